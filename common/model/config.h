@@ -1,0 +1,240 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The configuration as plain data: merged, checked, with every default filled in, and never changed. */
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/model/units.h"
+
+#define CONFIG_NAME_MAX 40 /* with the NUL */
+#define RULES_MAX 32
+#define GROUPS_MAX 32
+#define ACTIONS_MAX 64
+#define CONDITIONS_MAX 8
+#define STEPS_MAX 8
+#define SELECTORS_MAX 64
+#define PATTERNS_MAX 1024
+#define COMMAND_BYTES_MAX 1024 /* all words of a command, with their NULs */
+#define COMMAND_WORDS_MAX 64
+
+typedef enum Resource {
+        RESOURCE_MEMORY,
+        RESOURCE_IO,
+        RESOURCE_CPU,
+        RESOURCE_COUNT,
+} Resource;
+
+typedef enum StallKind {
+        STALL_SOME,
+        STALL_FULL,
+        STALL_KIND_COUNT,
+} StallKind;
+
+/* In rising order: a rule runs in the lower of its own mode and the daemon's. */
+typedef enum Mode {
+        MODE_OFF,
+        MODE_OBSERVE,
+        MODE_ENFORCE,
+        MODE_COUNT,
+} Mode;
+
+/* "500M" or "5%": at most one of the two is set. */
+typedef struct Amount {
+        uint64_t bytes;
+        double share; /* 0 to 1 */
+} Amount;
+
+typedef struct Condition {
+        bool is_headroom;
+        Amount headroom; /* a share is of RAM */
+        Resource resource; /* memory for headroom */
+        StallKind kind;
+        uint64_t threshold_usec;
+        uint64_t window_usec;
+} Condition;
+
+typedef enum PatternKind {
+        PATTERN_PATH, /* has a slash: a glob on the path below the cgroup root */
+        PATTERN_UNIT, /* has none: a glob on the last component, at any depth */
+        PATTERN_POD,
+        PATTERN_CONTAINER,
+} PatternKind;
+
+typedef struct Pattern {
+        PatternKind kind;
+        const char *text; /* as typed */
+        const char *file;
+        unsigned line;
+        bool shipped; /* from a shipped role, which names many things that a given host lacks */
+        bool is_exclude;
+} Pattern;
+
+/* A run of Config.patterns. */
+typedef struct PatternRange {
+        unsigned first;
+        unsigned count;
+} PatternRange;
+
+/* These three always exist, at these indexes. */
+enum {
+        GROUP_NEVER,
+        GROUP_PROTECTED,
+        GROUP_BATCH,
+};
+
+typedef struct Group {
+        char name[CONFIG_NAME_MAX];
+        PatternRange cgroups;
+        PatternRange exclude;
+        uint64_t allowed_actions; /* bits index Config.actions; all set without "allow =" */
+        bool trust_labels;
+} Group;
+
+typedef enum SelectorKind {
+        SELECTOR_HOST,
+        SELECTOR_GROUP,
+        SELECTOR_PATTERN,
+} SelectorKind;
+
+/* One entry of "watch =" or "targets =". */
+typedef struct Selector {
+        SelectorKind kind;
+        unsigned index; /* into Config.groups or Config.patterns */
+} Selector;
+
+typedef enum ActionType {
+        ACTION_THROTTLE,
+        ACTION_RECLAIM,
+        ACTION_FREEZE,
+        ACTION_SIGNAL,
+        ACTION_TERMINATE,
+        ACTION_KILL,
+        ACTION_EXEC,
+        ACTION_UNIT,
+        ACTION_NOTIFY,
+        ACTION_SHED,
+        ACTION_TAINT,
+        ACTION_EVICT,
+        ACTION_WEBHOOK,
+        ACTION_TYPE_COUNT,
+} ActionType;
+
+typedef enum Scope {
+        SCOPE_AUTO, /* the process that holds most of the memory, else the cgroup */
+        SCOPE_MAIN,
+        SCOPE_LARGEST,
+        SCOPE_CGROUP,
+        SCOPE_COUNT,
+} Scope;
+
+typedef enum UnitVerb {
+        UNIT_STOP,
+        UNIT_START,
+        UNIT_RESTART,
+        UNIT_VERB_COUNT,
+} UnitVerb;
+
+/* The words of a command, each ended by a NUL. Empty when size is 0. */
+typedef struct Command {
+        const char *words;
+        size_t size;
+} Command;
+
+typedef struct Action {
+        char name[CONFIG_NAME_MAX];
+        ActionType type;
+        uint64_t wait_usec; /* 0: the rule's step-after */
+
+        double floor_share; /* throttle: the least of its own earlier use that a target keeps */
+        uint64_t floor_bytes; /* throttle: the lowest memory.high */
+        Amount amount; /* reclaim: a share is of the target's memory */
+        bool force; /* freeze */
+        int signal; /* signal; SIGTERM for terminate and SIGKILL for kill */
+        int undo_signal; /* 0: none */
+        Scope scope;
+        unsigned max_repeat;
+        Command command; /* exec */
+        Command undo_command;
+        uint64_t timeout_usec; /* exec, unit, webhook */
+        const char *unit; /* NULL: the target's own */
+        UnitVerb verb;
+} Action;
+
+typedef enum Confirm {
+        CONFIRM_PSI,
+        CONFIRM_EBPF,
+        CONFIRM_COUNT,
+} Confirm;
+
+typedef enum Pick {
+        PICK_CULPRIT,
+        PICK_NEWEST,
+        PICK_COUNT,
+} Pick;
+
+typedef enum OnHoldLimit {
+        ON_HOLD_LIMIT_RELEASE,
+        ON_HOLD_LIMIT_NEXT_STEP,
+        ON_HOLD_LIMIT_COUNT,
+} OnHoldLimit;
+
+#define KILL_LIMIT_MAX 100
+
+typedef struct Rule {
+        char name[CONFIG_NAME_MAX];
+        Mode mode; /* in force: never above the daemon's */
+        /* Covers the rule, its mode, and the actions and groups that decide what it does, never and
+         * protected among them. A reload keeps the holds of a rule whose name and fingerprint stay. */
+        uint64_t fingerprint;
+
+        Selector watch[SELECTORS_MAX];
+        unsigned n_watch;
+        Condition when[CONDITIONS_MAX];
+        unsigned n_when;
+        uint64_t for_usec;
+        unsigned causes; /* bits index Resource */
+        Confirm confirm;
+
+        Selector targets[SELECTORS_MAX]; /* in order of preference */
+        unsigned n_targets;
+        Pick pick;
+        unsigned steps[STEPS_MAX]; /* into Config.actions; a rule with none only reports */
+        unsigned n_steps;
+
+        uint64_t step_after_usec;
+        uint64_t release_after_usec;
+        uint64_t hold_limit_usec;
+        OnHoldLimit on_hold_limit;
+        unsigned kill_limit;
+        uint64_t kill_window_usec;
+} Rule;
+
+typedef struct Config {
+        char role[CONFIG_NAME_MAX];
+        Mode mode;
+        const Pattern *patterns;
+        unsigned n_patterns;
+        const Group *groups;
+        unsigned n_groups;
+        const Action *actions;
+        unsigned n_actions;
+        const Rule *rules;
+        unsigned n_rules;
+} Config;
+
+extern const char *const resource_names[RESOURCE_COUNT];
+extern const char *const stall_kind_names[STALL_KIND_COUNT];
+extern const char *const mode_names[MODE_COUNT];
+extern const char *const action_type_names[ACTION_TYPE_COUNT];
+extern const char *const scope_names[SCOPE_COUNT];
+extern const char *const unit_verb_names[UNIT_VERB_COUNT];
+extern const char *const confirm_names[CONFIRM_COUNT];
+
+static inline uint64_t amount_bytes(Amount amount, uint64_t whole_bytes) {
+        return amount.bytes + (uint64_t)(amount.share * (double)whole_bytes);
+}
+
+bool rule_watches_host(const Rule *rule);
