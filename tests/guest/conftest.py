@@ -1,0 +1,100 @@
+"""Gives each test a clean guest. Tests with equal boot options run together and share a boot."""
+
+import dataclasses
+import warnings
+from collections.abc import Generator, Iterator
+from typing import Any
+
+import pytest
+
+from harness.agent import GuestLost
+from harness.guest import CommandFailed, Guest
+from harness.machine import BootOptions
+from harness.reliefd import Reliefd
+
+SECOND_KERNEL = "6.12"
+
+
+class SharedGuest:
+    """Keeps at most one guest running."""
+
+    def __init__(self) -> None:
+        self._guest: Guest | None = None
+
+    def acquire(self, options: BootOptions) -> Guest:
+        if self._guest and self._guest.options == options and self._guest.reusable:
+            try:
+                self._guest.reset()
+                return self._guest
+            except (CommandFailed, GuestLost, TimeoutError) as error:
+                warnings.warn(f"Rebooting the guest, which the previous test left changed: {error}")
+        self.stop()
+        self._guest = Guest(options)
+        return self._guest
+
+    def stop(self) -> None:
+        if self._guest:
+            self._guest.stop()
+            self._guest = None
+
+
+def boot_options(item: pytest.Item) -> BootOptions:
+    marker = item.get_closest_marker("boot")
+    options = BootOptions(**(marker.kwargs if marker else {}))
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    return dataclasses.replace(options, kernel=parameters.get("kernel", options.kernel))
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    marker = metafunc.definition.get_closest_marker("boot")
+    if "kernel" not in metafunc.fixturenames:
+        return
+    if marker and "kernel" in marker.kwargs:
+        metafunc.parametrize("kernel", [marker.kwargs["kernel"]])
+    else:
+        second = pytest.param(SECOND_KERNEL, marks=pytest.mark.second_kernel)
+        metafunc.parametrize("kernel", [BootOptions().kernel, second])
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """Decided here, where the marks of single parameters are known too."""
+    for item in list(items):
+        if item.get_closest_marker("second_kernel") and not item.get_closest_marker("short"):
+            if item.get_closest_marker("portable"):
+                item.add_marker(pytest.mark.slow)
+            else:
+                items.remove(item)
+    items.sort(key=boot_options)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Function) -> Generator[None, Any, None]:
+    report = (yield).get_result()
+    guest = item.funcargs.get("guest")
+    if report.failed and isinstance(guest, Guest):
+        journal = (f"{entry.time:9.3f} {entry!r}" for entry in Reliefd(guest).journal())
+        reports = (f"{message.time:9.3f} {message.text}" for message in guest.news("report")[-60:])
+        report.sections += [
+            ("guest console", guest.console_log()),
+            ("workloads' last reports", "\n".join(reports)),
+            ("reliefd's journal", "\n".join(journal)),
+        ]
+
+
+@pytest.fixture(scope="session")
+def shared_guest() -> Iterator[SharedGuest]:
+    shared = SharedGuest()
+    yield shared
+    shared.stop()
+
+
+@pytest.fixture
+def guest(request: pytest.FixtureRequest, shared_guest: SharedGuest, kernel: str) -> Guest:
+    return shared_guest.acquire(boot_options(request.node))
+
+
+@pytest.fixture
+def reliefd(guest: Guest) -> Reliefd:
+    """Installed, and not yet started."""
+    return Reliefd(guest)

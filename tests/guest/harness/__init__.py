@@ -1,0 +1,1 @@
+"""Builds, boots and drives the QEMU guest in which reliefd is tested."""

@@ -1,0 +1,118 @@
+"""A running guest. Every time here is in seconds on the guest's CLOCK_MONOTONIC."""
+
+import shlex
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+from .agent import Agent, GuestLost, Message, Reply
+from .machine import BootOptions, Machine
+from .unit import Unit
+
+T = TypeVar("T")
+
+SLOW_DISK = "/dev/vda"  # mounted on /slow; /slow/scratch is emptied between tests
+SPARE_DISK = "/dev/vdb"  # as slow, and blank at boot
+
+BOOT_TIMEOUT_SECONDS = 180
+COMMAND_TIMEOUT_SECONDS = 60
+POLL_SECONDS = 0.1
+
+
+class CommandFailed(Exception):
+    pass
+
+
+class Guest:
+    def __init__(self, options: BootOptions = BootOptions()) -> None:
+        self.options = options
+        self.reusable = True  # a test clears this if it changes something that reset() does not undo
+        self._machine = Machine(options)
+        self._agent = Agent(self._machine.serial)
+        self._units: list[Unit] = []
+        self._reset_time = 0.0
+        try:
+            self.wait_until(lambda: self.news("hello"), BOOT_TIMEOUT_SECONDS, "the guest to boot")
+            self._machine.open_monitor()
+            self._machine.set_disks_slow(True)
+            self.run("guest-reset save")
+        except BaseException as error:
+            error.add_note(f"Console:\n{self.console_log()}")
+            self.stop()
+            raise
+
+    def run(
+        self, command: str | Sequence[str], timeout: float = COMMAND_TIMEOUT_SECONDS, check: bool = True
+    ) -> Reply:
+        """Runs a line of sh, or an argument list, as root."""
+        line = command if isinstance(command, str) else shlex.join(command)
+        reply = self._agent.request("run", line, timeout)
+        if check and reply.status != 0:
+            raise CommandFailed(f"{line} exited with {reply.status}:\n{reply.stdout}{reply.stderr}")
+        return reply
+
+    def read(self, path: str) -> str:
+        """Reads a file without starting a process, so it works while the guest thrashes."""
+        return self._agent.request("read", path, COMMAND_TIMEOUT_SECONDS).stdout
+
+    def write(self, path: str, text: str) -> None:
+        """Creates or replaces a file in a folder that exists, without starting a process."""
+        self._agent.request("write", f"{path}\0{text}", COMMAND_TIMEOUT_SECONDS)
+
+    def now(self) -> float:
+        return self._agent.request("ping", "", 0).time
+
+    def start_unit(
+        self,
+        name: str,
+        argv: Sequence[str],
+        slice: str = "system.slice",
+        properties: Mapping[str, str] | None = None,
+    ) -> Unit:
+        """Starts a transient service; NAME includes ".service"."""
+        settings = [f"--property={key}={value}" for key, value in (properties or {}).items()]
+        unit = Unit(self, name, slice)
+        self._units.append(unit)
+        self.run(["systemd-run", "--quiet", f"--unit={name}", f"--slice={slice}", *settings, "--", *argv])
+        return unit
+
+    def wait_until(self, predicate: Callable[[], T | None], timeout: float, what: str) -> T:
+        """Returns the predicate's first true value."""
+        deadline = time.monotonic() + timeout
+        while not (value := predicate()):
+            if not self._agent.connected:
+                raise GuestLost(f"the guest stopped while we waited for {what}")
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"waited {timeout:g} s for {what}")
+            time.sleep(POLL_SECONDS)
+        return value
+
+    def news(self, kind: str) -> list[Message]:
+        """What the agent has sent of one kind since the last reset."""
+        return [news for news in self._agent.news if news.kind == kind and news.time >= self._reset_time]
+
+    def oom_kills(self) -> list[Message]:
+        return self.news("oom-kill")
+
+    def console_log(self) -> str:
+        return self._machine.console_log()
+
+    @contextmanager
+    def fast_disks(self) -> Iterator[None]:
+        """Lifts the slow disks' limits, for a test's set-up."""
+        self._machine.set_disks_slow(False)
+        try:
+            yield
+        finally:
+            self._machine.set_disks_slow(True)
+
+    def reset(self) -> None:
+        """Returns the guest to its state after boot, or raises."""
+        with self.fast_disks():
+            self.run(["guest-reset", *(unit.cgroup for unit in self._units)])
+        self._units.clear()
+        self._reset_time = self.now()
+
+    def stop(self) -> None:
+        self._machine.stop()

@@ -1,0 +1,110 @@
+"""One QEMU process."""
+
+import json
+import socket
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from .disks import build_payload, build_slow_disk, make_sparse_file
+from .image import build_image
+
+SLOW_DISK_IOPS = 500
+SLOW_DISK_BYTES_PER_SECOND = 40_000_000
+SPARE_DISK_MB = 4096
+
+# These prepare a first boot or real hardware, and cost seconds under emulation.
+MASKED_UNITS = """
+    ldconfig.service systemd-sysusers.service systemd-firstboot.service systemd-journal-catalog-update.service
+    systemd-update-done.service systemd-update-utmp.service systemd-random-seed.service
+    systemd-modules-load.service systemd-journal-flush.service systemd-binfmt.service kmod-static-nodes.service
+    systemd-tmpfiles-setup-dev.service systemd-tmpfiles-clean.timer sys-fs-fuse-connections.mount
+    sys-kernel-config.mount
+""".split()
+
+KERNEL_COMMAND_LINE = [
+    "root=/dev/nvme0n1 rootwait rw init=/init console=ttyS0 quiet panic=-1",
+    # A busy host makes the emulated clocks disagree, and the kernel would fall back to a slow one.
+    "tsc=reliable no_timer_check mitigations=off cryptomgr.notests",
+    "systemd.unit=guest.target",
+    *(f"systemd.mask={unit}" for unit in MASKED_UNITS),
+]
+
+
+@dataclass(frozen=True, order=True)
+class BootOptions:
+    kernel: str = "6.1"
+    flavour: str = "base"
+    memory_mb: int = 1024
+    command_line: str = ""
+
+
+class Machine:
+    def __init__(self, options: BootOptions) -> None:
+        image = build_image(options.kernel, options.flavour)
+        slow_disk = build_slow_disk()
+        self._folder = tempfile.TemporaryDirectory(prefix="reliefd-guest-")
+        folder = Path(self._folder.name)
+        self._console = folder / "console.log"
+        self.serial, serial_end = socket.socketpair()
+        monitor, monitor_end = socket.socketpair()
+
+        # The order of the virtio disks makes them vda, vdb and vdc.
+        disks = {
+            "root": (image.root_disk, "nvme,serial=root"),
+            "slow": (slow_disk, "virtio-blk-pci"),
+            "spare": (make_sparse_file(folder / "spare.img", SPARE_DISK_MB), "virtio-blk-pci"),
+            "payload": (build_payload(folder), "virtio-blk-pci"),
+        }
+        argv = [
+            *"setpriv --pdeathsig KILL qemu-system-x86_64 -nodefaults -no-reboot -display none".split(),
+            *f"-M q35 -accel tcg,thread=multi -smp 2 -m {options.memory_mb}".split(),
+            *("-kernel", str(image.kernel), "-append", " ".join([*KERNEL_COMMAND_LINE, options.command_line])),
+            *("-serial", "stdio"),
+            *("-chardev", f"socket,id=agent,fd={serial_end.fileno()}", "-serial", "chardev:agent"),
+            *("-chardev", f"socket,id=monitor,fd={monitor_end.fileno()}", "-mon", "monitor,mode=control"),
+        ]
+        for name, (path, device) in disks.items():
+            argv += ["-drive", f"id={name},file={path},if=none,format=raw,snapshot=on"]
+            argv += ["-device", f"{device},drive={name}"]
+
+        with serial_end, monitor_end, open(self._console, "w") as console:
+            self._process = subprocess.Popen(
+                argv,
+                stdin=subprocess.DEVNULL,
+                stdout=console,
+                stderr=console,
+                pass_fds=(serial_end.fileno(), monitor_end.fileno()),
+            )
+        with monitor:
+            self._monitor = monitor.makefile("rw")
+
+    def console_log(self) -> str:
+        return self._console.read_text(errors="replace")
+
+    def open_monitor(self) -> None:
+        self._ask_monitor("qmp_capabilities")
+
+    def set_disks_slow(self, slow: bool) -> None:
+        limits = dict.fromkeys(("bps", "bps_rd", "bps_wr", "iops", "iops_rd", "iops_wr"), 0)
+        if slow:
+            limits |= {"bps": SLOW_DISK_BYTES_PER_SECOND, "iops": SLOW_DISK_IOPS}
+        for name in ("slow", "spare"):
+            self._ask_monitor("block_set_io_throttle", device=name, **limits)
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._monitor.close()
+        self.serial.close()
+        self._folder.cleanup()
+
+    def _ask_monitor(self, command: str, **arguments: object) -> None:
+        print(json.dumps({"execute": command, "arguments": arguments}), file=self._monitor, flush=True)
+        for message in map(json.loads, self._monitor):
+            if "return" in message:
+                return
+            if "error" in message:
+                raise RuntimeError(f"QEMU refused {command}: {message['error']}")
+        raise RuntimeError(f"QEMU has exited:\n{self.console_log()}")

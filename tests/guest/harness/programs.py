@@ -1,0 +1,27 @@
+"""Compiles the guest's agent, and each file of programs/ into a workload of that name."""
+
+from pathlib import Path
+
+from .cache import GUEST_SOURCES, cached, progress, run_tool
+
+AGENT = GUEST_SOURCES / "agent"
+PROGRAMS = GUEST_SOURCES / "programs"
+SUPPORT = PROGRAMS / "support"
+
+# One flag a line, in the form that clang-tidy finds by itself.
+FLAGS = GUEST_SOURCES / "compile_flags.txt"
+
+
+def build_programs() -> Path:
+    def build(folder: Path) -> None:
+        sources = {source.stem: [source] for source in PROGRAMS.glob("*.c")}
+        sources["guest-agent"] = list(AGENT.glob("*.c"))
+        (folder / "bin").mkdir()
+        gcc = ["gcc", f"@{FLAGS}", f"-I{SUPPORT}", "-O2", "-g"]
+        with progress("Compiling the guest's programs"):
+            run_tool(*gcc, "-c", *SUPPORT.glob("*.c"), cwd=folder)
+            for name, files in sources.items():
+                run_tool(*gcc, *files, *folder.glob("*.o"), "-lsystemd", "-o", folder / "bin" / name)
+
+    inputs = [Path(__file__), FLAGS, *sorted(AGENT.glob("*.[ch]")), *sorted(PROGRAMS.rglob("*.[ch]"))]
+    return cached("programs", inputs, build) / "bin"

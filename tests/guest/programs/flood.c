@@ -1,0 +1,52 @@
+/* Fills a disk's queue with direct random reads from many processes. Progress is in reads. */
+#include <err.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "options.h"
+#include "pages.h"
+#include "report.h"
+
+static _Noreturn void read_for_ever(PagedFile file, _Atomic uint64_t *reads) {
+        static _Alignas(PAGE_BYTES) char page[PAGE_BYTES];
+
+        srandom((unsigned) getpid());
+        for (;;) {
+                if (pread(file.fd, page, sizeof(page), (off_t) paged_file_random_offset(file)) < 0)
+                        err(EXIT_FAILURE, "read");
+                (*reads)++;
+        }
+}
+
+int main(int argc, char *argv[]) {
+        const char *path = "/slow/flood.data";
+        uint64_t processes = 32;
+        const Option options[] = {
+                { "--file", .text = &path },
+                { "--processes", .number = &processes },
+                { 0 },
+        };
+
+        options_parse(argc, argv, options);
+
+        PagedFile file = paged_file_open(path, O_DIRECT);
+        _Atomic uint64_t *reads =
+                mmap(NULL, sizeof(*reads), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        if (reads == MAP_FAILED)
+                err(EXIT_FAILURE, "mmap");
+
+        for (uint64_t i = 0; i < processes; i++) {
+                pid_t pid = fork();
+                if (pid < 0)
+                        err(EXIT_FAILURE, "fork");
+                if (pid == 0)
+                        read_for_ever(file, reads);
+        }
+
+        report_progress(reads);
+        wait(NULL);
+        errx(EXIT_FAILURE, "a reader ended");
+}

@@ -1,0 +1,90 @@
+/* A service under open-loop load: requests arrive on schedule whether or not it keeps up. Each touches
+ * random pages of a mapped file. Once a second it reports how many of that second's requests were on time. */
+#include <err.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "clock.h"
+#include "options.h"
+#include "pages.h"
+#include "report.h"
+#include "thread.h"
+
+#define REQUESTS_PER_SECOND 100
+#define DEADLINE_USEC (50 * USEC_PER_MSEC)
+#define HISTORY_SECONDS 256
+
+static uint64_t start_usec;
+static _Atomic unsigned on_time_by_second[HISTORY_SECONDS];
+
+static void *report_seconds(void *unused) {
+        for (uint64_t second = 0;; second++) {
+                uint64_t end_usec = start_usec + (second + 1) * USEC_PER_SEC;
+
+                sleep_until_usec(end_usec + DEADLINE_USEC);
+                report("end_usec=%" PRIu64 " requests=%d on_time=%u", end_usec, REQUESTS_PER_SECOND,
+                       atomic_exchange(&on_time_by_second[second % HISTORY_SECONDS], 0));
+        }
+        return NULL;
+}
+
+/* The second reading moves the pages to the active list, as long use would. One byte of a page is enough. */
+static void warm_cache(PagedFile file) {
+        char byte;
+
+        for (int reading = 0; reading < 2; reading++)
+                for (size_t page = 0; page < file.page_count; page++)
+                        if (pread(file.fd, &byte, 1, (off_t) (page * PAGE_BYTES)) < 0)
+                                err(EXIT_FAILURE, "read");
+}
+
+static void burn_cpu(uint64_t usec) {
+        uint64_t end_usec = clock_usec(CLOCK_THREAD_CPUTIME_ID) + usec;
+
+        while (clock_usec(CLOCK_THREAD_CPUTIME_ID) < end_usec)
+                continue;
+}
+
+int main(int argc, char *argv[]) {
+        const char *path = "/slow/web.data";
+        uint64_t pages_per_request = 32, cpu_usec_per_request = 0;
+        const Option options[] = {
+                { "--file", .text = &path },
+                { "--pages", .number = &pages_per_request },
+                { "--cpu-usec", .number = &cpu_usec_per_request },
+                { 0 },
+        };
+
+        options_parse(argc, argv, options);
+
+        /* The code stays resident, so that reports keep coming while the data is evicted. */
+        if (mlockall(MCL_CURRENT) < 0)
+                err(EXIT_FAILURE, "mlockall");
+
+        PagedFile file = paged_file_open(path, 0);
+        warm_cache(file);
+        const volatile char *data = paged_file_map(file);
+
+        start_usec = now_usec();
+        thread_start(report_seconds, NULL);
+
+        for (uint64_t request = 0;; request++) {
+                uint64_t arrival_usec = start_usec + request * USEC_PER_SEC / REQUESTS_PER_SECOND;
+                uint64_t deadline_usec = arrival_usec + DEADLINE_USEC;
+
+                /* Serving a backlog would keep the service bad long after the cause has gone. */
+                if (now_usec() > deadline_usec)
+                        continue;
+
+                sleep_until_usec(arrival_usec);
+                for (uint64_t i = 0; i < pages_per_request; i++)
+                        (void) data[paged_file_random_offset(file)];
+                burn_cpu(cpu_usec_per_request);
+
+                if (now_usec() <= deadline_usec)
+                        on_time_by_second[request / REQUESTS_PER_SECOND % HISTORY_SECONDS]++;
+        }
+}
