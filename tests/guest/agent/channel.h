@@ -1,5 +1,6 @@
 /* The serial line to the host. Each message is "KIND ID USEC LENGTH\n" and then LENGTH bytes.
- * USEC is a time on CLOCK_MONOTONIC, or in a request its timeout. A reply has its request's ID; news has 0. */
+ * USEC is a time on CLOCK_MONOTONIC, or in a request its timeout. A reply has its request's ID; news has 0.
+ */
 #pragma once
 
 #include <stddef.h>

@@ -14,18 +14,18 @@
 #include "clock.h"
 #include "report.h"
 
-void *news_follow_reports(void *unused) {
+void *news_follow_reports(__attribute__((unused)) void *userdata) {
         char line[REPORT_MAX_BYTES];
 
         int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-        if (fd < 0 || bind(fd, (const struct sockaddr *) &report_address, sizeof(report_address)) < 0)
+        if (fd < 0 || bind(fd, (const struct sockaddr *)&report_address, sizeof(report_address)) < 0)
                 err(EXIT_FAILURE, "report socket");
 
         for (;;) {
                 ssize_t size = recv(fd, line, sizeof(line), 0);
                 if (size < 0)
                         err(EXIT_FAILURE, "report socket");
-                channel_send("report", 0, now_usec(), line, (size_t) size);
+                channel_send("report", 0, now_usec(), line, (size_t)size);
         }
 }
 
@@ -47,7 +47,7 @@ static uint64_t entry_sent_usec(sd_journal *journal) {
         if (sd_journal_get_data(journal, field, &data, &size) < 0 || size - sizeof(field) >= sizeof(digits))
                 return monotonic_usec;
 
-        memcpy(digits, (const char *) data + sizeof(field), size - sizeof(field));
+        memcpy(digits, (const char *)data + sizeof(field), size - sizeof(field));
         return monotonic_usec - (realtime_usec - strtoull(digits, NULL, 10));
 }
 
@@ -69,7 +69,7 @@ static void send_entry(sd_journal *journal) {
         free(fields);
 }
 
-void *news_follow_journal(void *unused) {
+void *news_follow_journal(__attribute__((unused)) void *userdata) {
         static const char *const matches[] = {
                 "_SYSTEMD_UNIT=reliefd.service",
                 "SYSLOG_IDENTIFIER=reliefd",
@@ -90,7 +90,7 @@ void *news_follow_journal(void *unused) {
         }
 }
 
-void *news_follow_oom_kills(void *unused) {
+void *news_follow_oom_kills(__attribute__((unused)) void *userdata) {
         char record[8192];
 
         int fd = open("/dev/kmsg", O_RDONLY | O_CLOEXEC);

@@ -22,7 +22,7 @@ static int send_file(const Request *request, const char *kind, int fd) {
         ssize_t size;
 
         while ((size = read(fd, piece, sizeof(piece))) > 0)
-                channel_send(kind, request->id, now_usec(), piece, (size_t) size);
+                channel_send(kind, request->id, now_usec(), piece, (size_t)size);
         return size < 0 ? -errno : 0;
 }
 
@@ -45,7 +45,7 @@ static int serve_write(const Request *request) {
                 return -errno;
 
         errno = ENOSPC; /* a short write sets none */
-        int r = write(fd, request->body + path_size, size) == (ssize_t) size ? 0 : -errno;
+        int r = write(fd, request->body + path_size, size) == (ssize_t)size ? 0 : -errno;
         close(fd);
         return r;
 }
@@ -75,7 +75,7 @@ static int wait_for_exit(pid_t pid, uint64_t timeout_usec, int *ret_status) {
 
         if (exited.fd < 0)
                 return -errno;
-        if (poll(&exited, 1, (int) (timeout_usec / USEC_PER_MSEC)) <= 0) {
+        if (poll(&exited, 1, (int)(timeout_usec / USEC_PER_MSEC)) <= 0) {
                 kill(-pid, SIGKILL);
                 r = -ETIMEDOUT;
         }
@@ -121,7 +121,7 @@ void *request_serve(void *userdata) {
                 r = 0;
 
         int length = snprintf(number, sizeof(number), "%d", r < 0 ? -r : status);
-        channel_send(r < 0 ? "error" : "done", request->id, now_usec(), number, (size_t) length);
+        channel_send(r < 0 ? "error" : "done", request->id, now_usec(), number, (size_t)length);
         free(request);
         return NULL;
 }

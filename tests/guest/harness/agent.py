@@ -56,7 +56,9 @@ class Agent:
             request_id = next(self._ids)
             inbox = self._inboxes[request_id] = queue.SimpleQueue()
             try:
-                self._serial.sendall(f"{kind} {request_id} {timeout * USEC_PER_SEC:.0f} {len(data)}\n".encode() + data)
+                self._serial.sendall(
+                    f"{kind} {request_id} {timeout * USEC_PER_SEC:.0f} {len(data)}\n".encode() + data
+                )
             except OSError as error:
                 raise GuestLost("the guest has stopped") from error
 
@@ -72,7 +74,9 @@ class Agent:
         number = int(message.body)
         stdout, stderr = (stream.decode(errors="replace") for stream in output.values())
         if message.kind == "error":
-            raise OSError(number, f"{os.strerror(number)} in the guest: {kind} {body!r}\n{stdout}{stderr}".strip())
+            raise OSError(
+                number, f"{os.strerror(number)} in the guest: {kind} {body!r}\n{stdout}{stderr}".strip()
+            )
         return Reply(number, stdout, stderr, message.time)
 
     def _receive(self) -> None:

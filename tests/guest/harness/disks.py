@@ -44,7 +44,9 @@ def build_payload(folder: Path) -> Path:
         archive.add(build_programs(), "usr/local/bin", filter=_owned_by_root)
         if build_folder := os.environ.get("RELIEFD_GUEST_PRODUCT", "build/release"):
             product = folder / "product"
-            run_tool("meson", "install", "--no-rebuild", "-C", REPOSITORY / build_folder, "--destdir", product)
+            run_tool(
+                "meson", "install", "--no-rebuild", "-C", REPOSITORY / build_folder, "--destdir", product
+            )
             archive.add(product, ".", filter=_owned_by_root)
     return payload
 

@@ -1,4 +1,4 @@
-"""The guest's kernel and root disk, unpacked from Debian 12's packages: no chroot, mount or package script."""
+"""The guest's kernel and root disk, unpacked from Debian's packages: no chroot, mount or package script."""
 
 import platform
 import re
@@ -50,8 +50,13 @@ def build_image(kernel: str, flavour: str) -> Image:
 
 def _download(state: Path, packages: list[str], kernel_package: str) -> list[Path]:
     """Uses the host's apt sources with a state of its own, in which nothing is installed."""
-    if platform.freedesktop_os_release().get("VERSION_CODENAME") != "bookworm" or platform.machine() != "x86_64":
-        raise BuildError("The guest runs this host's binaries, so it needs Debian 12 on amd64 (a container will do).")
+    if (
+        platform.freedesktop_os_release().get("VERSION_CODENAME") != "bookworm"
+        or platform.machine() != "x86_64"
+    ):
+        raise BuildError(
+            "The guest runs this host's binaries, so it needs Debian 12 on amd64 (a container will do)."
+        )
 
     archives = state / "archives"
     (archives / "partial").mkdir(parents=True)
@@ -71,7 +76,13 @@ def _download(state: Path, packages: list[str], kernel_package: str) -> list[Pat
     run_tool("apt-get", *options, "install", "--download-only", "--yes", *packages)
     # The kernel alone: it depends on initramfs tools, which the guest does without.
     dependencies = run_tool("apt-cache", *options, "depends", kernel_package)
-    run_tool("apt-get", *options, "download", *re.findall(r"Depends: (linux-image-\S+)", dependencies), cwd=archives)
+    run_tool(
+        "apt-get",
+        *options,
+        "download",
+        *re.findall(r"Depends: (linux-image-\S+)", dependencies),
+        cwd=archives,
+    )
     return sorted(archives.glob("*.deb"), key=lambda package: -package.stat().st_size)
 
 

@@ -24,6 +24,7 @@ class Incident:
     outcome: Outcome
     cause: str | None
     ends_in_oom_kill: bool = False  # without reliefd
+    demo_seconds: int = 20
     web_arguments: str = ""
     web_properties: dict[str, str] = field(default_factory=dict)
     batch_slice_properties: dict[str, str] = field(default_factory=dict)
@@ -46,6 +47,7 @@ INCIDENTS = {
             "grow --mb-per-second 60 --until-available-mb 170",
             Outcome.ENDED,
             cause="memory",
+            demo_seconds=28,
         ),
         Incident(
             "leak",
@@ -54,6 +56,7 @@ INCIDENTS = {
             Outcome.ENDED,
             cause="memory",
             ends_in_oom_kill=True,
+            demo_seconds=40,
         ),
         Incident(
             "spike",

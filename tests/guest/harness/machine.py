@@ -18,9 +18,9 @@ SPARE_DISK_MB = 4096
 MASKED_UNITS = """
     ldconfig.service systemd-sysusers.service systemd-firstboot.service systemd-journal-catalog-update.service
     systemd-update-done.service systemd-update-utmp.service systemd-random-seed.service
-    systemd-modules-load.service systemd-journal-flush.service systemd-binfmt.service kmod-static-nodes.service
+    systemd-modules-load.service systemd-journal-flush.service systemd-binfmt.service
     systemd-tmpfiles-setup-dev.service systemd-tmpfiles-clean.timer sys-fs-fuse-connections.mount
-    sys-kernel-config.mount
+    sys-kernel-config.mount kmod-static-nodes.service
 """.split()
 
 KERNEL_COMMAND_LINE = [
@@ -60,7 +60,12 @@ class Machine:
         argv = [
             *"setpriv --pdeathsig KILL qemu-system-x86_64 -nodefaults -no-reboot -display none".split(),
             *f"-M q35 -accel tcg,thread=multi -smp 2 -m {options.memory_mb}".split(),
-            *("-kernel", str(image.kernel), "-append", " ".join([*KERNEL_COMMAND_LINE, options.command_line])),
+            *(
+                "-kernel",
+                str(image.kernel),
+                "-append",
+                " ".join([*KERNEL_COMMAND_LINE, options.command_line]),
+            ),
             *("-serial", "stdio"),
             *("-chardev", f"socket,id=agent,fd={serial_end.fileno()}", "-serial", "chardev:agent"),
             *("-chardev", f"socket,id=monitor,fd={monitor_end.fileno()}", "-mon", "monitor,mode=control"),

@@ -43,7 +43,9 @@ class Entry:
         )
 
     def __repr__(self) -> str:
-        fields = " ".join(f"{name}={value}" for name, value in self.fields.items() if name.startswith("RELIEF_"))
+        fields = " ".join(
+            f"{name}={value}" for name, value in self.fields.items() if name.startswith("RELIEF_")
+        )
         return f"{self.message} [{fields}]" if fields else self.message
 
 
@@ -73,12 +75,14 @@ class Reliefd:
     def journal(self) -> list[Entry]:
         """Every entry by reliefd, and systemd's about it."""
         return [
-            Entry(message.time, dict(field.split("=", 1) for field in message.text.split("\0") if "=" in field))
+            Entry(
+                message.time, dict(field.split("=", 1) for field in message.text.split("\0") if "=" in field)
+            )
             for message in self.guest.news("journal")
         ]
 
     def events(self, since: float = 0, **wanted: str | tuple[str, ...]) -> list[Entry]:
-        """The decisions with these RELIEF_ fields, as in events(event="action", action=("freeze", "kill"))."""
+        """The decisions with these RELIEF_ fields, as in events(action=("freeze", "kill"))."""
         return [
             entry
             for entry in self.journal()
@@ -87,4 +91,6 @@ class Reliefd:
 
     def wait_event(self, timeout: float = 90, since: float = 0, **wanted: str | tuple[str, ...]) -> Entry:
         """Returns the first such decision, past or future."""
-        return self.guest.wait_until(lambda: self.events(since, **wanted), timeout, f"an event with {wanted}")[0]
+        return self.guest.wait_until(
+            lambda: self.events(since, **wanted), timeout, f"an event with {wanted}"
+        )[0]

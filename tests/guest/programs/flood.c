@@ -13,9 +13,9 @@
 static _Noreturn void read_for_ever(PagedFile file, _Atomic uint64_t *reads) {
         static _Alignas(PAGE_BYTES) char page[PAGE_BYTES];
 
-        srandom((unsigned) getpid());
+        srandom((unsigned)getpid());
         for (;;) {
-                if (pread(file.fd, page, sizeof(page), (off_t) paged_file_random_offset(file)) < 0)
+                if (pread(file.fd, page, sizeof(page), (off_t)paged_file_random_offset(file)) < 0)
                         err(EXIT_FAILURE, "read");
                 (*reads)++;
         }

@@ -19,5 +19,5 @@ int main(int argc, char *argv[]) {
 
         report_progress(&pages_touched);
         for (;;)
-                (void) data[pages_touched++ % file.page_count * PAGE_BYTES];
+                (void)data[pages_touched++ % file.page_count * PAGE_BYTES];
 }

@@ -9,7 +9,7 @@
 
 static _Atomic uint64_t rounds;
 
-static void *spin(void *unused) {
+static void *spin(__attribute__((unused)) void *userdata) {
         for (;;) {
                 for (volatile int count = 0; count < COUNTS_PER_ROUND; count++)
                         continue;

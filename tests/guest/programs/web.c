@@ -20,7 +20,7 @@
 static uint64_t start_usec;
 static _Atomic unsigned on_time_by_second[HISTORY_SECONDS];
 
-static void *report_seconds(void *unused) {
+static void *report_seconds(__attribute__((unused)) void *userdata) {
         for (uint64_t second = 0;; second++) {
                 uint64_t end_usec = start_usec + (second + 1) * USEC_PER_SEC;
 
@@ -37,7 +37,7 @@ static void warm_cache(PagedFile file) {
 
         for (int reading = 0; reading < 2; reading++)
                 for (size_t page = 0; page < file.page_count; page++)
-                        if (pread(file.fd, &byte, 1, (off_t) (page * PAGE_BYTES)) < 0)
+                        if (pread(file.fd, &byte, 1, (off_t)(page * PAGE_BYTES)) < 0)
                                 err(EXIT_FAILURE, "read");
 }
 
@@ -81,7 +81,7 @@ int main(int argc, char *argv[]) {
 
                 sleep_until_usec(arrival_usec);
                 for (uint64_t i = 0; i < pages_per_request; i++)
-                        (void) data[paged_file_random_offset(file)];
+                        (void)data[paged_file_random_offset(file)];
                 burn_cpu(cpu_usec_per_request);
 
                 if (now_usec() <= deadline_usec)

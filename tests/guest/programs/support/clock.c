@@ -8,7 +8,7 @@ uint64_t clock_usec(clockid_t clock) {
         struct timespec time;
 
         clock_gettime(clock, &time);
-        return (uint64_t) time.tv_sec * USEC_PER_SEC + (uint64_t) time.tv_nsec / NSEC_PER_USEC;
+        return (uint64_t)time.tv_sec * USEC_PER_SEC + (uint64_t)time.tv_nsec / NSEC_PER_USEC;
 }
 
 uint64_t now_usec(void) {
@@ -17,8 +17,8 @@ uint64_t now_usec(void) {
 
 void sleep_until_usec(uint64_t usec) {
         struct timespec time = {
-                .tv_sec = (time_t) (usec / USEC_PER_SEC),
-                .tv_nsec = (long) (usec % USEC_PER_SEC * NSEC_PER_USEC),
+                .tv_sec = (time_t)(usec / USEC_PER_SEC),
+                .tv_nsec = (long)(usec % USEC_PER_SEC * NSEC_PER_USEC),
         };
 
         while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL) == EINTR)

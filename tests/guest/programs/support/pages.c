@@ -12,9 +12,9 @@ PagedFile paged_file_open(const char *path, int flags) {
                 err(EXIT_FAILURE, "%s", path);
 
         off_t size = lseek(fd, 0, SEEK_END);
-        if (size < (off_t) PAGE_BYTES)
+        if (size < (off_t)PAGE_BYTES)
                 errx(EXIT_FAILURE, "%s is smaller than a page", path);
-        return (PagedFile){ .fd = fd, .page_count = (size_t) size / PAGE_BYTES };
+        return (PagedFile){ .fd = fd, .page_count = (size_t)size / PAGE_BYTES };
 }
 
 const volatile char *paged_file_map(PagedFile file) {
@@ -26,5 +26,5 @@ const volatile char *paged_file_map(PagedFile file) {
 }
 
 size_t paged_file_random_offset(PagedFile file) {
-        return (size_t) random() % file.page_count * PAGE_BYTES;
+        return (size_t)random() % file.page_count * PAGE_BYTES;
 }

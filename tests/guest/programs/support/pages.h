@@ -2,8 +2,8 @@
 
 #include <stddef.h>
 
-#define PAGE_BYTES ((size_t) 4096)
-#define MB ((size_t) 1024 * 1024)
+#define PAGE_BYTES ((size_t)4096)
+#define MB ((size_t)1024 * 1024)
 
 typedef struct PagedFile {
         int fd;

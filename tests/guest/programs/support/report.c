@@ -17,7 +17,7 @@ const struct sockaddr_un report_address = { .sun_family = AF_UNIX, .sun_path = "
 static int connect_to_agent(void) {
         int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
-        if (fd < 0 || connect(fd, (const struct sockaddr *) &report_address, sizeof(report_address)) < 0)
+        if (fd < 0 || connect(fd, (const struct sockaddr *)&report_address, sizeof(report_address)) < 0)
                 err(EXIT_FAILURE, "connecting to the guest's agent");
         return fd;
 }
@@ -36,7 +36,7 @@ void report(const char *format, ...) {
 
         int length = snprintf(line, sizeof(line), "%.512s ", cgroup);
         va_start(arguments, format);
-        (void) vsnprintf(line + length, sizeof(line) - (size_t) length, format, arguments);
+        (void)vsnprintf(line + length, sizeof(line) - (size_t)length, format, arguments);
         va_end(arguments);
         if (send(fd, line, strlen(line), 0) < 0)
                 err(EXIT_FAILURE, "reporting to the guest's agent");
@@ -54,5 +54,5 @@ static void *report_every_second(void *userdata) {
 
 void report_progress(_Atomic uint64_t *counter) {
         report("progress=%" PRIu64, atomic_load(counter));
-        thread_start(report_every_second, (void *) counter);
+        thread_start(report_every_second, (void *)counter);
 }
