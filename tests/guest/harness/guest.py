@@ -36,7 +36,7 @@ class Guest:
             self.wait_until(lambda: self.news("hello"), BOOT_TIMEOUT_SECONDS, "the guest to boot")
             self._machine.open_monitor()
             self._machine.set_disks_slow(True)
-            self.run("guest-reset save")
+            self.run("systemctl is-active dbus.service && guest-reset save")
         except BaseException as error:
             error.add_note(f"Console:\n{self.console_log()}")
             self.stop()

@@ -1,0 +1,36 @@
+"""What scenarios rely on the guest for."""
+
+import pytest
+
+from harness.guest import SPARE_DISK
+
+
+def test_command_that_outlasts_its_timeout_is_killed(guest):
+    with pytest.raises(TimeoutError):
+        guest.run("sleep 1000", timeout=1)
+
+    assert guest.run("pgrep --runstates S,R --exact sleep", check=False).status == 1
+
+
+def test_reset_undoes_a_scenario(guest):
+    job = guest.start_unit("job.service", ["spin"], slice="batch-low.slice", properties={"CPUWeight": "50"})
+    job.write("cgroup.freeze", "1")
+    assert job.holds() == {"cpu.weight": "50", "cgroup.freeze": "1"}
+    guest.run(f"mkswap {SPARE_DISK} && swapon {SPARE_DISK} && mkdir -p /etc/reliefd/conf.d")
+    guest.write("/etc/reliefd/conf.d/extra.ini", "[daemon]\n")
+
+    guest.reset()
+
+    assert not job.is_running()
+    assert SPARE_DISK not in guest.read("/proc/swaps")
+    assert guest.read("/sys/fs/cgroup/cgroup.subtree_control").split() == ["memory", "pids"]
+    with pytest.raises(FileNotFoundError):
+        guest.read("/etc/reliefd/conf.d/extra.ini")
+
+
+@pytest.mark.slow
+@pytest.mark.boot(flavour="full")
+def test_full_flavour_compiles_and_makes_a_database(guest):
+    guest.write("/tmp/empty.c", "int main(void) { return 0; }\n")
+    guest.run("cd /tmp && make empty && ./empty")
+    guest.run("setpriv --reuid postgres /usr/lib/postgresql/*/bin/initdb --no-sync /tmp/db", timeout=180)
