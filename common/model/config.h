@@ -49,7 +49,7 @@ typedef struct Amount {
 
 typedef struct Condition {
         bool is_headroom;
-        Amount headroom; /* a share is of RAM */
+        Amount headroom;   /* a share is of RAM */
         Resource resource; /* memory for headroom */
         StallKind kind;
         uint64_t threshold_usec;
@@ -148,18 +148,18 @@ typedef struct Action {
         ActionType type;
         uint64_t wait_usec; /* 0: the rule's step-after */
 
-        double floor_share; /* throttle: the least of its own earlier use that a target keeps */
+        double floor_share;   /* throttle: the least of its own earlier use that a target keeps */
         uint64_t floor_bytes; /* throttle: the lowest memory.high */
-        Amount amount; /* reclaim: a share is of the target's memory */
-        bool force; /* freeze */
-        int signal; /* signal; SIGTERM for terminate and SIGKILL for kill */
-        int undo_signal; /* 0: none */
+        Amount amount;        /* reclaim: a share is of the target's memory */
+        bool force;           /* freeze */
+        int signal;           /* signal; SIGTERM for terminate and SIGKILL for kill */
+        int undo_signal;      /* 0: none */
         Scope scope;
         unsigned max_repeat;
         Command command; /* exec */
         Command undo_command;
         uint64_t timeout_usec; /* exec, unit, webhook */
-        const char *unit; /* NULL: the target's own */
+        const char *unit;      /* NULL: the target's own */
         UnitVerb verb;
 } Action;
 

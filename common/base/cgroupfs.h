@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The cgroup v2 file system. Paths are below its root and start with a slash. Nothing here allocates;
+ * failures are -errno. */
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef struct Cgroupfs {
+        int fd;
+        const char *mount;
+} Cgroupfs;
+
+int cgroupfs_open(Cgroupfs *ret);
+
+/* Whether the error only says that a cgroup or process has left. */
+bool error_is_gone(int error);
+
+int cgroup_open(const Cgroupfs *fs, const char *path);
+
+/* -ENOENT if the path now leads to another cgroup: a restarted unit is not the workload that was judged. */
+int cgroup_open_exactly(const Cgroupfs *fs, const char *path, uint64_t id);
+
+/* Each walk stops at, and returns, the first non-zero result of its visitor. */
+typedef int (*ChildVisitor)(int parent_fd, const char *name, void *userdata);
+int cgroup_each_child(int dir_fd, ChildVisitor visit, void *userdata);
+
+typedef int (*CgroupVisitor)(int dir_fd, const char *path, void *userdata);
+int cgroup_each_in_subtree(int dir_fd, const char *path, CgroupVisitor visit, void *userdata);
+
+typedef int (*ProcessVisitor)(pid_t pid, void *userdata);
+int cgroup_each_process(int dir_fd, ProcessVisitor visit, void *userdata); /* of the subtree */
+
+/* A flag of cgroup.events, such as "populated " or "frozen ". */
+int cgroup_read_event(int dir_fd, const char *key);
+
+/* user.oomd_omit, which counts only on a cgroup that root owns: a workload cannot exempt itself. */
+bool cgroup_is_omitted(int dir_fd);
+
+/* Enables the controller in every ancestor of `path`, from the root down. */
+int cgroup_enable_controller(const Cgroupfs *fs, const char *path, const char *controller);

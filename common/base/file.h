@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Kernel text files. Nothing here allocates; failures are -errno. */
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* One read, cut to fit and ended by a NUL. Returns the length. */
+int file_read(int dir_fd, const char *name, char *buffer, size_t size);
+int file_reread(int fd, char *buffer, size_t size);
+
+/* A file that holds one number; "max" reads as UINT64_MAX. */
+int file_read_number(int dir_fd, const char *name, uint64_t *ret);
+
+int file_write(int dir_fd, const char *name, const char *text);
+
+/* For files of any length. Stops at, and returns, the first non-zero result. Long lines are cut. */
+typedef int (*LineVisitor)(const char *line, void *userdata);
+int file_each_line(int dir_fd, const char *name, LineVisitor visit, void *userdata);
+
+/* The number after `key` where a word starts with it, as in "anon 4096", "rios=7" or "MemFree:  12 kB".
+ * The key includes its separator. 0 if there is none; "max" is UINT64_MAX. */
+uint64_t text_number_after(const char *text, const char *key);
+
+/* What follows the first `count` words. */
+const char *text_skip_words(const char *text, unsigned count);
+uint64_t text_number(const char *text);
+bool text_has_word(const char *text, const char *word);

@@ -1,0 +1,22 @@
+libmodel = static_library(
+  'model',
+  'model/config.c',
+  'model/event.c',
+  'model/membership.c',
+  'model/pattern.c',
+  'model/standing.c',
+  include_directories: top,
+)
+model = declare_dependency(link_with: libmodel, include_directories: top)
+
+libbase = static_library(
+  'base',
+  'base/cgroupfs.c',
+  'base/file.c',
+  'base/log.c',
+  'base/process.c',
+  'base/text.c',
+  'base/worker.c',
+  dependencies: [model, threads],
+)
+base = declare_dependency(link_with: libbase, dependencies: [model, threads])

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* What policy wants after a frame. Claims and loans are the complete list, not a change to it: whatever
+ * is in force and no longer listed gets undone, so policy cannot forget to release something. */
+
+#include "common/model/event.h"
+
+#define HOLDS_MAX 64
+#define CLAIMS_MAX (2 * HOLDS_MAX)
+#define LOANS_MAX (HOLDS_MAX * STEPS_MAX)
+#define EVENTS_MAX (2 * HOLDS_MAX)
+
+typedef enum Knob {
+        KNOB_FREEZE,
+        KNOB_MEMORY_HIGH,
+        KNOB_IO_MAX,
+        KNOB_CPU_MAX,
+        KNOB_CPU_WEIGHT,
+        KNOB_COUNT,
+} Knob;
+
+/* "Keep this knob at least this strict." */
+typedef struct Claim {
+        uint32_t token; /* a new token asks for a Result; 0 asks for none */
+        Slot slot;
+        Knob knob;
+        Device device;
+        Limit limit;
+} Claim;
+
+/* "Leave this many of the signals or commands sent under `id` in force; undo the others." */
+typedef struct Loan {
+        uint32_t id;
+        unsigned count;
+} Loan;
+
+/* An action that is carried out once. */
+typedef struct Order {
+        uint32_t token;
+        uint32_t loan_id;
+        const Action *action;
+        Slot slot;
+        Scope scope;
+        Process victim; /* pid 0: choose one by scope */
+        uint64_t amount_bytes;
+        Event context; /* what a command is told */
+} Order;
+
+typedef struct Decisions {
+        uint64_t deadline_usec;
+        Sampling sampling; /* at that deadline */
+        Claim claims[CLAIMS_MAX];
+        unsigned n_claims;
+        Loan loans[LOANS_MAX];
+        unsigned n_loans;
+        Order orders[RESOURCE_COUNT]; /* one unverified step for each resource */
+        unsigned n_orders;
+        unsigned n_events;
+        Event events[EVENTS_MAX];
+} Decisions;

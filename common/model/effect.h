@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* What each type of action does to its target. Policy matches these against the facts. */
+
+#include "common/model/config.h"
+
+typedef enum Effect {
+        EFFECT_CAPS = 1 << 0,        /* the short resource */
+        EFFECT_STOPS = 1 << 1,       /* growth, and all use of disk and CPU */
+        EFFECT_FREES_CACHE = 1 << 2, /* and whatever can be swapped out */
+        EFFECT_ENDS = 1 << 3,        /* for good, which frees private memory too */
+        EFFECT_EXTERNAL = 1 << 4,    /* only the operator knows */
+} Effect;
+
+static inline unsigned action_effects(const Action *action) {
+        switch (action->type) {
+        case ACTION_THROTTLE:
+                return EFFECT_CAPS | EFFECT_FREES_CACHE;
+        case ACTION_RECLAIM:
+                return EFFECT_FREES_CACHE;
+        case ACTION_FREEZE:
+                return EFFECT_STOPS;
+        case ACTION_TERMINATE:
+        case ACTION_KILL:
+                return EFFECT_STOPS | EFFECT_ENDS;
+        default:
+                return EFFECT_EXTERNAL;
+        }
+}
+
+/* Whether it is carried out once and has something to be undone with. */
+static inline bool action_is_loan(const Action *action) {
+        return action->undo_signal != 0 || action->undo_command.size > 0;
+}

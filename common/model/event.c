@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+#include "common/model/event.h"
+
+const char *const event_type_names[EVENT_TYPE_COUNT] = {
+        [EVENT_INCIDENT] = "incident",   [EVENT_ACTION] = "action",     [EVENT_SKIPPED] = "skipped",
+        [EVENT_DISMISSED] = "dismissed", [EVENT_RELEASED] = "released", [EVENT_RESOLVED] = "resolved",
+        [EVENT_EXHAUSTED] = "exhausted", [EVENT_OPERATOR] = "operator",
+};
+
+const char *const reason_words[REASON_COUNT] = {
+#define X(constant, word, clause) word,
+        REASONS(X)
+#undef X
+};
+
+const char *const reason_clauses[REASON_COUNT] = {
+#define X(constant, word, clause) clause,
+        REASONS(X)
+#undef X
+};

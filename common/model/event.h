@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* An Event is one decision, complete enough to be told without the state that led to it. */
+
+#include "common/model/frame.h"
+
+typedef enum EventType {
+        EVENT_INCIDENT,
+        EVENT_ACTION,
+        EVENT_SKIPPED,
+        EVENT_DISMISSED,
+        EVENT_RELEASED,
+        EVENT_RESOLVED,
+        EVENT_EXHAUSTED,
+        EVENT_OPERATOR,
+        EVENT_TYPE_COUNT,
+} EventType;
+
+/* X(constant, the word in RELIEF_RESULT, the clause in a sentence) */
+#define REASONS(X)                                                                                           \
+        X(OK, "ok", "")                                                                                      \
+        X(OBSERVED, "observed", "the mode is observe")                                                       \
+        X(EASED, "eased", "")                                                                                \
+        /* A stall is dismissed. */                                                                          \
+        X(OWN_LIMIT, "own-limit", "only its own limit holds it back")                                        \
+        X(OUR_HOLD, "our-hold", "reliefd is holding it")                                                     \
+        X(IDLE_WAIT, "idle-wait", "the disk is not busy")                                                    \
+        X(RECOVERING, "recovering", "memory is no longer short and its cache is refilling")                  \
+        /* Nobody is acted on. */                                                                            \
+        X(NOT_A_TARGET, "not-a-target", "it is not a target of this rule")                                   \
+        X(OWN_LOAD, "own-load", "its own load is the cause")                                                 \
+        X(NO_CULPRIT, "no-culprit", "no workload uses enough to be the cause")                               \
+        X(UNOWNED_MEMORY, "shared-memory",                                                                   \
+          "shared memory (tmpfs or System V) that no running workload owns is the cause")                    \
+        X(STEADY, "steady", "it is not growing, and memory is not about to run out")                         \
+        /* A step is skipped. */                                                                             \
+        X(NOT_ALLOWED, "not-allowed", "its group does not allow it")                                         \
+        X(NO_SWAP, "no-swap", "its memory is not cache, and there is no swap to move it to")                 \
+        X(AT_FLOOR, "at-floor", "it is down to the floor already")                                           \
+        X(FREES_NOTHING, "frees-nothing", "that would not free the memory that is missing")                  \
+        X(SHARED_MEMORY, "shared-memory", "it holds shared memory (tmpfs or System V), which outlives it")   \
+        X(WATCHDOG, "watchdog", "its watchdog would abort it")                                               \
+        X(POD, "pod", "its liveness probes would fail")                                                      \
+        X(LAST_RUNNING, "last-running", "it is the last job still running")                                  \
+        X(NO_TIME, "no-time", "memory is about to run out")                                                  \
+        X(KILL_LIMIT, "kill-limit", "the rule has reached its kill limit")                                   \
+        X(NO_STEP_LEFT, "no-step-left", "no step is left that can help")                                     \
+        /* A step did not take. */                                                                           \
+        X(GONE, "gone", "it has exited")                                                                     \
+        X(REFUSED, "refused", "it holds something that reliefd must not touch")                              \
+        X(FOREIGN, "foreign", "someone else has set that knob")                                              \
+        X(UNAVAILABLE, "unavailable", "that cannot be done here")                                            \
+        X(FAILED, "failed", "it failed")                                                                     \
+        /* A hold ends. */                                                                                   \
+        X(CALM, "calm", "the stall is over")                                                                 \
+        X(HOLD_LIMIT, "hold-limit", "the hold reached its time limit")                                       \
+        X(TIMEOUT, "timeout", "it did not take effect in time")                                              \
+        X(MADE_WORSE, "made-worse", "it holds a lock that the stalled workload needs")                       \
+        X(ENDING, "ending", "the hold would delay its exit")                                                 \
+        X(RELOAD, "reload", "its rule has changed")                                                          \
+        X(STOPPING, "stopping", "reliefd is stopping")
+
+typedef enum Reason {
+#define X(constant, word, clause) REASON_##constant,
+        REASONS(X)
+#undef X
+        REASON_COUNT,
+} Reason;
+
+/* A throttle's setting. Memory: bytes. I/O: bytes and operations a second. CPU: µs a second. */
+typedef struct Limit {
+        uint64_t amount;
+        uint64_t operations;
+} Limit;
+
+typedef struct Event {
+        EventType type;
+        Reason reason;
+        uint64_t incident;
+        char rule[CONFIG_NAME_MAX];
+        Mode mode;
+
+        Resource cause;
+        Confirm confirmed_by;
+        char sufferer[CGROUP_PATH_MAX]; /* empty: the host itself is short of headroom */
+        Resource stalled_on;
+        double stall_share;
+        uint64_t stall_usec; /* the sufferer's, since the wake-up */
+        uint64_t headroom_bytes;
+
+        char target[CGROUP_PATH_MAX]; /* empty: none */
+        double use_share;             /* the target's, of the disk or the CPUs */
+        uint64_t use_bytes;
+        double growth_bytes_per_sec;
+
+        bool has_action;
+        ActionType action;
+        char action_name[CONFIG_NAME_MAX];
+        int signal;
+        Limit limit;
+        Device device;
+        Result result;
+        uint64_t reaction_usec;
+        uint64_t duration_usec; /* of the hold or the incident that ends */
+} Event;
+
+extern const char *const event_type_names[EVENT_TYPE_COUNT];
+extern const char *const reason_words[REASON_COUNT];
+extern const char *const reason_clauses[REASON_COUNT];

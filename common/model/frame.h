@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* A Frame is all that policy knows of the world at one moment. */
+
+#include "common/model/membership.h"
+
+#define CGROUPS_MAX 16384
+#define CGROUP_DISKS_MAX 4
+#define HOST_DISKS_MAX 64
+#define RESULTS_MAX 64
+
+/* An index into Frame.cgroups. Slots are reused; ids are not. */
+typedef uint32_t Slot;
+#define SLOT_ROOT ((Slot)0)
+#define SLOT_NONE UINT32_MAX
+
+/* Totals that only grow, each for a whole subtree unless it says otherwise. */
+typedef enum Counter {
+        COUNTER_PROBE_MEMSTALL_USEC = RESOURCE_COUNT * STALL_KIND_COUNT, /* first come the PSI totals */
+        COUNTER_PROBE_IOWAIT_USEC,
+        COUNTER_CPU_USEC,
+        COUNTER_CPU_THROTTLED_USEC, /* by this cgroup's own quota */
+        COUNTER_REFAULT_BYTES,
+        COUNTER_RECLAIMED_BYTES,
+        COUNTER_LIMIT_HITS,     /* of memory.high or memory.max */
+        COUNTER_OWN_LIMIT_HITS, /* the same, of this cgroup's own limits */
+        COUNTER_COUNT,
+} Counter;
+
+static inline Counter stall_counter(Resource resource, StallKind kind) {
+        return (Counter)(resource * STALL_KIND_COUNT + kind);
+}
+
+/* MAJOR << 20 | MINOR. */
+typedef uint32_t Device;
+#define DEVICE(major, minor) ((Device)(major) << 20 | (Device)(minor))
+#define DEVICE_MAJOR(device) ((device) >> 20)
+#define DEVICE_MINOR(device) ((device)&0xfffffU)
+#define DEVICE_UNKNOWN UINT32_MAX /* counted from processes, which do not say which disk */
+
+typedef struct DiskUse {
+        Device device; /* 0: an empty entry */
+        uint64_t operations;
+        uint64_t bytes;
+} DiskUse;
+
+typedef struct Disk {
+        DiskUse use;
+        Device family; /* shared by the devices stacked on the same hardware */
+        uint64_t busy_usec;
+} Disk;
+
+typedef struct Memory {
+        uint64_t private_bytes; /* anonymous and kernel memory: ending the owner frees it */
+        uint64_t shared_bytes;  /* tmpfs and System V: outlives its owner */
+        uint64_t cache_bytes;
+        uint64_t swap_bytes;
+} Memory;
+
+typedef enum Trait {
+        TRAIT_UNTOUCHABLE = 1 << 0, /* marked user.oomd_omit, or home to PID 1 or reliefd */
+        TRAIT_WATCHDOG = 1 << 1,
+        TRAIT_POD = 1 << 2,
+} Trait;
+
+/* What follows from a cgroup's place in the tree: see standing_refresh(). */
+typedef struct Standing {
+        uint32_t target_of;       /* rules for which this subtree is one workload that may be acted on */
+        uint32_t whole_for;       /* rules that may act on everything in the subtree */
+        uint64_t allowed_actions; /* on everything in the subtree */
+        uint8_t traits;           /* its own, its ancestors' and its descendants' */
+        bool is_leaf;             /* the finest unit whose use of resources is known */
+} Standing;
+
+typedef struct Cgroup {
+        uint64_t id; /* 0: a free slot */
+        const char *path;
+        Slot parent;
+        bool gone; /* removed; it stays for one frame so that its name can be reported */
+        bool has_memory_controller;
+        bool has_io_limit;
+        bool swap_forbidden;
+        uint8_t traits;
+        uint64_t born_usec; /* 0: it was there before reliefd */
+        Membership membership;
+        Standing standing;
+
+        uint64_t sized_usec; /* when `memory` was last true */
+        Memory memory;
+        uint64_t counted_usec; /* when the rest was */
+        uint64_t counters[COUNTER_COUNT];
+        DiskUse disks[CGROUP_DISKS_MAX];
+        uint64_t cpu_mask; /* CPU numbers modulo 64; 0: unknown */
+        bool populated;
+} Cgroup;
+
+typedef struct Host {
+        uint64_t ram_bytes;
+        uint64_t headroom_bytes;
+        uint64_t free_bytes;
+        uint64_t cache_bytes;
+        uint64_t shared_bytes;
+        uint64_t swap_free_bytes;
+        unsigned n_cpus;
+
+        /* Only in a full sample. */
+        uint64_t reclaimed_bytes; /* for want of RAM, not at a cgroup's limit */
+        Disk disks[HOST_DISKS_MAX];
+        unsigned n_disks;
+} Host;
+
+typedef enum Sampling {
+        SAMPLE_HEADROOM,
+        SAMPLE_SIZES, /* and every cgroup's memory */
+        SAMPLE_FULL,
+} Sampling;
+
+/* The start time tells a process from a later one with its number. */
+typedef struct Process {
+        int32_t pid;
+        uint64_t start_ticks;
+        char name[16];
+} Process;
+
+typedef enum Outcome {
+        OUTCOME_STARTED, /* applied; DONE follows once it has had its effect */
+        OUTCOME_DONE,
+        OUTCOME_GONE,        /* the target left first */
+        OUTCOME_REFUSED,     /* the last check found something untouchable */
+        OUTCOME_FOREIGN,     /* someone else has set the knob */
+        OUTCOME_UNAVAILABLE, /* this kernel or host cannot do it */
+        OUTCOME_FAILED,
+} Outcome;
+
+#define RESULT_DETAIL_MAX 160
+
+typedef struct Result {
+        uint32_t token; /* of the Claim or Order */
+        Outcome outcome;
+        int error; /* an errno, or 0 */
+        uint64_t at_usec;
+        Process process; /* the one that was signalled; pid 0 for a whole cgroup */
+        unsigned n_processes;
+        char detail[RESULT_DETAIL_MAX];
+} Result;
+
+/* A task of one cgroup is queued for a file lock that a task of another holds. */
+typedef struct LockWait {
+        Slot waiter;
+        Slot holder;
+} LockWait;
+
+typedef struct Frame {
+        uint64_t now_usec;
+        Sampling sampling;
+        uint32_t fired_rules;
+        uint64_t fired_usec;
+        bool has_probes;
+        Host host;
+        const Cgroup *cgroups;
+        Slot n_slots;
+        const Result *results;
+        unsigned n_results;
+        const LockWait *lock_waits;
+        unsigned n_lock_waits;
+} Frame;
+
+static inline bool cgroup_is_live(const Cgroup *cgroup) {
+        return cgroup->id != 0 && !cgroup->gone;
+}
+
+#define FOREACH_CGROUP(slot, cgroups, n_slots)                                                               \
+        for (Slot slot = 0; (slot) < (n_slots); (slot)++)                                                    \
+                if (cgroup_is_live(&(cgroups)[slot]))
+
+static inline bool slot_is_within(const Cgroup *cgroups, Slot slot, Slot ancestor) {
+        while (slot != ancestor && slot != SLOT_NONE)
+                slot = cgroups[slot].parent;
+        return slot == ancestor;
+}
+
+/* Recomputes every Standing. Call it after the tree, a Membership or a trait has changed. */
+void standing_refresh(Cgroup *cgroups, Slot n_slots, const Config *config);

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* What the configuration says about a cgroup. Masks of rules and groups index the Config's arrays. */
+
+#include "common/model/config.h"
+
+#define CGROUP_PATH_MAX 512
+
+typedef struct Membership {
+        uint32_t groups;     /* it or an ancestor is a member */
+        uint32_t watched_by; /* this very cgroup matches the rule's "watch" */
+        uint32_t offered_to; /* the rule may act on it: below a target, and not outranked */
+        uint32_t matched_by; /* this very cgroup matches the rule's "targets" */
+        uint32_t by_host;    /* offered only because "targets" says host */
+        uint64_t allowed_actions;
+        uint8_t rank[RULES_MAX]; /* which entry of the rule's "targets" offers it */
+} Membership;
+
+/* Depends on the path alone, and never allocates. */
+Membership membership_of(const Config *config, const char *path);
+
+/* Whether `path` is `ancestor` or lies below it. */
+bool path_is_within(const char *path, const char *ancestor);

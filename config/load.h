@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include <stdio.h>
+
+#include "common/model/config.h"
+
+typedef struct ConfigSource {
+        const char *path;   /* the main file; roles/ and conf.d/ are beside it */
+        bool may_be_absent; /* true of the default path: the built-in role then runs */
+        bool dry_run;       /* forces mode = observe */
+} ConfigSource;
+
+/* Reads the role, the main file and conf.d. Writes every mistake to `messages` as a line
+ * "FILE:LINE: what is wrong" and returns NULL if there was one. Warnings go there too, as
+ * "FILE:LINE: warning: ...". */
+Config *config_load(const ConfigSource *source, FILE *messages);
+void config_free(Config *config);
+
+/* Prints a loaded configuration, merged, as an ini file that loads to the same result. */
+void config_print(const Config *config, FILE *out);

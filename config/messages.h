@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Errors and warnings. Several passes find them; they are kept so as to come out in the order of the files.
+ */
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "config/arena.h"
+
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define MESSAGE_BYTES_MAX 640
+#define MESSAGES_MAX 200 /* of each severity; the rest are counted */
+
+/* A place in the configuration. */
+typedef struct Origin {
+        const char *file;
+        unsigned line; /* 0: the file as a whole */
+        unsigned rank; /* the file's place in the order of merging */
+        bool shipped;
+} Origin;
+
+typedef struct Message {
+        Origin origin;
+        const char *text;
+        bool is_warning;
+} Message;
+
+typedef struct Messages {
+        Arena *arena;
+        Message sorted[2 * MESSAGES_MAX];
+        unsigned n_sorted;
+        unsigned n_errors;
+        unsigned n_warnings;
+} Messages;
+
+PRINTF_LIKE(3) void error_at(Messages *messages, Origin origin, const char *format, ...);
+PRINTF_LIKE(3) void warning_at(Messages *messages, Origin origin, const char *format, ...);
+
+/* One line each, with control bytes escaped. */
+void messages_print(const Messages *messages, FILE *out);

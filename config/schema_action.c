@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: MIT */
+#include <signal.h>
+#include <string.h>
+
+#include "config/quantity.h"
+#include "config/schema.h"
+#include "config/values.h"
+
+#define DEFAULT_FLOOR_SHARE 0.05
+#define DEFAULT_FLOOR_BYTES MIB(32)
+#define REPEAT_MAX 100
+
+static const char *const taint_effect_names[] = { "PreferNoSchedule", "NoSchedule", "NoExecute" };
+static const char *const on_refusal_names[] = { "hold", "next-step" };
+
+static const Action defaults[ACTION_TYPE_COUNT] = {
+        [ACTION_THROTTLE] = { .floor_share = DEFAULT_FLOOR_SHARE, .floor_bytes = DEFAULT_FLOOR_BYTES },
+        [ACTION_RECLAIM] = { .amount.share = 0.25 },
+        [ACTION_SIGNAL] = { .scope = SCOPE_MAIN },
+        [ACTION_TERMINATE] = { .signal = SIGTERM, .wait_usec = SEC(5) },
+        [ACTION_KILL] = { .signal = SIGKILL },
+        [ACTION_EXEC] = { .timeout_usec = SEC(10) },
+        [ACTION_UNIT] = { .timeout_usec = SEC(10) },
+        [ACTION_WEBHOOK] = { .timeout_usec = SEC(10) },
+};
+
+static void parse_floor(Parser *parser, char *text, void *field) {
+        Action *action = field;
+        Amount amount = { 0 };
+
+        if (!parser_accept(parser, text, amount_parse(text, &amount)))
+                return;
+        if (amount.bytes > 0)
+                action->floor_bytes = amount.bytes;
+        else
+                action->floor_share = amount.share;
+}
+
+static void clear_floor(Parser *parser, void *field) {
+        Action *action = field;
+
+        (void)parser;
+        action->floor_share = DEFAULT_FLOOR_SHARE;
+        action->floor_bytes = DEFAULT_FLOOR_BYTES;
+}
+
+static void print_floor(Printer *printer, const void *field) {
+        const Action *action = field;
+
+        printer_add(printer, "%s", amount_format((Amount){ .share = action->floor_share }).text);
+        printer_add(printer, "%s", amount_format((Amount){ .bytes = action->floor_bytes }).text);
+}
+
+static const ValueType value_floor = {
+        .parse = parse_floor,
+        .clear = clear_floor,
+        .print = print_floor,
+        .is_list = true,
+        .is_numeric = true,
+};
+
+#define IN_ACTION(member) MEMBER_OF_EACH(actions, member)
+#define IN_EXTRAS(member) MEMBER_OF_EACH(action_extras, member)
+#define ONLY(type) .action_types = BIT(ACTION_##type)
+#define OR(type) | BIT(ACTION_##type)
+
+const Key action_keys[] = {
+        { "type", &value_keyword, IN_ACTION(type), ONE_OF(action_type_names) },
+        { "floor", &value_floor, IN_EACH(actions), ONLY(THROTTLE) },
+        { "amount", &value_amount, IN_ACTION(amount), ONLY(RECLAIM) },
+        { "force", &value_boolean, IN_ACTION(force), ONLY(FREEZE) },
+        { "signal", &value_signal, IN_ACTION(signal), ONLY(SIGNAL) },
+        { "undo-signal", &value_signal, IN_ACTION(undo_signal), ONLY(SIGNAL) },
+        { "scope", &value_keyword, IN_ACTION(scope), ONE_OF(scope_names), .least = SCOPE_MAIN, ONLY(SIGNAL) },
+        { "scope", &value_keyword, IN_ACTION(scope), ONE_OF(scope_names), ONLY(TERMINATE) OR(KILL) },
+        { "max-repeat", &value_count, IN_ACTION(max_repeat), .least = 1, .most = REPEAT_MAX, ONLY(SIGNAL) },
+        { "command", &value_command, IN_ACTION(command), ONLY(EXEC) },
+        { "undo-command", &value_command, IN_ACTION(undo_command), ONLY(EXEC) },
+        { "unit", &value_word, IN_ACTION(unit), ONLY(UNIT) },
+        { "verb", &value_keyword, IN_ACTION(verb), ONE_OF(unit_verb_names), ONLY(UNIT) },
+        { "socket", &value_path, IN_EXTRAS(socket), ONLY(NOTIFY) },
+        { "listen", &value_address, IN_EXTRAS(listen), ONLY(SHED) },
+        { "min-weight", &value_count, IN_EXTRAS(min_weight), .most = 100, ONLY(SHED) },
+        { "key", &value_word, IN_EXTRAS(taint_key), ONLY(TAINT) },
+        { "effect", &value_keyword, IN_EXTRAS(taint_effect), ONE_OF(taint_effect_names), ONLY(TAINT) },
+        { "on-refusal", &value_keyword, IN_EXTRAS(on_refusal), ONE_OF(on_refusal_names), ONLY(EVICT) },
+        { "url", &value_url, IN_EXTRAS(url), ONLY(WEBHOOK) },
+        { "timeout", &value_time, IN_ACTION(timeout_usec), .least = 1, ONLY(EXEC) OR(UNIT) OR(WEBHOOK) },
+        { "wait", &value_time, IN_ACTION(wait_usec) },
+        { 0 },
+};
+
+/* The type decides which keys are valid, so it is settled before them. Returns -1 if it cannot be. */
+static int settle_type(Parser *parser) {
+        const Section *section = parser->section;
+        Words types = words_of(action_type_names, ACTION_TYPE_COUNT);
+        int named_type = words_find(&types, section->name);
+
+        parser->setting = section_find(section, "type");
+        if (!parser->setting) {
+                const char *meant = words_nearest(&types, section->name);
+
+                if (named_type < 0 && meant)
+                        error_at(parser->messages, section->origin,
+                                 "[action %s] needs 'type'; did you mean [action %s]?", section->name, meant);
+                else
+                        parser_require(parser, "type", named_type >= 0, "signal");
+                return named_type;
+        }
+
+        int type = parser_choose(parser, &types, "value", parser->setting->value);
+        /* In "allow =", such a name would stand for two things. */
+        if (type >= 0 && named_type >= 0 && type != named_type) {
+                parser_refuse(parser, "[action %s] is always of type %s; give this one another name",
+                              section->name, section->name);
+                return -1;
+        }
+        return type;
+}
+
+static void check_keys(Parser *parser, const Action *action, const ActionExtras *extras) {
+        const Section *section = parser->section;
+
+        switch (action->type) {
+        case ACTION_SIGNAL:
+                parser_require(parser, "signal", action->signal != 0, "SIGTTOU");
+                if (action->signal == SIGSTOP)
+                        parser_require(parser, "undo-signal", action->undo_signal != 0, "SIGCONT");
+                break;
+        case ACTION_EXEC:
+                parser_require(parser, "command", action->command.size > 0, "/usr/local/bin/shed-load");
+                break;
+        case ACTION_UNIT:
+                parser_require(parser, "verb", section_find(section, "verb") != NULL, "restart");
+                break;
+        case ACTION_SHED:
+                parser_require(parser, "listen", extras->listen != NULL, "127.0.0.1:9751");
+                break;
+        case ACTION_WEBHOOK:
+                parser_require(parser, "url", extras->url != NULL, "https://alerts.example.com/reliefd");
+                break;
+        default:
+                break;
+        }
+        if (action->type >= ACTION_NOTIFY)
+                warning_at(parser->messages, section->origin, "this version does nothing with %s actions",
+                           action_type_names[action->type]);
+}
+
+void action_parse(Parser *parser) {
+        Action *action = &parser->store->actions[parser->index];
+        int type = settle_type(parser);
+
+        if (type < 0)
+                return;
+        *action = defaults[type];
+        memcpy(action->name, parser->section->name, sizeof(action->name));
+        action->type = type;
+        action->max_repeat = 1;
+        keys_parse(parser, action_keys);
+        check_keys(parser, action, &parser->store->action_extras[parser->index]);
+}

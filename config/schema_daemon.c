@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: MIT */
+
+/* The sections that there is one of: [daemon], [gateway] and [kubernetes]. */
+
+#include "config/schema.h"
+#include "config/values.h"
+
+/* The role was chosen when the files were read. */
+static void parse_role(Parser *parser, char *text, void *field) {
+        (void)field;
+        parser_accept(parser, text, name_problem(text_fold(text)));
+}
+
+static void print_role(Printer *printer, const void *field) {
+        printer_add(printer, "%s", (const char *)field);
+}
+
+static void parse_trusted_group(Parser *parser, char *text, void *field) {
+        Words names = store_group_names(parser->store);
+        int index = parser_choose(parser, &names, "group", text + (*text == '@'));
+
+        if (index >= 0)
+                ((Group *)field)[index].trust_labels = true;
+}
+
+static void clear_trusted_groups(Parser *parser, void *field) {
+        for (unsigned i = 0; i < parser->store->config.n_groups; i++)
+                ((Group *)field)[i].trust_labels = false;
+}
+
+static void print_trusted_groups(Printer *printer, const void *field) {
+        const Group *groups = field;
+
+        for (unsigned i = 0; i < printer->store->config.n_groups; i++)
+                if (groups[i].trust_labels)
+                        printer_add(printer, "%s", groups[i].name);
+}
+
+static const ValueType value_role = { .parse = parse_role, .print = print_role };
+static const ValueType value_trusted_groups =
+        LIST_OF(parse_trusted_group, clear_trusted_groups, print_trusted_groups);
+
+const Key daemon_keys[] = {
+        { "role", &value_role, IN_STORE(config.role) },
+        { "mode", &value_keyword, IN_STORE(config.mode), ONE_OF(mode_names), .least = MODE_OBSERVE },
+        { "trust-labels", &value_trusted_groups, IN_STORE(groups) },
+        { 0 },
+};
+
+const Key gateway_keys[] = {
+        { "metrics", &value_address, IN_STORE(metrics_address) },
+        { 0 },
+};
+
+const Key kubernetes_keys[] = {
+        { "api", &value_url, IN_STORE(kubernetes_api) },
+        { "node", &value_word, IN_STORE(kubernetes_node) },
+        { "token-file", &value_path, IN_STORE(kubernetes_token_file) },
+        { "ca-file", &value_path, IN_STORE(kubernetes_ca_file) },
+        { 0 },
+};
+
+void daemon_parse(Parser *parser) {
+        parser->store->config.mode = MODE_OBSERVE;
+        keys_parse(parser, daemon_keys);
+
+        parser->setting = section_find(parser->section, "trust-labels");
+        if (parser->setting && *parser->setting->value && !parser->setting->failed)
+                parser_warn(parser, "this version does nothing with labels");
+}
+
+static void parse_unused_section(Parser *parser, const Key keys[]) {
+        const Section *section = parser->section;
+
+        keys_parse(parser, keys);
+        if (section->first)
+                warning_at(parser->messages, section->origin, "this version does nothing with [%s]",
+                           section_kind_names[section->kind]);
+}
+
+void gateway_parse(Parser *parser) {
+        parser->store->has_gateway = true;
+        parse_unused_section(parser, gateway_keys);
+}
+
+void kubernetes_parse(Parser *parser) {
+        parser->store->has_kubernetes = true;
+        parse_unused_section(parser, kubernetes_keys);
+}

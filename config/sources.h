@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "config/load.h"
+#include "config/section.h"
+
+#define FILE_BYTES_MAX MIB(1)
+#define DROP_INS_MAX 256
+
+/* Returns the sections of the role, the main file and conf.d, in that order and not yet merged. */
+SectionList read_sources(const ConfigSource *source, char ret_role[CONFIG_NAME_MAX], Messages *messages);

@@ -1,0 +1,252 @@
+/* SPDX-License-Identifier: MIT */
+/* Every workload gets a score for its use of the short resource. The targets are to blame if together
+ * they score at least half of what everybody else does; the one with the top score is then the culprit.
+ * For memory, if anything is growing then growth alone is scored. */
+
+#include "daemon/policy/finding.h"
+#include "daemon/policy/hold.h"
+#include "daemon/policy/usage.h"
+
+#define TARGETS_PART 0.5
+#define SUFFERER_WEIGHT 0.5 /* its own use is what the host is for */
+#define SHARE_THAT_MATTERS 0.05
+#define INTAKE_SECONDS 5
+#define INNER_PART 0.6 /* a target inside another takes the blame from this part of its score */
+
+typedef struct Inquiry {
+        const Turn *turn;
+        const Finding *finding;
+        bool by_growth;
+} Inquiry;
+
+typedef struct Tally {
+        Slot top;
+        double top_score;
+        double sum;
+} Tally;
+
+static void tally_add(Tally *tally, Slot slot, double score) {
+        tally->sum += score;
+        if (score > tally->top_score) {
+                tally->top = slot;
+                tally->top_score = score;
+        }
+}
+
+static bool is_sufferers_own(const Inquiry *inquiry, Slot slot) {
+        Slot sufferer = inquiry->finding->sufferer;
+
+        return sufferer != SLOT_NONE && slot_is_within(inquiry->turn->cgroups, slot, sufferer);
+}
+
+static bool is_favoured(const Inquiry *inquiry, Slot slot) {
+        return is_sufferers_own(inquiry, slot) && !rule_watches_host(inquiry->turn->rule);
+}
+
+static double memory_score(const Inquiry *inquiry, Slot slot) {
+        const Turn *turn = inquiry->turn;
+        const Memory *memory = &turn->cgroups[slot].memory;
+
+        if (inquiry->by_growth)
+                return is_growing(turn, slot) ? growth_bytes_per_sec(turn->rates, slot) : 0;
+        /* Cache counts as headroom already. */
+        if (inquiry->finding->sufferer == SLOT_NONE)
+                return (double)pinned_bytes(memory);
+
+        double score =
+                (double)(memory->private_bytes + memory->shared_bytes) + grown_bytes(turn->rates, slot);
+        if (is_favoured(inquiry, slot))
+                return score + (double)memory->cache_bytes;
+        if (!is_churning(turn, slot))
+                return score;
+        /* At its own limit it recycles its own pages and takes nobody else's. */
+        return score + (double)memory->cache_bytes +
+               (is_at_own_memory_limit(turn, slot)
+                        ? 0
+                        : INTAKE_SECONDS * intake_bytes_per_sec(turn->rates, slot));
+}
+
+static double score(const Inquiry *inquiry, Slot slot) {
+        switch (inquiry->finding->cause) {
+        case RESOURCE_MEMORY:
+                return memory_score(inquiry, slot);
+        case RESOURCE_IO:
+                return disk_share(inquiry->turn, slot, inquiry->finding->family);
+        default:
+                return cpu_share(inquiry->turn, slot, inquiry->finding->sufferer);
+        }
+}
+
+static bool is_big_enough(const Inquiry *inquiry, Slot slot) {
+        const Turn *turn = inquiry->turn;
+        const Memory *memory = &turn->cgroups[slot].memory;
+
+        if (inquiry->finding->cause != RESOURCE_MEMORY)
+                return score(inquiry, slot) >= SHARE_THAT_MATTERS;
+        return score(inquiry, slot) > 0 &&
+               pinned_bytes(memory) + (is_churning(turn, slot) ? memory->cache_bytes : 0) >=
+                       memory_that_matters(&turn->frame->host);
+}
+
+static bool is_target(const Turn *turn, Slot slot) {
+        return turn->cgroups[slot].standing.target_of & BIT(turn->index);
+}
+
+static bool is_within_target(const Turn *turn, Slot slot) {
+        for (; slot != SLOT_NONE; slot = turn->cgroups[slot].parent)
+                if (is_target(turn, slot))
+                        return true;
+        return false;
+}
+
+/* Workloads do not overlap: the outermost targets, and the leaves outside them. */
+static bool is_workload(const Inquiry *inquiry, Slot slot) {
+        const Turn *turn = inquiry->turn;
+        const Cgroup *cgroup = &turn->cgroups[slot];
+
+        return (is_target(turn, slot) || cgroup->standing.is_leaf) &&
+               !is_within_target(turn, cgroup->parent) &&
+               (slot_is_within(turn->cgroups, slot, inquiry->finding->arena) ||
+                slot_is_within(turn->cgroups, inquiry->finding->arena, slot));
+}
+
+static bool is_candidate(const Turn *turn, Slot slot, unsigned rank) {
+        const Hold *hold = hold_find(turn, slot);
+
+        return is_target(turn, slot) && turn->cgroups[slot].populated &&
+               turn->cgroups[slot].membership.rank[turn->index] <= rank &&
+               !(hold && turn->now_usec < hold->exhausted_until_usec);
+}
+
+/* Left behind by workloads that have exited. */
+static double unowned_shared_bytes(const Inquiry *inquiry) {
+        const Turn *turn = inquiry->turn;
+        uint64_t bytes = turn->frame->host.shared_bytes;
+
+        if (inquiry->finding->cause != RESOURCE_MEMORY || inquiry->by_growth ||
+            inquiry->finding->arena != SLOT_ROOT)
+                return 0;
+        FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots)
+                if (turn->cgroups[slot].standing.is_leaf)
+                        bytes = less_by(bytes, turn->cgroups[slot].memory.shared_bytes);
+        return (double)bytes;
+}
+
+static void take_tallies(const Inquiry *inquiry, unsigned rank, Tally *targets, Tally *others) {
+        const Turn *turn = inquiry->turn;
+
+        *targets = *others = (Tally){ .top = SLOT_NONE };
+        tally_add(others, SLOT_NONE, unowned_shared_bytes(inquiry));
+        FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots) {
+                if (!is_workload(inquiry, slot))
+                        continue;
+                if (is_candidate(turn, slot, rank))
+                        tally_add(targets, slot, score(inquiry, slot));
+                else
+                        tally_add(others, slot,
+                                  score(inquiry, slot) * (is_favoured(inquiry, slot) ? SUFFERER_WEIGHT : 1));
+        }
+}
+
+static bool is_offered_by_host(const Turn *turn, Slot slot) {
+        return turn->cgroups[slot].membership.by_host & BIT(turn->index);
+}
+
+static bool targets_are_to_blame(const Inquiry *inquiry, const Tally *targets, const Tally *others) {
+        if (targets->top == SLOT_NONE || !is_big_enough(inquiry, targets->top))
+                return false;
+        /* Nobody named this one as expendable, so it has to be the worst of all. */
+        if (is_offered_by_host(inquiry->turn, targets->top))
+                return targets->top_score >= others->top_score;
+        return targets->sum >= TARGETS_PART * others->sum;
+}
+
+static Slot innermost(const Inquiry *inquiry, const Tally *targets, unsigned rank) {
+        const Turn *turn = inquiry->turn;
+        Slot chosen = targets->top;
+
+        FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots)
+                if (slot_is_within(turn->cgroups, slot, chosen) && is_candidate(turn, slot, rank) &&
+                    score(inquiry, slot) >= INNER_PART * targets->top_score)
+                        chosen = slot;
+        return chosen;
+}
+
+static Slot newest(const Inquiry *inquiry, Slot chosen, unsigned rank) {
+        const Turn *turn = inquiry->turn;
+
+        /* The kernel numbers cgroups in the order in which they are made. */
+        FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots)
+                if (turn->cgroups[slot].id > turn->cgroups[chosen].id && is_candidate(turn, slot, rank) &&
+                    is_workload(inquiry, slot) && is_big_enough(inquiry, slot))
+                        chosen = slot;
+        return chosen;
+}
+
+/* A host that merely runs close to full is no reason to end something that nobody offered. */
+static bool is_steady_bystander(const Inquiry *inquiry, Slot slot) {
+        const Turn *turn = inquiry->turn;
+        const Host *host = &turn->frame->host;
+
+        return inquiry->finding->sufferer == SLOT_NONE && !inquiry->by_growth &&
+               is_offered_by_host(turn, slot) &&
+               host->headroom_bytes >=
+                       amount_bytes(inquiry->finding->condition->headroom, host->ram_bytes) / 2;
+}
+
+static Reason reason_to_spare_target(const Inquiry *inquiry, Slot slot) {
+        const Turn *turn = inquiry->turn;
+        Slot sufferer = inquiry->finding->sufferer;
+
+        if (sufferer != SLOT_NONE && rule_watches_host(turn->rule) &&
+            slot_is_within(turn->cgroups, sufferer, slot))
+                return REASON_OWN_LOAD;
+        return is_steady_bystander(inquiry, slot) ? REASON_STEADY : REASON_OK;
+}
+
+static Reason reason_to_spare_other(const Inquiry *inquiry, Slot slot) {
+        if (is_sufferers_own(inquiry, slot))
+                return REASON_OWN_LOAD;
+        return is_target(inquiry->turn, slot) ? REASON_NO_STEP_LEFT : REASON_NOT_A_TARGET;
+}
+
+static bool anything_grows(const Inquiry *inquiry) {
+        const Turn *turn = inquiry->turn;
+
+        FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots)
+                if (is_growing(turn, slot) && is_workload(inquiry, slot))
+                        return true;
+        return false;
+}
+
+static void name_culprit(const Inquiry *inquiry, Finding *finding, Slot slot, Reason reason) {
+        finding->culprit = slot;
+        finding->reason = reason;
+        if (slot != SLOT_NONE && finding->cause != RESOURCE_MEMORY)
+                finding->use_share = score(inquiry, slot);
+}
+
+void blame(const Turn *turn, Finding *finding) {
+        Inquiry inquiry = { .turn = turn, .finding = finding };
+        Tally targets, others;
+        unsigned rank = 0;
+
+        inquiry.by_growth = finding->cause == RESOURCE_MEMORY && anything_grows(&inquiry);
+        do {
+                take_tallies(&inquiry, rank, &targets, &others);
+                if (targets_are_to_blame(&inquiry, &targets, &others)) {
+                        Slot chosen = turn->rule->pick == PICK_NEWEST ? newest(&inquiry, targets.top, rank)
+                                                                      : innermost(&inquiry, &targets, rank);
+
+                        name_culprit(&inquiry, finding, chosen, reason_to_spare_target(&inquiry, chosen));
+                        return;
+                }
+        } while (++rank < turn->rule->n_targets);
+
+        if (others.top == SLOT_NONE && others.top_score >= memory_that_matters(&turn->frame->host))
+                name_culprit(&inquiry, finding, SLOT_NONE, REASON_UNOWNED_MEMORY);
+        else if (others.top == SLOT_NONE || !is_big_enough(&inquiry, others.top))
+                name_culprit(&inquiry, finding, SLOT_NONE, REASON_NO_CULPRIT);
+        else
+                name_culprit(&inquiry, finding, others.top, reason_to_spare_other(&inquiry, others.top));
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* One look at the evidence for one rule: who is stalled (assess.c), for want of what (diagnose.c), and
+ * because of whom (blame.c). */
+
+#include "daemon/policy/state.h"
+
+/* In rising order of importance. */
+typedef enum Verdict {
+        VERDICT_UNKNOWN, /* too little evidence yet */
+        VERDICT_CALM,
+        VERDICT_ELSEWHERE, /* a stall, but not one for this rule */
+        VERDICT_DISMISSED,
+        VERDICT_SHORT,
+} Verdict;
+
+typedef struct Finding {
+        Verdict verdict;
+        Reason reason; /* why it is dismissed, or why the culprit is not acted on */
+
+        Slot sufferer; /* SLOT_NONE: it is headroom that is short */
+        const Condition *condition;
+        double stall_share;
+        Confirm confirmed_by;
+
+        Resource cause;
+        Slot arena; /* the root, or the cgroup whose limit is shared by sufferer and culprit */
+        Device family;
+
+        Slot culprit;
+        double use_share;
+} Finding;
+
+static inline bool finding_has_target(const Finding *finding) {
+        return finding->verdict == VERDICT_SHORT && finding->reason == REASON_OK;
+}
+
+Finding assess(const Turn *turn);
+const Condition *headroom_breach(const Rule *rule, const Host *host);
+
+void diagnose(const Turn *turn, Finding *finding);
+void blame(const Turn *turn, Finding *finding);

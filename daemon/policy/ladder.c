@@ -1,0 +1,225 @@
+/* SPDX-License-Identifier: MIT */
+#include "daemon/policy/ladder.h"
+
+#include "common/model/effect.h"
+#include "daemon/policy/hold.h"
+#include "daemon/policy/step.h"
+#include "daemon/policy/throttle.h"
+#include "daemon/policy/usage.h"
+
+/* For this long, blame passes over a target that no step can help against. */
+#define EXHAUSTED_USEC SEC(5)
+
+/* Not a reason to tell: the step is in force, used up, or has just failed. */
+#define SPENT REASON_NO_STEP_LEFT
+
+static const Action *action_at(const Turn *turn, unsigned step) {
+        return step_action(turn->policy->config, turn->rule, step);
+}
+
+static bool kill_limit_is_reached(const Turn *turn) {
+        const Incident *incident = turn->incident;
+        unsigned limit = turn->rule->kill_limit;
+
+        if (limit == 0 || incident->n_kills < limit)
+                return limit == 0;
+        return turn->now_usec - incident->kills_usec[(incident->n_kills - limit) % KILL_LIMIT_MAX] <
+               turn->rule->kill_window_usec;
+}
+
+static Reason why_not_permitted(const Turn *turn, const Hold *hold, unsigned step) {
+        const Standing *standing = &turn->cgroups[hold->slot].standing;
+        const Action *action = action_at(turn, step);
+        unsigned effects = action_effects(action);
+
+        if (!(standing->allowed_actions & BIT(action - turn->policy->config->actions)))
+                return REASON_NOT_ALLOWED;
+        if (turn->now_usec < hold->barred_until_usec[step])
+                return SPENT;
+        /* Killing what was asked to terminate is the same ending, not another. */
+        if (effects & EFFECT_ENDS)
+                return !hold->ending && kill_limit_is_reached(turn) ? REASON_KILL_LIMIT : REASON_OK;
+        if (!(effects & (EFFECT_CAPS | EFFECT_STOPS)))
+                return hold->repeats[step] >= action->max_repeat ? SPENT : REASON_OK;
+
+        if (hold->ending || holds_freeze(turn->policy, turn->cgroups, hold->slot))
+                return SPENT;
+        if ((effects & EFFECT_STOPS) && !action->force && (standing->traits & (TRAIT_WATCHDOG | TRAIT_POD)))
+                return standing->traits & TRAIT_WATCHDOG ? REASON_WATCHDOG : REASON_POD;
+        return REASON_OK;
+}
+
+static bool may_end_after(const Turn *turn, const Hold *hold, unsigned step) {
+        while (++step < turn->rule->n_steps)
+                if ((action_effects(action_at(turn, step)) & EFFECT_ENDS) &&
+                    why_not_permitted(turn, hold, step) == REASON_OK)
+                        return true;
+        return false;
+}
+
+static uint64_t freed_by_ending_bytes(const Turn *turn, Slot slot) {
+        return turn->cgroups[slot].memory.private_bytes + turn->cgroups[slot].memory.swap_bytes;
+}
+
+/* The sufferer is losing its pages to a target that holds more than the cache that is left to take.
+ * Stopping that target's growth would leave the shortage as it is. */
+static bool has_taken_too_much(const Turn *turn, const Finding *finding) {
+        if (finding->sufferer == SLOT_NONE)
+                return false;
+        uint64_t sufferers_cache = turn->cgroups[finding->sufferer].memory.cache_bytes;
+
+        return rate_per_sec(turn->rates, finding->sufferer, COUNTER_RECLAIMED_BYTES) > 0 &&
+               freed_by_ending_bytes(turn, finding->culprit) >=
+                       less_by(turn->frame->host.cache_bytes, sufferers_cache / 2);
+}
+
+static bool is_last_running(const Turn *turn, Slot target) {
+        FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots)
+                if ((turn->cgroups[slot].standing.target_of & BIT(turn->index)) &&
+                    turn->cgroups[slot].populated && !slot_is_within(turn->cgroups, slot, target) &&
+                    !slot_is_within(turn->cgroups, target, slot) &&
+                    !holds_freeze(turn->policy, turn->cgroups, slot))
+                        return false;
+        return true;
+}
+
+static bool takes_more_memory(const Turn *turn, const Finding *finding) {
+        return is_growing(turn, finding->culprit) ||
+               (finding->sufferer != SLOT_NONE && is_churning(turn, finding->culprit));
+}
+
+static Reason why_freezing_is_futile(const Turn *turn, const Finding *finding, const Hold *hold,
+                                     unsigned step) {
+        if (finding->cause != RESOURCE_MEMORY)
+                return REASON_OK;
+        /* "newest" freezes jobs so that the others can finish and give their memory back. */
+        if (turn->rule->pick == PICK_NEWEST)
+                return is_last_running(turn, hold->slot) ? REASON_LAST_RUNNING : REASON_OK;
+        if (!takes_more_memory(turn, finding))
+                return REASON_FREES_NOTHING;
+        /* With swap, what a frozen target holds gives way to those that still run. */
+        bool stays_resident =
+                reclaimable_bytes(turn, hold->slot) < resident_bytes(&turn->cgroups[hold->slot].memory) / 2;
+        return stays_resident && has_taken_too_much(turn, finding) && may_end_after(turn, hold, step)
+                       ? REASON_FREES_NOTHING
+                       : REASON_OK;
+}
+
+static Reason why_ending_is_futile(const Turn *turn, const Finding *finding, const Hold *hold,
+                                   unsigned step) {
+        const Memory *memory = &turn->cgroups[hold->slot].memory;
+        uint64_t freed = freed_by_ending_bytes(turn, hold->slot);
+
+        if (action_at(turn, step)->type == ACTION_TERMINATE && hold->ending)
+                return SPENT;
+        if (finding->cause != RESOURCE_MEMORY)
+                return REASON_OK;
+        if (!takes_more_memory(turn, finding)) {
+                if (freed < memory->shared_bytes)
+                        return REASON_SHARED_MEMORY;
+                if (freed < memory_that_matters(&turn->frame->host))
+                        return REASON_FREES_NOTHING;
+        }
+        if (action_at(turn, step)->type == ACTION_TERMINATE &&
+            host_is_running_out(turn->rates, &turn->frame->host) && may_end_after(turn, hold, step))
+                return REASON_NO_TIME;
+        return REASON_OK;
+}
+
+static Reason why_reclaim_is_futile(const Turn *turn, const Finding *finding) {
+        if (finding->cause != RESOURCE_MEMORY || finding->sufferer == SLOT_NONE)
+                return REASON_FREES_NOTHING;
+        return reclaimable_bytes(turn, finding->culprit) < memory_that_matters(&turn->frame->host)
+                       ? REASON_NO_SWAP
+                       : REASON_OK;
+}
+
+static Reason why_not(const Turn *turn, const Finding *finding, const Hold *hold, unsigned step,
+                      Limit *ret_limit) {
+        const Action *action = action_at(turn, step);
+        unsigned effects = action_effects(action);
+        Reason reason = why_not_permitted(turn, hold, step);
+
+        if (reason != REASON_OK)
+                return reason;
+        if (effects & EFFECT_ENDS)
+                return why_ending_is_futile(turn, finding, hold, step);
+        if (effects & EFFECT_STOPS)
+                return why_freezing_is_futile(turn, finding, hold, step);
+        if (effects & EFFECT_CAPS)
+                return hold->cause == finding->cause
+                               ? throttle_tighter(turn, finding, hold, action, ret_limit)
+                               : SPENT;
+        return effects & EFFECT_FREES_CACHE ? why_reclaim_is_futile(turn, finding) : REASON_OK;
+}
+
+/* A target that has held its memory quietly is not ended for a moment's stall. */
+static bool needs_patience(const Turn *turn, const Finding *finding, const Action *action) {
+        return (action_effects(action) & EFFECT_ENDS) && finding->cause == RESOURCE_MEMORY &&
+               finding->sufferer != SLOT_NONE && !takes_more_memory(turn, finding) &&
+               turn->now_usec - turn->incident->short_since_usec < 2 * turn->rule->step_after_usec;
+}
+
+static void tell_skips(const Turn *turn, Hold *hold, const Reason reasons[], unsigned n_steps) {
+        for (unsigned step = 0; step < n_steps; step++) {
+                if (reasons[step] == SPENT || (hold->told_skips & BIT(step)))
+                        continue;
+                Event event = hold_event(turn, hold, step, EVENT_SKIPPED, reasons[step]);
+                hold->told_skips |= BIT(step);
+                emit(turn->out, &event);
+        }
+}
+
+static void tell_exhausted(const Turn *turn, Hold *hold, Reason reason) {
+        Event event = turn->incident->about;
+
+        event.type = EVENT_EXHAUSTED;
+        event.reason = reason;
+        if (!hold->told_exhausted)
+                emit(turn->out, &event);
+        hold->told_exhausted = true;
+}
+
+void ladder_climb(const Turn *turn, const Finding *finding) {
+        Hold *hold = hold_get(turn, finding->culprit, finding->cause);
+        unsigned n_steps = turn->rule->n_steps, step;
+        bool at_kill_limit = false;
+        Reason reasons[LADDER_MAX];
+        Limit limit = { 0 };
+
+        if (!hold)
+                return;
+        for (step = 0; step < n_steps + at_kill_limit; step++) {
+                reasons[step] = why_not(turn, finding, hold, step, &limit);
+                if (reasons[step] == REASON_OK)
+                        break;
+                at_kill_limit |= reasons[step] == REASON_KILL_LIMIT;
+        }
+        bool found = step < n_steps + at_kill_limit;
+        if (found && needs_patience(turn, finding, action_at(turn, step)))
+                return;
+
+        tell_skips(turn, hold, reasons, step);
+        if (!found || step == n_steps)
+                tell_exhausted(turn, hold, at_kill_limit ? REASON_KILL_LIMIT : REASON_NO_STEP_LEFT);
+        if (!found) {
+                hold->exhausted_until_usec =
+                        turn->now_usec + min_u64(EXHAUSTED_USEC, turn->rule->release_after_usec);
+                return;
+        }
+        if (action_at(turn, step)->type == ACTION_THROTTLE)
+                throttle_set(turn, finding, hold, limit);
+        step_take(turn, hold, step);
+}
+
+bool ladder_force_next(const Turn *turn, Hold *hold) {
+        for (unsigned step = hold->step + 1; step < turn->rule->n_steps; step++) {
+                if (action_at(turn, step)->type == ACTION_THROTTLE ||
+                    why_not_permitted(turn, hold, step) != REASON_OK)
+                        continue;
+                step_take(turn, hold, step);
+                hold->since_usec = turn->now_usec;
+                return true;
+        }
+        return false;
+}

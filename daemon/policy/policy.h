@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Policy decides; it does no I/O and reads no clock, so hours of incidents can be simulated in moments.
+ * docs/decisions.md describes its reasoning. */
+
+#include "common/model/decisions.h"
+
+typedef struct Policy Policy;
+
+typedef enum IncidentState {
+        INCIDENT_IDLE,
+        INCIDENT_SUSPECTED, /* woken; gathering evidence */
+        INCIDENT_WATCHING,  /* nothing is held, and there is nothing to do */
+        INCIDENT_ACTING,    /* a step has been taken and has not had its effect yet */
+        INCIDENT_VERIFYING, /* it has; gathering evidence of what it did */
+        INCIDENT_HOLDING,
+        INCIDENT_EASING,
+        INCIDENT_STATE_COUNT,
+} IncidentState;
+
+extern const char *const incident_state_names[INCIDENT_STATE_COUNT];
+
+/* The only allocation. Incident ids are drawn from `seed`. The config must outlive its use here. */
+Policy *policy_new(const Config *config, uint64_t seed);
+void policy_free(Policy *policy);
+
+void policy_step(Policy *policy, const Frame *frame, Decisions *ret);
+
+/* Keeps the holds of unchanged rules and releases the others; NULL releases everything. */
+void policy_reconfigure(Policy *policy, const Config *config, const Frame *frame, Decisions *ret);
+
+IncidentState policy_rule_state(const Policy *policy, unsigned rule);
+
+/* The rule's open incident, or NULL. */
+const Event *policy_rule_incident(const Policy *policy, unsigned rule);
+
+/* Calls `visit` for everything in force, told as the action that it amounts to now. */
+typedef void (*HoldVisitor)(const Event *hold, void *userdata);
+void policy_each_hold(const Policy *policy, const Frame *frame, HoldVisitor visit, void *userdata);

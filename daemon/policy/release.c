@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: MIT */
+#include "daemon/policy/release.h"
+
+#include "common/model/effect.h"
+#include "daemon/policy/hold.h"
+#include "daemon/policy/ladder.h"
+#include "daemon/policy/step.h"
+#include "daemon/policy/throttle.h"
+
+/* Samples in a row: one alone may be a lock that is about to be let go. */
+#define LOCK_WAITS_TO_UNDO 2
+
+static void tell_eased(const Turn *turn, const Hold *hold) {
+        Event event = hold_event(turn, hold, hold->throttle_step, EVENT_ACTION, REASON_EASED);
+
+        emit(turn->out, &event);
+}
+
+static void notice_lost_knobs(const Turn *turn, Hold *hold) {
+        const Incident *incident = turn->incident;
+
+        for (const Result *result = turn->frame->results;
+             result < turn->frame->results + turn->frame->n_results; result++) {
+                Reason reason = outcome_reason(result->outcome);
+
+                if (reason == REASON_OK ||
+                    (incident->state == INCIDENT_ACTING && incident->step.token == result->token) ||
+                    (result->token != hold->throttle_token && result->token != hold->freeze_token))
+                        continue;
+                hold_release_step(turn, hold,
+                                  result->token == hold->freeze_token ? hold->freeze_step
+                                                                      : hold->throttle_step,
+                                  reason);
+                /* Someone is dealing with it by hand: do not answer with a harsher step. */
+                hold_bar_all(turn, hold, BAR_USEC);
+        }
+}
+
+static bool is_watched(const Turn *turn, Slot slot) {
+        const char *sufferer = turn->incident->about.sufferer;
+
+        if (sufferer[0] && path_is_within(turn->cgroups[slot].path, sufferer))
+                return true;
+        for (; slot != SLOT_NONE; slot = turn->cgroups[slot].parent)
+                if (turn->cgroups[slot].membership.watched_by & BIT(turn->index))
+                        return true;
+        return false;
+}
+
+static bool blocks_sufferer(const Turn *turn, const Hold *hold) {
+        for (unsigned i = 0; i < turn->frame->n_lock_waits; i++) {
+                const LockWait *wait = &turn->frame->lock_waits[i];
+
+                if (slot_is_within(turn->cgroups, wait->holder, hold->slot) &&
+                    !slot_is_within(turn->cgroups, wait->waiter, hold->slot) &&
+                    is_watched(turn, wait->waiter))
+                        return true;
+        }
+        return false;
+}
+
+static void undo_if_harmful(const Turn *turn, Hold *hold) {
+        if (!turn->frame->lock_waits || (hold->throttle_token == 0 && hold->freeze_token == 0))
+                return;
+        hold->lock_waits = blocks_sufferer(turn, hold) ? hold->lock_waits + 1 : 0;
+        if (hold->lock_waits >= LOCK_WAITS_TO_UNDO) {
+                hold_release(turn, hold, REASON_MADE_WORSE);
+                hold_bar_all(turn, hold, turn->rule->hold_limit_usec);
+        }
+}
+
+static void enforce_hold_limit(const Turn *turn, Hold *hold) {
+        if (!hold_is_in_force(turn->policy, hold) ||
+            turn->now_usec - hold->since_usec < turn->rule->hold_limit_usec)
+                return;
+        if (turn->rule->on_hold_limit == ON_HOLD_LIMIT_NEXT_STEP &&
+            (resource_has_unverified_step(turn->policy, turn->incident->about.cause) ||
+             ladder_force_next(turn, hold)))
+                return;
+        hold_release(turn, hold, REASON_HOLD_LIMIT);
+        hold_bar_all(turn, hold, turn->rule->release_after_usec);
+}
+
+void release_due_holds(const Turn *turn) {
+        FOREACH_HOLD(hold, turn->policy) {
+                if (hold->rule != turn->index)
+                        continue;
+                const Cgroup *cgroup = &turn->cgroups[hold->slot];
+
+                if (cgroup->gone || !(cgroup->standing.whole_for & BIT(turn->index))) {
+                        hold_release(turn, hold, cgroup->gone ? REASON_GONE : REASON_REFUSED);
+                        hold->id = 0;
+                        continue;
+                }
+                /* Whatever starts in it next was not judged, and must not wake up frozen. */
+                if (!cgroup->populated)
+                        hold_release(turn, hold, REASON_GONE);
+
+                notice_lost_knobs(turn, hold);
+                undo_if_harmful(turn, hold);
+                enforce_hold_limit(turn, hold);
+                if (hold->throttle_token != 0 &&
+                    throttle_make_room(turn, hold,
+                                       step_action(turn->policy->config, turn->rule, hold->throttle_step)))
+                        tell_eased(turn, hold);
+        }
+}
+
+/* Undoes the hold's harshest step that is in force. Returns whether that was a thaw. */
+static bool ease(const Turn *turn, Hold *hold, bool may_thaw) {
+        for (unsigned step = LADDER_MAX; step-- > 0;) {
+                if (!hold_step_is_in_force(turn->policy, hold, step))
+                        continue;
+                ActionType type = step_action(turn->policy->config, turn->rule, step)->type;
+
+                if (type == ACTION_THROTTLE && throttle_ease(turn, hold))
+                        tell_eased(turn, hold);
+                else if (type != ACTION_FREEZE || may_thaw)
+                        hold_release_step(turn, hold, step, REASON_CALM);
+                return type == ACTION_FREEZE;
+        }
+        return false;
+}
+
+void release_gradually(const Turn *turn) {
+        Incident *incident = turn->incident;
+        const Rule *rule = turn->rule;
+        uint64_t calm_usec = turn->now_usec - incident->last_needed_usec;
+        bool thawed = false;
+
+        if (calm_usec < rule->release_after_usec << incident->relapses ||
+            (incident->eased_usec != 0 && turn->now_usec - incident->eased_usec < 2 * rule->step_after_usec))
+                return;
+        /* A thaw is all or nothing, so one target at a time. */
+        FOREACH_HOLD(hold, turn->policy)
+                if (hold->rule == turn->index)
+                        thawed |= ease(turn, hold, !thawed);
+        incident->eased_usec = turn->now_usec;
+        incident->state = INCIDENT_EASING;
+}

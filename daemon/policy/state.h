@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* What policy remembers between frames. */
+
+#include "daemon/policy/policy.h"
+#include "daemon/policy/rates.h"
+
+/* Past its kill limit a rule may freeze, listed or not: that is the step after its last. */
+#define LADDER_MAX (STEPS_MAX + 1)
+#define PENDING_MAX 32
+#define DISMISSALS_MAX 64
+
+/* All that one rule has done to one target in one incident. It stays until the incident closes. */
+typedef struct Hold {
+        uint32_t id; /* 0: a free entry */
+        unsigned rule;
+        Slot slot;
+        uint64_t cgroup_id;
+        Resource cause;
+        unsigned step; /* the latest */
+        uint64_t since_usec;
+
+        uint32_t throttle_token; /* 0: not throttled */
+        unsigned throttle_step;
+        Device device;
+        Limit unheld; /* its use before */
+        Limit limit;
+        Limit last_calm; /* the limit before the latest easing; 0 if it was last tightened */
+
+        uint32_t freeze_token; /* 0: not frozen */
+        unsigned freeze_step;
+
+        bool ending; /* signalled, and not yet gone */
+        Process victim;
+
+        unsigned repeats[LADDER_MAX];
+        uint64_t barred_until_usec[LADDER_MAX];
+        uint32_t told_skips;
+        bool told_exhausted;
+        uint64_t exhausted_until_usec;
+        unsigned lock_waits;
+} Hold;
+
+/* The step that an incident is waiting on. */
+typedef struct Step {
+        uint32_t token;
+        uint32_t hold_id;
+        const Action *action;
+        bool started;
+        uint64_t since_usec; /* of the current state, or of the start */
+} Step;
+
+/* Each rule has one. */
+typedef struct Incident {
+        IncidentState state;
+        Event about; /* the latest diagnosis; `incident` is 0 until it has been announced */
+        uint64_t opened_usec;
+        uint64_t woke_usec;
+        uint64_t short_since_usec; /* 0: not short */
+        uint64_t last_short_usec;
+        uint64_t last_stall_usec;
+        uint64_t last_needed_usec; /* when the holds were last needed */
+        Reason dismissal;
+        uint64_t dismissal_since_usec;
+        bool observed;
+        Step step;
+
+        /* These outlive the incident. */
+        unsigned relapses;
+        uint64_t eased_usec;
+        uint64_t kills_usec[KILL_LIMIT_MAX];
+        unsigned n_kills;
+} Incident;
+
+/* A step is told when its result is known, even if its incident or its rule has gone by then. */
+typedef struct Pending {
+        uint32_t token; /* 0: a free entry */
+        uint64_t woke_usec;
+        Event event;
+} Pending;
+
+typedef struct Dismissal {
+        uint64_t cgroup_id;
+        Reason reason;
+        uint64_t seen_usec;
+} Dismissal;
+
+struct Policy {
+        const Config *config;
+        uint64_t last_incident_id;
+        uint32_t last_token;
+        uint64_t sized_headroom_bytes; /* when sizes were last sampled */
+        uint64_t counted_usec;
+        Hold holds[HOLDS_MAX];
+        Dismissal dismissals[DISMISSALS_MAX];
+        Pending pending[PENDING_MAX];
+        Incident incidents[RULES_MAX];
+        Rates rates;
+};
+
+/* One rule's turn in one frame. */
+typedef struct Turn {
+        Policy *policy;
+        const Frame *frame;
+        const Cgroup *cgroups;
+        const Rates *rates;
+        uint64_t now_usec;
+        Decisions *out;
+        unsigned index;
+        const Rule *rule;
+        Incident *incident;
+} Turn;
+
+#define FOREACH_HOLD(hold, policy)                                                                           \
+        for (__typeof__(&(policy)->holds[0]) hold = (policy)->holds; (hold) < (policy)->holds + HOLDS_MAX;   \
+             (hold)++)                                                                                       \
+                if ((hold)->id != 0)
+
+static inline uint32_t next_token(Policy *policy) {
+        /* Loans are numbered from these too, so leave room to multiply by the steps. */
+        return policy->last_token = policy->last_token % (UINT32_MAX / LADDER_MAX - 1) + 1;
+}
+
+static inline void emit(Decisions *out, const Event *event) {
+        if (out->n_events < EVENTS_MAX)
+                out->events[out->n_events++] = *event;
+}

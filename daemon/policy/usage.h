@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* How much of a short resource a cgroup takes. */
+
+#include "daemon/policy/state.h"
+
+/* Less memory than this is not worth acting on. */
+uint64_t memory_that_matters(const Host *host);
+
+bool is_growing(const Turn *turn, Slot slot);
+
+/* Pulling pages in fast, as a scan does. */
+bool is_churning(const Turn *turn, Slot slot);
+
+bool is_at_own_memory_limit(const Turn *turn, Slot slot);
+
+/* What could be dropped or swapped out. */
+uint64_t reclaimable_bytes(const Turn *turn, Slot slot);
+
+/* Its use of a disk, with what it does not know of itself taken from the disk's figures. */
+DiskLoad disk_use(const Turn *turn, Slot slot, Device family);
+double disk_share(const Turn *turn, Slot slot, Device family);
+
+/* Its share of the CPUs that the sufferer runs on. */
+double cpu_share(const Turn *turn, Slot slot, Slot sufferer);

@@ -1,0 +1,5 @@
+cmocka = dependency('cmocka')
+
+subdir('unit/config')
+subdir('unit/policy')
+subdir('sim')
