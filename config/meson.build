@@ -1,5 +1,5 @@
 # Each is a file of roles/: built into the daemon, and installed for people to read.
-shipped_roles = ['server']
+shipped_roles = ['server', 'database', 'build', 'container-host', 'kubernetes', 'desktop']
 
 config_dir = get_option('prefix') / get_option('sysconfdir') / 'reliefd'
 role_dir = get_option('prefix') / get_option('datadir') / 'reliefd' / 'roles'
