@@ -76,6 +76,19 @@ static bool has_decimal_comma(const char *text) {
         return false;
 }
 
+/* Other formats' ways to write a list would otherwise be read as patterns that match nothing. */
+static const char *list_problem(const char *text) {
+        const char *closing = strchr(text, ']');
+
+        if (*text == '+')
+                return "starts with '+'; to add to the list, write '+='";
+        if (*text == '[' && closing && !closing[1])
+                return "is in brackets; a list needs no brackets";
+        if (strpbrk(text, "{}"))
+                return "has braces, which are not expanded; write each entry out";
+        return NULL;
+}
+
 static void parse_setting(Parser *parser) {
         const Setting *setting = parser->setting;
         const ValueType *type = parser->key->type;
@@ -94,6 +107,8 @@ static void parse_setting(Parser *parser) {
                 parser_refuse(parser, "'%s' has a comma in a number; write 1.5 or 1500", setting->value);
                 return;
         }
+        if (type->is_list && !parser_accept(parser, setting->value, list_problem(setting->value)))
+                return;
 
         if (!setting->appends && type->clear)
                 type->clear(parser, field);
@@ -127,7 +142,10 @@ static void refuse_key(Parser *parser, Setting *setting, const Words *valid, con
         const Section *section = parser->section;
         const char *nearest = words_nearest(valid, setting->key);
 
-        if (words_find(all, setting->key) >= 0)
+        if (text_has_suffix(setting->key, "-"))
+                error_at(parser->messages, setting->origin,
+                         "there is no '-='; set the whole list with '=', or give the group an 'exclude ='");
+        else if (words_find(all, setting->key) >= 0)
                 error_at(parser->messages, setting->origin, "'%s' is not a key of a %s action; %s",
                          setting->key, action_type_names[parser->store->actions[parser->index].type],
                          words_hint(valid, setting->key).text);

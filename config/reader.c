@@ -23,6 +23,7 @@ typedef struct Reader {
         Messages *messages;
         Section *section; /* NULL before the first header and after a bad one */
         bool saw_header;
+        bool value_refused; /* on this line: its key is still passed on, so as not to be reported missing */
 } Reader;
 
 static void replace_bytes(char *text, char from, char to) {
@@ -108,7 +109,7 @@ static Section *read_header(Reader *reader, char *line) {
         return section;
 }
 
-/* Leaves the buffer alone if the line is refused. */
+/* Leaves the buffer alone if the line is no setting. */
 static void pass_setting(Reader *reader, char *line, char *buffer, size_t size) {
         if (!strpbrk(line, "=:") || strchr("=:+", *line)) {
                 error_at(
@@ -124,11 +125,15 @@ static void pass_setting(Reader *reader, char *line, char *buffer, size_t size) 
                 key[strlen(key) - 1] = '\0';
         key = text_trim(key);
 
-        if (strlen(key) + appends + strlen("=") + strlen(value) > min_u64(LINE_BYTES_MAX, size - 1)) {
+        size_t most = min_u64(LINE_BYTES_MAX, size - 1), key_length = strlen(key) + appends + strlen("=");
+        reader->value_refused = key_length + strlen(value) > most;
+        if (reader->value_refused) {
                 error_at(reader->messages, reader->origin,
                          "the line is too long: at most %d characters; split a list with 'key += more'",
                          LINE_BYTES_MAX);
-                return;
+                if (key_length > most)
+                        return;
+                value = "";
         }
         snprintf(buffer, size, "%s%s=%s", key, appends ? "+" : "", value);
         replace_bytes(buffer, ';', SEMICOLON_STAND_IN);
@@ -176,6 +181,7 @@ static int add_setting(void *user, const char *section, const char *typed_key, c
         replace_bytes(key, '_', '-');
         replace_bytes(value, SEMICOLON_STAND_IN, ';');
         setting->origin = reader->origin;
+        setting->failed = reader->value_refused;
         setting->appends = text_has_suffix(key, "+");
         if (setting->appends)
                 key[strlen(key) - 1] = '\0';

@@ -90,6 +90,25 @@ const Key action_keys[] = {
         { 0 },
 };
 
+static void report_missing_type(Parser *parser, const Words *types) {
+        const Section *section = parser->section;
+        const char *meant = words_nearest(types, section->name);
+        Words type_key = { { "type" }, 1 };
+
+        for (const Setting *setting = section->first; setting; setting = setting->next)
+                if (words_nearest(&type_key, setting->key)) {
+                        error_at(parser->messages, setting->origin,
+                                 "unknown key '%s' in [action %s]; did you mean 'type'?", setting->key,
+                                 section->name);
+                        return;
+                }
+        if (meant)
+                error_at(parser->messages, section->origin,
+                         "[action %s] needs 'type'; did you mean [action %s]?", section->name, meant);
+        else
+                parser_require(parser, "type", false, "signal");
+}
+
 /* The type decides which keys are valid, so it is settled before them. Returns -1 if it cannot be. */
 static int settle_type(Parser *parser) {
         const Section *section = parser->section;
@@ -98,15 +117,12 @@ static int settle_type(Parser *parser) {
 
         parser->setting = section_find(section, "type");
         if (!parser->setting) {
-                const char *meant = words_nearest(&types, section->name);
-
-                if (named_type < 0 && meant)
-                        error_at(parser->messages, section->origin,
-                                 "[action %s] needs 'type'; did you mean [action %s]?", section->name, meant);
-                else
-                        parser_require(parser, "type", named_type >= 0, "signal");
+                if (named_type < 0)
+                        report_missing_type(parser, &types);
                 return named_type;
         }
+        if (parser->setting->failed)
+                return -1;
 
         int type = parser_choose(parser, &types, "value", parser->setting->value);
         /* In "allow =", such a name would stand for two things. */

@@ -93,8 +93,11 @@ static int is_visible_ini(const struct dirent *entry) {
         return entry->d_name[0] != '.' && text_has_suffix(entry->d_name, ".ini");
 }
 
-static int is_visible_ini_or_conf(const struct dirent *entry) {
-        return is_visible_ini(entry) || (entry->d_name[0] != '.' && text_has_suffix(entry->d_name, ".conf"));
+static int looks_like_drop_in(const struct dirent *entry) {
+        const char *suffix = strrchr(entry->d_name, '.');
+
+        return entry->d_name[0] != '.' && suffix &&
+               (strcasecmp(suffix, ".ini") == 0 || strcasecmp(suffix, ".conf") == 0);
 }
 
 /* Not alphasort(): the order must not depend on the locale. */
@@ -114,7 +117,7 @@ static void read_drop_ins(Sources *sources, SectionList *list) {
 
         if (!origin.file || is_absent(origin.file))
                 return;
-        int count = scandir(origin.file, &entries, is_visible_ini_or_conf, by_bytes);
+        int count = scandir(origin.file, &entries, looks_like_drop_in, by_bytes);
         if (count < 0)
                 error_at(sources->messages, origin, "cannot read the directory: %s", strerror(errno));
         else if (count > DROP_INS_MAX)

@@ -22,6 +22,29 @@ static PatternKind kind_of(const char *text) {
         return slash && (slash == text || slash[1]) ? PATTERN_PATH : PATTERN_UNIT;
 }
 
+static bool has_lone_bracket(const char *text) {
+        bool is_open = false;
+
+        for (; *text; text++) {
+                if (*text == ']' && !is_open)
+                        return true;
+                if (*text == '[' || *text == ']')
+                        is_open = *text == '[';
+        }
+        return is_open;
+}
+
+static bool has_odd_level(const char *text) {
+        for (const char *level = text + (*text == '/'); *level; level += *level == '/') {
+                size_t length = strcspn(level, "/");
+
+                if (length <= strlen("..") && strspn(level, ".") == length)
+                        return true;
+                level += length;
+        }
+        return false;
+}
+
 static const char *pattern_problem(const char *text, PatternKind kind) {
         if (strpbrk(text, BLANKS))
                 return "has white space in it; is a comma missing?";
@@ -29,6 +52,8 @@ static const char *pattern_problem(const char *text, PatternKind kind) {
                 return "has ';' or '#' in it; commas separate entries, and a comment starts after a space";
         if (strpbrk(text, QUOTES))
                 return "has a stray quote";
+        if (has_lone_bracket(text))
+                return "has a '[' or ']' that has no partner";
         if (*text == '!')
                 return "cannot be negated; a group takes 'exclude ='";
 
@@ -43,7 +68,7 @@ static const char *pattern_problem(const char *text, PatternKind kind) {
         if (strcmp(text, "/") == 0 || strcmp(text, "/sys/fs/cgroup") == 0 ||
             strcmp(text, "/sys/fs/cgroup/") == 0)
                 return "is the root, which is no workload; a rule can name 'host'";
-        if (strstr(text, "//") || strstr(text, "./"))
+        if (has_odd_level(text))
                 return "has an empty, '.' or '..' level";
         return NULL;
 }
