@@ -1,0 +1,26 @@
+config_fixture = static_library('config-fixture', 'fixture.c', dependencies: [config, cmocka])
+
+foreach name : [
+  'files',
+  'fingerprint',
+  'grammar',
+  'limits',
+  'membership',
+  'mistakes',
+  'pattern',
+  'print',
+  'spellings',
+  'standing',
+]
+  test(
+    name,
+    executable(
+      'test_' + name,
+      'test_' + name + '.c',
+      link_with: config_fixture,
+      dependencies: [config, model, cmocka],
+    ),
+    suite: 'config',
+    timeout: 120,
+  )
+endforeach

@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: MIT */
+#include "common/model/membership.h"
+#include "tests/unit/config/fixture.h"
+
+#define GROUPS                                                                                               \
+        BARE "[group never]\ncgroups = ssh.service\n"                                                        \
+             "[group protected]\ncgroups = web.service, db*.service, ssh.service\n"                          \
+             "[group batch]\ncgroups = sys/*\nexclude = keep.service\n"
+
+static Membership with_targets(const char *targets, const char *path) {
+        return membership_of(load(formatted(GROUPS RULE("r") "targets = %s\n", targets)), path);
+}
+
+static bool is_offered(const char *targets, const char *path) {
+        return with_targets(targets, path).offered_to;
+}
+
+static void test_a_group_holds_subtrees_less_what_it_excludes(void **state) {
+        (void)state;
+        const Config *config = load(GROUPS);
+
+        assert_int_equal(membership_of(config, "/sys").groups, 0);
+        assert_int_equal(membership_of(config, "/sys/job").groups, BIT(GROUP_BATCH));
+        assert_int_equal(membership_of(config, "/sys/job/a/b").groups, BIT(GROUP_BATCH));
+        assert_int_equal(membership_of(config, "/sys/keep.service").groups, 0);
+        assert_int_equal(membership_of(config, "/sys/keep.service/a").groups, 0);
+}
+
+static void test_never_outranks_everything(void **state) {
+        (void)state;
+        assert_false(is_offered("ssh.service, @protected, @batch, host", "/sys/ssh.service"));
+        assert_false(is_offered("child", "/sys/ssh.service/child"));
+}
+
+static void test_protected_outranks_batch_wildcards_and_host(void **state) {
+        (void)state;
+        assert_true(is_offered("@batch", "/sys/job.service"));
+        assert_false(is_offered("@batch, *.service, sys/**, host", "/sys/web.service"));
+        assert_false(is_offered("@batch, *.service, sys/**, host", "/sys/web.service/child"));
+        assert_false(is_offered("sys", "/sys/web.service"));
+}
+
+static void test_a_rule_that_names_a_protected_cgroup_gets_it(void **state) {
+        (void)state;
+        assert_true(is_offered("@protected", "/sys/web.service"));
+        assert_true(is_offered("web.service", "/sys/web.service"));
+        assert_true(is_offered("sys/web.service", "/sys/web.service/child"));
+        assert_true(is_offered("sys/web.service/child", "/sys/web.service/child"));
+        assert_true(is_offered("db1.service", "/sys/db1.service"));
+        assert_true(is_offered("db*.service", "/sys/db1.service"));
+}
+
+static void test_the_first_entry_that_offers_it_gives_the_rank(void **state) {
+        (void)state;
+        Membership first = with_targets("job, @batch, host", "/sys/job");
+        Membership inside = with_targets("job, @batch, host", "/sys/other/child");
+        Membership rest = with_targets("job, @batch, host", "/user");
+
+        assert_int_equal(first.rank[0], 0);
+        assert_true(first.matched_by && !first.by_host);
+        assert_int_equal(inside.rank[0], 1);
+        assert_true(inside.offered_to && !inside.matched_by);
+        assert_int_equal(rest.rank[0], 2);
+        assert_true(rest.by_host);
+}
+
+static void test_only_the_match_itself_is_watched(void **state) {
+        (void)state;
+        const Config *config = load(GROUPS RULE("a") RULE("b") "watch += @protected\n");
+
+        assert_int_equal(membership_of(config, "/sys/web.service").watched_by, BIT(1));
+        assert_int_equal(membership_of(config, "/sys/web.service/child").watched_by, 0);
+}
+
+static void test_a_rule_that_is_off_has_no_cgroups(void **state) {
+        (void)state;
+        const Config *config = load(GROUPS RULE("r") "watch += job\ntargets = job\nmode = off\n");
+        Membership membership = membership_of(config, "/job");
+
+        assert_int_equal(membership.watched_by | membership.offered_to, 0);
+}
+
+static void test_every_group_of_a_cgroup_limits_it(void **state) {
+        (void)state;
+        const Config *config = load(GROUPS "allow = freeze, kill\n"
+                                           "[group gentle]\ncgroups = job\nallow = throttle, freeze\n");
+
+        assert_int_equal(membership_of(config, "/sys/job/child").allowed_actions,
+                         BIT(action_named(config, "freeze") - config->actions));
+        assert_int_equal(membership_of(config, "/user").allowed_actions, UINT64_MAX);
+}
+
+static void test_within_goes_by_whole_levels(void **state) {
+        (void)state;
+        assert_true(path_is_within("/a", "/a") && path_is_within("/a/b", "/a") && path_is_within("/a", "/"));
+        assert_false(path_is_within("/ab", "/a") || path_is_within("/a", "/a/b"));
+}
+
+int main(void) {
+        const struct CMUnitTest tests[] = {
+                CONFIG_TEST(test_a_group_holds_subtrees_less_what_it_excludes),
+                CONFIG_TEST(test_never_outranks_everything),
+                CONFIG_TEST(test_protected_outranks_batch_wildcards_and_host),
+                CONFIG_TEST(test_a_rule_that_names_a_protected_cgroup_gets_it),
+                CONFIG_TEST(test_the_first_entry_that_offers_it_gives_the_rank),
+                CONFIG_TEST(test_only_the_match_itself_is_watched),
+                CONFIG_TEST(test_a_rule_that_is_off_has_no_cgroups),
+                CONFIG_TEST(test_every_group_of_a_cgroup_limits_it),
+                CONFIG_TEST(test_within_goes_by_whole_levels),
+        };
+
+        return cmocka_run_group_tests(tests, NULL, NULL);
+}
