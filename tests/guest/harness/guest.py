@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
-from .agent import Agent, GuestLost, Message, Reply
+from .agent import USEC_PER_SEC, Agent, GuestLost, Message, Reply
 from .machine import BootOptions, Machine
 from .unit import Unit
 
@@ -70,11 +70,17 @@ class Guest:
         slice: str = "system.slice",
         properties: Mapping[str, str] | None = None,
     ) -> Unit:
-        """Starts a transient service; NAME includes ".service"."""
+        """Starts a transient unit; NAME includes ".service" or ".scope"."""
         settings = [f"--property={key}={value}" for key, value in (properties or {}).items()]
         unit = Unit(self, name, slice)
         self._units.append(unit)
-        self.run(["systemd-run", "--quiet", f"--unit={name}", f"--slice={slice}", *settings, "--", *argv])
+        options = ["--quiet", f"--unit={name}", f"--slice={slice}", *settings]
+        if name.endswith(".scope"):
+            # Here systemd-run becomes the command, so it does not return.
+            self.run(shlex.join(["systemd-run", "--scope", *options, "--", *argv]) + " &")
+            self.wait_until(unit.is_running, COMMAND_TIMEOUT_SECONDS, f"{name} to start")
+        else:
+            self.run(["systemd-run", *options, "--", *argv])
         return unit
 
     def wait_until(self, predicate: Callable[[], T | None], timeout: float, what: str) -> T:
@@ -91,6 +97,27 @@ class Guest:
     def news(self, kind: str) -> list[Message]:
         """What the agent has sent of one kind since the last reset."""
         return [news for news in self._agent.news if news.kind == kind and news.time >= self._reset_time]
+
+    def meminfo_mb(self) -> dict[str, int]:
+        lines = (line.split() for line in self.read("/proc/meminfo").splitlines())
+        return {words[0].rstrip(":"): int(words[1]) // 1024 for words in lines if words[-1] == "kB"}
+
+    def available_share(self) -> float:
+        memory = self.meminfo_mb()
+        return memory["MemAvailable"] / memory["MemTotal"]
+
+    def stall_share(self, resource: str, unit: Unit | None = None, seconds: float = 2) -> float:
+        """Measures the share of the next seconds in which some task of the unit, or of the host, stalls."""
+        path = f"/sys/fs/cgroup{unit.cgroup}/{resource}.pressure" if unit else f"/proc/pressure/{resource}"
+
+        def sample() -> tuple[float, float]:
+            reply = self._agent.request("read", path, COMMAND_TIMEOUT_SECONDS)
+            return reply.time, int(reply.stdout.splitlines()[0].split("total=")[1]) / USEC_PER_SEC
+
+        start_time, start_total = sample()
+        time.sleep(seconds)
+        end_time, end_total = sample()
+        return (end_total - start_total) / (end_time - start_time)
 
     def oom_kills(self) -> list[Message]:
         return self.news("oom-kill")

@@ -1,8 +1,10 @@
-"""A service that a test started, seen through its cgroup and its reports."""
+"""A service or scope that a test started, seen through its cgroup and its reports."""
 
 from __future__ import annotations
 
 import errno
+import shlex
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -42,9 +44,24 @@ class Unit:
     def write(self, file: str, value: str) -> None:
         self.guest.write(f"/sys/fs/cgroup{self.cgroup}/{file}", value)
 
+    def spawn(self, argv: Sequence[str]) -> int:
+        """Adds a process to the cgroup, and returns its PID."""
+        procs = shlex.quote(f"/sys/fs/cgroup{self.cgroup}/cgroup.procs")
+        return int(self.guest.run(f"(echo 0 > {procs} && exec {shlex.join(argv)} >&2) & echo $!").stdout)
+
+    def pids(self) -> set[int]:
+        return {int(pid) for pid in self.read("cgroup.procs").split()}
+
     def is_running(self) -> bool:
+        return self._has_event("populated 1")
+
+    def is_frozen(self) -> bool:
+        """Also true if it is a cgroup above that was frozen."""
+        return self._has_event("frozen 1")
+
+    def _has_event(self, line: str) -> bool:
         try:
-            return "populated 1" in self.read("cgroup.events")
+            return line in self.read("cgroup.events")
         except OSError as error:
             if error.errno not in (errno.ENOENT, errno.ENODEV):
                 raise

@@ -23,11 +23,15 @@ class Web:
     """Starts web.service, and returns once it has read its file and is healthy."""
 
     def __init__(
-        self, guest: Guest, arguments: Sequence[str] = (), properties: Mapping[str, str] | None = None
+        self,
+        guest: Guest,
+        arguments: Sequence[str] = (),
+        properties: Mapping[str, str] | None = None,
+        slice: str = "system.slice",
     ) -> None:
         self.guest = guest
         with guest.fast_disks():
-            self.unit = guest.start_unit("web.service", ["web", *arguments], properties=properties)
+            self.unit = guest.start_unit("web.service", ["web", *arguments], slice, properties)
             guest.wait_until(self.unit.reports, 120, "web to read its file")
         self.wait_healthy(2)
 

@@ -1,4 +1,5 @@
 /* Keeps many threads busy. Progress is in rounds of a counting loop. */
+#include <pthread.h>
 #include <unistd.h>
 
 #include "options.h"
@@ -9,7 +10,11 @@
 
 static _Atomic uint64_t rounds;
 
+/* The first threads would starve the one that starts the rest. */
+static pthread_barrier_t all_started;
+
 static void *spin(__attribute__((unused)) void *userdata) {
+        pthread_barrier_wait(&all_started);
         for (;;) {
                 for (volatile int count = 0; count < COUNTS_PER_ROUND; count++)
                         continue;
@@ -26,6 +31,7 @@ int main(int argc, char *argv[]) {
         };
 
         options_parse(argc, argv, options);
+        pthread_barrier_init(&all_started, NULL, (unsigned)threads);
         report_progress(&rounds);
         for (uint64_t i = 0; i < threads; i++)
                 thread_start(spin, NULL);

@@ -1,13 +1,16 @@
 /* A service under open-loop load: requests arrive on schedule whether or not it keeps up. Each touches
- * random pages of a mapped file. Once a second it reports how many of that second's requests were on time. */
+ * random pages of a mapped file. Once a second it reports how many of that second's requests were on time.
+ * Progress is in requests served, on time or late. */
 #include <err.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "clock.h"
+#include "lock.h"
 #include "options.h"
 #include "pages.h"
 #include "report.h"
@@ -18,6 +21,7 @@
 #define HISTORY_SECONDS 256
 
 static uint64_t start_usec;
+static _Atomic uint64_t served;
 static _Atomic unsigned on_time_by_second[HISTORY_SECONDS];
 
 static void *report_seconds(__attribute__((unused)) void *userdata) {
@@ -25,8 +29,9 @@ static void *report_seconds(__attribute__((unused)) void *userdata) {
                 uint64_t end_usec = start_usec + (second + 1) * USEC_PER_SEC;
 
                 sleep_until_usec(end_usec + DEADLINE_USEC);
-                report("end_usec=%" PRIu64 " requests=%d on_time=%u", end_usec, REQUESTS_PER_SECOND,
-                       atomic_exchange(&on_time_by_second[second % HISTORY_SECONDS], 0));
+                report("end_usec=%" PRIu64 " requests=%d on_time=%u progress=%" PRIu64, end_usec,
+                       REQUESTS_PER_SECOND, atomic_exchange(&on_time_by_second[second % HISTORY_SECONDS], 0),
+                       atomic_load(&served));
         }
         return NULL;
 }
@@ -49,10 +54,11 @@ static void burn_cpu(uint64_t usec) {
 }
 
 int main(int argc, char *argv[]) {
-        const char *path = "/slow/web.data";
+        const char *path = "/slow/web.data", *lock_path = NULL;
         uint64_t pages_per_request = 32, cpu_usec_per_request = 0;
         const Option options[] = {
                 { "--file", .text = &path },
+                { "--lock", .text = &lock_path },
                 { "--pages", .number = &pages_per_request },
                 { "--cpu-usec", .number = &cpu_usec_per_request },
                 { 0 },
@@ -64,6 +70,7 @@ int main(int argc, char *argv[]) {
         if (mlockall(MCL_CURRENT) < 0)
                 err(EXIT_FAILURE, "mlockall");
 
+        int lock = lock_path ? lock_open(lock_path) : -1;
         PagedFile file = paged_file_open(path, 0);
         warm_cache(file);
         const volatile char *data = paged_file_map(file);
@@ -80,9 +87,12 @@ int main(int argc, char *argv[]) {
                         continue;
 
                 sleep_until_usec(arrival_usec);
+                lock_change(lock, LOCK_SH);
+                lock_change(lock, LOCK_UN);
                 for (uint64_t i = 0; i < pages_per_request; i++)
                         (void)data[paged_file_random_offset(file)];
                 burn_cpu(cpu_usec_per_request);
+                served++;
 
                 if (now_usec() <= deadline_usec)
                         on_time_by_second[request / REQUESTS_PER_SECOND % HISTORY_SECONDS]++;
