@@ -13,16 +13,26 @@
 static const char *const taint_effect_names[] = { "PreferNoSchedule", "NoSchedule", "NoExecute" };
 static const char *const on_refusal_names[] = { "hold", "next-step" };
 
-static const Action defaults[ACTION_TYPE_COUNT] = {
-        [ACTION_THROTTLE] = { .floor_share = DEFAULT_FLOOR_SHARE, .floor_bytes = DEFAULT_FLOOR_BYTES },
-        [ACTION_RECLAIM] = { .amount.share = 0.25 },
-        [ACTION_SIGNAL] = { .scope = SCOPE_MAIN },
-        [ACTION_TERMINATE] = { .signal = SIGTERM, .wait_usec = SEC(5) },
-        [ACTION_KILL] = { .signal = SIGKILL },
-        [ACTION_EXEC] = { .timeout_usec = SEC(10) },
-        [ACTION_UNIT] = { .timeout_usec = SEC(10) },
-        [ACTION_WEBHOOK] = { .timeout_usec = SEC(10) },
-};
+static Action defaults_of(ActionType type) {
+        switch (type) {
+        case ACTION_THROTTLE:
+                return (Action){ .floor_share = DEFAULT_FLOOR_SHARE, .floor_bytes = DEFAULT_FLOOR_BYTES };
+        case ACTION_RECLAIM:
+                return (Action){ .amount.share = 0.25 };
+        case ACTION_SIGNAL:
+                return (Action){ .scope = SCOPE_MAIN };
+        case ACTION_TERMINATE:
+                return (Action){ .signal = SIGTERM, .wait_usec = SEC(5) };
+        case ACTION_KILL:
+                return (Action){ .signal = SIGKILL };
+        case ACTION_EXEC:
+        case ACTION_UNIT:
+        case ACTION_WEBHOOK:
+                return (Action){ .timeout_usec = SEC(10) };
+        default:
+                return (Action){ 0 };
+        }
+}
 
 static void parse_floor(Parser *parser, char *text, void *field) {
         Action *action = field;
@@ -169,7 +179,7 @@ void action_parse(Parser *parser) {
 
         if (type < 0)
                 return;
-        *action = defaults[type];
+        *action = defaults_of(type);
         memcpy(action->name, parser->section->name, sizeof(action->name));
         action->type = type;
         action->max_repeat = 1;

@@ -99,27 +99,33 @@ static size_t count_slips(const char *a, const char *b) {
         return slips[a_length][b_length];
 }
 
-const char *words_nearest(const Words *words, const char *typed) {
+static int find_nearest(const Words *words, const char *typed) {
         size_t fewest = min_u64(max_u64(strlen(typed) / 3, 1), 3) + 1;
-        const char *nearest = NULL;
+        int nearest = -1;
 
         for (unsigned i = 0; i < words->count; i++) {
                 size_t slips = count_slips(words->list[i], typed);
 
                 if (slips < fewest) {
                         fewest = slips;
-                        nearest = words->list[i];
+                        nearest = (int)i;
                 }
         }
         return nearest;
 }
 
+const char *words_nearest(const Words *words, const char *typed) {
+        int nearest = find_nearest(words, typed);
+
+        return nearest >= 0 ? words->list[nearest] : NULL;
+}
+
 Hint words_hint(const Words *words, const char *typed) {
-        const char *nearest = words_nearest(words, typed);
+        int nearest = find_nearest(words, typed);
         Hint hint = { "expected " };
 
-        if (nearest) {
-                snprintf(hint.text, sizeof(hint.text), "did you mean '%s'?", nearest);
+        if (nearest >= 0) {
+                snprintf(hint.text, sizeof(hint.text), "did you mean '%s'?", words->list[nearest]);
                 return hint;
         }
         for (unsigned i = 0; i < words->count; i++) {

@@ -58,6 +58,10 @@ void write_file(const char *path, const char *text) {
         write_bytes(path, text, strlen(text));
 }
 
+void *scratch(size_t size) {
+        return arena_alloc(&arena, size);
+}
+
 static char *keep(char *allocated) {
         char *text = arena_strdup(&arena, allocated);
 
@@ -87,7 +91,7 @@ const char *numbered(const char *before, const char *after, unsigned count) {
 }
 
 const char *repeated(char letter, size_t count) {
-        return memset(arena_alloc(&arena, count + 1), letter, count);
+        return memset(scratch(count + 1), letter, count);
 }
 
 Loaded load_source(ConfigSource source) {

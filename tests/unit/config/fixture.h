@@ -28,6 +28,7 @@ void write_file(const char *path, const char *text);
 
 /* Whatever the functions below return lives until the end of the test. */
 
+void *scratch(size_t size); /* zeroed */
 __attribute__((format(printf, 1, 2))) char *formatted(const char *format, ...);
 /* BEFORE0AFTER BEFORE1AFTER ..., with nothing between them. */
 const char *numbered(const char *before, const char *after, unsigned count);

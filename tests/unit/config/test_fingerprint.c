@@ -44,7 +44,7 @@ static void test_it_stays_through_everything_else(void **state) {
                 "[rule r]\nstep-after = 1s",
                 "[action kill]\nscope = cgroup",
                 "[group batch]\nallow = freeze, throttle",
-                RULE("other") "targets = @more\n[group more]\ncgroups = a",
+                "[rule other]\nwatch = @more\nwhen = headroom < 1%\n[group more]\ncgroups = a",
         };
         uint64_t base = fingerprint_with("");
 

@@ -13,7 +13,7 @@ enum {
         N_SLOTS
 };
 
-static Cgroup tree[N_SLOTS];
+static Cgroup *tree;
 static const Config *config;
 
 static void plant(const char *targets, const char *groups) {
@@ -26,6 +26,7 @@ static void plant(const char *targets, const char *groups) {
         };
 
         config = load(formatted(BARE RULE("r") "targets = %s\n%s", targets, groups));
+        tree = scratch(N_SLOTS * sizeof(*tree));
         for (Slot slot = 0; slot < N_SLOTS; slot++)
                 tree[slot] = (Cgroup){
                         .id = slot + 1,
