@@ -1,5 +1,9 @@
 /* Maps a file and touches it round and round, pushing everything else out of the page cache.
  * Progress is in pages. */
+#include <err.h>
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "options.h"
 #include "pages.h"
 #include "report.h"
@@ -18,6 +22,13 @@ int main(int argc, char *argv[]) {
         const volatile char *data = paged_file_map(file);
 
         report_progress(&pages_touched);
-        for (;;)
-                (void)data[pages_touched++ % file.page_count * PAGE_BYTES];
+        for (;; pages_touched++) {
+                size_t offset = pages_touched % file.page_count * PAGE_BYTES;
+                char byte;
+
+                /* Used twice: pages that are used once displace active ones only by chance. */
+                if (pread(file.fd, &byte, 1, (off_t)offset) < 0)
+                        err(EXIT_FAILURE, "read");
+                (void)data[offset];
+        }
 }
