@@ -144,7 +144,7 @@ bool holds_explain_stall(const Policy *policy, const Cgroup *cgroups, Slot slot)
         return false;
 }
 
-static bool is_ending(const Policy *policy, const Cgroup *cgroups, Slot slot) {
+bool holds_await_exit(const Policy *policy, const Cgroup *cgroups, Slot slot) {
         FOREACH_HOLD(hold, policy)
                 if (hold->ending && are_related(cgroups, slot, hold->slot))
                         return true;
@@ -178,7 +178,7 @@ void holds_declare(const Policy *policy, const Cgroup *cgroups, Decisions *out) 
                                         (Loan){ hold_loan_id(hold, step), hold->repeats[step] };
 
                 /* A throttle delays a freeze, and either delays an exit, whichever rule set it. */
-                if (is_ending(policy, cgroups, hold->slot))
+                if (holds_await_exit(policy, cgroups, hold->slot))
                         continue;
                 if (hold->freeze_token != 0)
                         claim(out, hold, hold->freeze_token, KNOB_FREEZE, (Limit){ 0 });

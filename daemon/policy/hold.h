@@ -33,6 +33,7 @@ void hold_bar_all(const Turn *turn, Hold *hold, uint64_t duration_usec);
 
 /* Questions about a cgroup, across all rules. */
 bool holds_freeze(const Policy *policy, const Cgroup *cgroups, Slot slot);
+bool holds_await_exit(const Policy *policy, const Cgroup *cgroups, Slot slot);
 bool holds_explain_stall(const Policy *policy, const Cgroup *cgroups, Slot slot);
 
 void holds_declare(const Policy *policy, const Cgroup *cgroups, Decisions *out);

@@ -148,6 +148,9 @@ static bool needs_holds(const Finding *finding) {
         if (finding->verdict == VERDICT_SHORT)
                 return finding->reason == REASON_OK || finding->reason == REASON_NO_STEP_LEFT ||
                        finding->cause == RESOURCE_MEMORY;
+        /* Once the hog is held it looks harmless, and the shortage looks like the sufferer's own doing. */
+        if (finding->verdict == VERDICT_ELSEWHERE)
+                return finding->reason == REASON_OWN_LOAD && finding->cause == RESOURCE_MEMORY;
         return finding->verdict == VERDICT_DISMISSED && finding->reason == REASON_RECOVERING;
 }
 

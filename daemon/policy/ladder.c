@@ -42,7 +42,8 @@ static Reason why_not_permitted(const Turn *turn, const Hold *hold, unsigned ste
         if (!(effects & (EFFECT_CAPS | EFFECT_STOPS)))
                 return hold->repeats[step] >= action->max_repeat ? SPENT : REASON_OK;
 
-        if (hold->ending || holds_freeze(turn->policy, turn->cgroups, hold->slot))
+        if (holds_await_exit(turn->policy, turn->cgroups, hold->slot) ||
+            holds_freeze(turn->policy, turn->cgroups, hold->slot))
                 return SPENT;
         if ((effects & EFFECT_STOPS) && !action->force && (standing->traits & (TRAIT_WATCHDOG | TRAIT_POD)))
                 return standing->traits & TRAIT_WATCHDOG ? REASON_WATCHDOG : REASON_POD;
@@ -203,6 +204,8 @@ void ladder_climb(const Turn *turn, const Finding *finding) {
         if (!found || step == n_steps)
                 tell_exhausted(turn, hold, at_kill_limit ? REASON_KILL_LIMIT : REASON_NO_STEP_LEFT);
         if (!found) {
+                /* It has outstayed every signal that we may send: holding it no longer delays an exit. */
+                hold->ending = false;
                 hold->exhausted_until_usec =
                         turn->now_usec + min_u64(EXHAUSTED_USEC, turn->rule->release_after_usec);
                 return;

@@ -201,7 +201,8 @@ static void await_effect(const Turn *turn, Hold *hold) {
                         asked ? (action->wait_usec ?: turn->rule->step_after_usec) : EFFECT_TIMEOUT_USEC;
 
                 /* The wait has been its verification: the evidence is all from after the signal. */
-                if (step->started && (waited_usec >= patience_usec || (asked && must_hurry(turn))))
+                if (step->started ? waited_usec >= patience_usec || (asked && must_hurry(turn))
+                                  : waited_usec >= EFFECT_TIMEOUT_USEC)
                         turn->incident->state = INCIDENT_HOLDING;
                 if (!asked && hold && turn->incident->state == INCIDENT_HOLDING)
                         hold_bar_all(turn, hold, BAR_USEC);
@@ -219,8 +220,10 @@ bool step_follow(const Turn *turn) {
         Incident *incident = turn->incident;
         Hold *hold = hold_by_id(turn->policy, incident->step.hold_id);
 
-        for (unsigned i = 0; i < turn->frame->n_results && incident->state == INCIDENT_ACTING; i++)
-                if (turn->frame->results[i].token == incident->step.token)
+        /* An exit counts even after we have stopped waiting for it. */
+        for (unsigned i = 0; i < turn->frame->n_results; i++)
+                if (turn->frame->results[i].token == incident->step.token &&
+                    (incident->state == INCIDENT_ACTING || (hold && hold->ending)))
                         take_result(turn, hold, &turn->frame->results[i]);
         if (incident->state == INCIDENT_ACTING)
                 await_effect(turn, hold);
