@@ -14,6 +14,7 @@
 #define HEADROOM_TICK_MAX_USEC SEC(2)
 #define HEADROOM_TICK_MIN_USEC MSEC(100)
 #define HEADROOM_TICK_FALLING_USEC MSEC(20)
+#define HEADROOM_TICK_CROSSING_USEC MSEC(2)
 
 /* Sizes are sampled when headroom has moved by this share of RAM, so that growth is known when it matters. */
 #define HEADROOM_MOVE_SHARE 0.03
@@ -59,7 +60,12 @@ static uint64_t headroom_tick_usec(const Policy *policy, const Host *host) {
                                 margin_bytes = min_u64(margin_bytes, host->headroom_bytes - threshold_bytes);
                 }
         }
-        bool falling = policy->rates.host.fall_bytes_per_sec / 4 > margin_bytes;
+        double fall = policy->rates.host.fall_bytes_per_sec;
+        bool falling = fall / 4 > margin_bytes;
+
+        /* A whole tick past the threshold, a spike has taken what the threshold was meant to keep. */
+        if (falling && margin_bytes / fall * SEC(1) < HEADROOM_TICK_FALLING_USEC)
+                return max_u64((uint64_t)(margin_bytes / fall * SEC(1)), HEADROOM_TICK_CROSSING_USEC);
         return max_u64(min_u64((uint64_t)(margin_bytes / fill * SEC(1)), HEADROOM_TICK_MAX_USEC),
                        falling ? HEADROOM_TICK_FALLING_USEC : HEADROOM_TICK_MIN_USEC);
 }
