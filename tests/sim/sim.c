@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: MIT */
+#include "tests/sim/sim.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "config/load.h"
+#include "tests/sim/kernel.h"
+#include "tests/sim/trace.h"
+
+#define TURN_USEC 200 /* the loop is never woken twice in the same instant */
+
+static void require(bool condition, const char *what) {
+        if (!condition) {
+                fprintf(stderr, "Cannot %s.\n", what);
+                abort();
+        }
+}
+
+Config *config_from_text(const char *text) {
+        char folder[256], path[300];
+
+        /* A folder of its own, because roles/ and conf.d/ are looked for beside the file. */
+        snprintf(folder, sizeof(folder), "%s/reliefd-sim.XXXXXX", getenv("TMPDIR") ?: "/tmp");
+        require(mkdtemp(folder), "make a temporary folder");
+        snprintf(path, sizeof(path), "%s/reliefd.ini", folder);
+        FILE *file = fopen(path, "we");
+        require(file && fputs(text, file) >= 0 && fclose(file) == 0, "write the configuration");
+
+        Config *config = config_load(&(ConfigSource){ .path = path }, stderr);
+        unlink(path);
+        rmdir(folder);
+        require(config, "load the configuration");
+        return config;
+}
+
+Sim *sim_new(const Config *config) {
+        Sim *sim = calloc(1, sizeof(*sim));
+
+        require(sim, "allocate a simulation");
+        sim->machine.config = config;
+        sim->machine.now_usec = sim->booted_usec = MINUTES(60);
+        sim->machine.ram_bytes = GIB(1);
+        sim->machine.n_cpus = 2;
+        sim->machine.has_probes = true;
+        sim->actuator.delay_usec = MSEC(2);
+        sim->policy = policy_new(config, 1);
+        require(sim->policy, "allocate a policy");
+        return sim;
+}
+
+void sim_free(Sim *sim) {
+        policy_free(sim->policy);
+        free(sim);
+}
+
+static bool headroom_is_breached(const Machine *machine) {
+        const Config *config = machine->config;
+        double headroom_bytes = machine_headroom_bytes(machine);
+
+        for (const Rule *rule = config->rules; rule < config->rules + config->n_rules; rule++)
+                for (unsigned i = 0; i < rule->n_when; i++)
+                        if (rule->when[i].is_headroom &&
+                            headroom_bytes <
+                                    amount_bytes(rule->when[i].headroom, (uint64_t)machine->ram_bytes))
+                                return true;
+        return false;
+}
+
+static void hand_over(Sim *sim) {
+        actuator_accept(&sim->actuator, &sim->machine, &sim->decisions);
+        if (sim->trace)
+                trace_frame(sim);
+        if (sim->observe)
+                sim->observe(sim, sim->userdata);
+}
+
+static void feed(Sim *sim, Sampling sampling, uint32_t fired_rules) {
+        Frame *frame = &sim->frame;
+
+        if (sampling == SAMPLE_HEADROOM && headroom_is_breached(&sim->machine))
+                sampling = SAMPLE_SIZES;
+        machine_sample(&sim->machine, sampling, frame);
+        frame->fired_rules = fired_rules;
+        frame->fired_usec = fired_rules ? frame->now_usec : 0;
+        frame->results = sim->actuator.results;
+        frame->n_results = sim->actuator.n_results;
+        if (sampling == SAMPLE_FULL && sim->decisions.n_claims > 0) {
+                frame->lock_waits = &sim->lock_wait;
+                frame->n_lock_waits = sim->n_lock_waits;
+        }
+
+        policy_step(sim->policy, frame, &sim->decisions);
+        hand_over(sim);
+        sim->actuator.n_results = 0;
+        machine_forget_gone(&sim->machine);
+}
+
+void sim_boot(Sim *sim) {
+        triggers_arm(&sim->triggers, &sim->machine);
+        feed(sim, SAMPLE_FULL, 0);
+}
+
+void sim_advance(Sim *sim) {
+        Machine *machine = &sim->machine;
+        uint64_t next_usec =
+                min_u64(sim->decisions.deadline_usec, actuator_next_usec(&sim->actuator, machine));
+
+        kernel_tick(machine,
+                    min_u64(max_u64(less_by(next_usec, machine->now_usec), TURN_USEC), KERNEL_TICK_MAX_USEC));
+        actuator_work(&sim->actuator, machine, &sim->decisions);
+
+        uint32_t fired_rules = triggers_poll(&sim->triggers, machine);
+        if (fired_rules)
+                feed(sim, SAMPLE_FULL, fired_rules);
+        else if (machine->now_usec >= sim->decisions.deadline_usec)
+                feed(sim, sim->decisions.sampling, 0);
+        else if (sim->actuator.n_results > 0)
+                feed(sim, SAMPLE_HEADROOM, 0);
+}
+
+void sim_run(Sim *sim, uint64_t duration_usec) {
+        for (uint64_t end_usec = sim->machine.now_usec + duration_usec; sim->machine.now_usec < end_usec;)
+                sim_advance(sim);
+}
+
+void sim_reconfigure(Sim *sim, const Config *config) {
+        machine_sample(&sim->machine, SAMPLE_HEADROOM, &sim->frame);
+        policy_reconfigure(sim->policy, config, &sim->frame, &sim->decisions);
+        hand_over(sim);
+        if (config) {
+                machine_set_config(&sim->machine, config);
+                triggers_arm(&sim->triggers, &sim->machine);
+        }
+}

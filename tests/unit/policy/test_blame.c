@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: MIT */
+#include "tests/unit/policy/fixture.h"
+
+#define OTHER_JOB "/batch.slice/other.service"
+#define UNLISTED "/system.slice/unlisted.service"
+
+static Workload *start_warm(const char *path, Demand demand) {
+        Workload *workload = start(path, demand);
+
+        machine_warm_up(&sim->machine, slot_of(workload));
+        return workload;
+}
+
+static void assert_only_target(const char *path) {
+        assert_true(sim->actuator.n_deeds > 0);
+        for (unsigned i = 0; i < sim->actuator.n_deeds; i++)
+                assert_string_equal(sim->machine.paths[sim->actuator.deeds[i].slot], path);
+}
+
+static void test_grower_is_blamed_before_a_larger_steady_job(void **state UNUSED) {
+        boot("");
+        start_warm(OTHER_JOB, (Demand){ .heap_bytes = MIB(400) });
+        start(JOB, leak);
+        run(SEC(40));
+        assert_only_target(JOB);
+}
+
+static void test_heaviest_user_of_the_disk_is_blamed(void **state UNUSED) {
+        boot("");
+        start(OTHER_JOB, (Demand){ .direct_operations_per_sec = 60 });
+        start(JOB, flood);
+        run(SEC(8));
+        assert_only_target(JOB);
+}
+
+static void test_heaviest_user_of_the_cpus_is_blamed(void **state UNUSED) {
+        boot("");
+        start(OTHER_JOB, (Demand){ .cpus = 0.3, .outweighs_others = true });
+        start(JOB, spin);
+        run(SEC(8));
+        assert_only_target(JOB);
+}
+
+static void test_job_on_other_cpus_is_not_blamed(void **state UNUSED) {
+        boot("");
+        sim->machine.cgroups[slot_of(web)].cpu_mask = BIT(0);
+        sim->machine.cgroups[slot_of(start(JOB, spin))].cpu_mask = BIT(1);
+        expect("incident own-load", SEC(3));
+        assert_untouched();
+}
+
+static void test_culprit_outside_the_targets_is_named_and_left(void **state UNUSED) {
+        boot("");
+        start(JOB, (Demand){ .direct_operations_per_sec = 60 });
+        start(UNLISTED, flood);
+        assert_string_equal(expect("incident not-a-target", SEC(3))->event.target, UNLISTED);
+        run(SEC(30));
+        assert_untouched();
+}
+
+static void test_service_that_floods_its_own_disk_blames_nobody(void **state UNUSED) {
+        boot("");
+        start(JOB, (Demand){ .direct_operations_per_sec = 40 });
+        web->demand.direct_operations_per_sec = DISK_OPERATIONS_PER_SEC;
+        expect("incident own-load", SEC(3));
+        run(SEC(30));
+        assert_untouched();
+}
+
+static void test_second_culprit_is_added_after_the_first_step_had_its_time(void **state UNUSED) {
+        boot("");
+        start(JOB, flood);
+        start(OTHER_JOB, flood);
+        const Told *first = expect("action throttle ok", SEC(1)),
+                   *second = expect("action throttle ok", SEC(2));
+
+        assert_string_not_equal(first->event.target, second->event.target);
+        assert_true(second->uptime_usec - first->uptime_usec >= SEC(1));
+}
+
+static void test_earlier_entry_of_targets_is_preferred(void **state UNUSED) {
+        boot("[rule io]\ntargets = other.service, job.service\n");
+        start(JOB, (Demand){ .direct_operations_per_sec = 300 });
+        start(OTHER_JOB, (Demand){ .direct_operations_per_sec = 220 });
+        assert_string_equal(expect("action throttle ok", SEC(1))->event.target, OTHER_JOB);
+}
+
+static void test_subtree_with_something_untouchable_is_split(void **state UNUSED) {
+        boot("");
+        machine_set_traits(&sim->machine, slot_of(start("/batch.slice/a.slice/omit.service", (Demand){ 0 })),
+                           TRAIT_UNTOUCHABLE);
+        start("/batch.slice/a.slice/job.service", flood);
+        run(SEC(5));
+        assert_only_target("/batch.slice/a.slice/job.service");
+}
+
+static void test_newest_freezes_the_latest_that_is_big_enough_and_never_the_last(void **state UNUSED) {
+        boot("[rule turns]\nwatch = host\nwhen = headroom < 55%\ntargets = @batch\npick = newest\n"
+             "steps = freeze\n");
+        Demand build = { .heap_bytes = MIB(290), .growth_bytes_per_sec = MIB(20) };
+        Workload *oldest = start(JOB, build);
+
+        run(SEC(3));
+        Workload *newer = start(OTHER_JOB, build);
+        Workload *tiny = start_warm("/batch.slice/tiny.service", (Demand){ .heap_bytes = MIB(2) });
+        assert_string_equal(expect("action freeze ok", SEC(15))->event.target, OTHER_JOB);
+
+        machine_end(&sim->machine, slot_of(tiny));
+        assert_string_equal(expect("skipped freeze last-running", SEC(5))->event.target, JOB);
+        assert_true(newer->frozen && !oldest->frozen);
+
+        machine_end(&sim->machine, slot_of(oldest));
+        expect("released freeze calm", SEC(15));
+}
+
+static void test_last_resort_ends_an_unlisted_leak(void **state UNUSED) {
+        boot("");
+        start_warm(JOB, (Demand){ .heap_bytes = MIB(100) });
+        Workload *leaker = start(UNLISTED, leak);
+
+        run(MINUTES(1));
+        assert_only_target(UNLISTED);
+        assert_false(leaker->running);
+        assert_int_equal(sim->machine.n_oom_kills, 0);
+}
+
+static void test_last_resort_leaves_a_full_but_steady_host(void **state UNUSED) {
+        boot("");
+        web->demand.file_bytes = web->cache_bytes = 0;
+        start_warm(UNLISTED, (Demand){ .heap_bytes = MIB(930) });
+        expect("incident steady", SEC(5));
+        run(MINUTES(1));
+        assert_untouched();
+}
+
+static void test_tmpfs_writer_is_stopped(void **state UNUSED) {
+        boot("");
+        Workload *writer = start(JOB, leak);
+
+        writer->demand.heap_is_tmpfs = true;
+        run(MINUTES(1));
+        assert_only_target(JOB);
+        assert_true(!writer->running || writer->frozen);
+        assert_int_equal(sim->machine.n_oom_kills, 0);
+}
+
+static void test_idle_owner_of_tmpfs_is_not_ended(void **state UNUSED) {
+        boot("");
+        start_warm(JOB, (Demand){ .heap_bytes = MIB(800), .heap_is_tmpfs = true });
+        expect("skipped kill shared-memory", SEC(5));
+        run(MINUTES(1));
+        assert_untouched();
+}
+
+static void test_orphaned_tmpfs_is_named_and_nobody_dies(void **state UNUSED) {
+        boot("");
+        start_warm(JOB, (Demand){ .heap_bytes = MIB(80) });
+        sim->machine.orphaned_tmpfs_bytes = MIB(860);
+        assert_string_equal(expect("incident shared-memory", SEC(5))->event.target, "");
+        run(MINUTES(1));
+        assert_untouched();
+}
+
+int main(void) {
+        const struct CMUnitTest tests[] = {
+                POLICY_TEST(test_grower_is_blamed_before_a_larger_steady_job),
+                POLICY_TEST(test_heaviest_user_of_the_disk_is_blamed),
+                POLICY_TEST(test_heaviest_user_of_the_cpus_is_blamed),
+                POLICY_TEST(test_job_on_other_cpus_is_not_blamed),
+                POLICY_TEST(test_culprit_outside_the_targets_is_named_and_left),
+                POLICY_TEST(test_service_that_floods_its_own_disk_blames_nobody),
+                POLICY_TEST(test_second_culprit_is_added_after_the_first_step_had_its_time),
+                POLICY_TEST(test_earlier_entry_of_targets_is_preferred),
+                POLICY_TEST(test_subtree_with_something_untouchable_is_split),
+                POLICY_TEST(test_newest_freezes_the_latest_that_is_big_enough_and_never_the_last),
+                POLICY_TEST(test_last_resort_ends_an_unlisted_leak),
+                POLICY_TEST(test_last_resort_leaves_a_full_but_steady_host),
+                POLICY_TEST(test_tmpfs_writer_is_stopped),
+                POLICY_TEST(test_idle_owner_of_tmpfs_is_not_ended),
+                POLICY_TEST(test_orphaned_tmpfs_is_named_and_nobody_dies),
+        };
+
+        return cmocka_run_group_tests(tests, NULL, NULL);
+}

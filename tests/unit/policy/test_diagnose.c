@@ -1,0 +1,160 @@
+/* SPDX-License-Identifier: MIT */
+#include "tests/unit/policy/fixture.h"
+
+static void expect_incident(const char *rule, Resource cause, Confirm confirmed_by, uint64_t within_usec) {
+        const Event *event = &expect("incident ok", within_usec)->event;
+
+        assert_string_equal(event->rule, rule);
+        assert_int_equal(event->cause, cause);
+        assert_int_equal(event->confirmed_by, confirmed_by);
+        assert_string_equal(event->sufferer, WEB);
+        assert_string_equal(event->target, JOB);
+}
+
+/* The neighbour is there to be wrongly blamed. */
+static void expect_only_dismissal(const char *words) {
+        machine_warm_up(&sim->machine, slot_of(start(JOB, (Demand){ .heap_bytes = MIB(300),
+                                                                    .direct_operations_per_sec = 50,
+                                                                    .cpus = 1 })));
+        assert_string_equal(expect(words, SEC(3))->event.sufferer, WEB);
+        run(MINUTES(1));
+        assert_int_equal(count_told(words), 1);
+        for (Resource r = 0; r < RESOURCE_COUNT; r++)
+                assert_null(find_told("incident", resource_names[r]));
+        assert_untouched();
+}
+
+static void test_flood_is_io(void **state UNUSED) {
+        boot("");
+        start(JOB, flood);
+        expect_incident("io", RESOURCE_IO, CONFIRM_EBPF, SEC(1));
+}
+
+static void test_spin_is_cpu_on_counters_alone(void **state UNUSED) {
+        boot("");
+        start(JOB, spin);
+        expect_incident("cpu", RESOURCE_CPU, CONFIRM_PSI, SEC(1));
+}
+
+static void test_stolen_cache_is_memory_though_the_stall_is_io(void **state UNUSED) {
+        boot("[rule memory]\nwhen = io some 100ms/500ms\n");
+        start(JOB, scan);
+        expect_incident("memory", RESOURCE_MEMORY, CONFIRM_EBPF, SEC(5));
+        assert_int_equal(find_told("incident", "memory")->event.stalled_on, RESOURCE_IO);
+        run(SEC(8));
+        assert_null(find_told("incident", "io"));
+}
+
+static void test_own_cpu_quota_is_dismissed(void **state UNUSED) {
+        boot("");
+        web->own_caps.cpus = 0.1;
+        expect_only_dismissal("dismissed own-limit");
+}
+
+static void test_own_memory_limit_is_dismissed(void **state UNUSED) {
+        boot("");
+        web->own_caps.memory_bytes = MIB(200);
+        expect_only_dismissal("dismissed own-limit");
+}
+
+static void test_own_io_limit_is_dismissed(void **state UNUSED) {
+        boot("");
+        web->own_caps.operations_per_sec = 5;
+        expect_only_dismissal("dismissed own-limit");
+}
+
+static void test_ring_wait_on_an_idle_disk_is_dismissed(void **state UNUSED) {
+        boot("");
+        web->demand.direct_operations_per_sec = 0;
+        web->demand.waits_on_ring = true;
+        expect_only_dismissal("dismissed idle-wait");
+}
+
+static void test_refilling_cache_is_dismissed(void **state UNUSED) {
+        boot("");
+        web->cache_bytes = 0;
+        expect_only_dismissal("dismissed recovering");
+}
+
+static void test_stall_under_our_hold_is_dismissed(void **state UNUSED) {
+        boot("");
+        start(JOB, spin);
+        assert_string_equal(expect("dismissed our-hold", SEC(8))->event.sufferer, JOB);
+        assert_int_equal(count_told("incident"), 1);
+}
+
+static void test_capped_service_can_still_be_starved_of_disk(void **state UNUSED) {
+        boot("");
+        web->own_caps.memory_bytes = MIB(380);
+        run(SEC(5));
+        start(JOB, flood);
+        expect_incident("io", RESOURCE_IO, CONFIRM_EBPF, SEC(1));
+}
+
+static void test_capped_thrasher_is_a_disk_hog(void **state UNUSED) {
+        boot("");
+        start(JOB, (Demand){ .file_bytes = GIB(1), .touch_bytes_per_sec = MIB(200) })->own_caps.memory_bytes =
+                MIB(16);
+        expect_incident("io", RESOURCE_IO, CONFIRM_EBPF, SEC(2));
+}
+
+static void test_nothing_is_done_while_the_probes_disagree(void **state UNUSED) {
+        boot("");
+        sim->machine.probes_are_blind = true;
+        start(JOB, flood);
+        run(SEC(20));
+        assert_untouched();
+
+        sim->machine.probes_are_blind = false;
+        expect("action throttle ok", SEC(1));
+}
+
+static void test_confirm_psi_ignores_the_probes(void **state UNUSED) {
+        boot("[rule io]\nconfirm = psi\n");
+        sim->machine.probes_are_blind = true;
+        start(JOB, flood);
+        expect_incident("io", RESOURCE_IO, CONFIRM_PSI, SEC(1));
+}
+
+static void test_counters_decide_without_probes(void **state UNUSED) {
+        boot("");
+        sim->machine.has_probes = false;
+        start(JOB, flood);
+        expect_incident("io", RESOURCE_IO, CONFIRM_PSI, SEC(1));
+}
+
+static void test_stall_must_last_as_long_as_for_says(void **state UNUSED) {
+        boot("[rule cpu]\nfor = 5s\n");
+        Workload *job = start(JOB, spin);
+
+        for (unsigned burst = 0; burst < 3; burst++) {
+                run(SEC(3));
+                job->demand.cpus = 0;
+                run(SEC(2));
+                job->demand = spin;
+        }
+        assert_untouched();
+        expect("action throttle ok", SEC(6));
+}
+
+int main(void) {
+        const struct CMUnitTest tests[] = {
+                POLICY_TEST(test_flood_is_io),
+                POLICY_TEST(test_spin_is_cpu_on_counters_alone),
+                POLICY_TEST(test_stolen_cache_is_memory_though_the_stall_is_io),
+                POLICY_TEST(test_own_cpu_quota_is_dismissed),
+                POLICY_TEST(test_own_memory_limit_is_dismissed),
+                POLICY_TEST(test_own_io_limit_is_dismissed),
+                POLICY_TEST(test_ring_wait_on_an_idle_disk_is_dismissed),
+                POLICY_TEST(test_refilling_cache_is_dismissed),
+                POLICY_TEST(test_stall_under_our_hold_is_dismissed),
+                POLICY_TEST(test_capped_service_can_still_be_starved_of_disk),
+                POLICY_TEST(test_capped_thrasher_is_a_disk_hog),
+                POLICY_TEST(test_nothing_is_done_while_the_probes_disagree),
+                POLICY_TEST(test_confirm_psi_ignores_the_probes),
+                POLICY_TEST(test_counters_decide_without_probes),
+                POLICY_TEST(test_stall_must_last_as_long_as_for_says),
+        };
+
+        return cmocka_run_group_tests(tests, NULL, NULL);
+}
