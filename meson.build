@@ -31,6 +31,7 @@ add_project_arguments(
 # Resolve every symbol at start: the dynamic linker must not run under pressure.
 add_project_link_arguments('-Wl,-z,now', '-Wl,-z,relro', language: 'c')
 
+doc_dir = get_option('prefix') / get_option('datadir') / 'doc' / 'reliefd'
 top = include_directories('.')
 libsystemd = dependency('libsystemd', version: '>= 247')
 jansson = dependency('jansson')
@@ -38,7 +39,11 @@ threads = dependency('threads')
 
 subdir('common')
 subdir('config')
+subdir('bpf')
+subdir('actions')
+subdir('systemd')
 subdir('daemon')
+subdir('tools/reliefctl')
 if get_option('tests')
   subdir('tests')
 endif

@@ -13,10 +13,12 @@ libbase = static_library(
   'base',
   'base/cgroupfs.c',
   'base/file.c',
+  'base/limitation.c',
   'base/log.c',
   'base/process.c',
   'base/text.c',
   'base/worker.c',
+  'protocol/fields.c',
   dependencies: [model, threads],
 )
 base = declare_dependency(link_with: libbase, dependencies: [model, threads])

@@ -1,1 +1,40 @@
 subdir('policy')
+
+libsense = static_library(
+  'sense',
+  'sense/counters.c',
+  'sense/disks.c',
+  'sense/headroom.c',
+  'sense/locks.c',
+  'sense/paths.c',
+  'sense/pressure.c',
+  'sense/sensor.c',
+  'sense/tree.c',
+  'sense/triggers.c',
+  dependencies: [base, probes, libsystemd],
+)
+sense = declare_dependency(link_with: libsense, dependencies: [base, probes])
+
+libreport = static_library(
+  'report',
+  'report/control.c',
+  'report/reporter.c',
+  'report/sentence.c',
+  'report/status.c',
+  dependencies: [policy, sense, systemd_glue, jansson],
+)
+report = declare_dependency(link_with: libreport, dependencies: [base, jansson])
+
+executable(
+  'reliefd',
+  'groundwork.c',
+  'helper.c',
+  'main.c',
+  'manager.c',
+  'reload.c',
+  'residence.c',
+  'startup.c',
+  dependencies: [actions, config, policy, report, sense, systemd_glue],
+  install: true,
+  install_dir: get_option('sbindir'),
+)

@@ -40,15 +40,28 @@ int cgroup_open(const Cgroupfs *fs, const char *path) {
         return or_errno(openat(fs->fd, path[0] && path[1] ? path + 1 : ".", DIRECTORY_FLAGS));
 }
 
+uint64_t cgroup_id_of(int dir_fd) {
+        struct stat info;
+
+        return fstat(dir_fd, &info) == 0 ? info.st_ino : 0;
+}
+
+bool path_is_system_unit(const char *path) {
+        const char *suffix = strrchr(path, '.');
+
+        for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
+                if (slash - path < 6 || strncmp(slash - 6, ".slice", 6) != 0)
+                        return false;
+        return suffix && (strcmp(suffix, ".service") == 0 || strcmp(suffix, ".scope") == 0 ||
+                          strcmp(suffix, ".slice") == 0);
+}
+
 int cgroup_open_exactly(const Cgroupfs *fs, const char *path, uint64_t id) {
         _cleanup_close_ int fd = cgroup_open(fs, path);
-        struct stat info;
 
         if (fd < 0)
                 return fd;
-        if (fstat(fd, &info) < 0)
-                return or_errno(-1);
-        return info.st_ino == id ? take_fd(&fd) : -ENOENT;
+        return cgroup_id_of(fd) == id ? take_fd(&fd) : -ENOENT;
 }
 
 int cgroup_each_child(int dir_fd, ChildVisitor visit, void *userdata) {

@@ -19,6 +19,10 @@ int cgroupfs_open(Cgroupfs *ret);
 bool error_is_gone(int error);
 
 int cgroup_open(const Cgroupfs *fs, const char *path);
+uint64_t cgroup_id_of(int dir_fd); /* 0 if it cannot be told */
+
+/* Whether the path has the shape of a unit of PID 1: slices, then a service, scope or slice. */
+bool path_is_system_unit(const char *path);
 
 /* -ENOENT if the path now leads to another cgroup: a restarted unit is not the workload that was judged. */
 int cgroup_open_exactly(const Cgroupfs *fs, const char *path, uint64_t id);

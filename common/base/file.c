@@ -76,6 +76,13 @@ uint64_t text_number(const char *text) {
         return strncmp(text, "max", 3) == 0 ? UINT64_MAX : strtoull(text, NULL, 10);
 }
 
+Device text_device(const char *text) {
+        char *colon;
+        unsigned long major = strtoul(text, &colon, 10);
+
+        return *colon == ':' ? DEVICE(major, text_number(colon + 1)) : 0;
+}
+
 uint64_t text_number_after(const char *text, const char *key) {
         const char *at = find_word_start(text, text, key);
 

@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "common/model/frame.h"
+
 /* One read, cut to fit and ended by a NUL. Returns the length. */
 int file_read(int dir_fd, const char *name, char *buffer, size_t size);
 int file_reread(int fd, char *buffer, size_t size);
@@ -27,4 +29,5 @@ uint64_t text_number_after(const char *text, const char *key);
 /* What follows the first `count` words. */
 const char *text_skip_words(const char *text, unsigned count);
 uint64_t text_number(const char *text);
+Device text_device(const char *text); /* "8:16" */
 bool text_has_word(const char *text, const char *word);

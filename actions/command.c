@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: MIT */
+#include "actions/command.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/protocol/fields.h"
+
+#define SEARCH_PATH "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+#define EXIT_CANNOT_RUN 127
+
+/* A command that floods its output is read at this pace, so that it cannot take a CPU as well. */
+#define OUTPUT_PAUSE_USEC MSEC(1)
+
+static void add_variable(const char *name, const char *value, void *userdata) {
+        Invocation *invocation = userdata;
+        size_t room = sizeof(invocation->environment) - invocation->environment_size;
+        size_t length = snprintf(invocation->environment + invocation->environment_size, room, "RELIEF_%s=%s",
+                                 name, value);
+
+        if (length < room)
+                invocation->environment_size += length + 1;
+}
+
+void invocation_init(Invocation *invocation, Command command, uint64_t timeout_usec, const Event *event) {
+        invocation->timeout_usec = timeout_usec;
+        invocation->words_size = command.size;
+        invocation->environment_size = 0;
+        memcpy(invocation->words, command.words, command.size);
+        event_each_field(event, add_variable, invocation);
+}
+
+static bool list_is_sound(const char *list, size_t size, size_t capacity) {
+        return size > 0 && size <= capacity && list[size - 1] == '\0';
+}
+
+bool invocation_is_sound(const Invocation *invocation) {
+        return list_is_sound(invocation->words, invocation->words_size, sizeof(invocation->words)) &&
+               list_is_sound(invocation->environment, invocation->environment_size,
+                             sizeof(invocation->environment));
+}
+
+static void split_list(const char *list, size_t size, const char *strings[], size_t most) {
+        for (size_t at = 0, n = 0; at < size && n < most; at += strlen(list + at) + 1)
+                strings[n++] = list + at;
+}
+
+static _Noreturn void become_command(const Invocation *invocation, int output_fd) {
+        const char *words[COMMAND_WORDS_MAX + 1] = { 0 }, *variables[EVENT_FIELDS_MAX + 2] = { SEARCH_PATH };
+        sigset_t none;
+
+        split_list(invocation->words, invocation->words_size, words, COMMAND_WORDS_MAX);
+        split_list(invocation->environment, invocation->environment_size, variables + 1, EVENT_FIELDS_MAX);
+        setsid();
+        sigemptyset(&none);
+        sigprocmask(SIG_SETMASK, &none, NULL);
+        signal(SIGPIPE, SIG_DFL);
+        /* The daemon's shelter from the OOM killer is not for its commands. */
+        file_write(AT_FDCWD, "/proc/self/oom_score_adj", "0");
+        dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+        dup2(output_fd, STDOUT_FILENO);
+        dup2(output_fd, STDERR_FILENO);
+
+        environ = (char **)variables;
+        execvp(invocation->words, (char **)words);
+        dprintf(STDERR_FILENO, "%s", error_text(errno));
+        _exit(EXIT_CANNOT_RUN);
+}
+
+/* Returns whether the command ended in time. */
+static bool drain_until_exit(int pidfd, int output_fd, uint64_t deadline_usec, Text *output) {
+        struct pollfd fds[] = { { .fd = pidfd, .events = POLLIN }, { .fd = output_fd, .events = POLLIN } };
+        char chunk[65536];
+
+        for (uint64_t left_usec; (left_usec = less_by(deadline_usec, clock_now_usec())) > 0;) {
+                if (poll(fds, ELEMENTSOF(fds), (int)min_u64(left_usec / MSEC(1) + 1, INT32_MAX)) <= 0)
+                        continue;
+                ssize_t length = fds[1].revents ? read(output_fd, chunk, sizeof(chunk)) : -1;
+                if (length == 0)
+                        fds[1].fd = -1;
+                if (length > 0)
+                        text_add(output, "%.*s", (int)min_u64(length, output->size), chunk);
+                if (fds[0].revents)
+                        return true;
+                usleep(OUTPUT_PAUSE_USEC);
+        }
+        return false;
+}
+
+static int run(const Invocation *invocation, Text *verdict, Text *output) {
+        int pipe_fds[2], status = 0;
+
+        if (pipe2(pipe_fds, O_CLOEXEC) < 0)
+                return or_errno(-1);
+        _cleanup_close_ int output_fd = pipe_fds[0];
+        pid_t pid = or_errno(fork());
+        if (pid == 0)
+                become_command(invocation, pipe_fds[1]);
+        close(pipe_fds[1]);
+        if (pid < 0)
+                return pid;
+
+        _cleanup_close_ int pidfd = or_errno(syscall(SYS_pidfd_open, pid, 0));
+        if (pidfd < 0 ||
+            !drain_until_exit(pidfd, output_fd, clock_now_usec() + invocation->timeout_usec, output)) {
+                /* Not waited for: it may be stuck in the kernel. */
+                kill(-pid, SIGKILL);
+                kill(pid, SIGKILL);
+                if (pidfd < 0)
+                        return pidfd;
+                text_add(verdict, "timed out after ");
+                text_add_duration(verdict, invocation->timeout_usec);
+                return -ETIMEDOUT;
+        }
+        waitpid(pid, &status, 0);
+        if (WIFSIGNALED(status))
+                text_add(verdict, "ended by signal %d", WTERMSIG(status));
+        else if (status != 0)
+                text_add(verdict, "exit status %d", WEXITSTATUS(status));
+        return status == 0 ? 0 : -EPROTO;
+}
+
+int command_run(const Invocation *invocation, char *detail, size_t size) {
+        char first_output[RESULT_DETAIL_MAX];
+        Text verdict = text_in(detail, size), output = TEXT_IN(first_output);
+        int r = run(invocation, &verdict, &output);
+
+        if (r < 0 && verdict.length == 0)
+                text_add(&verdict, "%s", error_text(r));
+        if (r < 0 && output.length > 0)
+                text_add(&verdict, ": %.*s", (int)strcspn(first_output, "\n"), first_output);
+        return r;
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* An operator's command: no shell, a time limit, and output that is read and thrown away. */
+
+#include "common/model/event.h"
+#include "common/protocol/errand.h"
+
+/* Allocates nothing. */
+void invocation_init(Invocation *invocation, Command command, uint64_t timeout_usec, const Event *event);
+bool invocation_is_sound(const Invocation *invocation);
+
+/* Blocks. Returns 0; or -errno, with what went wrong and the start of the output in `detail`. */
+int command_run(const Invocation *invocation, char *detail, size_t size);

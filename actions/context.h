@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* What all actions share: their threads, the ledger, the guard, and the results on their way to policy. */
+
+#include "actions/guard.h"
+#include "common/base/worker.h"
+
+/* Large amounts are reclaimed in steps: an rmdir waits for such a write with the kernel's cgroup lock held.
+ */
+#define RECLAIM_STEP_BYTES MIB(32)
+
+#define RESULTS_QUEUED_MAX (2 * CLAIMS_MAX)
+
+typedef struct ActionContext {
+        const Cgroupfs *fs;
+        Ledger *ledger;
+        Guard guard;
+        Worker writer;    /* writes that return at once */
+        Worker reclaimer; /* those that reclaim memory in the writer's time */
+        int helper_fd;
+        unsigned n_results;
+        Result results[RESULTS_QUEUED_MAX];
+} ActionContext;
+
+CgroupRef cgroup_ref(const Cgroup *cgroup);
+
+/* The result that an error, or 0, amounts to, as of now. */
+Result result_of(int error);
+Result result_with_detail(Outcome outcome, const char *format, ...) _printf_(2, 3);
+
+static inline bool result_is_success(const Result *result) {
+        return result->outcome == OUTCOME_STARTED || result->outcome == OUTCOME_DONE;
+}
+
+/* On the loop. Token 0 asks for no result. */
+void context_post(ActionContext *context, uint32_t token, const Result *result);

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+
+/* The exec action. The helper process runs the command. */
+
+#include "actions/command.h"
+#include "actions/task.h"
+
+static void prepare(Task *task, const Order *order, const Frame *frame) {
+        const Action *action = order->action;
+        Event event = order->context;
+
+        (void)frame;
+        event.reason = REASON_OK;
+        task->errand.kind = ERRAND_COMMAND;
+        invocation_init(&task->errand.invocation, action->command, action->timeout_usec, &event);
+        event.type = EVENT_RELEASED;
+        if (task->undo)
+                invocation_init(&task->undo->command, action->undo_command, action->timeout_usec, &event);
+}
+
+static Result record_undo(Task *task, int dir_fd) {
+        (void)dir_fd;
+        if (task->undo)
+                task_commit_undo(task, RECORD_COMMAND);
+        return result_of(0);
+}
+
+const TaskType task_exec = { .prepare = prepare, .run = record_undo, .goes_to_helper = true };

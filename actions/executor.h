@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Carries out policy's decisions without blocking the loop that calls it, and gathers the results. */
+
+#include "actions/claims.h"
+#include "actions/loans.h"
+#include "actions/task.h"
+
+#define TASKS_MAX 16
+
+typedef struct Executor {
+        ActionContext context;
+        Loans loans;
+        Task tasks[TASKS_MAX];
+        Claims claims;
+} Executor;
+
+/* The executor must be all zeroes. Call worker_collect() on its two workers when they ask. */
+int executor_start(Executor *executor, const Cgroupfs *fs, Ledger *ledger, const Config *config,
+                   int helper_fd);
+
+/* Stops the workers. What is in force stays in the ledger. False if one is stuck in the kernel. */
+bool executor_stop(Executor *executor);
+
+void executor_apply(Executor *executor, const Frame *frame, const Decisions *decisions);
+void executor_take_reply(Executor *executor, const ErrandReply *reply);
+
+/* When it next needs executor_apply(): 0 if results are waiting. */
+uint64_t executor_deadline_usec(const Executor *executor);
+
+/* Moves the oldest results into `results`, and returns how many. */
+unsigned executor_take_results(Executor *executor, Result results[RESULTS_MAX]);

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+#include "actions/guard.h"
+
+#include <string.h>
+
+#include "common/base/process.h"
+#include "common/base/worker.h"
+
+void guard_init(Guard *guard, const Cgroupfs *fs, const Config *config) {
+        *guard = (Guard){ .fs = fs, .config = config };
+        mutex_init_inheriting(&guard->mutex);
+}
+
+void guard_set_config(Guard *guard, const Config *config) {
+        pthread_mutex_lock(&guard->mutex);
+        guard->config = config;
+        pthread_mutex_unlock(&guard->mutex);
+}
+
+static int check_cgroup(int dir_fd, const char *path, void *userdata) {
+        Guard *guard = userdata;
+
+        pthread_mutex_lock(&guard->mutex);
+        bool is_never = membership_of(guard->config, path).groups & BIT(GROUP_NEVER);
+        pthread_mutex_unlock(&guard->mutex);
+        return is_never || cgroup_is_omitted(dir_fd) ? ERROR_REFUSED : 0;
+}
+
+static bool ancestor_is_omitted(const Cgroupfs *fs, const char *path) {
+        char ancestor[CGROUP_PATH_MAX];
+
+        memcpy(ancestor, path, strlen(path) + 1);
+        for (char *slash; (slash = strrchr(ancestor, '/')) > ancestor;) {
+                *slash = '\0';
+                _cleanup_close_ int fd = cgroup_open(fs, ancestor);
+                if (fd >= 0 && cgroup_is_omitted(fd))
+                        return true;
+        }
+        return false;
+}
+
+static bool holds_process(const char *path, pid_t pid) {
+        char home[CGROUP_PATH_MAX];
+
+        return process_read_cgroup(pid, home) == 0 && path_is_within(home, path);
+}
+
+int guard_open(Guard *guard, const CgroupRef *cgroup) {
+        _cleanup_close_ int fd = cgroup_open_exactly(guard->fs, cgroup->path, cgroup->id);
+
+        if (fd < 0)
+                return fd;
+        if (strcmp(cgroup->path, "/") == 0 || holds_process(cgroup->path, 1) ||
+            holds_process(cgroup->path, getpid()) || ancestor_is_omitted(guard->fs, cgroup->path))
+                return ERROR_REFUSED;
+        int r = cgroup_each_in_subtree(fd, cgroup->path, check_cgroup, guard);
+        return r < 0 ? r : take_fd(&fd);
+}

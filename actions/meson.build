@@ -1,0 +1,21 @@
+libactions = static_library(
+  'actions',
+  'claims.c',
+  'command.c',
+  'context.c',
+  'end.c',
+  'exec.c',
+  'executor.c',
+  'guard.c',
+  'knob.c',
+  'ledger.c',
+  'loans.c',
+  'reclaim.c',
+  'setting.c',
+  'signal.c',
+  'undo.c',
+  'unit.c',
+  'victim.c',
+  dependencies: base,
+)
+actions = declare_dependency(link_with: libactions, dependencies: base)

@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: MIT */
+#include "actions/setting.h"
+
+#include "actions/undo.h"
+#include "common/base/file.h"
+
+static void disown(Setting *setting, ActionContext *context) {
+        if (setting->record)
+                ledger_mark(context->ledger, setting->record, RECORD_FREE);
+        setting->record = NULL;
+}
+
+/* systemd disables a controller that no unit asks for, and the knob goes with it. */
+static int read_enabling(const Setting *setting, const Cgroupfs *fs, int dir_fd, KnobValue *ret) {
+        const char *controller = knob_controller(setting->knob);
+        int r = knob_read(dir_fd, setting->knob, setting->device, ret);
+
+        if (!error_is_gone(r) || !controller)
+                return r;
+        if (cgroup_enable_controller(fs, setting->cgroup.path, controller) == 0)
+                r = knob_read(dir_fd, setting->knob, setting->device, ret);
+        return r < 0 && cgroup_read_event(dir_fd, "populated ") >= 0 ? -EOPNOTSUPP : r;
+}
+
+static bool is_foreign(const Setting *setting, int dir_fd, const KnobValue *found) {
+        if (!setting->record)
+                return setting->knob == KNOB_FREEZE &&
+                       (found->numbers[0] != 0 || cgroup_read_event(dir_fd, "frozen ") > 0);
+        /* daemon-reload puts a limit back to its original. A thaw is never such an accident: it comes from
+         * an operator, or from systemd stopping the unit. */
+        return !knob_values_equal(found, &setting->written) &&
+               (setting->knob == KNOB_FREEZE || !knob_values_equal(found, &setting->record->knob.original));
+}
+
+static KnobValue next_memory_high(int dir_fd, const KnobValue *found, const KnobValue *goal) {
+        uint64_t used_bytes = 0;
+
+        file_read_number(dir_fd, "memory.current", &used_bytes);
+        uint64_t step = less_by(min_u64(found->numbers[0], used_bytes), RECLAIM_STEP_BYTES) / MIB(1) * MIB(1);
+        return (KnobValue){ { max_u64(step, goal->numbers[0]) } };
+}
+
+static int take_over(Setting *setting, ActionContext *context, const KnobValue *found) {
+        setting->record = ledger_reserve(context->ledger);
+        if (!setting->record)
+                return -ENOSPC;
+        setting->record->knob = (KnobRecord){
+                .cgroup = setting->cgroup,
+                .knob = setting->knob,
+                .device = setting->device,
+                .original = *found,
+                .previous = *found,
+                .intended = *found,
+        };
+        return 0;
+}
+
+Result setting_apply(Setting *setting, ActionContext *context, Limit limit, bool is_new_step) {
+        _cleanup_close_ int fd =
+                is_new_step || !setting->record
+                        ? guard_open(&context->guard, &setting->cgroup)
+                        : cgroup_open_exactly(context->fs, setting->cgroup.path, setting->cgroup.id);
+        KnobValue found;
+
+        if (fd < 0)
+                return result_of(fd);
+        int r = read_enabling(setting, context->fs, fd, &found);
+        if (r == -EOPNOTSUPP)
+                return result_with_detail(OUTCOME_UNAVAILABLE,
+                                          "the %s controller cannot be enabled on cgroup v2 for it",
+                                          knob_controller(setting->knob));
+        if (r < 0)
+                return result_of(r);
+        if (is_foreign(setting, fd, &found)) {
+                disown(setting, context);
+                return result_with_detail(OUTCOME_FOREIGN, "%s", knob_file(setting->knob));
+        }
+        if (!setting->record && (r = take_over(setting, context, &found)) < 0)
+                return result_of(r);
+
+        KnobValue goal = knob_strictest(setting->knob, &setting->record->knob.original, limit);
+        KnobValue next = setting->knob == KNOB_MEMORY_HIGH ? next_memory_high(fd, &found, &goal) : goal;
+        /* memory.high is in force from the start of the write; the rest of it is reclaim. */
+        Result result = result_of(0);
+
+        setting->written = found;
+        if (!knob_values_equal(&next, &found)) {
+                ledger_intend(context->ledger, setting->record, &found, &next);
+                r = knob_write(fd, setting->knob, setting->device, &next);
+                if (r < 0)
+                        return result_of(r);
+                setting->written = next;
+                /* An operator who later chooses the value before this one must be able to keep it. */
+                ledger_intend(context->ledger, setting->record, &next, &next);
+        }
+        if (!knob_values_equal(&next, &goal) ||
+            (setting->knob == KNOB_FREEZE && cgroup_read_event(fd, "frozen ") == 0))
+                result.outcome = OUTCOME_STARTED;
+        return result;
+}
+
+Result setting_restore(Setting *setting, ActionContext *context) {
+        int r = setting->record ? undo_knob(context->fs, &setting->record->knob) : 0;
+
+        if (r >= 0)
+                disown(setting, context);
+        return result_of(r);
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* One knob of one cgroup that reliefd has taken over. These block, so they run on a worker. */
+
+#include "actions/context.h"
+
+typedef struct Setting {
+        CgroupRef cgroup;
+        Knob knob;
+        Device device;
+        Record *record; /* NULL while the knob is not ours */
+        KnobValue written;
+} Setting;
+
+/* Brings the knob to the limit, or a step closer. STARTED: not in full effect yet; call again. */
+Result setting_apply(Setting *setting, ActionContext *context, Limit limit, bool is_new_step);
+
+/* On failure the knob stays ours. */
+Result setting_restore(Setting *setting, ActionContext *context);

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+
+/* The signal action. */
+
+#include "actions/task.h"
+#include "actions/victim.h"
+#include "common/base/process.h"
+
+static Result send_signal(Task *task, int dir_fd) {
+        _cleanup_close_ int pidfd = -EBADF;
+        Process process = { 0 };
+        Survey survey;
+
+        if (task->scope != SCOPE_CGROUP) {
+                int r = survey_take(dir_fd, (SurveyOptions){ 0 }, &survey);
+
+                if (r < 0 || survey.n_processes == 0)
+                        return result_of(r ?: -ESRCH);
+                process = task->scope == SCOPE_LARGEST ? survey.largest : survey.main;
+                pidfd = victim_open(&process, task->cgroup.path);
+                if (pidfd < 0)
+                        return result_of(pidfd);
+        }
+        if (task->undo) {
+                task->undo->signal = (SignalRecord){ task->cgroup, process, task->undo_signal };
+                task_commit_undo(task, RECORD_SIGNAL);
+        }
+
+        int r = pidfd >= 0 ? process_signal(pidfd, task->signal)
+                           : signal_each_process(dir_fd, task->cgroup.path, task->signal, false);
+        if (r < 0 && task->undo)
+                task_commit_undo(task, RECORD_RESERVED);
+        Result result = result_of(r);
+        result.process = process;
+        result.n_processes = r > 0 ? r : 0;
+        return result;
+}
+
+const TaskType task_signal = { .run = send_signal };

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* An order being carried out. It is a copy, since a reload may free the configuration meanwhile. */
+
+#include "actions/context.h"
+
+typedef struct Task Task;
+
+/* Each type of action that is carried out once has one of these, in a file of its own. */
+typedef struct TaskType {
+        /* Optional. On the loop: takes what else it needs from the order and the frame. */
+        void (*prepare)(Task *task, const Order *order, const Frame *frame);
+        /* On a worker, once the guard has passed the cgroup. */
+        Result (*run)(Task *task, int dir_fd);
+        /* After STARTED, on the writer, until it returns true. */
+        bool (*is_done)(Task *task);
+        bool reclaims;
+        bool goes_to_helper; /* after run() has succeeded */
+} TaskType;
+
+extern const TaskType task_signal, task_end, task_reclaim, task_exec, task_unit;
+
+struct Task {
+        ActionContext *context; /* NULL: a free entry */
+        const TaskType *type;
+        Job job;
+        uint32_t token;
+        CgroupRef cgroup;
+        Memory memory;
+        Scope scope;
+        int signal;
+        int undo_signal;
+        Process victim;
+        uint64_t amount_bytes;
+        Errand errand;
+        atomic_bool cancelled;
+
+        Record *undo;         /* reserved beforehand if the action has an undo; run() fills it in */
+        RecordKind undo_kind; /* set by run() once the record counts */
+        uint32_t loan_id;
+
+        Result result;
+        bool started;
+        uint64_t due_usec;
+
+        /* Of an ending. */
+        int pidfd;                   /* the victim's, or that of the largest process */
+        uint64_t newest_start_ticks; /* 0 unless the whole cgroup was signalled */
+        Job release_job;
+};
+
+static inline void task_commit_undo(Task *task, RecordKind kind) {
+        task->undo_kind = kind;
+        ledger_mark(task->context->ledger, task->undo, kind);
+}

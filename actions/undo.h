@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Taking changes back, from their records alone. */
+
+#include "actions/ledger.h"
+#include "common/base/cgroupfs.h"
+
+/* Signals of one kind merge while they are pending, so a run of undo signals is spread out. */
+#define UNDO_SIGNAL_GAP_USEC MSEC(250)
+
+/* These return 1 if they changed something, 0 if there was nothing left to undo, or -errno. */
+int undo_knob(const Cgroupfs *fs, const KnobRecord *record);
+int undo_signal(const Cgroupfs *fs, const SignalRecord *record);
+
+/* Undoes everything in the ledger, and logs it. Returns how many records failed; those of knobs stay. */
+unsigned undo_all(const Cgroupfs *fs, Ledger *ledger);

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: MIT */
+#include "bpf/probes.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+
+#include "bpf/stalls.h"
+#include "common/base/cleanup.h"
+#include "common/base/clock.h"
+#include "stalls.skel.h"
+
+struct Probes {
+        struct stalls *skeleton;
+        int tasks_fd;
+        int cgroups_fd;
+        unsigned tasks_max;
+};
+
+int probes_load(Probes **ret) {
+        /* A failure gets one message from the caller, not a verifier's log. */
+        if (!getenv("RELIEFD_DEBUG_BPF"))
+                libbpf_set_print(NULL);
+
+        Probes *probes = calloc(1, sizeof(*probes));
+        if (!probes)
+                return -ENOMEM;
+        probes->skeleton = stalls__open_and_load();
+        int r = probes->skeleton ? stalls__attach(probes->skeleton) : or_errno(-1);
+        if (r < 0) {
+                probes_free(probes);
+                return r;
+        }
+        probes->tasks_fd = bpf_map__fd(probes->skeleton->maps.tasks);
+        probes->tasks_max = bpf_map__max_entries(probes->skeleton->maps.tasks);
+        probes->cgroups_fd = bpf_map__fd(probes->skeleton->maps.cgroups);
+        *ret = probes;
+        return 0;
+}
+
+void probes_free(Probes *probes) {
+        if (probes)
+                stalls__destroy(probes->skeleton);
+        free(probes);
+}
+
+static uint64_t tally_usec(uint64_t tally, uint64_t now_usec) {
+        uint64_t open = tally % BIT(TALLY_OPEN_BITS);
+
+        return (tally + (open * now_usec << TALLY_OPEN_BITS)) >> TALLY_OPEN_BITS;
+}
+
+StallTotals probes_read_cgroup(const Probes *probes, uint64_t cgroup_id) {
+        struct cgroup_stalls stalls = { 0 };
+
+        bpf_map_lookup_elem(probes->cgroups_fd, &cgroup_id, &stalls);
+        uint64_t now_usec = clock_now_usec();
+        return (StallTotals){
+                .memstall_usec = tally_usec(stalls.tallies[PROBE_MEMSTALL], now_usec),
+                .iowait_usec = tally_usec(stalls.tallies[PROBE_IOWAIT], now_usec),
+        };
+}
+
+static uint64_t task_usec(const struct task_stalls *stalls, int probe) {
+        uint64_t since_usec = stalls->since_usec[probe];
+
+        return stalls->total_usec[probe] + (since_usec != 0 ? less_by(clock_now_usec(), since_usec) : 0);
+}
+
+void probes_each_task(const Probes *probes, TaskVisitor visit, void *userdata) {
+        uint32_t tid = 0; /* no task's, so the walk starts from the first key */
+
+        /* Counted: the walk starts over whenever the current key is deleted. */
+        for (unsigned n = 0; n < probes->tasks_max && bpf_map_get_next_key(probes->tasks_fd, &tid, &tid) == 0;
+             n++) {
+                struct task_stalls stalls;
+
+                if (bpf_map_lookup_elem(probes->tasks_fd, &tid, &stalls) == 0)
+                        visit((pid_t)tid,
+                              (StallTotals){ task_usec(&stalls, PROBE_MEMSTALL),
+                                             task_usec(&stalls, PROBE_IOWAIT) },
+                              userdata);
+        }
+}

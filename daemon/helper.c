@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: MIT */
+#include "daemon/helper.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <systemd/sd-daemon.h>
+
+#include "actions/command.h"
+#include "common/base/log.h"
+#include "daemon/sense/tree.h"
+#include "systemd/units.h"
+
+#define CHILDREN_MAX 32
+
+static int enable_controllers(const Errand *errand, const Cgroupfs *fs, pid_t daemon_pid,
+                              ErrandReply *reply) {
+        const char *slice = strrchr(errand->path, '/') + 1, *suffix = strrchr(slice, '.');
+        char child[CGROUP_PATH_MAX + 2], anchor[UNIT_NAME_MAX + 32];
+
+        snprintf(child, sizeof(child), "%s/", slice[0] ? errand->path : "");
+        for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
+                int r = errand->resources & BIT(resource)
+                                ? cgroup_enable_controller(fs, child, resource_names[resource])
+                                : 0;
+
+                if (r < 0) {
+                        snprintf(reply->detail, sizeof(reply->detail), "%s: %s", resource_names[resource],
+                                 error_text(r));
+                        return r;
+                }
+        }
+        /* Elsewhere, systemd has delegated the subtree or does not know of it. */
+        if (sd_booted() <= 0 ||
+            (slice[0] && !(path_is_system_unit(errand->path) && strcmp(suffix, ".slice") == 0)))
+                return 0;
+        snprintf(anchor, sizeof(anchor), "%.*s%s" ANCHOR_PREFIX "%d%u.slice",
+                 slice[0] ? (int)(suffix - slice) : 0, slice, slice[0] ? "-" : "", daemon_pid,
+                 errand->resources);
+        /* The controllers are on either way, and a throttle turns them on again. */
+        unit_start_anchor(errand, anchor, daemon_pid, reply);
+        return 0;
+}
+
+static int run_errand(const Errand *errand, const Cgroupfs *fs, pid_t daemon_pid, ErrandReply *reply) {
+        switch (errand->kind) {
+        case ERRAND_UNIT_VERB:
+                return unit_run_verb(errand, reply);
+        case ERRAND_HAS_WATCHDOG:
+                return sd_booted() > 0 ? unit_has_watchdog(errand, reply) : 0;
+        case ERRAND_ENABLE_CONTROLLERS:
+                return enable_controllers(errand, fs, daemon_pid, reply);
+        default:
+                return command_run(&errand->invocation, reply->detail, sizeof(reply->detail));
+        }
+}
+
+static _Noreturn void serve(int fd, const Cgroupfs *fs, pid_t daemon_pid) {
+        unsigned n_children = 0;
+        Errand errand;
+
+        prctl(PR_SET_NAME, "reliefd-helper");
+        while (recv(fd, &errand, sizeof(errand), 0) == sizeof(errand)) {
+                ErrandReply reply = { .kind = errand.kind, .id = errand.id };
+
+                while (n_children > 0 && waitpid(-1, NULL, n_children < CHILDREN_MAX ? WNOHANG : 0) > 0)
+                        n_children--;
+                pid_t pid = or_errno(fork());
+                if (pid > 0) {
+                        n_children++;
+                        continue;
+                }
+                reply.result = pid < 0 ? pid : run_errand(&errand, fs, daemon_pid, &reply);
+                if (pid < 0)
+                        snprintf(reply.detail, sizeof(reply.detail), "cannot fork: %s", error_text(pid));
+                send(fd, &reply, sizeof(reply), MSG_NOSIGNAL);
+                if (pid == 0)
+                        _exit(EXIT_SUCCESS);
+        }
+        while (wait(NULL) > 0)
+                continue;
+        _exit(EXIT_SUCCESS);
+}
+
+int helper_start(const Cgroupfs *fs) {
+        pid_t daemon_pid = getpid();
+        int fds[2];
+
+        if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds) < 0)
+                return or_errno(-1);
+        pid_t pid = or_errno(fork());
+        if (pid == 0) {
+                close(fds[0]);
+                serve(fds[1], fs, daemon_pid);
+        }
+        close(fds[1]);
+        if (pid < 0)
+                close(fds[0]);
+        return pid < 0 ? pid : fds[0];
+}

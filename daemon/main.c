@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: MIT */
+#include <getopt.h>
+#include <signal.h>
+#include <sysexits.h>
+
+#include "actions/undo.h"
+#include "common/base/log.h"
+#include "daemon/helper.h"
+#include "daemon/manager.h"
+#include "daemon/reload.h"
+#include "daemon/residence.h"
+#include "daemon/startup.h"
+#include "systemd/journal.h"
+
+#define DEFAULT_CONFIG_PATH RELIEFD_CONFIG_DIR "/reliefd.ini"
+
+static const char usage[] = "Usage: reliefd [OPTION...]\n"
+                            "Keeps the work that matters responsive when memory, disk or CPU runs short.\n"
+                            "\n"
+                            "  --config FILE  Read FILE, and the roles/ and conf.d/ beside it\n"
+                            "                 (default: " DEFAULT_CONFIG_PATH ")\n"
+                            "  --dry-run      Force mode = observe: record, and change nothing\n"
+                            "  --check        Print the merged configuration, or every mistake in it\n"
+                            "  --undo         Undo whatever a daemon that has died left in force\n"
+                            "  --version      Print the version\n"
+                            "  --help         Print this text\n";
+
+static void log_directly(int priority, const char *line, void *userdata) {
+        (void)userdata;
+        journal_send_line(priority, line);
+}
+
+static int check(const ConfigSource *source) {
+        Config *config = config_load(source, stderr);
+
+        if (!config)
+                return EXIT_FAILURE;
+        config_print(config, stdout);
+        config_free(config);
+        return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int undo(void) {
+        Cgroupfs fs;
+        Ledger ledger;
+
+        /* Without cgroup v2, no daemon ever started. */
+        if (cgroupfs_open(&fs) < 0)
+                return EXIT_SUCCESS;
+        int r = startup_open_ledger(&ledger);
+        if (r == -EBUSY)
+                log_message(LOG_ERR, 0, "reliefd is running. Stopping it undoes everything.");
+        return r < 0 || undo_all(&fs, &ledger) > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+/* The loop takes these. The helper ignores them, and leaves when the daemon does. */
+static void block_signals(void) {
+        sigset_t signals;
+
+        sigemptyset(&signals);
+        sigaddset(&signals, SIGTERM);
+        sigaddset(&signals, SIGINT);
+        sigaddset(&signals, SIGHUP);
+        sigprocmask(SIG_BLOCK, &signals, NULL);
+        signal(SIGPIPE, SIG_IGN);
+}
+
+static int serve(const ConfigSource *source) {
+        static Cgroupfs fs;
+        static Ledger ledger;
+        static ManagerOptions options = { .fs = &fs, .ledger = &ledger };
+        _cleanup_free_ char *messages = NULL;
+
+        residence_prepare();
+        options.source = *source;
+        options.config = load_with_messages(source, &messages);
+        log_each_line(options.config ? LOG_WARNING : LOG_ERR, messages);
+        if (!options.config)
+                return EX_CONFIG;
+        if (startup_check_kernel(&fs) < 0)
+                return EX_UNAVAILABLE;
+
+        block_signals();
+        /* Before the ledger is locked: a helper that lingers must not keep that lock. */
+        options.helper_fd = helper_start(&fs);
+        if (options.helper_fd < 0) {
+                log_message(LOG_ERR, options.helper_fd, "Cannot start the helper process");
+                return EXIT_FAILURE;
+        }
+        int r = startup_open_ledger(&ledger);
+        if (r == -EBUSY && !source->dry_run)
+                log_message(LOG_ERR, 0, "Another reliefd is running. Only --dry-run can run beside it.");
+        if (r < 0 && !(r == -EBUSY && source->dry_run))
+                return EXIT_FAILURE;
+        if (r == 0)
+                undo_all(&fs, &ledger);
+        return manager_run(&options) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int main(int argc, char *argv[]) {
+        static const struct option options[] = {
+                { "config", required_argument, NULL, 'c' },
+                { "dry-run", no_argument, NULL, 'n' },
+                { "check", no_argument, NULL, 'k' },
+                { "undo", no_argument, NULL, 'u' },
+                { "version", no_argument, NULL, 'V' },
+                { "help", no_argument, NULL, 'h' },
+                { 0 },
+        };
+        ConfigSource source = { .path = DEFAULT_CONFIG_PATH, .may_be_absent = true };
+        bool checks = false, undoes = false;
+
+        for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) >= 0;) {
+                if (option == 'h' || option == 'V')
+                        return fputs(option == 'h' ? usage : "reliefd " RELIEFD_VERSION "\n", stdout) < 0;
+                if (option == '?') {
+                        fputs("Try \"reliefd --help\".\n", stderr);
+                        return EX_USAGE;
+                }
+                if (option == 'c') {
+                        source.path = optarg;
+                        source.may_be_absent = false;
+                }
+                source.dry_run |= option == 'n';
+                checks |= option == 'k';
+                undoes |= option == 'u';
+        }
+        if (optind < argc || (undoes && (checks || source.dry_run))) {
+                fputs(optind < argc ? "reliefd takes only options; a file is given with --config FILE.\n"
+                                    : "--undo cannot be combined with --check or --dry-run.\n",
+                      stderr);
+                return EX_USAGE;
+        }
+
+        if (checks)
+                return check(&source);
+        log_set_sink(log_directly, NULL);
+        return undoes ? undo() : serve(&source);
+}

@@ -1,0 +1,340 @@
+/* SPDX-License-Identifier: MIT */
+#include "daemon/manager.h"
+
+#include <string.h>
+#include <sys/random.h>
+#include <systemd/sd-daemon.h>
+
+#include "actions/executor.h"
+#include "actions/undo.h"
+#include "common/base/clock.h"
+#include "common/base/limitation.h"
+#include "common/base/text.h"
+#include "daemon/groundwork.h"
+#include "daemon/reload.h"
+#include "daemon/report/reporter.h"
+#include "daemon/report/status.h"
+#include "daemon/residence.h"
+#include "daemon/startup.h"
+
+/* Triggers that fire together share a frame. */
+#define FULL_FRAME_GAP_USEC MSEC(50)
+
+/* At real-time priority, a host of very many cgroups must not cost a whole CPU. */
+#define REST_PER_WORK 2
+
+typedef struct Manager {
+        Config *config;
+        const Cgroupfs *fs;
+        sd_event *event;
+        sd_event_source *timer;
+        bool is_ready;
+        uint32_t fired_rules;
+        uint64_t fired_usec;
+        uint64_t next_full_usec; /* the earliest */
+        uint64_t rested_usec;
+
+        Probes *probes;
+        Policy *policy;
+        Worker chores; /* slow and not urgent: triggers, locks, the configuration */
+        Sensor sensor;
+        Groundwork groundwork;
+        Reload reload;
+        Control control;
+        Result results[RESULTS_MAX];
+        Decisions decisions;
+        Executor executor;
+        Triggers triggers;
+        Reporter reporter;
+} Manager;
+
+static uint64_t fired_deadline_usec(const Manager *manager) {
+        return manager->fired_rules != 0 ? manager->next_full_usec : USEC_NEVER;
+}
+
+static uint64_t sampling_deadline_usec(const Manager *manager) {
+        return max_u64(min_u64(manager->decisions.deadline_usec, fired_deadline_usec(manager)),
+                       manager->rested_usec);
+}
+
+static void schedule(Manager *manager) {
+        uint64_t deadline_usec =
+                min_u64(sampling_deadline_usec(manager), executor_deadline_usec(&manager->executor));
+
+        sd_event_source_set_time(manager->timer, max_u64(deadline_usec, 1));
+        sd_event_source_set_enabled(manager->timer, SD_EVENT_ONESHOT);
+}
+
+static void carry_out(Manager *manager, const Frame *frame) {
+        const Decisions *decisions = &manager->decisions;
+
+        executor_apply(&manager->executor, frame, decisions);
+        for (unsigned i = 0; i < decisions->n_events; i++)
+                reporter_tell(&manager->reporter, &decisions->events[i]);
+        if (decisions->n_claims > 0)
+                locks_request(&manager->sensor.locks, manager->fs, &manager->chores);
+}
+
+static void follow_tree(Manager *manager) {
+        triggers_refresh(&manager->triggers);
+        groundwork_advance(&manager->groundwork);
+}
+
+static void run_frame(Manager *manager, Sampling sampling) {
+        Sensor *sensor = &manager->sensor;
+
+        if (tree_update(&sensor->tree) || clock_now_usec() >= manager->triggers.retry_usec)
+                follow_tree(manager);
+        for (unsigned i = 0; i < manager->decisions.n_claims; i++)
+                sensor_attend(sensor, manager->decisions.claims[i].slot);
+
+        Frame *frame = sensor_sample(sensor, sampling);
+        frame->results = manager->results;
+        frame->n_results = executor_take_results(&manager->executor, manager->results);
+        frame->fired_rules = sampling == SAMPLE_FULL ? manager->fired_rules : 0;
+        frame->fired_usec = manager->fired_usec;
+        manager->fired_rules &= ~frame->fired_rules;
+        policy_step(manager->policy, frame, &manager->decisions);
+        carry_out(manager, frame);
+        tree_reap(&sensor->tree);
+
+        uint64_t now_usec = clock_now_usec();
+        if (sampling == SAMPLE_FULL)
+                manager->next_full_usec = frame->now_usec + FULL_FRAME_GAP_USEC;
+        if (frame->sampling != SAMPLE_HEADROOM)
+                manager->rested_usec =
+                        now_usec + min_u64(REST_PER_WORK * (now_usec - frame->now_usec), SEC(1));
+}
+
+static int on_timer(sd_event_source *source, uint64_t usec, void *userdata) {
+        Manager *manager = userdata;
+        uint64_t now_usec = clock_now_usec();
+        Sampling sampling = SAMPLE_HEADROOM;
+
+        (void)source, (void)usec;
+        if (now_usec >= sampling_deadline_usec(manager))
+                sampling =
+                        now_usec >= fired_deadline_usec(manager) ? SAMPLE_FULL : manager->decisions.sampling;
+        run_frame(manager, sampling);
+        return 0;
+}
+
+static void on_fired(void *userdata, uint32_t rules) {
+        Manager *manager = userdata;
+
+        if (manager->fired_rules == 0)
+                manager->fired_usec = clock_now_usec();
+        manager->fired_rules |= rules;
+}
+
+static int on_tree_event(sd_event_source *source, int fd, uint32_t events, void *userdata) {
+        Manager *manager = userdata;
+
+        (void)source, (void)fd, (void)events;
+        if (tree_update(&manager->sensor.tree))
+                follow_tree(manager);
+        return 0;
+}
+
+static int on_worker(sd_event_source *source, int fd, uint32_t events, void *userdata) {
+        (void)source, (void)fd, (void)events;
+        worker_collect(userdata);
+        return 0;
+}
+
+static int on_helper(sd_event_source *source, int fd, uint32_t events, void *userdata) {
+        Manager *manager = userdata;
+        ErrandReply reply;
+
+        if (recv(fd, &reply, sizeof(reply), MSG_DONTWAIT) != sizeof(reply)) {
+                if (!(events & (EPOLLHUP | EPOLLERR)))
+                        return 0;
+                limitation_set(
+                        LIMITATION_HELPER,
+                        "The helper process has died, so exec and unit actions are unavailable: restart reliefd.");
+                return sd_event_source_set_enabled(source, SD_EVENT_OFF);
+        }
+        if (reply.kind == ERRAND_HAS_WATCHDOG || reply.kind == ERRAND_ENABLE_CONTROLLERS)
+                groundwork_take_reply(&manager->groundwork, &reply);
+        else
+                executor_take_reply(&manager->executor, &reply);
+        return 0;
+}
+
+static void announce_config(const Manager *manager, const char *occasion) {
+        const Config *config = manager->config;
+        const char *consequence = config->mode == MODE_ENFORCE
+                                          ? ""
+                                          : ", which changes nothing until a file says \"mode = enforce\"";
+
+        log_info("%s with role %s, in mode %s%s.", occasion, config->role, mode_names[config->mode],
+                 consequence);
+        for (const Pattern *pattern = config->patterns; pattern < config->patterns + config->n_patterns;
+             pattern++)
+                if (pattern_is_unmatched(&manager->sensor.tree, pattern))
+                        log_warning("%s:%u: the pattern %s matches no cgroup at present.",
+                                    ESCAPED(pattern->file), pattern->line, ESCAPED(pattern->text));
+}
+
+static void adopt_config(void *userdata, Config *config) {
+        Manager *manager = userdata;
+        Frame *frame = &manager->sensor.frame;
+
+        frame->now_usec = clock_now_usec();
+        policy_reconfigure(manager->policy, config, frame, &manager->decisions);
+        guard_set_config(&manager->executor.context.guard, config);
+        tree_set_config(&manager->sensor.tree, config);
+        config_free(manager->config);
+        manager->config = config;
+        manager->fired_rules = 0;
+        carry_out(manager, frame);
+        follow_tree(manager);
+        announce_config(manager, "Reloaded");
+}
+
+static void on_command(void *userdata, uint64_t client, const char *command) {
+        Manager *manager = userdata;
+
+        if (strcmp(command, "status") == 0) {
+                if (clock_now_usec() >= max_u64(manager->next_full_usec, manager->rested_usec))
+                        run_frame(manager, SAMPLE_FULL);
+                tree_refresh_standing(&manager->sensor.tree);
+                control_reply(&manager->control, client,
+                              status_build(&manager->sensor, &manager->triggers, manager->policy,
+                                           manager->reporter.n_dropped));
+        } else if (strcmp(command, "reload") == 0) {
+                reload_request(&manager->reload, client);
+        } else {
+                control_refuse(&manager->control, client, "this reliefd has no such command");
+        }
+}
+
+static int on_hangup(sd_event_source *source, const struct signalfd_siginfo *info, void *userdata) {
+        (void)source, (void)info;
+        reload_request(userdata, 0);
+        return 0;
+}
+
+static int add_sources(Manager *manager, int helper_fd) {
+        Worker *workers[] = { &manager->chores, &manager->executor.context.writer,
+                              &manager->executor.context.reclaimer, &manager->reporter.worker };
+        sd_event *event = manager->event;
+        int r = sd_event_add_time(event, &manager->timer, CLOCK_MONOTONIC, 1, MSEC(1), on_timer, manager);
+
+        for (size_t i = 0; r >= 0 && i < ELEMENTSOF(workers); i++)
+                r = sd_event_add_io(event, NULL, workers[i]->event_fd, EPOLLIN, on_worker, workers[i]);
+        if (r >= 0)
+                r = sd_event_add_io(event, NULL, manager->sensor.tree.inotify_fd, EPOLLIN, on_tree_event,
+                                    manager);
+        if (r >= 0)
+                r = sd_event_add_io(event, NULL, helper_fd, EPOLLIN, on_helper, manager);
+        if (r >= 0)
+                r = sd_event_add_signal(event, NULL, SIGHUP, on_hangup, &manager->reload);
+        /* With no handler, a signal ends the loop. */
+        if (r >= 0)
+                r = sd_event_add_signal(event, NULL, SIGTERM, NULL, NULL);
+        if (r >= 0)
+                r = sd_event_add_signal(event, NULL, SIGINT, NULL, NULL);
+        return r < 0 ? r : sd_event_set_watchdog(event, true);
+}
+
+/* Field by field: most of these tables should stay untouched, and so take no memory. */
+static void connect_parts(Manager *manager, const ManagerOptions *options) {
+        manager->groundwork = (Groundwork){ .tree = &manager->sensor.tree, .helper_fd = options->helper_fd };
+        manager->reload = (Reload){
+                .source = options->source,
+                .worker = &manager->chores,
+                .control = &manager->control,
+                .adopt = adopt_config,
+                .userdata = manager,
+        };
+        manager->control.on_command = on_command;
+        manager->control.userdata = manager;
+        manager->triggers.event = manager->event;
+        manager->triggers.worker = &manager->chores;
+        manager->triggers.tree = &manager->sensor.tree;
+        manager->triggers.root_is_host = sensor_sees_whole_host(&manager->sensor);
+        manager->triggers.on_fired = on_fired;
+        manager->triggers.userdata = manager;
+}
+
+static int start(Manager *manager, const ManagerOptions *options) {
+        uint64_t seed = 0;
+
+        getrandom(&seed, sizeof(seed), GRND_INSECURE);
+        startup_note_limitations(manager->fs);
+        manager->probes = startup_load_probes();
+        manager->policy = policy_new(manager->config, seed);
+        int r = manager->policy ? sd_event_new(&manager->event) : -ENOMEM;
+        if (r >= 0)
+                r = worker_start(&manager->chores, "chores")
+                            ?: executor_start(&manager->executor, manager->fs, options->ledger,
+                                              manager->config, options->helper_fd);
+        if (r < 0)
+                return log_error(r, "Cannot start the event loop and its threads");
+        r = sensor_init(&manager->sensor, manager->fs, manager->config, manager->probes);
+        if (r < 0)
+                return log_error(r, "Cannot follow the cgroup tree");
+
+        connect_parts(manager, options);
+        r = add_sources(manager, options->helper_fd);
+        if (r < 0)
+                return log_error(r, "Cannot set up the event loop");
+        r = options->ledger->file ? control_listen(&manager->control, manager->event) : 0;
+        if (r < 0)
+                return log_error(r, "Cannot listen on " CONTROL_SOCKET_PATH);
+
+        residence_lock_memory();
+        residence_raise_priority(pthread_self());
+        residence_raise_priority(manager->executor.context.writer.thread);
+        follow_tree(manager);
+        /* A rehearsal: it brings in, and so locks, the pages that an incident needs. */
+        run_frame(manager, SAMPLE_FULL);
+        return 0;
+}
+
+static int run_loop(Manager *manager) {
+        int r = 0;
+
+        while (r >= 0 && sd_event_get_state(manager->event) != SD_EVENT_FINISHED) {
+                if (!manager->is_ready && !triggers_are_arming(&manager->triggers)) {
+                        manager->is_ready = true;
+                        announce_config(manager, "Started");
+                        sd_notify(false, "READY=1");
+                }
+                schedule(manager);
+                r = sd_event_run(manager->event, USEC_NEVER);
+        }
+        return r < 0 ? log_error(r, "The event loop failed") : 0;
+}
+
+static int stop(Manager *manager, Ledger *ledger) {
+        sd_notify(false, "STOPPING=1");
+        control_close(&manager->control);
+        manager->sensor.frame.now_usec = clock_now_usec();
+        policy_reconfigure(manager->policy, NULL, &manager->sensor.frame, &manager->decisions);
+        for (unsigned i = 0; i < manager->decisions.n_events; i++)
+                reporter_tell(&manager->reporter, &manager->decisions.events[i]);
+
+        executor_stop(&manager->executor);
+        return ledger->file && undo_all(manager->fs, ledger) > 0 ? -EIO : 0;
+}
+
+int manager_run(const ManagerOptions *options) {
+        /* Never freed: a thread that is stuck in the kernel may still be using it at exit. */
+        static Manager manager;
+
+        manager.config = options->config;
+        manager.fs = options->fs;
+        int r = reporter_start(&manager.reporter);
+        if (r < 0)
+                return log_error(r, "Cannot start a thread");
+
+        r = start(&manager, options);
+        if (r >= 0) {
+                int loop_result = run_loop(&manager);
+                r = stop(&manager, options->ledger) ?: loop_result;
+        }
+        reporter_stop(&manager.reporter);
+        return r;
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Writing to the journal can block, so a thread does it. When its queue is full, entries are counted and
+ * dropped. */
+
+#include "common/base/log.h"
+#include "common/base/worker.h"
+#include "common/model/decisions.h"
+
+#define REPORTS_MAX (2 * EVENTS_MAX)
+
+typedef struct Report {
+        Job job;
+        int priority; /* negative for an event */
+        unsigned n_dropped_before;
+        union {
+                Event event;
+                char line[LOG_LINE_MAX];
+        };
+} Report;
+
+typedef struct Reporter {
+        Worker worker;
+        unsigned n_dropped_lately;
+        uint64_t n_dropped;
+        Report reports[REPORTS_MAX];
+} Reporter;
+
+/* Takes over the log too. The reporter must be all zeroes. */
+int reporter_start(Reporter *reporter);
+
+/* False if the journal is still holding it up. */
+bool reporter_stop(Reporter *reporter);
+
+void reporter_tell(Reporter *reporter, const Event *event);

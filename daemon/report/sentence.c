@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: MIT */
+#include "daemon/report/sentence.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/base/log.h"
+
+static const char *const resource_words[RESOURCE_COUNT] = { "memory", "the disk", "the CPUs" };
+
+static const struct {
+        const char *plain;
+        const char *past;
+} verbs[ACTION_TYPE_COUNT] = {
+        [ACTION_THROTTLE] = { "throttle", "Throttled" },
+        [ACTION_RECLAIM] = { "reclaim memory from", "Reclaimed memory from" },
+        [ACTION_FREEZE] = { "freeze", "Froze" },
+        [ACTION_SIGNAL] = { "signal", "Signalled" },
+        [ACTION_TERMINATE] = { "terminate", "Sent SIGTERM to" },
+        [ACTION_KILL] = { "kill", "Killed" },
+};
+
+static void add_target(Text *text, const Event *event) {
+        const Result *result = &event->result;
+
+        if (result->process.pid != 0) {
+                text_add(text, "process %d (", result->process.pid);
+                text_add_escaped(text, result->process.name);
+                text_add(text, ") of ");
+        } else if (result->n_processes > 1) {
+                text_add(text, "%u processes of ", result->n_processes);
+        }
+        text_add_escaped(text, event->target);
+}
+
+static void add_limit(Text *text, const Event *event) {
+        if (event->cause == RESOURCE_CPU) {
+                text_add(text, "%.0f%% of one CPU", 100.0 * event->limit.amount / SEC(1));
+                return;
+        }
+        text_add_bytes(text, event->limit.amount);
+        if (event->cause == RESOURCE_MEMORY)
+                text_add(text, " of memory");
+        else
+                text_add(text, " and %" PRIu64 " operations a second on disk %u:%u", event->limit.operations,
+                         DEVICE_MAJOR(event->device), DEVICE_MINOR(event->device));
+}
+
+static void add_signal(Text *text, int signal) {
+        const char *name = sigabbrev_np(signal);
+
+        if (name)
+                text_add(text, "SIG%s", name);
+        else
+                text_add(text, "signal %d", signal);
+}
+
+/* "freeze /a.service" after a lead such as "Would ", or "Froze /a.service" without one. */
+static void add_step(Text *text, const Event *event, const char *lead) {
+        if (verbs[event->action].plain)
+                text_add(text, "%s%s ", lead ?: "",
+                         lead ? verbs[event->action].plain : verbs[event->action].past);
+        else
+                text_add(text, "%s%s step %s for ", lead ?: "", lead ? "run" : "Ran", event->action_name);
+        add_target(text, event);
+        if (event->action == ACTION_SIGNAL) {
+                text_add(text, " with ");
+                add_signal(text, event->signal);
+        } else if (event->action == ACTION_THROTTLE && event->type == EVENT_ACTION) {
+                text_add(text, " to ");
+                add_limit(text, event);
+        }
+}
+
+static void add_reason(Text *text, const Event *event) {
+        const Result *result = &event->result;
+
+        if (event->reason != REASON_OK && event->reason != REASON_FAILED)
+                text_add(text, ": %s", reason_clauses[event->reason]);
+        if (result->detail[0] || result->error != 0) {
+                text_add(text, " (");
+                text_add_escaped(text, result->detail[0] ? result->detail : error_text(result->error));
+                text_add(text, ")");
+        }
+}
+
+static void add_symptom(Text *text, const Event *event) {
+        if (!event->sufferer[0]) {
+                text_add(text, "The host has only ");
+                text_add_bytes(text, event->headroom_bytes);
+                text_add(text, " of memory left");
+                return;
+        }
+        text_add_escaped(text, event->sufferer);
+        text_add(text, " waits for %s %.0f%% of the time", resource_words[event->stalled_on],
+                 100 * event->stall_share);
+}
+
+static void add_use(Text *text, const Event *event) {
+        text_add_escaped(text, event->target);
+        if (event->cause != RESOURCE_MEMORY) {
+                text_add(text, " takes %.0f%% of %s", 100 * event->use_share, resource_words[event->cause]);
+                return;
+        }
+        text_add(text, " holds ");
+        text_add_bytes(text, event->use_bytes);
+        if (event->growth_bytes_per_sec >= MIB(1)) {
+                text_add(text, " and grows by ");
+                text_add_bytes(text, (uint64_t)event->growth_bytes_per_sec);
+                text_add(text, " a second");
+        }
+}
+
+static void tell_incident(Text *text, const Event *event) {
+        add_symptom(text, event);
+        if (event->sufferer[0] && event->cause != event->stalled_on)
+                text_add(text, ", because %s short",
+                         event->cause == RESOURCE_MEMORY ? "memory is" : "disk time is");
+        if (event->sufferer[0])
+                text_add(text, event->confirmed_by == CONFIRM_EBPF ? " (the probes agree)"
+                                                                   : " (by the kernel's counters)");
+        if (event->target[0]) {
+                text_add(text, ". ");
+                add_use(text, event);
+        }
+        if (event->reason != REASON_OK)
+                text_add(text, ". No action: %s", reason_clauses[event->reason]);
+}
+
+static void tell_action(Text *text, const Event *event) {
+        if (event->reason == REASON_EASED) {
+                text_add(text, "Eased the throttle on ");
+                add_target(text, event);
+                text_add(text, " to ");
+                add_limit(text, event);
+                return;
+        }
+        add_step(text, event,
+                 event->reason == REASON_OK         ? NULL
+                 : event->reason == REASON_OBSERVED ? "Would "
+                                                    : "Failed to ");
+        add_reason(text, event);
+}
+
+static void tell_released(Text *text, const Event *event) {
+        if (event->action == ACTION_FREEZE)
+                text_add(text, "Thawed ");
+        else if (event->action == ACTION_THROTTLE)
+                text_add(text, "Lifted the throttle on ");
+        else
+                text_add(text, "Undid step %s for ", event->action_name);
+        add_target(text, event);
+        text_add(text, " after ");
+        text_add_duration(text, event->duration_usec);
+        add_reason(text, event);
+}
+
+void sentence_tell(Text *text, const Event *event) {
+        switch (event->type) {
+        case EVENT_INCIDENT:
+                tell_incident(text, event);
+                break;
+        case EVENT_ACTION:
+                tell_action(text, event);
+                break;
+        case EVENT_SKIPPED:
+                add_step(text, event, "Did not ");
+                add_reason(text, event);
+                break;
+        case EVENT_DISMISSED:
+                add_symptom(text, event);
+                text_add(text, ". No action: %s", reason_clauses[event->reason]);
+                break;
+        case EVENT_RELEASED:
+                tell_released(text, event);
+                break;
+        case EVENT_EXHAUSTED:
+                text_add(text, "Rule %s can do no more about ", event->rule);
+                add_target(text, event);
+                add_reason(text, event);
+                break;
+        default:
+                text_add(text, "Closed the incident of rule %s after ", event->rule);
+                text_add_duration(text, event->duration_usec);
+                add_reason(text, event);
+        }
+        text_add(text, ".");
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* An event in words. Names in it are escaped. */
+
+#include "common/base/text.h"
+#include "common/model/event.h"
+
+#define SENTENCE_MAX 2048
+
+void sentence_tell(Text *text, const Event *event);

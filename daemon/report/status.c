@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: MIT */
+#include "daemon/report/status.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "common/base/limitation.h"
+#include "common/base/process.h"
+#include "common/protocol/fields.h"
+#include "daemon/report/sentence.h"
+
+#define STALLED_TASKS_SHOWN 5
+
+/* JSON must be valid UTF-8, and a name need not be. */
+static json_t *json_name(const char *name) {
+        char buffer[ESCAPED_SIZE(CGROUP_PATH_MAX)];
+
+        return json_string(escaped(name, buffer, sizeof(buffer)));
+}
+
+static void set_field(const char *name, const char *value, void *userdata) {
+        char key[32] = "";
+
+        for (size_t i = 0; name[i] && i + 1 < sizeof(key); i++)
+                key[i] = (char)tolower(name[i]);
+        bool is_number = strstr(key, "_usec") || strcmp(key, "pid") == 0;
+        json_object_set_new(userdata, key,
+                            is_number ? json_integer(strtoll(value, NULL, 10)) : json_name(value));
+}
+
+static json_t *event_json(const Event *event) {
+        json_t *object = json_object();
+        char buffer[SENTENCE_MAX];
+        Text sentence = TEXT_IN(buffer);
+
+        event_each_field(event, set_field, object);
+        sentence_tell(&sentence, event);
+        json_object_set_new(object, "message", json_string(buffer));
+        return object;
+}
+
+static void add_hold(const Event *hold, void *userdata) {
+        json_t *object = event_json(hold);
+
+        json_object_set_new(object, "held_usec", json_integer((json_int_t)hold->duration_usec));
+        json_array_append_new(userdata, object);
+}
+
+static json_t *rules_json(const Tree *tree, const Policy *policy) {
+        json_t *rules = json_array();
+
+        for (unsigned r = 0; r < tree->config->n_rules; r++) {
+                const Rule *rule = &tree->config->rules[r];
+                const Event *incident = policy_rule_incident(policy, r);
+                int n_watched = 0, n_targets = 0;
+
+                FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots) {
+                        n_watched += (tree->cgroups[slot].membership.watched_by & BIT(r)) != 0;
+                        n_targets += (tree->cgroups[slot].standing.target_of & BIT(r)) != 0;
+                }
+                json_array_append_new(rules, json_pack("{ss ss ss sb si si so?}", "name", rule->name, "mode",
+                                                       mode_names[rule->mode], "state",
+                                                       incident_state_names[policy_rule_state(policy, r)],
+                                                       "watches_host", rule_watches_host(rule),
+                                                       "watched_cgroups", n_watched, "targets", n_targets,
+                                                       "incident", incident ? event_json(incident) : NULL));
+        }
+        return rules;
+}
+
+static json_t *triggers_json(const Triggers *triggers) {
+        json_t *list = json_array();
+
+        for (const Trigger *trigger = triggers->table; trigger < triggers->table + triggers->n_used;
+             trigger++)
+                if (trigger->source)
+                        json_array_append_new(
+                                list, json_pack("{so ss ss sI}", "cgroup", json_name(trigger->path),
+                                                "resource", resource_names[trigger->condition.resource],
+                                                "kind", stall_kind_names[trigger->condition.kind],
+                                                "window_usec", (json_int_t)trigger->window_usec));
+        return list;
+}
+
+static json_t *watched_json(const Sensor *sensor) {
+        const Tree *tree = &sensor->tree;
+        json_t *list = json_array();
+
+        FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots) {
+                const Cgroup *cgroup = &tree->cgroups[slot];
+                const json_int_t *totals = (const json_int_t *)cgroup->counters;
+
+                if (!cgroup->membership.watched_by)
+                        continue;
+                json_t *object =
+                        json_pack("{so s{sI sI sI}}", "cgroup", json_name(cgroup->path), "pressure_usec",
+                                  "memory", totals[stall_counter(RESOURCE_MEMORY, STALL_SOME)], "io",
+                                  totals[stall_counter(RESOURCE_IO, STALL_SOME)], "cpu",
+                                  totals[stall_counter(RESOURCE_CPU, STALL_SOME)]);
+                if (sensor->probes)
+                        json_object_update_new(object,
+                                               json_pack("{sI sI}", "memstall_usec",
+                                                         totals[COUNTER_PROBE_MEMSTALL_USEC], "iowait_usec",
+                                                         totals[COUNTER_PROBE_IOWAIT_USEC]));
+                json_array_append_new(list, object);
+        }
+        return list;
+}
+
+typedef struct StalledTask {
+        pid_t tid;
+        StallTotals totals;
+} StalledTask;
+
+static uint64_t stalled_usec(const StalledTask *task) {
+        return max_u64(task->totals.memstall_usec, task->totals.iowait_usec);
+}
+
+static void rank_task(pid_t tid, StallTotals totals, void *userdata) {
+        StalledTask *worst = userdata, task = { tid, totals };
+
+        for (unsigned i = 0; i < STALLED_TASKS_SHOWN; i++) {
+                if (stalled_usec(&task) > stalled_usec(&worst[i])) {
+                        StalledTask displaced = worst[i];
+
+                        worst[i] = task;
+                        task = displaced;
+                }
+        }
+}
+
+static json_t *stalled_tasks_json(const Probes *probes) {
+        StalledTask worst[STALLED_TASKS_SHOWN] = { 0 };
+        json_t *list = json_array();
+        ProcessStat stat;
+
+        if (probes)
+                probes_each_task(probes, rank_task, worst);
+        for (const StalledTask *task = worst; task < worst + STALLED_TASKS_SHOWN; task++)
+                if (task->tid != 0 && process_read_stat(task->tid, &stat) == 0)
+                        json_array_append_new(list,
+                                              json_pack("{si so sI sI}", "tid", task->tid, "name",
+                                                        json_name(stat.process.name), "memstall_usec",
+                                                        (json_int_t)task->totals.memstall_usec, "iowait_usec",
+                                                        (json_int_t)task->totals.iowait_usec));
+        return list;
+}
+
+bool pattern_is_unmatched(const Tree *tree, const Pattern *pattern) {
+        return !pattern->shipped && !tree_has_match(tree, pattern);
+}
+
+static json_t *unmatched_json(const Tree *tree) {
+        json_t *list = json_array();
+
+        for (const Pattern *pattern = tree->config->patterns;
+             pattern < tree->config->patterns + tree->config->n_patterns; pattern++)
+                if (pattern_is_unmatched(tree, pattern))
+                        json_array_append_new(
+                                list, json_pack("{so so si}", "pattern", json_name(pattern->text), "file",
+                                                json_name(pattern->file), "line", pattern->line));
+        return list;
+}
+
+static json_t *limitations_json(void) {
+        json_t *object = json_object();
+
+        for (Limitation limitation = 0; limitation < LIMITATION_COUNT; limitation++)
+                if (limitation_text(limitation))
+                        json_object_set_new(object, limitation_names[limitation],
+                                            json_name(limitation_text(limitation)));
+        return object;
+}
+
+json_t *status_build(const Sensor *sensor, const Triggers *triggers, const Policy *policy,
+                     uint64_t n_dropped_entries) {
+        const Tree *tree = &sensor->tree;
+        const Host *host = &sensor->frame.host;
+        json_t *holds = json_array();
+        json_t *status =
+                json_pack("{ss si ss ss sb sI sI sI}", "release", RELIEFD_VERSION, "pid", getpid(), "role",
+                          tree->config->role, "mode", mode_names[tree->config->mode], "probes",
+                          sensor->probes != NULL, "ram_bytes", (json_int_t)host->ram_bytes, "headroom_bytes",
+                          (json_int_t)host->headroom_bytes, "dropped_entries", (json_int_t)n_dropped_entries);
+
+        policy_each_hold(policy, &sensor->frame, add_hold, holds);
+        json_object_set_new(status, "rules", rules_json(tree, policy));
+        json_object_set_new(status, "holds", holds);
+        json_object_set_new(status, "unmatched_patterns", unmatched_json(tree));
+        json_object_set_new(status, "limitations", limitations_json());
+        json_object_set_new(status, "triggers", triggers_json(triggers));
+        json_object_set_new(status, "watched", watched_json(sensor));
+        json_object_set_new(status, "stalled_tasks", stalled_tasks_json(sensor->probes));
+        return status;
+}

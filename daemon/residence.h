@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Staying able to run when memory and CPU time are gone. */
+
+#include <pthread.h>
+
+/* Call first: it decides how the heap grows. */
+void residence_prepare(void);
+
+/* Gives back what only start-up needed, then locks the code that an emergency runs and every page that is
+ * touched from now on. */
+void residence_lock_memory(void);
+
+/* The lowest real-time priority: ahead of every ordinary task, behind the kernel's own threads. */
+void residence_raise_priority(pthread_t thread);

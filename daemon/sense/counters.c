@@ -1,0 +1,276 @@
+/* SPDX-License-Identifier: MIT */
+#include "daemon/sense/counters.h"
+
+#include <sched.h>
+#include <string.h>
+
+#include "common/base/cleanup.h"
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "common/base/process.h"
+#include "daemon/sense/disks.h"
+#include "daemon/sense/pressure.h"
+
+/* How old a figure may get that seldom changes: an idle cgroup's size, the CPUs that it may use. */
+#define STALE_USEC SEC(2)
+#define CHARGE_NOISE_BYTES KIB(512)
+
+/* One cgroup in one frame. */
+typedef struct Visit {
+        const Reading *reading;
+        Slot slot;
+        Cgroup *cgroup;
+        Node *node;
+        int fd;
+} Visit;
+
+static int add_process_memory(pid_t pid, void *userdata) {
+        Memory *sum = userdata, memory;
+
+        if (process_read_memory(pid, &memory) == 0) {
+                sum->private_bytes += memory.private_bytes;
+                sum->shared_bytes += memory.shared_bytes;
+                sum->cache_bytes = max_u64(sum->cache_bytes, memory.cache_bytes);
+                sum->swap_bytes += memory.swap_bytes;
+        }
+        return 0;
+}
+
+static void read_swap(const Visit *visit, const char *stat) {
+        uint64_t limit_bytes = UINT64_MAX, used_bytes = 0;
+
+        if (!visit->reading->has_swap)
+                return;
+        file_read_number(visit->fd, "memory.swap.max", &limit_bytes);
+        file_read_number(visit->fd, "memory.swap.current", &used_bytes);
+        visit->cgroup->swap_forbidden = limit_bytes < used_bytes + MIB(1);
+        visit->cgroup->memory.swap_bytes = less_by(used_bytes, text_number_after(stat, "swapcached "));
+}
+
+static void read_memory(const Visit *visit) {
+        static const char *const private_keys[] = { "anon ",   "kernel_stack ", "pagetables ",
+                                                    "percpu ", "sock ",         "slab_unreclaimable " };
+        uint64_t page_bytes = (uint64_t)getpagesize();
+        Cgroup *cgroup = visit->cgroup;
+        char stat[4096];
+        int r = file_read(visit->fd, "memory.stat", stat, sizeof(stat));
+
+        if (r < 0 && !error_is_gone(r))
+                return;
+        visit->reading->tree->standing_is_stale |= cgroup->has_memory_controller != (r >= 0);
+        cgroup->has_memory_controller = r >= 0;
+        cgroup->memory = (Memory){ 0 };
+        if (r < 0) {
+                cgroup_each_process(visit->fd, add_process_memory, &cgroup->memory);
+                return;
+        }
+
+        for (size_t i = 0; i < ELEMENTSOF(private_keys); i++)
+                cgroup->memory.private_bytes += text_number_after(stat, private_keys[i]);
+        cgroup->memory.shared_bytes = text_number_after(stat, "shmem ");
+        cgroup->memory.cache_bytes = less_by(text_number_after(stat, "file "), cgroup->memory.shared_bytes);
+        read_swap(visit, stat);
+        cgroup->counters[COUNTER_RECLAIMED_BYTES] = page_bytes * text_number_after(stat, "pgsteal ");
+        cgroup->counters[COUNTER_REFAULT_BYTES] =
+                page_bytes * (text_number_after(stat, "workingset_refault_anon ") +
+                              text_number_after(stat, "workingset_refault_file "));
+}
+
+static void read_size(const Visit *visit) {
+        int populated = cgroup_read_event(visit->fd, "populated ");
+
+        if (populated >= 0)
+                visit->cgroup->populated = populated;
+        read_memory(visit);
+}
+
+/* Others can take an idle cgroup's pages, or delete its files. */
+static void recheck_idle_size(const Visit *visit) {
+        uint64_t charged_bytes = 0;
+
+        file_read_number(visit->fd, "memory.current", &charged_bytes);
+        visit->node->charge_read_usec = visit->reading->now_usec;
+        if (max_u64(charged_bytes, visit->node->charged_bytes) -
+                    min_u64(charged_bytes, visit->node->charged_bytes) >=
+            CHARGE_NOISE_BYTES) {
+                visit->node->charged_bytes = charged_bytes;
+                read_size(visit);
+        }
+}
+
+static void read_limit_hits(const Visit *visit, const char *name, Counter counter) {
+        char events[256];
+
+        if (file_read(visit->fd, name, events, sizeof(events)) >= 0)
+                visit->cgroup->counters[counter] =
+                        text_number_after(events, "high ") + text_number_after(events, "max ");
+}
+
+static int add_process_disk_use(pid_t pid, void *userdata) {
+        DiskUse *sum = userdata, use;
+
+        if (process_read_disk_use(pid, &use) == 0)
+                sum->bytes += use.bytes;
+        return 0;
+}
+
+static void read_disks(const Visit *visit, bool stalled) {
+        const Reading *reading = visit->reading;
+        Cgroup *cgroup = visit->cgroup;
+        char limits[8];
+
+        if (stalled) {
+                visit->node->io_stalled_usec = reading->now_usec;
+                cgroup->has_io_limit = file_read(visit->fd, "io.max", limits, sizeof(limits)) > 0;
+        }
+        if (disks_read_cgroup(reading->host, visit->fd, cgroup->disks) == 0)
+                return;
+
+        /* Without the io controller, ask the processes: but only of a workload that waits for a disk. */
+        memset(cgroup->disks, 0, sizeof(cgroup->disks));
+        if (reading->now_usec - visit->node->io_stalled_usec < STALE_USEC &&
+            (cgroup->standing.is_leaf || cgroup->standing.target_of || cgroup->membership.watched_by)) {
+                cgroup->disks[0].device = DEVICE_UNKNOWN;
+                cgroup_each_process(visit->fd, add_process_disk_use, &cgroup->disks[0]);
+        }
+}
+
+typedef struct MaskSample {
+        uint64_t mask;
+        unsigned n_processes;
+} MaskSample;
+
+static int add_process_cpus(pid_t pid, void *userdata) {
+        MaskSample *sample = userdata;
+        cpu_set_t set;
+        uint64_t words[sizeof(set) / sizeof(uint64_t)];
+
+        if (sched_getaffinity(pid, sizeof(set), &set) == 0) {
+                memcpy(words, &set, sizeof(set));
+                for (size_t i = 0; i < ELEMENTSOF(words); i++)
+                        sample->mask |= words[i];
+        }
+        return ++sample->n_processes == 16;
+}
+
+static void read_cpu_mask(const Visit *visit) {
+        MaskSample sample = { 0 };
+
+        if (visit->reading->now_usec - visit->node->mask_read_usec < STALE_USEC)
+                return;
+        visit->node->mask_read_usec = visit->reading->now_usec;
+        cgroup_each_process(visit->fd, add_process_cpus, &sample);
+        visit->cgroup->cpu_mask = sample.n_processes < 16 ? sample.mask : 0;
+}
+
+/* The probes count by leaf, and a counter covers a subtree. */
+static void read_probes(const Visit *visit) {
+        StallTotals now = probes_read_cgroup(visit->reading->probes, visit->cgroup->id),
+                    then = visit->node->probed;
+        Cgroup *cgroups = visit->reading->tree->cgroups;
+
+        visit->node->probed = now;
+        for (Slot up = visit->slot; up != SLOT_NONE; up = cgroups[up].parent) {
+                cgroups[up].counters[COUNTER_PROBE_MEMSTALL_USEC] +=
+                        less_by(now.memstall_usec, then.memstall_usec);
+                cgroups[up].counters[COUNTER_PROBE_IOWAIT_USEC] += less_by(now.iowait_usec, then.iowait_usec);
+        }
+}
+
+static void read_counters(const Visit *visit) {
+        bool is_host = visit->slot == SLOT_ROOT && visit->reading->root_is_host, stalled[RESOURCE_COUNT];
+        uint64_t *counters = visit->cgroup->counters;
+
+        for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
+                uint64_t *totals_usec = &counters[stall_counter(resource, STALL_SOME)],
+                         before_usec = *totals_usec;
+
+                pressure_read(visit->fd, is_host, resource, totals_usec);
+                stalled[resource] = *totals_usec != before_usec;
+                visit->node->lively |= stalled[resource];
+        }
+        if (visit->reading->probes)
+                read_probes(visit);
+        if (is_host)
+                return;
+
+        /* A limit is never hit without a stall. */
+        if (stalled[RESOURCE_MEMORY]) {
+                read_limit_hits(visit, "memory.events", COUNTER_LIMIT_HITS);
+                read_limit_hits(visit, "memory.events.local", COUNTER_OWN_LIMIT_HITS);
+        }
+        read_disks(visit, stalled[RESOURCE_IO]);
+        if (stalled[RESOURCE_CPU] || visit->node->ran)
+                read_cpu_mask(visit);
+}
+
+static void read_cgroup(const Visit *visit, bool parent_ran) {
+        const Reading *reading = visit->reading;
+        uint64_t *counters = visit->cgroup->counters, cpu_usec = visit->node->sized_cpu_usec;
+        Node *node = visit->node;
+        char stat[512] = "";
+
+        if (parent_ran && file_read(visit->fd, "cpu.stat", stat, sizeof(stat)) > 0)
+                cpu_usec = text_number_after(stat, "usage_usec ");
+        node->ran = cpu_usec != counters[COUNTER_CPU_USEC] || visit->cgroup->counted_usec == 0;
+
+        if (node->attended || cpu_usec != node->sized_cpu_usec || visit->cgroup->sized_usec == 0)
+                read_size(visit);
+        else if (reading->now_usec - node->charge_read_usec >= STALE_USEC)
+                recheck_idle_size(visit);
+        node->sized_cpu_usec = cpu_usec;
+
+        if (reading->sampling == SAMPLE_FULL && (node->attended || node->ran || node->lively)) {
+                node->lively = node->ran;
+                counters[COUNTER_CPU_USEC] = cpu_usec;
+                if (stat[0])
+                        counters[COUNTER_CPU_THROTTLED_USEC] = text_number_after(stat, "throttled_usec ");
+                read_counters(visit);
+        }
+}
+
+static void visit_cgroup(const Reading *reading, Slot slot) {
+        Tree *tree = reading->tree;
+        Visit visit = { reading, slot, &tree->cgroups[slot], &tree->nodes[slot], -EBADF };
+        Cgroup *cgroup = visit.cgroup;
+        Node *node = visit.node;
+        bool must_look = slot == SLOT_ROOT || tree->nodes[cgroup->parent].ran || cgroup->counted_usec == 0;
+
+        node->attended |= reading->sampling == SAMPLE_FULL && cgroup->membership.watched_by != 0;
+        node->ran = false;
+        if (slot == SLOT_ROOT && reading->root_is_host) {
+                node->ran = true;
+                visit.fd = tree->fs->fd;
+                if (reading->sampling == SAMPLE_FULL)
+                        read_counters(&visit);
+        } else if (must_look || node->attended || node->lively ||
+                   reading->now_usec - node->charge_read_usec >= STALE_USEC) {
+                visit.fd = cgroup_open_exactly(tree->fs, cgroup->path, cgroup->id);
+                if (visit.fd >= 0)
+                        read_cgroup(&visit, must_look || node->attended || node->lively);
+                close_and_clear(&visit.fd);
+        }
+
+        /* Its own time: a frame of many cgroups is not an instant. */
+        cgroup->sized_usec = clock_now_usec();
+        if (reading->sampling == SAMPLE_FULL)
+                cgroup->counted_usec = cgroup->sized_usec;
+        node->attended = false;
+        node->frame_usec = reading->now_usec;
+}
+
+void counters_sample(const Reading *reading) {
+        const Tree *tree = reading->tree;
+
+        /* Slots are reused, so a child can come before its parent, which must be read first. */
+        FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots) {
+                while (tree->nodes[slot].frame_usec != reading->now_usec) {
+                        Slot next = slot;
+
+                        while (next != SLOT_ROOT &&
+                               tree->nodes[tree->cgroups[next].parent].frame_usec != reading->now_usec)
+                                next = tree->cgroups[next].parent;
+                        visit_cgroup(reading, next);
+                }
+        }
+}

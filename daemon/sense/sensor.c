@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: MIT */
+#include "daemon/sense/sensor.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "common/base/cleanup.h"
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "daemon/sense/counters.h"
+#include "daemon/sense/disks.h"
+
+int sensor_init(Sensor *sensor, const Cgroupfs *fs, const Config *config, const Probes *probes) {
+        sensor->probes = probes;
+        sensor->frame.has_probes = probes != NULL;
+        sensor->frame.host.n_cpus = (unsigned)sysconf(_SC_NPROCESSORS_ONLN);
+        return headroom_init(&sensor->headroom, fs) ?: tree_init(&sensor->tree, fs, config);
+}
+
+void sensor_deinit(Sensor *sensor) {
+        if (sensor->tree.fs)
+                headroom_deinit(&sensor->headroom);
+        tree_deinit(&sensor->tree);
+}
+
+void sensor_attend(Sensor *sensor, Slot slot) {
+        sensor->tree.nodes[slot].attended = true;
+}
+
+static bool headroom_is_short(const Config *config, const Host *host) {
+        for (const Rule *rule = config->rules; rule < config->rules + config->n_rules; rule++)
+                for (unsigned i = 0; i < rule->n_when && rule->mode != MODE_OFF; i++)
+                        if (host->headroom_bytes < amount_bytes(rule->when[i].headroom, host->ram_bytes))
+                                return true;
+        return false;
+}
+
+/* These count only the reclaim that the host as a whole needed. */
+static int add_reclaimed(const char *line, void *userdata) {
+        uint64_t *pages = userdata;
+
+        if (strncmp(line, "pgsteal_", strlen("pgsteal_")) == 0)
+                *pages += text_number_after(line, "pgsteal_kswapd ") +
+                          text_number_after(line, "pgsteal_direct ");
+        return strncmp(line, "pgscan_", strlen("pgscan_")) == 0;
+}
+
+static uint64_t unswappable_bytes(const Tree *tree) {
+        uint64_t bytes = 0;
+
+        FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots) {
+                const Cgroup *cgroup = &tree->cgroups[slot];
+                Slot up = cgroup->parent;
+
+                while (cgroup->swap_forbidden && up != SLOT_NONE && !tree->cgroups[up].swap_forbidden)
+                        up = tree->cgroups[up].parent;
+                if (cgroup->swap_forbidden && up == SLOT_NONE)
+                        bytes += cgroup->memory.private_bytes + cgroup->memory.shared_bytes;
+        }
+        return bytes;
+}
+
+Frame *sensor_sample(Sensor *sensor, Sampling sampling) {
+        Frame *frame = &sensor->frame;
+        Tree *tree = &sensor->tree;
+
+        frame->now_usec = max_u64(clock_now_usec(), frame->now_usec + 1);
+        if (sampling == SAMPLE_HEADROOM) {
+                headroom_sample(&sensor->headroom, &frame->host);
+                if (headroom_is_short(tree->config, &frame->host))
+                        sampling = SAMPLE_SIZES;
+        }
+        if (sampling == SAMPLE_FULL) {
+                uint64_t pages = 0;
+
+                if (file_each_line(AT_FDCWD, "/proc/vmstat", add_reclaimed, &pages) >= 0)
+                        frame->host.reclaimed_bytes = pages * (uint64_t)getpagesize();
+                disks_sample(&frame->host, &sensor->disk_topology);
+        }
+        if (sampling >= SAMPLE_SIZES) {
+                tree_refresh_standing(tree);
+                counters_sample(&(Reading){
+                        .tree = tree,
+                        .host = &frame->host,
+                        .probes = sensor->probes,
+                        .root_is_host = sensor_sees_whole_host(sensor),
+                        .has_swap = sensor->headroom.swap_total_bytes > 0,
+                        .sampling = sampling,
+                        .now_usec = frame->now_usec,
+                });
+                headroom_sample_with_swap(&sensor->headroom, &frame->host, unswappable_bytes(tree));
+        }
+
+        tree_refresh_standing(tree);
+        locks_deliver(&sensor->locks, tree, frame);
+        frame->sampling = sampling;
+        frame->cgroups = tree->cgroups;
+        frame->n_slots = tree->n_slots;
+        return frame;
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Makes Frames. Sampling neither blocks nor allocates. */
+
+#include "daemon/sense/headroom.h"
+#include "daemon/sense/locks.h"
+
+typedef struct Sensor {
+        Tree tree;
+        Headroom headroom;
+        Locks locks;
+        const Probes *probes;
+        uint64_t disk_topology;
+        Frame frame;
+} Sensor;
+
+int sensor_init(Sensor *sensor, const Cgroupfs *fs, const Config *config, const Probes *probes);
+void sensor_deinit(Sensor *sensor);
+
+static inline bool sensor_sees_whole_host(const Sensor *sensor) {
+        return sensor->headroom.container_fd < 0;
+}
+
+/* Has the cgroup read in full in the next frame, even if it seems idle. */
+void sensor_attend(Sensor *sensor, Slot slot);
+
+/* Samples at least this much: sizes too, if headroom is under a rule's threshold. */
+Frame *sensor_sample(Sensor *sensor, Sampling sampling);

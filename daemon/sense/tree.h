@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The cgroup tree, followed through inotify. It keeps no descriptor for each cgroup. */
+
+#include "bpf/probes.h"
+#include "common/base/cgroupfs.h"
+#include "common/model/frame.h"
+#include "daemon/sense/paths.h"
+
+/* The slices by which reliefd keeps controllers enabled start with this. They are left out of the tree. */
+#define ANCHOR_PREFIX "reliefd_"
+
+/* What the daemon notes about a cgroup and policy does not need. */
+typedef struct Node {
+        int watch;
+        bool inquired;      /* systemd has been asked about its watchdog */
+        uint8_t controlled; /* resources whose controllers have been asked for, for its children */
+
+        bool attended; /* read in full in this frame, whatever it does */
+        bool ran;      /* in this frame: false only if it is known not to have */
+        bool lively;   /* it was running or stalling when last counted */
+        uint64_t frame_usec;
+        uint64_t sized_cpu_usec;
+        uint64_t charged_bytes;
+        uint64_t charge_read_usec;
+        uint64_t mask_read_usec;
+        uint64_t io_stalled_usec;
+        StallTotals probed; /* its own tasks', as last read */
+} Node;
+
+typedef struct Tree {
+        const Cgroupfs *fs;
+        const Config *config;
+        int inotify_fd;
+        Cgroup *cgroups;
+        Node *nodes;
+        Slot n_slots;
+        Slot first_vacant; /* no slot below it is free */
+        unsigned n_gone;
+        PathPool paths;
+        bool scanned;
+        bool standing_is_stale;
+        char own_path[CGROUP_PATH_MAX];
+        char init_path[CGROUP_PATH_MAX];
+} Tree;
+
+int tree_init(Tree *tree, const Cgroupfs *fs, const Config *config);
+void tree_deinit(Tree *tree);
+
+/* Takes in what inotify has queued. Returns whether a cgroup came or went. */
+bool tree_update(Tree *tree);
+
+void tree_set_config(Tree *tree, const Config *config);
+void tree_set_trait(Tree *tree, Slot slot, Trait trait, bool applies);
+void tree_refresh_standing(Tree *tree);
+
+/* Frees the slots of cgroups that have gone, once a frame has shown them so. */
+void tree_reap(Tree *tree);
+
+Slot tree_find(const Tree *tree, const char *path);
+bool tree_has_match(const Tree *tree, const Pattern *pattern);

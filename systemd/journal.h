@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Entries for the journal; outside systemd, their sentences go to stderr. Both can block. */
+
+#include "common/model/event.h"
+
+void journal_send_event(const Event *event, const char *sentence);
+void journal_send_line(int priority, const char *line);

@@ -1,0 +1,13 @@
+libglue = static_library('glue', 'journal.c', 'units.c', dependencies: [base, libsystemd])
+systemd_glue = declare_dependency(link_with: libglue, dependencies: [base, libsystemd])
+
+configure_file(
+  input: 'reliefd.service.in',
+  output: 'reliefd.service',
+  configuration: {
+    'bindir': get_option('prefix') / get_option('bindir'),
+    'sbindir': get_option('prefix') / get_option('sbindir'),
+    'docdir': doc_dir,
+  },
+  install_dir: get_option('prefix') / 'lib' / 'systemd' / 'system',
+)

@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: MIT */
+#include "systemd/units.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <systemd/sd-bus.h>
+#include <systemd/sd-login.h>
+
+#include "common/base/clock.h"
+#include "common/base/log.h"
+
+#define SYSTEMD "org.freedesktop.systemd1"
+#define MANAGER SYSTEMD, "/org/freedesktop/systemd1", SYSTEMD ".Manager"
+
+typedef struct Session {
+        sd_bus *bus;
+        sd_bus_error error;
+        sd_bus_message *answer;
+        uint64_t deadline_usec;
+} Session;
+
+static int session_open(Session *session, const Errand *errand) {
+        *session = (Session){ .deadline_usec = clock_now_usec() + errand->invocation.timeout_usec };
+        int r = sd_bus_open_system(&session->bus);
+
+        return r < 0 ? r : sd_bus_set_method_call_timeout(session->bus, errand->invocation.timeout_usec);
+}
+
+static int session_close(Session *session, int result, ErrandReply *reply) {
+        if (result < 0 && !reply->detail[0])
+                snprintf(reply->detail, sizeof(reply->detail), "%s",
+                         session->error.message ?: error_text(result));
+        sd_bus_error_free(&session->error);
+        sd_bus_message_unref(session->answer);
+        sd_bus_close_unref(session->bus);
+        return result;
+}
+
+static const char *unit_of(const Errand *errand) {
+        return errand->unit[0] ? errand->unit : strrchr(errand->path, '/') + 1;
+}
+
+typedef struct JobWait {
+        const char *path;
+        char result[32];
+} JobWait;
+
+static int on_job_removed(sd_bus_message *message, void *userdata, sd_bus_error *error) {
+        JobWait *wait = userdata;
+        const char *path, *result;
+
+        (void)error;
+        if (sd_bus_message_read(message, "uoss", NULL, &path, NULL, &result) >= 0 &&
+            strcmp(path, wait->path) == 0)
+                snprintf(wait->result, sizeof(wait->result), "%s", result);
+        return 0;
+}
+
+static int run_job(Session *session, const Errand *errand, JobWait *wait) {
+        static const char *const methods[UNIT_VERB_COUNT] = { "StopUnit", "StartUnit", "RestartUnit" };
+        int r = sd_bus_match_signal(session->bus, NULL, MANAGER, "JobRemoved", on_job_removed, wait);
+
+        if (r >= 0)
+                r = sd_bus_call_method(session->bus, MANAGER, methods[errand->verb], &session->error,
+                                       &session->answer, "ss", unit_of(errand), "replace");
+        if (r >= 0)
+                r = sd_bus_message_read(session->answer, "o", &wait->path);
+        while (r >= 0 && !wait->result[0]) {
+                uint64_t left_usec = less_by(session->deadline_usec, clock_now_usec());
+
+                r = left_usec == 0 ? -ETIMEDOUT : sd_bus_process(session->bus, NULL);
+                if (r == 0)
+                        r = sd_bus_wait(session->bus, left_usec);
+        }
+        return r;
+}
+
+int unit_run_verb(const Errand *errand, ErrandReply *reply) {
+        JobWait wait = { 0 };
+        Session session;
+        int r = session_open(&session, errand);
+
+        if (r >= 0)
+                r = run_job(&session, errand, &wait);
+        if (r >= 0) {
+                r = strcmp(wait.result, "done") == 0 ? 0 : -EPROTO;
+                snprintf(reply->detail, sizeof(reply->detail), "%s %.100s: %s", unit_verb_names[errand->verb],
+                         unit_of(errand), wait.result);
+        }
+        return session_close(&session, r, reply);
+}
+
+int unit_has_watchdog(const Errand *errand, ErrandReply *reply) {
+        _cleanup_free_ char *object = NULL;
+        uint64_t usec = 0;
+        Session session;
+        int r = session_open(&session, errand);
+
+        if (r >= 0)
+                r = sd_bus_path_encode("/org/freedesktop/systemd1/unit", unit_of(errand), &object);
+        if (r >= 0)
+                r = sd_bus_get_property_trivial(session.bus, SYSTEMD, object, SYSTEMD ".Service",
+                                                "WatchdogUSec", &session.error, 't', &usec);
+        return session_close(&session, r < 0 ? r : usec != 0 && usec != UINT64_MAX, reply);
+}
+
+int unit_start_anchor(const Errand *errand, const char *name, pid_t owner, ErrandReply *reply) {
+        _cleanup_free_ char *own_unit = NULL;
+        Session session;
+        int r = session_open(&session, errand);
+
+        if (r >= 0)
+                r = sd_pid_get_unit(owner, &own_unit);
+        /* A weight of UINT64_MAX is none. */
+        if (r >= 0)
+                r = sd_bus_call_method(session.bus, MANAGER, "StartTransientUnit", &session.error, NULL,
+                                       "ssa(sv)a(sa(sv))", name, "replace", 4, "Description", "s",
+                                       "Keeps controllers enabled for reliefd", "IOAccounting", "b",
+                                       (int)((errand->resources & BIT(RESOURCE_IO)) != 0), "CPUWeight", "t",
+                                       errand->resources & BIT(RESOURCE_CPU) ? UINT64_C(100) : UINT64_MAX,
+                                       "BindsTo", "as", 1, own_unit, 0);
+        return session_close(&session, r < 0 && r != -EEXIST ? r : 0, reply);
+}
