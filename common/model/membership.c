@@ -11,11 +11,12 @@ typedef enum Match {
         MATCH_SELF,
 } Match;
 
-static Match match_pattern(const Pattern *pattern, const char *path) {
+/* The length of the path of the innermost match, be it the cgroup or an ancestor; 0 if there is none. */
+static size_t innermost_match(const Pattern *pattern, const char *path) {
         char ancestor[CGROUP_PATH_MAX];
 
         if (pattern_matches(pattern, path))
-                return MATCH_SELF;
+                return strlen(path);
         size_t length = strnlen(path, sizeof(ancestor) - 1);
         memcpy(ancestor, path, length);
         while (length-- > 1) {
@@ -23,9 +24,15 @@ static Match match_pattern(const Pattern *pattern, const char *path) {
                         continue;
                 ancestor[length] = '\0';
                 if (pattern_matches(pattern, ancestor))
-                        return MATCH_ANCESTOR;
+                        return length;
         }
-        return MATCH_NONE;
+        return 0;
+}
+
+static Match match_pattern(const Pattern *pattern, const char *path) {
+        size_t length = innermost_match(pattern, path);
+
+        return length == 0 ? MATCH_NONE : path[length] ? MATCH_ANCESTOR : MATCH_SELF;
 }
 
 static Match match_any(const Config *config, PatternRange range, const char *path) {
@@ -56,14 +63,16 @@ static bool names_protected(const Config *config, Selector selector, const char 
 
         const Pattern *pattern = &config->patterns[selector.index];
         PatternRange range = config->groups[GROUP_PROTECTED].cgroups;
+        size_t named_length = innermost_match(pattern, path);
+        bool is_name = pattern_is_literal(pattern);
         for (unsigned i = 0; i < range.count; i++) {
                 const Pattern *protector = &config->patterns[range.first + i];
-                if (pattern_matches(protector, path) && !pattern_matches(pattern, path))
+
+                if (innermost_match(protector, path) > named_length)
                         return false;
-                if (strcmp(protector->text, pattern->text) == 0)
-                        return true;
+                is_name |= strcmp(protector->text, pattern->text) == 0;
         }
-        return pattern_is_literal(pattern);
+        return is_name;
 }
 
 static void offer(Membership *membership, const Config *config, unsigned r, const Match groups[],

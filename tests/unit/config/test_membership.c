@@ -37,7 +37,17 @@ static void test_protected_outranks_batch_wildcards_and_host(void **state) {
         assert_true(is_offered("@batch", "/sys/job.service"));
         assert_false(is_offered("@batch, *.service, sys/**, host", "/sys/web.service"));
         assert_false(is_offered("@batch, *.service, sys/**, host", "/sys/web.service/child"));
+}
+
+static void test_naming_a_slice_does_not_name_the_protected_cgroups_in_it(void **state) {
+        (void)state;
+        const Config *nested =
+                load(BARE "[group protected]\ncgroups = sys, web\n" RULE("r") "targets = sys\n");
+
         assert_false(is_offered("sys", "/sys/web.service"));
+        assert_false(is_offered("sys", "/sys/web.service/child"));
+        assert_true(membership_of(nested, "/sys/job").offered_to);
+        assert_false(membership_of(nested, "/sys/web").offered_to);
 }
 
 static void test_a_rule_that_names_a_protected_cgroup_gets_it(void **state) {
@@ -101,6 +111,7 @@ int main(void) {
                 CONFIG_TEST(test_a_group_holds_subtrees_less_what_it_excludes),
                 CONFIG_TEST(test_never_outranks_everything),
                 CONFIG_TEST(test_protected_outranks_batch_wildcards_and_host),
+                CONFIG_TEST(test_naming_a_slice_does_not_name_the_protected_cgroups_in_it),
                 CONFIG_TEST(test_a_rule_that_names_a_protected_cgroup_gets_it),
                 CONFIG_TEST(test_the_first_entry_that_offers_it_gives_the_rank),
                 CONFIG_TEST(test_only_the_match_itself_is_watched),
