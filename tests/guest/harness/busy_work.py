@@ -16,7 +16,7 @@ MARK = "/run/busy-work-mark"
 SOURCE = "#include <stdio.h>\n#include <stdlib.h>\n" + "".join(
     f'void sum{n}(int *v, int n) {{ while (n--) printf("%d", v[n] * {n} + rand()); }}\n' for n in range(20)
 )
-MAKEFILE = "all: one.o two.o\n%.o: source.c\n\tgcc -O2 -c $< -o $@\n"
+MAKEFILE = "all: one.o two.o\none.o two.o: source.c\n\tgcc -O2 -c $< -o $@\n"
 
 
 @dataclass(frozen=True)
