@@ -1,5 +1,6 @@
 cmocka = dependency('cmocka')
 
+subdir('sim')
+subdir('unit/actions')
 subdir('unit/config')
 subdir('unit/policy')
-subdir('sim')

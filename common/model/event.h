@@ -42,7 +42,7 @@ typedef enum EventType {
         X(SHARED_MEMORY, "shared-memory", "it holds shared memory (tmpfs or System V), which outlives it")   \
         X(WATCHDOG, "watchdog", "its watchdog would abort it")                                               \
         X(POD, "pod", "its liveness probes would fail")                                                      \
-        X(LAST_RUNNING, "last-running", "it is the last job still running")                                  \
+        X(LAST_RUNNING, "last-running", "no other job is running")                                           \
         X(NO_TIME, "no-time", "memory is about to run out")                                                  \
         X(KILL_LIMIT, "kill-limit", "the rule has reached its kill limit")                                   \
         X(NO_STEP_LEFT, "no-step-left", "no step is left that can help")                                     \

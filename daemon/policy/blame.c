@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Every workload gets a score for its use of the short resource. The targets are to blame if together
  * they score at least half of what everybody else does; the one with the top score is then the culprit.
- * For memory, if anything is growing then growth alone is scored. */
+ * For memory, growth alone is scored whenever it explains the shortage. */
 
 #include "daemon/policy/finding.h"
 #include "daemon/policy/hold.h"
@@ -61,9 +61,7 @@ static double memory_score(const Inquiry *inquiry, Slot slot) {
                 return score;
         /* At its own limit it recycles its own pages and takes nobody else's. */
         return score + (double)memory->cache_bytes +
-               (is_at_own_memory_limit(turn, slot)
-                        ? 0
-                        : INTAKE_SECONDS * intake_bytes_per_sec(turn->rates, slot));
+               (is_at_own_memory_limit(turn, slot) ? 0 : INTAKE_SECONDS * turnover_bytes_per_sec(turn, slot));
 }
 
 static double score(const Inquiry *inquiry, Slot slot) {
@@ -172,15 +170,25 @@ static Slot innermost(const Inquiry *inquiry, const Tally *targets, unsigned ran
         return chosen;
 }
 
-static Slot newest(const Inquiry *inquiry, Slot chosen, unsigned rank) {
+/* A job that is frozen already is passed over while another can still be. */
+static Slot newest(const Inquiry *inquiry, Slot top, unsigned rank) {
         const Turn *turn = inquiry->turn;
+        Slot of_all = top, unfrozen = SLOT_NONE;
 
         /* The kernel numbers cgroups in the order in which they are made. */
-        FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots)
-                if (turn->cgroups[slot].id > turn->cgroups[chosen].id && is_candidate(turn, slot, rank) &&
-                    is_workload(inquiry, slot) && is_big_enough(inquiry, slot))
-                        chosen = slot;
-        return chosen;
+        FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots) {
+                uint64_t id = turn->cgroups[slot].id;
+
+                if (!is_candidate(turn, slot, rank) || !is_workload(inquiry, slot) ||
+                    !is_big_enough(inquiry, slot))
+                        continue;
+                if (id > turn->cgroups[of_all].id)
+                        of_all = slot;
+                if ((unfrozen == SLOT_NONE || id > turn->cgroups[unfrozen].id) &&
+                    !holds_freeze(turn->policy, turn->cgroups, slot))
+                        unfrozen = slot;
+        }
+        return unfrozen != SLOT_NONE && another_job_runs(turn, unfrozen) ? unfrozen : of_all;
 }
 
 /* A host that merely runs close to full is no reason to end something that nobody offered. */
@@ -210,13 +218,24 @@ static Reason reason_to_spare_other(const Inquiry *inquiry, Slot slot) {
         return is_target(inquiry->turn, slot) ? REASON_NO_STEP_LEFT : REASON_NOT_A_TARGET;
 }
 
-static bool anything_grows(const Inquiry *inquiry) {
+/* Beside a copy that has filled the cache, a compiler that grows a little is not why memory is short. */
+static bool growth_explains(const Inquiry *inquiry) {
         const Turn *turn = inquiry->turn;
+        uint64_t growers_bytes = 0, scanners_bytes = 0;
 
-        FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots)
-                if (is_growing(turn, slot) && is_workload(inquiry, slot))
-                        return true;
-        return false;
+        FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots) {
+                const Cgroup *cgroup = &turn->cgroups[slot];
+
+                if (!is_workload(inquiry, slot))
+                        continue;
+                if (is_growing(turn, slot))
+                        growers_bytes += pinned_bytes(&cgroup->memory);
+                else if (inquiry->finding->sufferer != SLOT_NONE && is_churning(turn, slot) &&
+                         !is_at_own_memory_limit(turn, slot) && !is_sufferers_own(inquiry, slot) &&
+                         !(cgroup->membership.groups & BIT(GROUP_PROTECTED)))
+                        scanners_bytes += cgroup->memory.cache_bytes;
+        }
+        return growers_bytes > scanners_bytes;
 }
 
 static void name_culprit(const Inquiry *inquiry, Finding *finding, Slot slot, Reason reason) {
@@ -231,7 +250,7 @@ void blame(const Turn *turn, Finding *finding) {
         Tally targets, others;
         unsigned rank = 0;
 
-        inquiry.by_growth = finding->cause == RESOURCE_MEMORY && anything_grows(&inquiry);
+        inquiry.by_growth = finding->cause == RESOURCE_MEMORY && growth_explains(&inquiry);
         do {
                 take_tallies(&inquiry, rank, &targets, &others);
                 if (targets_are_to_blame(&inquiry, &targets, &others)) {

@@ -74,16 +74,6 @@ static bool has_taken_too_much(const Turn *turn, const Finding *finding) {
                        less_by(turn->frame->host.cache_bytes, sufferers_cache / 2);
 }
 
-static bool is_last_running(const Turn *turn, Slot target) {
-        FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots)
-                if ((turn->cgroups[slot].standing.target_of & BIT(turn->index)) &&
-                    turn->cgroups[slot].populated && !slot_is_within(turn->cgroups, slot, target) &&
-                    !slot_is_within(turn->cgroups, target, slot) &&
-                    !holds_freeze(turn->policy, turn->cgroups, slot))
-                        return false;
-        return true;
-}
-
 static bool takes_more_memory(const Turn *turn, const Finding *finding) {
         return is_growing(turn, finding->culprit) ||
                (finding->sufferer != SLOT_NONE && is_churning(turn, finding->culprit));
@@ -95,7 +85,7 @@ static Reason why_freezing_is_futile(const Turn *turn, const Finding *finding, c
                 return REASON_OK;
         /* "newest" freezes jobs so that the others can finish and give their memory back. */
         if (turn->rule->pick == PICK_NEWEST)
-                return is_last_running(turn, hold->slot) ? REASON_LAST_RUNNING : REASON_OK;
+                return another_job_runs(turn, hold->slot) ? REASON_OK : REASON_LAST_RUNNING;
         if (!takes_more_memory(turn, finding))
                 return REASON_FREES_NOTHING;
         /* With swap, what a frozen target holds gives way to those that still run. */
@@ -181,6 +171,16 @@ static void tell_exhausted(const Turn *turn, Hold *hold, Reason reason) {
         hold->told_exhausted = true;
 }
 
+/* A step that failed is tried again as soon as it may be. */
+static uint64_t next_chance_usec(const Turn *turn, const Hold *hold) {
+        uint64_t usec = turn->now_usec + min_u64(EXHAUSTED_USEC, turn->rule->release_after_usec);
+
+        for (unsigned step = 0; step < turn->rule->n_steps; step++)
+                if (hold->barred_until_usec[step] > turn->now_usec)
+                        usec = min_u64(usec, hold->barred_until_usec[step]);
+        return usec;
+}
+
 void ladder_climb(const Turn *turn, const Finding *finding) {
         Hold *hold = hold_get(turn, finding->culprit, finding->cause);
         unsigned n_steps = turn->rule->n_steps, step;
@@ -206,8 +206,7 @@ void ladder_climb(const Turn *turn, const Finding *finding) {
         if (!found) {
                 /* It has outstayed every signal that we may send: holding it no longer delays an exit. */
                 hold->ending = false;
-                hold->exhausted_until_usec =
-                        turn->now_usec + min_u64(EXHAUSTED_USEC, turn->rule->release_after_usec);
+                hold->exhausted_until_usec = next_chance_usec(turn, hold);
                 return;
         }
         if (action_at(turn, step)->type == ACTION_THROTTLE)

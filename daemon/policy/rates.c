@@ -13,6 +13,8 @@
 #define RECLAIM_PAUSE_USEC SEC(10)
 #define RECLAIM_SLACK_SHARE 0.02
 
+#define ACTIVE_CPU_SHARE 0.005
+
 #define CRITICAL_HEADROOM_SHARE 0.015
 #define CRITICAL_SECONDS_LEFT 0.5
 
@@ -58,6 +60,10 @@ static void count_cgroup(const Rates *rates, Track *track, const Cgroup *cgroup)
         uint64_t resident = resident_bytes(&cgroup->memory);
         DiskTrack disks[CGROUP_DISKS_MAX];
 
+        if (track->counted_usec == 0 ||
+            less_by(cgroup->counters[COUNTER_CPU_USEC], track->counters[COUNTER_CPU_USEC]) >
+                    ACTIVE_CPU_SHARE * (cgroup->counted_usec - track->counted_usec))
+                track->active_usec = cgroup->counted_usec;
         blend_into(&track->span_usec, blend, (double)(cgroup->counted_usec - track->counted_usec));
         blend_into(&track->resident_sum, blend, (double)resident - (double)track->resident_bytes);
         for (Counter c = 0; c < COUNTER_COUNT; c++)
@@ -185,6 +191,10 @@ double rate_per_sec(const Rates *rates, Slot slot, Counter counter) {
 
 double rate_share(const Rates *rates, Slot slot, Counter counter) {
         return rate_per_sec(rates, slot, counter) / SEC(1);
+}
+
+uint64_t idle_usec(const Rates *rates, Slot slot) {
+        return rates->tracks[slot].counted_usec - rates->tracks[slot].active_usec;
 }
 
 double intake_bytes_per_sec(const Rates *rates, Slot slot) {

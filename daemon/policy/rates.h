@@ -15,6 +15,7 @@ typedef struct Track {
         uint64_t id;
 
         uint64_t counted_usec;
+        uint64_t active_usec; /* when it was last seen to use a CPU */
         uint64_t counters[COUNTER_COUNT];
         uint64_t resident_bytes;
         float span_usec; /* this and the sums below fade together, so that sum / span is a rate */
@@ -73,6 +74,8 @@ double rate_per_sec(const Rates *rates, Slot slot, Counter counter);
 
 /* For counters of time: 0.5 is half of the time. */
 double rate_share(const Rates *rates, Slot slot, Counter counter);
+
+uint64_t idle_usec(const Rates *rates, Slot slot);
 
 /* How fast it takes pages in: what it gains plus what is taken from it. */
 double intake_bytes_per_sec(const Rates *rates, Slot slot);

@@ -6,6 +6,7 @@
 #include "daemon/policy/ladder.h"
 #include "daemon/policy/step.h"
 #include "daemon/policy/throttle.h"
+#include "daemon/policy/usage.h"
 
 /* Samples in a row: one alone may be a lock that is about to be let go. */
 #define LOCK_WAITS_TO_UNDO 2
@@ -81,6 +82,18 @@ static void enforce_hold_limit(const Turn *turn, Hold *hold) {
         hold_bar_all(turn, hold, turn->rule->release_after_usec);
 }
 
+/* Jobs that wait for others to finish must not wait for nobody. */
+static void give_next_job_its_turn(const Turn *turn) {
+        Hold *oldest = NULL;
+
+        FOREACH_HOLD(hold, turn->policy)
+                if (hold->rule == turn->index && hold->freeze_token != 0 &&
+                    (!oldest || hold->cgroup_id < oldest->cgroup_id))
+                        oldest = hold;
+        if (oldest && !another_job_runs(turn, oldest->slot))
+                hold_release_step(turn, oldest, oldest->freeze_step, REASON_LAST_RUNNING);
+}
+
 void release_due_holds(const Turn *turn) {
         FOREACH_HOLD(hold, turn->policy) {
                 if (hold->rule != turn->index)
@@ -96,6 +109,11 @@ void release_due_holds(const Turn *turn) {
                 if (!cgroup->populated)
                         hold_release(turn, hold, REASON_GONE);
 
+                /* systemd's answer about a watchdog can come after the freeze. */
+                if (hold->freeze_token != 0 && (cgroup->standing.traits & TRAIT_WATCHDOG) &&
+                    !step_action(turn->policy->config, turn->rule, hold->freeze_step)->force)
+                        hold_release_step(turn, hold, hold->freeze_step, REASON_WATCHDOG);
+
                 notice_lost_knobs(turn, hold);
                 undo_if_harmful(turn, hold);
                 enforce_hold_limit(turn, hold);
@@ -104,6 +122,8 @@ void release_due_holds(const Turn *turn) {
                                        step_action(turn->policy->config, turn->rule, hold->throttle_step)))
                         tell_eased(turn, hold);
         }
+        if (turn->rule->pick == PICK_NEWEST && turn->incident->about.cause == RESOURCE_MEMORY)
+                give_next_job_its_turn(turn);
 }
 
 /* Undoes the hold's harshest step that is in force. Returns whether that was a thaw. */

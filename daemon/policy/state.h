@@ -54,6 +54,7 @@ typedef struct Step {
 /* Each rule has one. */
 typedef struct Incident {
         IncidentState state;
+        Reason dismissal;
         Event about; /* the latest diagnosis; `incident` is 0 until it has been announced */
         uint64_t opened_usec;
         uint64_t woke_usec;
@@ -61,16 +62,15 @@ typedef struct Incident {
         uint64_t last_short_usec;
         uint64_t last_stall_usec;
         uint64_t last_needed_usec; /* when the holds were last needed */
-        Reason dismissal;
         uint64_t dismissal_since_usec;
         bool observed;
         Step step;
 
         /* These outlive the incident. */
         unsigned relapses;
+        unsigned n_kills;
         uint64_t eased_usec;
         uint64_t kills_usec[KILL_LIMIT_MAX];
-        unsigned n_kills;
 } Incident;
 
 /* A step is told when its result is known, even if its incident or its rule has gone by then. */
@@ -113,7 +113,7 @@ typedef struct Turn {
 } Turn;
 
 #define FOREACH_HOLD(hold, policy)                                                                           \
-        for (__typeof__(&(policy)->holds[0]) hold = (policy)->holds; (hold) < (policy)->holds + HOLDS_MAX;   \
+        for (__typeof__((policy)->holds[0]) *(hold) = (policy)->holds; (hold) < (policy)->holds + HOLDS_MAX; \
              (hold)++)                                                                                       \
                 if ((hold)->id != 0)
 

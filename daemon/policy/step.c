@@ -243,8 +243,13 @@ bool resource_has_unverified_step(const Policy *policy, Resource resource) {
         for (unsigned r = 0; r < policy->config->n_rules; r++) {
                 const Incident *incident = &policy->incidents[r];
 
-                if (incident->about.cause == resource &&
-                    (incident->state == INCIDENT_ACTING || incident->state == INCIDENT_VERIFYING))
+                if (incident->state != INCIDENT_ACTING && incident->state != INCIDENT_VERIFYING)
+                        continue;
+                /* A shortage of memory costs disk and CPU time too, so a throttle for it may be the cure for
+                 * all. */
+                if (incident->about.cause == resource ||
+                    (incident->about.cause == RESOURCE_MEMORY &&
+                     (action_effects(incident->step.action) & EFFECT_FREES_CACHE)))
                         return true;
         }
         return false;

@@ -10,6 +10,9 @@
 #define GROWING_SECONDS 30
 #define CHURNING_SECONDS 10
 
+/* A job that has done nothing for longer is not on its way to finishing. */
+#define JOB_PAUSE_USEC SEC(15)
+
 uint64_t memory_that_matters(const Host *host) {
         return min_u64((uint64_t)(MATTERS_SHARE * host->ram_bytes), MATTERS_MAX_BYTES);
 }
@@ -22,6 +25,13 @@ bool is_growing(const Turn *turn, Slot slot) {
                !holds_freeze(turn->policy, turn->cgroups, slot);
 }
 
+double turnover_bytes_per_sec(const Turn *turn, Slot slot) {
+        double intake = intake_bytes_per_sec(turn->rates, slot),
+               growth = growth_bytes_per_sec(turn->rates, slot);
+
+        return growth <= 0 ? intake : intake > growth ? intake - growth : 0;
+}
+
 bool is_churning(const Turn *turn, Slot slot) {
         return intake_bytes_per_sec(turn->rates, slot) * CHURNING_SECONDS >=
                memory_that_matters(&turn->frame->host);
@@ -29,6 +39,17 @@ bool is_churning(const Turn *turn, Slot slot) {
 
 bool is_at_own_memory_limit(const Turn *turn, Slot slot) {
         return rate_per_sec(turn->rates, slot, COUNTER_OWN_LIMIT_HITS) >= 0.1;
+}
+
+bool another_job_runs(const Turn *turn, Slot target) {
+        FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots)
+                if ((turn->cgroups[slot].standing.target_of & BIT(turn->index)) &&
+                    turn->cgroups[slot].populated && idle_usec(turn->rates, slot) < JOB_PAUSE_USEC &&
+                    !slot_is_within(turn->cgroups, slot, target) &&
+                    !slot_is_within(turn->cgroups, target, slot) &&
+                    !holds_freeze(turn->policy, turn->cgroups, slot))
+                        return true;
+        return false;
 }
 
 uint64_t reclaimable_bytes(const Turn *turn, Slot slot) {

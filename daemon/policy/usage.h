@@ -10,10 +10,16 @@ uint64_t memory_that_matters(const Host *host);
 
 bool is_growing(const Turn *turn, Slot slot);
 
+/* The pages that it takes in without keeping them for good. */
+double turnover_bytes_per_sec(const Turn *turn, Slot slot);
+
 /* Pulling pages in fast, as a scan does. */
 bool is_churning(const Turn *turn, Slot slot);
 
 bool is_at_own_memory_limit(const Turn *turn, Slot slot);
+
+/* Whether a target apart from this one is at work, and so may finish and give its memory back. */
+bool another_job_runs(const Turn *turn, Slot target);
 
 /* What could be dropped or swapped out. */
 uint64_t reclaimable_bytes(const Turn *turn, Slot slot);

@@ -27,14 +27,14 @@ static int write_trigger(int fd, const Condition *condition, uint64_t window_use
         return or_errno(write(fd, text, length + 1));
 }
 
-static int arm(Trigger *trigger) {
+static int arm(Trigger *trigger, bool on_host) {
         const Triggers *owner = trigger->owner;
         _cleanup_close_ int dir_fd = cgroup_open_exactly(owner->tree->fs, trigger->path, trigger->cgroup_id);
 
         if (dir_fd < 0)
                 return -ESRCH;
-        _cleanup_close_ int fd = pressure_open(dir_fd, trigger->slot == SLOT_ROOT && owner->root_is_host,
-                                               trigger->condition.resource, O_RDWR | O_NONBLOCK);
+        _cleanup_close_ int fd =
+                pressure_open(dir_fd, on_host, trigger->condition.resource, O_RDWR | O_NONBLOCK);
         if (fd < 0)
                 return fd == -ENOENT && faccessat(dir_fd, "cgroup.procs", F_OK, 0) < 0 ? -ESRCH : fd;
 
@@ -54,10 +54,14 @@ static int arm(Trigger *trigger) {
 static void run_job(Job *job) {
         Trigger *trigger = container_of(job, Trigger, job);
 
-        if (trigger->fd >= 0)
+        if (trigger->fd >= 0) {
                 close_and_clear(&trigger->fd);
-        else
-                trigger->error = arm(trigger);
+                return;
+        }
+        trigger->error = arm(trigger, trigger->slot == SLOT_ROOT && trigger->owner->root_is_host);
+        /* A container may not write to its own root's files. Its stalls show in the host's too. */
+        if (trigger->error < 0 && trigger->slot == SLOT_ROOT && !trigger->owner->root_is_host)
+                trigger->error = arm(trigger, true);
 }
 
 static void disarm(Trigger *trigger) {

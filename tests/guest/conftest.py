@@ -72,13 +72,16 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 def pytest_runtest_makereport(item: pytest.Function) -> Generator[None, Any, None]:
     report = (yield).get_result()
     guest = item.funcargs.get("guest")
-    if report.failed and isinstance(guest, Guest):
-        journal = (f"{entry.time:9.3f} {entry!r}" for entry in Reliefd(guest).journal())
+    if not isinstance(guest, Guest):
+        return
+    # "pytest -rP" shows it for tests that pass, too.
+    journal = (f"{entry.time:9.3f} {entry!r}" for entry in Reliefd(guest).journal())
+    report.sections.append(("reliefd's journal", "\n".join(journal)))
+    if report.failed:
         reports = (f"{message.time:9.3f} {message.text}" for message in guest.news("report")[-60:])
         report.sections += [
             ("guest console", guest.console_log()),
             ("workloads' last reports", "\n".join(reports)),
-            ("reliefd's journal", "\n".join(journal)),
         ]
 
 

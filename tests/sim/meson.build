@@ -1,4 +1,17 @@
-# The model itself (`sim`) is built in ../unit/policy, which comes first and shares it.
+# Optimised in every build: the model is not what is under test, and its speed buys more seeds.
+libsim = static_library(
+  'sim',
+  'actuator.c',
+  'kernel.c',
+  'machine.c',
+  'sim.c',
+  'trace.c',
+  'triggers.c',
+  dependencies: [config, policy],
+  override_options: ['optimization=2'],
+)
+sim = declare_dependency(link_with: libsim, dependencies: [config, policy])
+
 simulate = executable(
   'simulate',
   'main.c',

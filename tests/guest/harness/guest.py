@@ -28,6 +28,8 @@ class Guest:
     def __init__(self, options: BootOptions = BootOptions()) -> None:
         self.options = options
         self.reusable = True  # a test clears this if it changes something that reset() does not undo
+        is_hybrid = "unified_cgroup_hierarchy=0" in options.command_line
+        self.cgroup_root = "/sys/fs/cgroup/unified" if is_hybrid else "/sys/fs/cgroup"
         self._machine = Machine(options)
         self._agent = Agent(self._machine.serial)
         self._units: list[Unit] = []
@@ -108,7 +110,9 @@ class Guest:
 
     def stall_share(self, resource: str, unit: Unit | None = None, seconds: float = 2) -> float:
         """Measures the share of the next seconds in which some task of the unit, or of the host, stalls."""
-        path = f"/sys/fs/cgroup{unit.cgroup}/{resource}.pressure" if unit else f"/proc/pressure/{resource}"
+        path = (
+            f"{self.cgroup_root}{unit.cgroup}/{resource}.pressure" if unit else f"/proc/pressure/{resource}"
+        )
 
         def sample() -> tuple[float, float]:
             reply = self._agent.request("read", path, COMMAND_TIMEOUT_SECONDS)

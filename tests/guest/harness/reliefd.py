@@ -57,6 +57,13 @@ class Reliefd:
         self.guest.write(CONFIG_PATH, ini_text)
         self.guest.run("systemctl start reliefd.service")
 
+    def override(self, setting: str) -> None:
+        """Changes the unit's [Service] section, until the guest is reset."""
+        folder = "/run/systemd/system/reliefd.service.d"
+        self.guest.run(["mkdir", "-p", folder])
+        self.guest.write(f"{folder}/test.conf", f"[Service]\n{setting}\n")
+        self.guest.run("systemctl daemon-reload")
+
     def reload(self, ini_text: str | None = None) -> None:
         """Raises CommandFailed if the daemon refuses the configuration."""
         if ini_text is not None:

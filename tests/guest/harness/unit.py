@@ -39,14 +39,14 @@ class Unit:
 
     def read(self, file: str) -> str:
         """Reads one of the cgroup's files."""
-        return self.guest.read(f"/sys/fs/cgroup{self.cgroup}/{file}").strip()
+        return self.guest.read(f"{self.guest.cgroup_root}{self.cgroup}/{file}").strip()
 
     def write(self, file: str, value: str) -> None:
-        self.guest.write(f"/sys/fs/cgroup{self.cgroup}/{file}", value)
+        self.guest.write(f"{self.guest.cgroup_root}{self.cgroup}/{file}", value)
 
     def spawn(self, argv: Sequence[str]) -> int:
         """Adds a process to the cgroup, and returns its PID."""
-        procs = shlex.quote(f"/sys/fs/cgroup{self.cgroup}/cgroup.procs")
+        procs = shlex.quote(f"{self.guest.cgroup_root}{self.cgroup}/cgroup.procs")
         return int(self.guest.run(f"(echo 0 > {procs} && exec {shlex.join(argv)} >&2) & echo $!").stdout)
 
     def pids(self) -> set[int]:

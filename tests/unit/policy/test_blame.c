@@ -25,6 +25,25 @@ static void test_grower_is_blamed_before_a_larger_steady_job(void **state UNUSED
         assert_only_target(JOB);
 }
 
+static void test_small_grower_is_not_blamed_for_a_scan(void **state UNUSED) {
+        boot("");
+        start(UNLISTED, scan);
+        run(SEC(5));
+        start(JOB, (Demand){ .heap_bytes = MIB(90), .growth_bytes_per_sec = MIB(30) });
+        run(SEC(10));
+        assert_true(count_told("incident not-a-target") > 0);
+        assert_untouched();
+}
+
+static void test_job_is_thawed_when_its_watchdog_becomes_known(void **state UNUSED) {
+        boot("[rule cpu]\nsteps = freeze\n");
+        Workload *job = start(JOB, spin);
+
+        expect("action freeze ok", SEC(2));
+        machine_set_traits(&sim->machine, slot_of(job), TRAIT_WATCHDOG);
+        expect("released freeze watchdog", SEC(1));
+}
+
 static void test_heaviest_user_of_the_disk_is_blamed(void **state UNUSED) {
         boot("");
         start(OTHER_JOB, (Demand){ .direct_operations_per_sec = 60 });
@@ -110,7 +129,18 @@ static void test_newest_freezes_the_latest_that_is_big_enough_and_never_the_last
         assert_true(newer->frozen && !oldest->frozen);
 
         machine_end(&sim->machine, slot_of(oldest));
-        expect("released freeze calm", SEC(15));
+        expect("released freeze last-running", SEC(1));
+}
+
+static void test_newest_does_not_wait_for_an_idle_job(void **state UNUSED) {
+        boot("[rule turns]\nwatch = host\nwhen = headroom < 55%\ntargets = @batch\npick = newest\n"
+             "steps = freeze\n");
+        start_warm(JOB, (Demand){ .heap_bytes = MIB(250) });
+        Workload *newer =
+                start(OTHER_JOB, (Demand){ .heap_bytes = MIB(400), .growth_bytes_per_sec = MIB(20) });
+
+        run(MINUTES(1));
+        assert_false(newer->frozen);
 }
 
 static void test_last_resort_ends_an_unlisted_leak(void **state UNUSED) {
@@ -164,6 +194,8 @@ static void test_orphaned_tmpfs_is_named_and_nobody_dies(void **state UNUSED) {
 int main(void) {
         const struct CMUnitTest tests[] = {
                 POLICY_TEST(test_grower_is_blamed_before_a_larger_steady_job),
+                POLICY_TEST(test_small_grower_is_not_blamed_for_a_scan),
+                POLICY_TEST(test_job_is_thawed_when_its_watchdog_becomes_known),
                 POLICY_TEST(test_heaviest_user_of_the_disk_is_blamed),
                 POLICY_TEST(test_heaviest_user_of_the_cpus_is_blamed),
                 POLICY_TEST(test_job_on_other_cpus_is_not_blamed),
@@ -173,6 +205,7 @@ int main(void) {
                 POLICY_TEST(test_earlier_entry_of_targets_is_preferred),
                 POLICY_TEST(test_subtree_with_something_untouchable_is_split),
                 POLICY_TEST(test_newest_freezes_the_latest_that_is_big_enough_and_never_the_last),
+                POLICY_TEST(test_newest_does_not_wait_for_an_idle_job),
                 POLICY_TEST(test_last_resort_ends_an_unlisted_leak),
                 POLICY_TEST(test_last_resort_leaves_a_full_but_steady_host),
                 POLICY_TEST(test_tmpfs_writer_is_stopped),
