@@ -37,6 +37,9 @@ libsystemd = dependency('libsystemd', version: '>= 247')
 jansson = dependency('jansson')
 threads = dependency('threads')
 
+install_data('README.md', install_dir: doc_dir)
+install_subdir('docs', install_dir: doc_dir)
+
 subdir('common')
 subdir('config')
 subdir('bpf')

@@ -18,10 +18,12 @@ static void advance(ClaimedKnob *knob);
 
 static void run_job(Job *job) {
         ClaimedKnob *knob = container_of(job, ClaimedKnob, job);
+        ApplyOptions options = { .is_new_step = knob->job_is_new_step,
+                                 .may_reclaim = knob->worker == &knob->context->reclaimer };
 
-        knob->result = knob->job_restores ? setting_restore(&knob->setting, knob->context)
-                                          : setting_apply(&knob->setting, knob->context, knob->job_limit,
-                                                          knob->job_is_new_step);
+        knob->result = knob->job_restores
+                               ? setting_restore(&knob->setting, knob->context)
+                               : setting_apply(&knob->setting, knob->context, knob->job_limit, options);
 }
 
 static void answer_claimants(ClaimedKnob *knob) {
@@ -73,8 +75,8 @@ static bool job_is_outdated(const ClaimedKnob *knob) {
 
 /* The reclaimer may be busy for seconds, so only what lowers memory.high waits for it. */
 static bool job_reclaims(const ClaimedKnob *knob) {
-        return knob->wanted && knob->setting.knob == KNOB_MEMORY_HIGH &&
-               (!knob->setting.record || knob->limit.amount < knob->setting.written.numbers[0]);
+        return knob->wanted && knob->setting.knob == KNOB_MEMORY_HIGH && !knob->job_is_new_step &&
+               knob->setting.record && knob->result.outcome == OUTCOME_STARTED;
 }
 
 static void advance(ClaimedKnob *knob) {

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
@@ -72,7 +73,10 @@ static void task_run(Job *job) {
 
 /* A victim in D state, or one that gets no CPU, would keep its memory for as long as that lasts. */
 static void release_memory(Job *job) {
+        /* This thread's other work must not take the CPU from a sufferer; this is what it waits for. */
+        setpriority(PRIO_PROCESS, gettid(), PRIO_MIN);
         process_release_memory(container_of(job, Task, release_job)->pidfd);
+        setpriority(PRIO_PROCESS, gettid(), 0);
 }
 
 static void hand_to_helper(Task *task) {

@@ -4,6 +4,8 @@
 #include "actions/undo.h"
 #include "common/base/file.h"
 
+#define GROWTH_SLACK_BYTES MIB(8)
+
 static void disown(Setting *setting, ActionContext *context) {
         if (setting->record)
                 ledger_mark(context->ledger, setting->record, RECORD_FREE);
@@ -32,12 +34,16 @@ static bool is_foreign(const Setting *setting, int dir_fd, const KnobValue *foun
                (setting->knob == KNOB_FREEZE || !knob_values_equal(found, &setting->record->knob.original));
 }
 
-static KnobValue next_memory_high(int dir_fd, const KnobValue *found, const KnobValue *goal) {
-        uint64_t used_bytes = 0;
+/* Just above what is in use, the limit stops growth and the write has nothing to reclaim. */
+static KnobValue next_memory_high(int dir_fd, const KnobValue *found, const KnobValue *goal,
+                                  bool may_reclaim) {
+        uint64_t used_bytes = 0, high_bytes = found->numbers[0];
 
         file_read_number(dir_fd, "memory.current", &used_bytes);
-        uint64_t step = less_by(min_u64(found->numbers[0], used_bytes), RECLAIM_STEP_BYTES) / MIB(1) * MIB(1);
-        return (KnobValue){ { max_u64(step, goal->numbers[0]) } };
+        uint64_t step_bytes = may_reclaim ? less_by(min_u64(high_bytes, used_bytes), RECLAIM_STEP_BYTES)
+                                          : used_bytes + GROWTH_SLACK_BYTES;
+        return (KnobValue){ { max_u64(min_u64(step_bytes / MIB(1) * MIB(1), high_bytes),
+                                      goal->numbers[0]) } };
 }
 
 static int take_over(Setting *setting, ActionContext *context, const KnobValue *found) {
@@ -55,9 +61,9 @@ static int take_over(Setting *setting, ActionContext *context, const KnobValue *
         return 0;
 }
 
-Result setting_apply(Setting *setting, ActionContext *context, Limit limit, bool is_new_step) {
+Result setting_apply(Setting *setting, ActionContext *context, Limit limit, ApplyOptions options) {
         _cleanup_close_ int fd =
-                is_new_step || !setting->record
+                options.is_new_step || !setting->record
                         ? guard_open(&context->guard, &setting->cgroup)
                         : cgroup_open_exactly(context->fs, setting->cgroup.path, setting->cgroup.id);
         KnobValue found;
@@ -79,8 +85,9 @@ Result setting_apply(Setting *setting, ActionContext *context, Limit limit, bool
                 return result_of(r);
 
         KnobValue goal = knob_strictest(setting->knob, &setting->record->knob.original, limit);
-        KnobValue next = setting->knob == KNOB_MEMORY_HIGH ? next_memory_high(fd, &found, &goal) : goal;
-        /* memory.high is in force from the start of the write; the rest of it is reclaim. */
+        KnobValue next = setting->knob == KNOB_MEMORY_HIGH
+                                 ? next_memory_high(fd, &found, &goal, options.may_reclaim)
+                                 : goal;
         Result result = result_of(0);
 
         setting->written = found;

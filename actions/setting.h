@@ -13,8 +13,13 @@ typedef struct Setting {
         KnobValue written;
 } Setting;
 
+typedef struct ApplyOptions {
+        bool is_new_step; /* so the guard is asked again */
+        bool may_reclaim; /* else memory.high only stops growth */
+} ApplyOptions;
+
 /* Brings the knob to the limit, or a step closer. STARTED: not in full effect yet; call again. */
-Result setting_apply(Setting *setting, ActionContext *context, Limit limit, bool is_new_step);
+Result setting_apply(Setting *setting, ActionContext *context, Limit limit, ApplyOptions options);
 
 /* On failure the knob stays ours. */
 Result setting_restore(Setting *setting, ActionContext *context);

@@ -61,6 +61,7 @@ static _Noreturn void serve(int fd, const Cgroupfs *fs, pid_t daemon_pid) {
         Errand errand;
 
         prctl(PR_SET_NAME, "reliefd-helper");
+
         while (recv(fd, &errand, sizeof(errand), 0) == sizeof(errand)) {
                 ErrandReply reply = { .kind = errand.kind, .id = errand.id };
 

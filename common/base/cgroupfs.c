@@ -161,7 +161,7 @@ bool cgroup_is_omitted(int dir_fd) {
                fstat(dir_fd, &info) == 0 && info.st_uid == 0;
 }
 
-int cgroup_enable_controller(const Cgroupfs *fs, const char *path, const char *controller) {
+static int enable_from_root(const Cgroupfs *fs, const char *path, const char *controller) {
         char ancestor[CGROUP_PATH_MAX], enabled[128], request[16];
 
         snprintf(request, sizeof(request), "+%s", controller);
@@ -176,4 +176,13 @@ int cgroup_enable_controller(const Cgroupfs *fs, const char *path, const char *c
                         return r;
         }
         return 0;
+}
+
+int cgroup_enable_controller(const Cgroupfs *fs, const char *path, const char *controller) {
+        int r = -ENOENT;
+
+        /* systemd may disable it in an ancestor again while we are on our way down. */
+        for (unsigned tries = 0; r == -ENOENT && tries < 3; tries++)
+                r = enable_from_root(fs, path, controller);
+        return r;
 }

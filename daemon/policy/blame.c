@@ -8,6 +8,7 @@
 #include "daemon/policy/usage.h"
 
 #define TARGETS_PART 0.5
+#define CPU_PART 0.8        /* of what is left over: any busy task makes another wait now and then */
 #define SUFFERER_WEIGHT 0.5 /* its own use is what the host is for */
 #define SHARE_THAT_MATTERS 0.05
 #define INTAKE_SECONDS 5
@@ -150,12 +151,22 @@ static bool is_offered_by_host(const Turn *turn, Slot slot) {
         return turn->cgroups[slot].membership.by_host & BIT(turn->index);
 }
 
+/* Idle, or taken by other workloads and the kernel. Under a shared quota, idle CPUs are no help. */
+static double cpus_left_over(const Inquiry *inquiry, const Tally *targets) {
+        return inquiry->finding->arena != SLOT_ROOT
+                       ? 0
+                       : 1 - targets->sum - score(inquiry, inquiry->finding->sufferer);
+}
+
 static bool targets_are_to_blame(const Inquiry *inquiry, const Tally *targets, const Tally *others) {
         if (targets->top == SLOT_NONE || !is_big_enough(inquiry, targets->top))
                 return false;
         /* Nobody named this one as expendable, so it has to be the worst of all. */
         if (is_offered_by_host(inquiry->turn, targets->top))
                 return targets->top_score >= others->top_score;
+        if (inquiry->finding->cause == RESOURCE_CPU &&
+            targets->sum < CPU_PART * cpus_left_over(inquiry, targets))
+                return false;
         return targets->sum >= TARGETS_PART * others->sum;
 }
 

@@ -245,8 +245,7 @@ bool resource_has_unverified_step(const Policy *policy, Resource resource) {
 
                 if (incident->state != INCIDENT_ACTING && incident->state != INCIDENT_VERIFYING)
                         continue;
-                /* A shortage of memory costs disk and CPU time too, so a throttle for it may be the cure for
-                 * all. */
+                /* A shortage of memory costs disk and CPU time too, so freeing cache may cure all. */
                 if (incident->about.cause == resource ||
                     (incident->about.cause == RESOURCE_MEMORY &&
                      (action_effects(incident->step.action) & EFFECT_FREES_CACHE)))

@@ -13,6 +13,7 @@
 
 /* How old a figure may get that seldom changes: an idle cgroup's size, the CPUs that it may use. */
 #define STALE_USEC SEC(2)
+#define MASK_SAMPLE_PROCESSES 16
 #define CHARGE_NOISE_BYTES KIB(512)
 
 /* One cgroup in one frame. */
@@ -150,7 +151,7 @@ static int add_process_cpus(pid_t pid, void *userdata) {
                 for (size_t i = 0; i < ELEMENTSOF(words); i++)
                         sample->mask |= words[i];
         }
-        return ++sample->n_processes == 16;
+        return ++sample->n_processes == MASK_SAMPLE_PROCESSES;
 }
 
 static void read_cpu_mask(const Visit *visit) {
@@ -160,7 +161,7 @@ static void read_cpu_mask(const Visit *visit) {
                 return;
         visit->node->mask_read_usec = visit->reading->now_usec;
         cgroup_each_process(visit->fd, add_process_cpus, &sample);
-        visit->cgroup->cpu_mask = sample.n_processes < 16 ? sample.mask : 0;
+        visit->cgroup->cpu_mask = sample.mask;
 }
 
 /* The probes count by leaf, and a counter covers a subtree. */

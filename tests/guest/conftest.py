@@ -27,7 +27,10 @@ class SharedGuest:
                 self._guest.reset()
                 return self._guest
             except (CommandFailed, GuestLost, TimeoutError) as error:
-                warnings.warn(f"Rebooting the guest, which the previous test left changed: {error}")
+                console = self._guest.console_log()
+                warnings.warn(
+                    f"Rebooting the guest, which the previous test left changed: {error}\n{console}"
+                )
         self.stop()
         self._guest = Guest(options)
         return self._guest

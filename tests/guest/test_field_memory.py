@@ -202,3 +202,34 @@ def test_full_swap_is_left_alone(guest, reliefd):
 
     assert_full_and_calm(guest)
     assert_no_action(reliefd, cold, job)
+
+
+def headroom_over_available_mb(guest, reliefd):
+    return (reliefd.status()["headroom_bytes"] >> 20) - guest.meminfo_mb()["MemAvailable"]
+
+
+@pytest.mark.slow
+def test_headroom_follows_swap_and_zram(guest, reliefd):
+    job = guest.start_unit("job.service", "grow --size-mb 400".split(), "batch.slice")
+    guest.wait_until(lambda: job.progress() == 400, 60, "the job's memory")
+    reliefd.start()
+    assert headroom_over_available_mb(guest, reliefd) == pytest.approx(0, abs=20)
+
+    # Swap counts for what could be moved there, which is the job and a little more.
+    add_swap(guest)
+    assert 380 < headroom_over_available_mb(guest, reliefd) < 480
+    job.write("memory.swap.max", "0")
+    guest.wait_until(lambda: headroom_over_available_mb(guest, reliefd) < 80, 30, "the ban on swap to count")
+    job.write("memory.swap.max", "max")
+    guest.run("swapoff --all")
+    assert headroom_over_available_mb(guest, reliefd) == pytest.approx(0, abs=20)
+
+    guest.run(
+        "modprobe zram && echo 4G > /sys/block/zram0/disksize && mkswap /dev/zram0 && swapon /dev/zram0"
+    )
+    try:
+        guest.wait_until(
+            lambda: 180 < headroom_over_available_mb(guest, reliefd) < 250, 30, "zram to count half"
+        )
+    finally:
+        guest.run("swapoff --all && modprobe --remove zram")

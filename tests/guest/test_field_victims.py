@@ -120,10 +120,7 @@ def test_failed_kill_costs_no_bystander(guest, reliefd):
         guest.start_unit(f"bystander{number}.service", "grow --size-mb 10".split(), "batch.slice")
         for number in range(10)
     ]
-    drop_ins = "/run/systemd/system/reliefd.service.d"
-    guest.run(["mkdir", "-p", drop_ins])
-    guest.write(f"{drop_ins}/no-signals.conf", "[Service]\nSystemCallFilter=~pidfd_send_signal:EPERM\n")
-    guest.run("systemctl daemon-reload")
+    reliefd.override("SystemCallFilter=~pidfd_send_signal:EIO")
     reliefd.start(ENFORCE)
     job = start_forking_leaker(guest)
 

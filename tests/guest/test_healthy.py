@@ -1,6 +1,5 @@
 """Under every role, a host that is busy but healthy sees no freeze and no kill."""
 
-import os
 import time
 from dataclasses import dataclass
 
@@ -10,9 +9,9 @@ from harness.busy_work import Place, start_compile, start_copy, start_pgbench
 from harness.layouts import Desktop, Pod, role_config, start_container, start_login, start_scope
 from harness.postgres import Postgres, start_as_debian_does
 
-pytestmark = [pytest.mark.slow, pytest.mark.boot(flavour="full")]
+pytestmark = [pytest.mark.soak, pytest.mark.boot(flavour="full")]
 
-SECONDS = float(os.environ.get("RELIEFD_HEALTHY_SECONDS", "30"))
+SECONDS = 300
 
 SERVER_GROUPS = """
 [group protected]

@@ -107,7 +107,7 @@ def test_throttle_survives_daemon_reload_and_yields_to_an_operator(guest, relief
     guest.wait_until(lambda: not control.holds(), 30, "systemd to reset a limit that nobody keeps")
     guest.wait_until(lambda: "cpu.max" in job.holds(), 30, "the throttle to be set again")
 
-    job.write("cpu.max", "77000 100000")
+    guest.run("systemctl set-property --runtime job.service CPUQuota=77%")
     reliefd.wait_event(event=("released", "skipped"), action="throttle", result="foreign")
     reliefd.stop()
     assert job.holds() == {"cpu.max": "77000 100000"}

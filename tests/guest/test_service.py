@@ -105,10 +105,10 @@ def test_stuck_and_garbled_clients_do_not_stop_the_others(guest, reliefd):
 
 def test_hostile_names_stay_text(guest, reliefd):
     web, job = start_contest(guest)
-    name = r"$(printf 'a\033[2J\"\377')"
+    name = r"$(printf 'a\033[2J\042\377')"
     guest.run(f'cd /sys/fs/cgroup{job.cgroup} && mkdir "{name}" && cat cgroup.procs > "{name}/cgroup.procs"')
 
-    reliefd.start(contest_config("freeze", "targets = batch.slice/*/*"))
+    reliefd.start(contest_config("freeze").replace("batch.slice/*", "batch.slice/*/*"))
 
     shown = job.cgroup + r'/a\x1b[2J"\xff'
     assert shown in reliefd.wait_event(event="action", target=shown).message

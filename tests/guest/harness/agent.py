@@ -71,6 +71,8 @@ class Agent:
         finally:
             del self._inboxes[request_id]
 
+        if message.kind == "lost":
+            raise GuestLost(f"the guest stopped during {kind} {body!r}")
         number = int(message.body)
         stdout, stderr = (stream.decode(errors="replace") for stream in output.values())
         if message.kind == "error":
@@ -89,3 +91,5 @@ class Agent:
                 elif inbox := self._inboxes.get(int(request_id)):
                     inbox.put(message)
         self.connected = False
+        for inbox in list(self._inboxes.values()):
+            inbox.put(Message("lost", 0, b""))

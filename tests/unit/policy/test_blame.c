@@ -60,6 +60,15 @@ static void test_heaviest_user_of_the_cpus_is_blamed(void **state UNUSED) {
         assert_only_target(JOB);
 }
 
+static void test_job_with_a_third_of_the_cpus_is_not_blamed_for_a_rush(void **state UNUSED) {
+        boot("");
+        web->demand.cpus = 0.6;
+        start(JOB, (Demand){ .cpus = 0.7, .outweighs_others = true });
+        start(UNLISTED, (Demand){ .cpus = 1.1, .outweighs_others = true });
+        expect("incident not-a-target", SEC(3));
+        assert_untouched();
+}
+
 static void test_job_on_other_cpus_is_not_blamed(void **state UNUSED) {
         boot("");
         sim->machine.cgroups[slot_of(web)].cpu_mask = BIT(0);
@@ -198,6 +207,7 @@ int main(void) {
                 POLICY_TEST(test_job_is_thawed_when_its_watchdog_becomes_known),
                 POLICY_TEST(test_heaviest_user_of_the_disk_is_blamed),
                 POLICY_TEST(test_heaviest_user_of_the_cpus_is_blamed),
+                POLICY_TEST(test_job_with_a_third_of_the_cpus_is_not_blamed_for_a_rush),
                 POLICY_TEST(test_job_on_other_cpus_is_not_blamed),
                 POLICY_TEST(test_culprit_outside_the_targets_is_named_and_left),
                 POLICY_TEST(test_service_that_floods_its_own_disk_blames_nobody),

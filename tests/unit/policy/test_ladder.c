@@ -218,7 +218,7 @@ static void test_no_hold_is_tried_on_a_job_that_another_rule_is_ending(void **st
 }
 
 static void test_two_rules_take_one_step_at_a_time(void **state UNUSED) {
-        boot("[rule twin]\nwatch = @protected\nwhen = cpu some 150ms/500ms\ntargets = @batch\nsteps = freeze\n");
+        boot("[rule cpu]\nfor = 0s\n[rule twin]\nwatch = @protected\nwhen = cpu some 150ms/500ms\ntargets = @batch\nsteps = freeze\n");
         start(JOB, spin);
         expect("action throttle ok", SEC(1));
         run(MSEC(900));
