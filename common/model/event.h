@@ -38,6 +38,7 @@ typedef enum EventType {
         X(NOT_ALLOWED, "not-allowed", "its group does not allow it")                                         \
         X(NO_SWAP, "no-swap", "its memory is not cache, and there is no swap to move it to")                 \
         X(AT_FLOOR, "at-floor", "it is down to the floor already")                                           \
+        X(NEGLIGIBLE, "negligible", "its throttle leaves it too little to matter")                           \
         X(FREES_NOTHING, "frees-nothing", "that would not free the memory that is missing")                  \
         X(SHARED_MEMORY, "shared-memory", "it holds shared memory (tmpfs or System V), which outlives it")   \
         X(WATCHDOG, "watchdog", "its watchdog would abort it")                                               \

@@ -133,6 +133,8 @@ static Reason why_not(const Turn *turn, const Finding *finding, const Hold *hold
 
         if (reason != REASON_OK)
                 return reason;
+        if ((effects & EFFECT_STOPS) && hold->cause == finding->cause && throttle_leaves_a_sliver(hold))
+                return REASON_NEGLIGIBLE;
         if (effects & EFFECT_ENDS)
                 return why_ending_is_futile(turn, finding, hold, step);
         if (effects & EFFECT_STOPS)
@@ -171,6 +173,12 @@ static void tell_exhausted(const Turn *turn, Hold *hold, Reason reason) {
         hold->told_exhausted = true;
 }
 
+/* Another rule is ending it, or it is waiting for its turn: nothing has run out. */
+static bool is_being_dealt_with(const Turn *turn, const Hold *hold) {
+        return (!hold->ending && holds_await_exit(turn->policy, turn->cgroups, hold->slot)) ||
+               (turn->rule->pick == PICK_NEWEST && hold->cause == RESOURCE_MEMORY && hold->freeze_token != 0);
+}
+
 /* A step that failed is tried again as soon as it may be. */
 static uint64_t next_chance_usec(const Turn *turn, const Hold *hold) {
         uint64_t usec = turn->now_usec + min_u64(EXHAUSTED_USEC, turn->rule->release_after_usec);
@@ -201,7 +209,7 @@ void ladder_climb(const Turn *turn, const Finding *finding) {
                 return;
 
         tell_skips(turn, hold, reasons, step);
-        if (!found || step == n_steps)
+        if ((!found || step == n_steps) && !is_being_dealt_with(turn, hold))
                 tell_exhausted(turn, hold, at_kill_limit ? REASON_KILL_LIMIT : REASON_NO_STEP_LEFT);
         if (!found) {
                 /* It has outstayed every signal that we may send: holding it no longer delays an exit. */

@@ -5,6 +5,7 @@
 
 #define EASE_FACTOR 1.5
 #define SEVERE_STALL_SHARE 0.6 /* from here, disk and CPU are cut to a quarter, not to half */
+#define SLIVER_PART 0.1        /* of its earlier use */
 #define WORTHWHILE_PART 0.9    /* a new limit must be below this part of the use */
 
 /* Below these a target could not even exit in good time. */
@@ -25,8 +26,12 @@ static Limit current_use(const Turn *turn, Slot slot, Resource cause, Device fam
                 return (Limit){ .amount = resident_bytes(&turn->cgroups[slot].memory) };
         if (cause == RESOURCE_CPU)
                 return (Limit){ .amount = (uint64_t)rate_per_sec(turn->rates, slot, COUNTER_CPU_USEC) };
-        DiskLoad use = disk_use(turn, slot, family);
-        return (Limit){ (uint64_t)use.bytes, (uint64_t)use.operations };
+        /* A cgroup's requests count when they are queued, which in a burst is far faster than the disk works.
+         */
+        DiskLoad use = disk_use(turn, slot, family),
+                 disk = family_load(turn->rates, &turn->frame->host, family);
+        Limit asked = { (uint64_t)use.bytes, (uint64_t)use.operations };
+        return disk.bytes > 0 && use.bytes > disk.bytes ? scaled(asked, disk.bytes / use.bytes) : asked;
 }
 
 static uint64_t unreclaimable_bytes(const Turn *turn, Slot slot) {
@@ -68,11 +73,23 @@ Reason throttle_tighter(const Turn *turn, const Finding *finding, const Hold *ho
         Limit from = held ? (Limit){ min_u64(use.amount, hold->limit.amount),
                                      min_u64(use.operations, hold->limit.operations) }
                           : use;
+        /* Writeback comes in bursts: a lull says nothing of how much the limit still lets through. */
+        if (held && hold->cause != RESOURCE_MEMORY)
+                from = at_least(from, scaled(hold->limit, 0.5));
         double factor =
                 hold->cause != RESOURCE_MEMORY && finding->stall_share >= SEVERE_STALL_SHARE ? 0.25 : 0.5;
 
         *ret = at_least(scaled(from, factor), floor_for(turn, hold, action, held ? hold->unheld : use));
-        return is_worthwhile(*ret, from) ? REASON_OK : REASON_AT_FLOOR;
+        return is_worthwhile(*ret, held && hold->cause != RESOURCE_MEMORY ? hold->limit : from)
+                       ? REASON_OK
+                       : REASON_AT_FLOOR;
+}
+
+bool throttle_leaves_a_sliver(const Hold *hold) {
+        uint64_t least = hold->cause == RESOURCE_IO ? LEAST_IO_BYTES_PER_SEC : LEAST_CPU_USEC_PER_SEC;
+
+        return hold->throttle_token != 0 && hold->cause != RESOURCE_MEMORY &&
+               hold->limit.amount <= max_u64((uint64_t)(SLIVER_PART * hold->unheld.amount), least);
 }
 
 void throttle_set(const Turn *turn, const Finding *finding, Hold *hold, Limit limit) {

@@ -10,6 +10,9 @@ Reason throttle_tighter(const Turn *turn, const Finding *finding, const Hold *ho
                         Limit *ret);
 void throttle_set(const Turn *turn, const Finding *finding, Hold *hold, Limit limit);
 
+/* Whether so little of its use of disk or CPU is left that stopping it altogether would change nothing. */
+bool throttle_leaves_a_sliver(const Hold *hold);
+
 /* One step looser; false if the throttle can go altogether. */
 bool throttle_ease(const Turn *turn, Hold *hold);
 

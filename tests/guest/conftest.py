@@ -26,7 +26,7 @@ class SharedGuest:
             try:
                 self._guest.reset()
                 return self._guest
-            except (CommandFailed, GuestLost, TimeoutError) as error:
+            except (CommandFailed, GuestLost, OSError) as error:
                 console = self._guest.console_log()
                 warnings.warn(
                     f"Rebooting the guest, which the previous test left changed: {error}\n{console}"

@@ -130,7 +130,7 @@ static void share_disk(Tick *tick) {
                 if (workload->demand.waits_on_ring)
                         workload->stall_share[RESOURCE_IO] = 1;
         }
-        tick->machine->disk_busy_usec += lesser(load, 1) * tick->usec;
+        tick->machine->disk_busy_usec += (tick->machine->disk_is_degraded ? 1 : lesser(load, 1)) * tick->usec;
 }
 
 static double evict(Tick *tick, Workload *workload, double cache_bytes, double heap_bytes) {

@@ -63,6 +63,7 @@ typedef struct Machine {
         unsigned n_cpus;
         bool has_probes;
         bool probes_are_blind; /* they see no stall, whatever PSI says */
+        bool disk_is_degraded; /* always busy, however little it is asked */
 
         Slot n_slots;
         uint64_t last_id;

@@ -214,7 +214,23 @@ static void test_no_hold_is_tried_on_a_job_that_another_rule_is_ending(void **st
         job->demand.outweighs_others = true;
         run(SEC(2));
         /* It would not be claimed, and the rule would wait for a result that never comes. */
-        assert_non_null(find_told("exhausted", "cpu"));
+        assert_non_null(find_told("incident ok", "cpu"));
+        assert_int_equal(sim->decisions.n_claims, 0);
+        assert_int_not_equal(policy_rule_state(sim->policy, 2), INCIDENT_ACTING);
+        assert_not_told("exhausted");
+}
+
+static void test_job_throttled_to_a_sliver_is_neither_frozen_nor_killed(void **state UNUSED) {
+        boot("[rule io]\nsteps = throttle, freeze, kill\n");
+        Workload *job = start(JOB, flood);
+
+        expect("action throttle ok", SEC(1));
+        /* The stall goes on whatever the job does, and the job stays the disk's only other user. */
+        web->demand.waits_on_ring = true;
+        sim->machine.disk_is_degraded = true;
+        expect("skipped freeze negligible", SEC(20));
+        expect("skipped kill negligible", SEC(1));
+        assert_true(job->running && !job->frozen);
 }
 
 static void test_two_rules_take_one_step_at_a_time(void **state UNUSED) {
@@ -273,6 +289,7 @@ int main(void) {
                 POLICY_TEST(test_kill_limit_lapses_with_its_window),
                 POLICY_TEST(test_job_that_outstays_terminate_is_held_again),
                 POLICY_TEST(test_no_hold_is_tried_on_a_job_that_another_rule_is_ending),
+                POLICY_TEST(test_job_throttled_to_a_sliver_is_neither_frozen_nor_killed),
                 POLICY_TEST(test_two_rules_take_one_step_at_a_time),
                 POLICY_TEST(test_exit_after_the_wait_ends_the_ending),
                 POLICY_TEST(test_signal_without_a_result_does_not_block_for_ever),
