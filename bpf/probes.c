@@ -1,22 +1,50 @@
 /* SPDX-License-Identifier: MIT */
 #include "bpf/probes.h"
 
+#include <assert.h>
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <string.h>
 
 #include "bpf/stalls.h"
 #include "common/base/cleanup.h"
 #include "common/base/clock.h"
 #include "stalls.skel.h"
 
+#define HOOKS_MAX 8
+
 struct Probes {
-        struct stalls *skeleton;
+        struct bpf_object *object;
+        struct bpf_link *links[HOOKS_MAX];
+        unsigned n_links;
         int tasks_fd;
         int cgroups_fd;
         unsigned tasks_max;
 };
 
+static void probes_free(Probes *probes) {
+        for (unsigned i = 0; i < probes->n_links; i++)
+                bpf_link__destroy(probes->links[i]);
+        bpf_object__close(probes->object);
+        free(probes);
+}
+
+static int attach(Probes *probes, bool beginnings) {
+        for (struct bpf_program *program = NULL;
+             (program = bpf_object__next_program(probes->object, program));) {
+                if ((strstr(bpf_program__name(program), "_enter") != NULL) != beginnings)
+                        continue;
+                assert(probes->n_links < HOOKS_MAX);
+                if (!(probes->links[probes->n_links++] = bpf_program__attach(program)))
+                        return or_errno(-1);
+        }
+        return 0;
+}
+
 int probes_load(Probes **ret) {
+        size_t size;
+        const void *bytes = stalls__elf_bytes(&size);
+
         /* A failure gets one message from the caller, not a verifier's log. */
         if (!getenv("RELIEFD_DEBUG_BPF"))
                 libbpf_set_print(NULL);
@@ -24,23 +52,19 @@ int probes_load(Probes **ret) {
         Probes *probes = calloc(1, sizeof(*probes));
         if (!probes)
                 return -ENOMEM;
-        probes->skeleton = stalls__open_and_load();
-        int r = probes->skeleton ? stalls__attach(probes->skeleton) : or_errno(-1);
+        probes->object = bpf_object__open_mem(bytes, size, NULL);
+        /* The ends first, or a stall that ended meanwhile would stay open. */
+        int r = probes->object ? bpf_object__load(probes->object) ?: attach(probes, false) ?: attach(probes, true) : or_errno(-1);
         if (r < 0) {
                 probes_free(probes);
                 return r;
         }
-        probes->tasks_fd = bpf_map__fd(probes->skeleton->maps.tasks);
-        probes->tasks_max = bpf_map__max_entries(probes->skeleton->maps.tasks);
-        probes->cgroups_fd = bpf_map__fd(probes->skeleton->maps.cgroups);
+        const struct bpf_map *tasks = bpf_object__find_map_by_name(probes->object, "tasks");
+        probes->tasks_fd = bpf_map__fd(tasks);
+        probes->tasks_max = bpf_map__max_entries(tasks);
+        probes->cgroups_fd = bpf_object__find_map_fd_by_name(probes->object, "cgroups");
         *ret = probes;
         return 0;
-}
-
-void probes_free(Probes *probes) {
-        if (probes)
-                stalls__destroy(probes->skeleton);
-        free(probes);
 }
 
 static uint64_t tally_usec(uint64_t tally, uint64_t now_usec) {

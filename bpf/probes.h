@@ -14,8 +14,8 @@ typedef struct StallTotals {
         uint64_t iowait_usec;
 } StallTotals;
 
+/* They stay attached until the process ends. */
 int probes_load(Probes **ret);
-void probes_free(Probes *probes);
 
 /* Of the tasks in this very cgroup, not its subtree. They start again if its entry was evicted. */
 StallTotals probes_read_cgroup(const Probes *probes, uint64_t cgroup_id);

@@ -54,6 +54,12 @@ static __always_inline void close_stall(struct task_stalls *task, int probe, __u
         task->since_usec[probe] = 0;
 }
 
+/* The kernel may skip a probe. A stall whose end was missed counts for nothing. */
+static __always_inline void drop_open_stall(struct task_stalls *task, int probe) {
+        if (task->since_usec[probe] != 0)
+                close_stall(task, probe, task->since_usec[probe]);
+}
+
 static __always_inline int begin(int probe) {
         __u32 tid = bpf_get_current_pid_tgid();
         __u64 cgroup_id = bpf_get_current_cgroup_id();
@@ -66,9 +72,7 @@ static __always_inline int begin(int probe) {
         if (!task || !cgroup)
                 return 0;
 
-        /* The kernel may skip a probe. A stall whose end was missed counts for nothing. */
-        if (task->since_usec[probe] != 0)
-                close_stall(task, probe, task->since_usec[probe]);
+        drop_open_stall(task, probe);
         task->since_usec[probe] = bpf_ktime_get_ns() / 1000;
         task->cgroup_id[probe] = cgroup_id;
         __sync_fetch_and_add(&cgroup->tallies[probe], 1 - (task->since_usec[probe] << TALLY_OPEN_BITS));
@@ -124,7 +128,12 @@ int timed_iowait_leave(void) {
 SEC("tp_btf/sched_process_exit")
 int task_exit(void) {
         __u32 tid = bpf_get_current_pid_tgid();
+        struct task_stalls *task = bpf_map_lookup_elem(&tasks, &tid);
 
+        if (!task)
+                return 0;
+        drop_open_stall(task, PROBE_MEMSTALL);
+        drop_open_stall(task, PROBE_IOWAIT);
         bpf_map_delete_elem(&tasks, &tid);
         return 0;
 }

@@ -20,9 +20,9 @@ typedef struct Finding {
         Reason reason; /* why it is dismissed, or why the culprit is not acted on */
 
         Slot sufferer; /* SLOT_NONE: it is headroom that is short */
+        Confirm confirmed_by;
         const Condition *condition;
         double stall_share;
-        Confirm confirmed_by;
 
         Resource cause;
         Slot arena; /* the root, or the cgroup whose limit is shared by sufferer and culprit */

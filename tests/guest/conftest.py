@@ -64,7 +64,7 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     """Decided here, where the marks of single parameters are known too."""
     for item in list(items):
         if item.get_closest_marker("second_kernel") and not item.get_closest_marker("short"):
-            if item.get_closest_marker("portable"):
+            if item.get_closest_marker("portable") and "without_reliefd" not in item.name:
                 item.add_marker(pytest.mark.slow)
             else:
                 items.remove(item)

@@ -1,4 +1,4 @@
-"""Measures the idle daemon's memory, and the time from the start of each incident's stall to the first action."""
+"""Measures the idle daemon's memory, and how soon after each incident's stall the first action comes."""
 
 import argparse
 import statistics

@@ -128,7 +128,6 @@ def test_unit_is_stopped_through_systemd_unless_it_is_untouchable(guest, reliefd
 
 
 @pytest.mark.slow
-@pytest.mark.portable
 def test_reclaim_shrinks_the_culprit(guest, reliefd):
     scan = INCIDENTS["scan"]
     scan.start_web(guest)

@@ -49,6 +49,7 @@ def cpu_share(reliefd, pid):
 
 
 @pytest.mark.slow
+@pytest.mark.portable
 @pytest.mark.boot(command_line="psi=0")
 def test_kernel_without_psi_gets_one_message_and_no_restart(guest, reliefd):
     assert guest.run("cat /proc/pressure/memory", check=False).status != 0
@@ -103,7 +104,9 @@ def test_triggers_without_cap_sys_resource(guest, reliefd):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["plateau", "leak", "scan", "flood"])
+@pytest.mark.parametrize(
+    "name", ["plateau", "leak", "scan", pytest.param("flood", marks=pytest.mark.portable)]
+)
 def test_counters_alone_decide_without_bpf(guest, reliefd, name):
     """The other incidents never ask the probes."""
     incident = INCIDENTS[name]
@@ -205,7 +208,6 @@ def test_headroom_in_a_container_follows_its_limit(guest, reliefd):
     assert guest.oom_kills() == [expected_kill]
 
 
-@pytest.mark.portable
 @pytest.mark.parametrize("name", [pytest.param("leak", marks=pytest.mark.slow), "spike"])
 def test_runaway_is_ended_with_nothing_configured(guest, reliefd, name):
     web = INCIDENTS[name].start_web(guest)

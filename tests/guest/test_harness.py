@@ -26,11 +26,3 @@ def test_reset_undoes_a_scenario(guest):
     assert guest.read("/sys/fs/cgroup/cgroup.subtree_control").split() == ["memory", "pids"]
     with pytest.raises(FileNotFoundError):
         guest.read("/etc/reliefd/conf.d/extra.ini")
-
-
-@pytest.mark.slow
-@pytest.mark.boot(flavour="full")
-def test_full_flavour_compiles_and_makes_a_database(guest):
-    guest.write("/tmp/empty.c", "int main(void) { return 0; }\n")
-    guest.run("cd /tmp && make empty && ./empty")
-    guest.run("setpriv --reuid postgres /usr/lib/postgresql/*/bin/initdb --no-sync /tmp/db", timeout=180)

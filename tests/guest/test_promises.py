@@ -17,7 +17,8 @@ TRACING = "/sys/kernel/tracing"
 PROBE_ALLOCATOR = f"""\
 import ctypes
 libc = ctypes.CDLL("libc.so.6")
-start, *_, path = next(line.replace("-", " ", 1).split() for line in open("/proc/self/maps") if "libc.so" in line)
+mapping = next(line for line in open("/proc/self/maps") if "libc.so" in line)
+start, *_, path = mapping.replace("-", " ", 1).split()
 with open("{TRACING}/uprobe_events", "w") as events:
     for name in ("malloc", "calloc", "realloc"):
         offset = ctypes.cast(libc[name], ctypes.c_void_p).value - int(start, 16)
@@ -98,9 +99,8 @@ def test_actions_need_no_allocation_and_no_major_fault(guest, reliefd):
     guest.run(["python3", "-c", PROBE_ALLOCATOR])
     try:
         guest.write(f"{TRACING}/set_event_pid", " ".join(tids))
-        guest.run(
-            f"echo > {TRACING}/trace; echo 1 > {TRACING}/events/allocator/enable; echo 3 > /proc/sys/vm/drop_caches"
-        )
+        guest.run(f"echo > {TRACING}/trace; echo 1 > {TRACING}/events/allocator/enable")
+        guest.write("/proc/sys/vm/drop_caches", "3")
         faults = major_faults(guest, pid, tids)
 
         job = start_rival(guest, ["sh", "-c", f"trap '' TERM; {SPINNERS}"])

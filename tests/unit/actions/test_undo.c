@@ -8,6 +8,7 @@
 
 #include <fcntl.h>
 #include <ftw.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -15,6 +16,7 @@
 #include "actions/command.h"
 #include "actions/undo.h"
 #include "common/base/file.h"
+#include "common/base/process.h"
 
 /* A temporary folder, and the working directory, stands for both the cgroup root and /run/reliefd. */
 static char folder[32];
@@ -124,6 +126,29 @@ static void test_command_is_undone_at_most_once_even_if_it_fails(void **state) {
         assert_holds("ran", "/job\n");
 }
 
+static void test_signal_is_undone_once_and_only_to_its_process(void **state) {
+        ProcessStat self;
+        sigset_t signals;
+
+        (void)state;
+        sigemptyset(&signals);
+        sigaddset(&signals, SIGRTMIN); /* these queue, so they can be counted */
+        sigprocmask(SIG_BLOCK, &signals, NULL);
+        assert_int_equal(process_read_stat(getpid(), &self), 0);
+        for (uint64_t later_ticks = 0; later_ticks < 2; later_ticks++) {
+                Record *record = ledger_reserve(&ledger);
+
+                record->signal = (SignalRecord){ { job_id(), "/job" }, self.process, SIGRTMIN };
+                record->signal.process.start_ticks += later_ticks;
+                ledger_mark(&ledger, record, RECORD_SIGNAL);
+        }
+
+        assert_int_equal(reopen_and_undo(), 0);
+        assert_int_equal(reopen_and_undo(), 0);
+        assert_int_equal(sigtimedwait(&signals, NULL, &(struct timespec){ 0 }), SIGRTMIN);
+        assert_int_equal(sigtimedwait(&signals, NULL, &(struct timespec){ 0 }), -1);
+}
+
 static void put_at(int fd, off_t offset, const void *bytes, size_t size) {
         assert_int_equal(pwrite(fd, bytes, size, offset), size);
 }
@@ -175,6 +200,7 @@ int main(void) {
                 UNDO_TEST(test_later_cgroup_of_the_same_name_is_left_alone),
                 UNDO_TEST(test_unfinished_and_damaged_records_do_not_stop_the_others),
                 UNDO_TEST(test_command_is_undone_at_most_once_even_if_it_fails),
+                UNDO_TEST(test_signal_is_undone_once_and_only_to_its_process),
                 UNDO_TEST(test_version_1_opens),
                 UNDO_TEST(test_foreign_file_is_kept_aside),
                 UNDO_TEST(test_ledger_has_one_user_and_a_limit),
