@@ -13,31 +13,29 @@
 #define RECLAIM_TIME_MAX_USEC SEC(5)
 
 static Result reclaim(Task *task, int dir_fd) {
-        uint64_t deadline_usec = clock_now_usec() + RECLAIM_TIME_MAX_USEC, before_bytes = 0, after_bytes = 0;
+        uint64_t deadline_usec = clock_now_usec() + RECLAIM_TIME_MAX_USEC, done_bytes = 0;
         Result result = result_of(0);
         int r = 0;
 
         if (faccessat(dir_fd, "memory.reclaim", F_OK, 0) < 0)
                 return result_with_detail(OUTCOME_UNAVAILABLE,
                                           "memory.reclaim needs Linux 5.19 and the memory controller");
-        file_read_number(dir_fd, "memory.current", &before_bytes);
-        for (uint64_t done_bytes = 0; done_bytes < task->amount_bytes && r == 0 && !task->cancelled &&
-                                      clock_now_usec() < deadline_usec;
-             done_bytes += RECLAIM_STEP_BYTES) {
+        while (done_bytes < task->amount_bytes && r == 0 && !task->cancelled &&
+               clock_now_usec() < deadline_usec) {
+                uint64_t step_bytes = min_u64(task->amount_bytes - done_bytes, RECLAIM_STEP_BYTES);
                 char amount[24];
 
-                snprintf(amount, sizeof(amount), "%" PRIu64,
-                         min_u64(task->amount_bytes - done_bytes, RECLAIM_STEP_BYTES));
+                snprintf(amount, sizeof(amount), "%" PRIu64, step_bytes);
                 r = file_write(dir_fd, "memory.reclaim", amount);
+                done_bytes += r == 0 ? step_bytes : 0;
         }
         /* EAGAIN: there was less to take than was asked for. */
         if (r < 0 && r != -EAGAIN && r != -EINTR)
                 return result_of(r);
 
         Text detail = TEXT_IN(result.detail);
-        file_read_number(dir_fd, "memory.current", &after_bytes);
-        text_add(&detail, "it shrank by ");
-        text_add_bytes(&detail, less_by(before_bytes, after_bytes));
+        text_add(&detail, "at least ");
+        text_add_bytes(&detail, done_bytes);
         return result;
 }
 

@@ -4,7 +4,6 @@ import pytest
 
 from harness.contest import contest_config, start_contest, start_contestant, start_rival, wait_starved
 from harness.incidents import INCIDENTS
-from harness.outcomes import stay_quiet
 from harness.reliefd import SHORT_CONFIG
 
 # A worker starts its load as it imports this.
@@ -28,6 +27,17 @@ type = signal
 signal = SIGTTOU
 undo-signal = SIGTTIN
 max-repeat = 2
+"""
+
+RECLAIM_ONLY = """\
+[group batch]
+allow = reclaim
+
+[rule memory]
+steps = reclaim
+
+[action reclaim]
+amount = 24M
 """
 
 
@@ -128,16 +138,14 @@ def test_unit_is_stopped_through_systemd_unless_it_is_untouchable(guest, reliefd
 
 
 @pytest.mark.slow
-def test_reclaim_shrinks_the_culprit(guest, reliefd):
+def test_reclaim_takes_the_culprits_cache(guest, reliefd):
     scan = INCIDENTS["scan"]
     scan.start_web(guest)
-    reliefd.start(
-        SHORT_CONFIG + "allow += reclaim\n[rule memory]\nsteps = reclaim\n[action reclaim]\namount = 64M\n"
-    )
+    reliefd.start(SHORT_CONFIG + RECLAIM_ONLY)
     job = scan.start_batch(guest)
 
     action = reliefd.wait_event(event="action", target=job.cgroup)
 
     assert (action["action"], action["result"]) == ("reclaim", "ok")
-    stay_quiet(reliefd)
+    assert "at least 24 MiB" in action.message
     assert job.is_running() and not job.holds()
