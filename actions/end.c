@@ -61,11 +61,18 @@ static Result end_cgroup(Task *task, int dir_fd, const Survey *survey) {
         return started(r, (Process){ 0 });
 }
 
+static bool is_present(const Process *process) {
+        _cleanup_close_ int pidfd = process_open(process);
+
+        return pidfd >= 0;
+}
+
 static Result end_process_or_its_group(Task *task, Process process) {
         CgroupRef group = { 0 };
         Survey survey;
 
-        if (process_read_cgroup(process.pid, group.path) < 0 || !find_oom_group(task, group.path))
+        if (process_read_cgroup(process.pid, group.path) < 0 || !find_oom_group(task, group.path) ||
+            !is_present(&process))
                 return end_process(task, process);
         _cleanup_close_ int fd = cgroup_open(task->context->fs, group.path);
         int r = fd < 0 ? fd : survey_take(fd, (SurveyOptions){ .respect_shelter = true }, &survey);
@@ -73,7 +80,10 @@ static Result end_process_or_its_group(Task *task, Process process) {
                 return result_of(r);
         group.id = cgroup_id_of(fd);
         task->cgroup = group;
-        return end_cgroup(task, fd, &survey);
+        /* The process is what leads a later kill to this group, and not to the whole target. */
+        Result result = end_cgroup(task, fd, &survey);
+        result.process = process;
+        return result;
 }
 
 static Result end(Task *task, int dir_fd) {
@@ -85,7 +95,8 @@ static Result end(Task *task, int dir_fd) {
         Survey survey;
 
         if (task->victim.pid != 0)
-                return end_process(task, task->victim);
+                return task->scope == SCOPE_AUTO ? end_process_or_its_group(task, task->victim)
+                                                 : end_process(task, task->victim);
         int r = survey_take(dir_fd, options, &survey);
         if (r < 0 || survey.n_processes + survey.n_sheltered == 0)
                 return result_of(r ?: -ESRCH);

@@ -78,7 +78,7 @@ Result setting_apply(Setting *setting, ActionContext *context, Limit limit, Appl
         if (r < 0)
                 return result_of(r);
         if (is_foreign(setting, fd, &found)) {
-                disown(setting, context);
+                setting_restore(setting, context);
                 return result_with_detail(OUTCOME_FOREIGN, "%s", knob_file(setting->knob));
         }
         if (!setting->record && (r = take_over(setting, context, &found)) < 0)

@@ -9,17 +9,32 @@
 #include "common/base/process.h"
 #include "common/base/text.h"
 
+static KnobValue without_ours(const KnobRecord *record, KnobValue value) {
+        if (record->knob != KNOB_IO_MAX)
+                return knob_values_equal(&value, &record->intended) ||
+                                       knob_values_equal(&value, &record->previous)
+                               ? record->original
+                               : value;
+
+        /* Someone can set one of its four limits and leave the other three ours. */
+        for (size_t i = 0; i < ELEMENTSOF(value.numbers); i++)
+                if (value.numbers[i] == record->intended.numbers[i] ||
+                    value.numbers[i] == record->previous.numbers[i])
+                        value.numbers[i] = record->original.numbers[i];
+        return value;
+}
+
 int undo_knob(const Cgroupfs *fs, const KnobRecord *record) {
         _cleanup_close_ int fd = cgroup_open_exactly(fs, record->cgroup.path, record->cgroup.id);
         KnobValue found;
         int r = fd < 0 ? fd : knob_read(fd, record->knob, record->device, &found);
 
         if (r == 0) {
-                if (knob_values_equal(&found, &record->original) ||
-                    !(knob_values_equal(&found, &record->intended) ||
-                      knob_values_equal(&found, &record->previous)))
+                KnobValue restored = without_ours(record, found);
+
+                if (knob_values_equal(&found, &restored))
                         return 0;
-                r = knob_write(fd, record->knob, record->device, &record->original);
+                r = knob_write(fd, record->knob, record->device, &restored);
         }
         return r == 0 ? 1 : error_is_gone(r) ? 0 : r;
 }
@@ -102,6 +117,12 @@ static int replay(const Cgroupfs *fs, Ledger *ledger, const Record *record, uint
         if (!record_is_sound(record, kind))
                 return log_error(-EBADMSG, "Dropped a damaged record of the ledger");
         return kind == RECORD_SIGNAL ? replay_signal(fs, &record->signal) : replay_command(&record->command);
+}
+
+void undo_knobs_for_now(const Cgroupfs *fs, const Ledger *ledger) {
+        for (unsigned i = 0; i < LEDGER_RECORDS; i++)
+                if (ledger->file->kinds[i] == RECORD_KNOB)
+                        replay_knob(fs, &ledger->file->records[i].knob);
 }
 
 unsigned undo_all(const Cgroupfs *fs, Ledger *ledger) {

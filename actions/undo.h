@@ -13,5 +13,8 @@
 int undo_knob(const Cgroupfs *fs, const KnobRecord *record);
 int undo_signal(const Cgroupfs *fs, const SignalRecord *record);
 
+/* Restores the knobs, and keeps every record. */
+void undo_knobs_for_now(const Cgroupfs *fs, const Ledger *ledger);
+
 /* Undoes everything in the ledger, and logs it. Returns how many records failed; those of knobs stay. */
 unsigned undo_all(const Cgroupfs *fs, Ledger *ledger);

@@ -88,7 +88,7 @@ static void run_frame(Manager *manager, Sampling sampling) {
         for (unsigned i = 0; i < manager->decisions.n_claims; i++)
                 sensor_attend(sensor, manager->decisions.claims[i].slot);
 
-        Frame *frame = sensor_sample(sensor, sampling);
+        Frame *frame = sensor_sample(sensor, sampling, clock_now_usec() >= manager->rested_usec);
         frame->results = manager->results;
         frame->n_results = executor_take_results(&manager->executor, manager->results);
         frame->fired_rules = sampling == SAMPLE_FULL ? manager->fired_rules : 0;
@@ -316,7 +316,13 @@ static int stop(Manager *manager, Ledger *ledger) {
         for (unsigned i = 0; i < manager->decisions.n_events; i++)
                 reporter_tell(&manager->reporter, &manager->decisions.events[i]);
 
-        executor_stop(&manager->executor);
+        /* A write that is stuck in the kernel may yet land, so its record must stay for the next undo. */
+        if (!executor_stop(&manager->executor)) {
+                if (ledger->file)
+                        undo_knobs_for_now(manager->fs, ledger);
+                return log_error(-EBUSY,
+                                 "A write is stuck; \"reliefd --undo\" finishes the undo once it is over");
+        }
         return ledger->file && undo_all(manager->fs, ledger) > 0 ? -EIO : 0;
 }
 

@@ -7,11 +7,17 @@
 #include "common/base/log.h"
 
 const char *const limitation_names[LIMITATION_COUNT] = {
-        [LIMITATION_PROBES] = "probes",       [LIMITATION_TRIGGER_WINDOW] = "trigger-window",
-        [LIMITATION_TRIGGERS] = "triggers",   [LIMITATION_WATCH_COUNT] = "watch-count",
-        [LIMITATION_TREE] = "tree",           [LIMITATION_CONTROLLERS] = "controllers",
-        [LIMITATION_READ_ONLY] = "read-only", [LIMITATION_SYSTEMD] = "systemd",
-        [LIMITATION_HELPER] = "helper",       [LIMITATION_MEMORY_LOCK] = "memory-lock",
+        [LIMITATION_PROBES] = "probes",
+        [LIMITATION_TRIGGER_WINDOW] = "trigger-window",
+        [LIMITATION_TRIGGERS] = "triggers",
+        [LIMITATION_WATCH_COUNT] = "watch-count",
+        [LIMITATION_TREE] = "tree",
+        [LIMITATION_DISKS] = "disks",
+        [LIMITATION_CONTROLLERS] = "controllers",
+        [LIMITATION_READ_ONLY] = "read-only",
+        [LIMITATION_SYSTEMD] = "systemd",
+        [LIMITATION_HELPER] = "helper",
+        [LIMITATION_MEMORY_LOCK] = "memory-lock",
         [LIMITATION_PRIORITY] = "priority",
 };
 

@@ -33,7 +33,8 @@ typedef enum EventType {
         X(NO_CULPRIT, "no-culprit", "no workload uses enough to be the cause")                               \
         X(UNOWNED_MEMORY, "shared-memory",                                                                   \
           "shared memory (tmpfs or System V) that no running workload owns is the cause")                    \
-        X(STEADY, "steady", "it is not growing, and memory is not about to run out")                         \
+        X(KERNEL_MEMORY, "kernel-memory", "memory that belongs to no workload is the cause")                 \
+        X(STEADY, "steady", "at its pace, memory is not about to run out")                                   \
         /* A step is skipped. */                                                                             \
         X(NOT_ALLOWED, "not-allowed", "its group does not allow it")                                         \
         X(NO_SWAP, "no-swap", "its memory is not cache, and there is no swap to move it to")                 \

@@ -7,7 +7,7 @@
 
 #define CGROUPS_MAX 16384
 #define CGROUP_DISKS_MAX 4
-#define HOST_DISKS_MAX 64
+#define HOST_DISKS_MAX 256
 #define RESULTS_MAX 64
 
 /* An index into Frame.cgroups. Slots are reused; ids are not. */
@@ -140,8 +140,8 @@ typedef struct Result {
         Outcome outcome;
         int error; /* an errno, or 0 */
         uint64_t at_usec;
-        Process process; /* the one that was signalled; pid 0 for a whole cgroup */
-        unsigned n_processes;
+        Process process;      /* the one that was chosen; pid 0 for the whole target */
+        unsigned n_processes; /* 0 if that one alone was signalled */
         char detail[RESULT_DETAIL_MAX];
 } Result;
 

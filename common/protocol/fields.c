@@ -27,7 +27,8 @@ void event_each_field(const Event *event, FieldVisitor visit, void *userdata) {
                 visit("SUFFERER", event->sufferer, userdata);
         if (event->target[0])
                 visit("TARGET", event->target, userdata);
-        visit_number("PID", event->result.process.pid, visit, userdata);
+        if (event->result.n_processes <= 1)
+                visit_number("PID", event->result.process.pid, visit, userdata);
         if (event->has_action) {
                 visit("ACTION", action_type_names[event->action], userdata);
                 visit("STEP", event->action_name, userdata);

@@ -12,6 +12,8 @@
 #define SUFFERER_WEIGHT 0.5 /* its own use is what the host is for */
 #define SHARE_THAT_MATTERS 0.05
 #define INTAKE_SECONDS 5
+#define RUNAWAY_SECONDS 60 /* in which it would eat into the reserve */
+#define RESERVE_MAX_BYTES GIB(1)
 #define INNER_PART 0.6 /* a target inside another takes the blame from this part of its score */
 
 typedef struct Inquiry {
@@ -131,11 +133,25 @@ static double unowned_shared_bytes(const Inquiry *inquiry) {
         return (double)bytes;
 }
 
+/* In use, and charged to no workload: ending one would not touch it. */
+static double unowned_bytes(const Inquiry *inquiry) {
+        const Turn *turn = inquiry->turn;
+        uint64_t bytes = less_by(turn->frame->host.ram_bytes, turn->frame->host.headroom_bytes);
+        double shared_bytes = unowned_shared_bytes(inquiry);
+
+        if (inquiry->finding->sufferer != SLOT_NONE || inquiry->by_growth)
+                return shared_bytes;
+        FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots)
+                if (turn->cgroups[slot].standing.is_leaf)
+                        bytes = less_by(bytes, pinned_bytes(&turn->cgroups[slot].memory));
+        return (double)bytes > shared_bytes ? (double)bytes : shared_bytes;
+}
+
 static void take_tallies(const Inquiry *inquiry, unsigned rank, Tally *targets, Tally *others) {
         const Turn *turn = inquiry->turn;
 
         *targets = *others = (Tally){ .top = SLOT_NONE };
-        tally_add(others, SLOT_NONE, unowned_shared_bytes(inquiry));
+        tally_add(others, SLOT_NONE, unowned_bytes(inquiry));
         FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots) {
                 if (!is_workload(inquiry, slot))
                         continue;
@@ -207,10 +223,12 @@ static bool is_steady_bystander(const Inquiry *inquiry, Slot slot) {
         const Turn *turn = inquiry->turn;
         const Host *host = &turn->frame->host;
 
-        return inquiry->finding->sufferer == SLOT_NONE && !inquiry->by_growth &&
-               is_offered_by_host(turn, slot) &&
-               host->headroom_bytes >=
-                       amount_bytes(inquiry->finding->condition->headroom, host->ram_bytes) / 2;
+        if (inquiry->finding->sufferer != SLOT_NONE || !is_offered_by_host(turn, slot))
+                return false;
+        uint64_t reserve_bytes = min_u64(
+                amount_bytes(inquiry->finding->condition->headroom, host->ram_bytes) / 2, RESERVE_MAX_BYTES);
+        double pace = inquiry->by_growth ? growth_bytes_per_sec(turn->rates, slot) : 0;
+        return host->headroom_bytes >= reserve_bytes + RUNAWAY_SECONDS * pace;
 }
 
 static Reason reason_to_spare_target(const Inquiry *inquiry, Slot slot) {
@@ -274,7 +292,9 @@ void blame(const Turn *turn, Finding *finding) {
         } while (++rank < turn->rule->n_targets);
 
         if (others.top == SLOT_NONE && others.top_score >= memory_that_matters(&turn->frame->host))
-                name_culprit(&inquiry, finding, SLOT_NONE, REASON_UNOWNED_MEMORY);
+                name_culprit(&inquiry, finding, SLOT_NONE,
+                             unowned_shared_bytes(&inquiry) >= others.top_score / 2 ? REASON_UNOWNED_MEMORY
+                                                                                    : REASON_KERNEL_MEMORY);
         else if (others.top == SLOT_NONE || !is_big_enough(&inquiry, others.top))
                 name_culprit(&inquiry, finding, SLOT_NONE, REASON_NO_CULPRIT);
         else

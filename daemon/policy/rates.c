@@ -16,6 +16,7 @@
 #define ACTIVE_CPU_SHARE 0.005
 
 #define CRITICAL_HEADROOM_SHARE 0.015
+#define CRITICAL_HEADROOM_MAX_BYTES MIB(512)
 #define CRITICAL_SECONDS_LEFT 0.5
 
 static float fade(uint64_t elapsed_usec, uint64_t fade_usec) {
@@ -263,6 +264,7 @@ bool host_is_reclaiming(const Rates *rates, const Frame *frame) {
 }
 
 bool host_is_running_out(const Rates *rates, const Host *host) {
-        return host->headroom_bytes < CRITICAL_HEADROOM_SHARE * host->ram_bytes +
-                                              CRITICAL_SECONDS_LEFT * rates->host.fall_bytes_per_sec;
+        return host->headroom_bytes <
+               min_u64((uint64_t)(CRITICAL_HEADROOM_SHARE * host->ram_bytes), CRITICAL_HEADROOM_MAX_BYTES) +
+                       CRITICAL_SECONDS_LEFT * rates->host.fall_bytes_per_sec;
 }

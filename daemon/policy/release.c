@@ -37,6 +37,15 @@ static void notice_lost_knobs(const Turn *turn, Hold *hold) {
         }
 }
 
+/* The incident follows only its latest step, which may be against someone else by now. */
+static void notice_late_exit(const Turn *turn, Hold *hold) {
+        for (unsigned i = 0; i < turn->frame->n_results; i++)
+                if (turn->frame->results[i].token == hold->ending_token &&
+                    hold->ending_token != turn->incident->step.token &&
+                    turn->frame->results[i].outcome != OUTCOME_STARTED)
+                        hold->ending = false;
+}
+
 static bool is_watched(const Turn *turn, Slot slot) {
         const char *sufferer = turn->incident->about.sufferer;
 
@@ -115,6 +124,7 @@ void release_due_holds(const Turn *turn) {
                         hold_release_step(turn, hold, hold->freeze_step, REASON_WATCHDOG);
 
                 notice_lost_knobs(turn, hold);
+                notice_late_exit(turn, hold);
                 undo_if_harmful(turn, hold);
                 enforce_hold_limit(turn, hold);
                 if (hold->throttle_token != 0 &&

@@ -32,6 +32,7 @@ typedef struct Hold {
         unsigned freeze_step;
 
         bool ending; /* signalled, and not yet gone */
+        uint32_t ending_token;
         Process victim;
 
         unsigned repeats[LADDER_MAX];
@@ -48,6 +49,7 @@ typedef struct Step {
         uint32_t hold_id;
         const Action *action;
         bool started;
+        bool counts_as_kill; /* towards the limit, unless it turns out to have ended nobody */
         uint64_t since_usec; /* of the current state, or of the start */
 } Step;
 

@@ -90,11 +90,13 @@ static void order(const Turn *turn, Hold *hold, unsigned step, uint32_t token, c
         if (order->scope != SCOPE_CGROUP)
                 order->victim = hold->victim;
         hold->ending = true;
+        hold->ending_token = token;
 }
 
 void step_take(const Turn *turn, Hold *hold, unsigned step) {
         const Action *action = step_action(turn->policy->config, turn->rule, step);
         Incident *incident = turn->incident;
+        unsigned n_kills = incident->n_kills;
 
         if (!hold_is_in_force(turn->policy, hold))
                 hold->since_usec = turn->now_usec;
@@ -127,8 +129,11 @@ void step_take(const Turn *turn, Hold *hold, unsigned step) {
         hold->lock_waits = 0;
         await_result(turn, token, &event);
         note_relapse(turn);
-        incident->step =
-                (Step){ .token = token, .hold_id = hold->id, .action = action, .since_usec = turn->now_usec };
+        incident->step = (Step){ .token = token,
+                                 .hold_id = hold->id,
+                                 .action = action,
+                                 .counts_as_kill = incident->n_kills != n_kills,
+                                 .since_usec = turn->now_usec };
         incident->state = INCIDENT_ACTING;
 }
 
@@ -147,12 +152,17 @@ static void step_failed(const Turn *turn, Hold *hold, const Result *result) {
                 begin_verifying(turn);
         else
                 turn->incident->state = INCIDENT_HOLDING;
+        if (turn->incident->step.counts_as_kill)
+                turn->incident->n_kills--;
+        turn->incident->step.counts_as_kill = false;
         if (!hold)
                 return;
 
         if (result->outcome != OUTCOME_GONE)
                 hold->barred_until_usec[hold->step] =
-                        turn->now_usec + (ends ? 2 * turn->rule->step_after_usec : BAR_USEC);
+                        turn->now_usec + (ends && result->outcome != OUTCOME_REFUSED
+                                                  ? 2 * turn->rule->step_after_usec
+                                                  : BAR_USEC);
         if (action->type == ACTION_THROTTLE)
                 hold->throttle_token = 0;
         else if (action->type == ACTION_FREEZE)

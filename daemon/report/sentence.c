@@ -23,7 +23,7 @@ static const struct {
 static void add_target(Text *text, const Event *event) {
         const Result *result = &event->result;
 
-        if (result->process.pid != 0) {
+        if (result->process.pid != 0 && result->n_processes <= 1) {
                 text_add(text, "process %d (", result->process.pid);
                 text_add_escaped(text, result->process.name);
                 text_add(text, ") of ");

@@ -9,6 +9,7 @@
 
 #include "common/base/cleanup.h"
 #include "common/base/file.h"
+#include "common/base/limitation.h"
 
 #define SECTOR_BYTES 512
 
@@ -56,7 +57,13 @@ static int add_disk(const char *line, void *userdata) {
         if (disk.use.device != 0 && disk.use.operations > 0 &&
             strncmp(text_skip_words(line, 2), "zram", 4) != 0 && !is_partition(disk.use.device))
                 host->disks[host->n_disks++] = disk;
-        return host->n_disks == HOST_DISKS_MAX;
+        if (host->n_disks < HOST_DISKS_MAX)
+                return 0;
+        limitation_set(
+                LIMITATION_DISKS,
+                "Only the first %d block devices are followed, so I/O stalls on the others may be misjudged: set mode = observe in the rules for io.",
+                HOST_DISKS_MAX);
+        return 1;
 }
 
 /* The family keeps the name of a disk at its bottom. */

@@ -79,12 +79,30 @@ static void apply_container_limit(const Headroom *headroom, Host *host) {
                 min_u64(host->headroom_bytes, host->free_bytes + host->cache_bytes + swappable_bytes);
 }
 
+static int take_arc_figure(const char *line, void *userdata) {
+        uint64_t *bytes = userdata;
+
+        if (strncmp(line, "size ", strlen("size ")) == 0)
+                bytes[0] = text_number(text_skip_words(line, 2));
+        else if (strncmp(line, "c_min ", strlen("c_min ")) == 0)
+                bytes[1] = text_number(text_skip_words(line, 2));
+        return 0;
+}
+
+/* ZFS gives its cache back on demand, down to a minimum, but the kernel does not call it available. */
+static uint64_t zfs_cache_bytes(void) {
+        uint64_t bytes[2] = { 0 };
+
+        file_each_line(AT_FDCWD, "/proc/spl/kstat/zfs/arcstats", take_arc_figure, bytes);
+        return less_by(bytes[0], bytes[1]);
+}
+
 static uint64_t field_bytes(const char *meminfo, const char *key) {
         return KIB(text_number_after(meminfo, key));
 }
 
 static void sample(Headroom *headroom, Host *host, const uint64_t *unswappable_bytes) {
-        char meminfo[1024];
+        char meminfo[2048];
 
         if (file_reread(headroom->meminfo_fd, meminfo, sizeof(meminfo)) <= 0)
                 return;
@@ -103,13 +121,17 @@ static void sample(Headroom *headroom, Host *host, const uint64_t *unswappable_b
         headroom->swappable_bytes = unswappable_bytes ? less_by(anonymous_bytes, *unswappable_bytes)
                                                       : min_u64(headroom->swappable_bytes, anonymous_bytes);
 
-        host->ram_bytes = field_bytes(meminfo, "MemTotal:");
+        if (unswappable_bytes)
+                headroom->zfs_cache_bytes = zfs_cache_bytes();
+
+        /* Reserved huge pages are nobody's to run out of. */
+        host->ram_bytes = less_by(field_bytes(meminfo, "MemTotal:"), field_bytes(meminfo, "Hugetlb:"));
         host->free_bytes = field_bytes(meminfo, "MemFree:");
         host->shared_bytes = field_bytes(meminfo, "Shmem:");
         host->cache_bytes = field_bytes(meminfo, "Active(file):") + field_bytes(meminfo, "Inactive(file):");
         host->swap_free_bytes = field_bytes(meminfo, "SwapFree:");
-        host->headroom_bytes =
-                field_bytes(meminfo, "MemAvailable:") + swap_gain_bytes(headroom, host->swap_free_bytes);
+        host->headroom_bytes = field_bytes(meminfo, "MemAvailable:") + headroom->zfs_cache_bytes +
+                               swap_gain_bytes(headroom, host->swap_free_bytes);
         if (headroom->container_fd >= 0)
                 apply_container_limit(headroom, host);
 }

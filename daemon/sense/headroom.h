@@ -14,6 +14,7 @@ typedef struct Headroom {
         uint64_t zram_free_bytes;
         double zram_saving; /* the share of a page that moving it there frees */
         uint64_t swap_total_bytes;
+        uint64_t zfs_cache_bytes;
 } Headroom;
 
 int headroom_init(Headroom *headroom, const Cgroupfs *fs);

@@ -60,14 +60,14 @@ static uint64_t unswappable_bytes(const Tree *tree) {
         return bytes;
 }
 
-Frame *sensor_sample(Sensor *sensor, Sampling sampling) {
+Frame *sensor_sample(Sensor *sensor, Sampling sampling, bool may_size) {
         Frame *frame = &sensor->frame;
         Tree *tree = &sensor->tree;
 
         frame->now_usec = max_u64(clock_now_usec(), frame->now_usec + 1);
         if (sampling == SAMPLE_HEADROOM) {
                 headroom_sample(&sensor->headroom, &frame->host);
-                if (headroom_is_short(tree->config, &frame->host))
+                if (may_size && headroom_is_short(tree->config, &frame->host))
                         sampling = SAMPLE_SIZES;
         }
         if (sampling == SAMPLE_FULL) {

@@ -25,5 +25,5 @@ static inline bool sensor_sees_whole_host(const Sensor *sensor) {
 /* Has the cgroup read in full in the next frame, even if it seems idle. */
 void sensor_attend(Sensor *sensor, Slot slot);
 
-/* Samples at least this much: sizes too, if headroom is under a rule's threshold. */
-Frame *sensor_sample(Sensor *sensor, Sampling sampling);
+/* With `may_size`, sizes are sampled unasked if headroom is under a rule's threshold. */
+Frame *sensor_sample(Sensor *sensor, Sampling sampling, bool may_size);

@@ -114,7 +114,7 @@ def test_bad_commands_cost_one_record_each(guest, reliefd):
 
     reliefd.start(contest_config(", ".join([*commands, "freeze"]), sections=actions))
 
-    guest.wait_until(job.is_frozen, 60, "the ladder to go on")
+    reliefd.wait_event(event="action", action="freeze", target=job.cgroup)
     hangs, floods, fails = reliefd.events(action="exec")
     assert {hangs["result"], floods["result"], fails["result"]} == {"failed"}
     assert "timed out" in hangs.message and "timed out" in floods.message

@@ -80,7 +80,7 @@ void machine_set_config(Machine *machine, const Config *config) {
 }
 
 double machine_free_bytes(const Machine *machine) {
-        double bytes = machine->ram_bytes - machine->orphaned_tmpfs_bytes;
+        double bytes = machine->ram_bytes - machine->kernel_bytes - machine->orphaned_tmpfs_bytes;
 
         FOREACH_WORKLOAD(workload, machine)
                 bytes -= workload->heap_bytes + workload->cache_bytes;
@@ -96,7 +96,8 @@ double machine_swap_free_bytes(const Machine *machine) {
 }
 
 double machine_headroom_bytes(const Machine *machine) {
-        double bytes = machine->ram_bytes - machine->orphaned_tmpfs_bytes + machine_swap_free_bytes(machine);
+        double bytes = machine->ram_bytes - machine->kernel_bytes - machine->orphaned_tmpfs_bytes +
+                       machine_swap_free_bytes(machine);
 
         FOREACH_WORKLOAD(workload, machine)
                 bytes -= workload->heap_bytes;

@@ -72,6 +72,7 @@ typedef struct Machine {
         Workload workloads[MACHINE_SLOTS];
         Totals totals[MACHINE_SLOTS];
 
+        double kernel_bytes; /* in use, and no cgroup's */
         double orphaned_tmpfs_bytes;
         double reclaimed_bytes;
         double disk_busy_usec;

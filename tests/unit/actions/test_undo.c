@@ -173,6 +173,24 @@ static void test_version_1_opens(void **state) {
         assert_holds("job/io.max", "8:16 rbps=max wbps=max riops=900 wiops=max");
 }
 
+static void test_io_limits_are_restored_one_by_one(void **state) {
+        Record *record = ledger_reserve(&ledger);
+        KnobValue ours = { { 4096, 4096, 50, 50 } };
+
+        (void)state;
+        record->knob =
+                (KnobRecord){ .cgroup = { job_id(), "/job" }, .knob = KNOB_IO_MAX, .device = DEVICE(8, 0) };
+        memset(&record->knob.original, 0xff, sizeof(KnobValue));
+        ledger_intend(&ledger, record, &ours, &ours);
+        put("job/io.max", "8:0 rbps=777 wbps=4096 riops=50 wiops=50\n");
+
+        undo_knobs_for_now(&fs, &ledger);
+        assert_holds("job/io.max", "8:0 rbps=777 wbps=max riops=max wiops=max");
+        put("job/io.max", "8:0 rbps=4096 wbps=4096 riops=50 wiops=50\n");
+        assert_int_equal(reopen_and_undo(), 0);
+        assert_holds("job/io.max", "8:0 rbps=max wbps=max riops=max wiops=max");
+}
+
 static void test_foreign_file_is_kept_aside(void **state) {
         (void)state;
         ledger_close(&ledger);
@@ -202,6 +220,7 @@ int main(void) {
                 UNDO_TEST(test_command_is_undone_at_most_once_even_if_it_fails),
                 UNDO_TEST(test_signal_is_undone_once_and_only_to_its_process),
                 UNDO_TEST(test_version_1_opens),
+                UNDO_TEST(test_io_limits_are_restored_one_by_one),
                 UNDO_TEST(test_foreign_file_is_kept_aside),
                 UNDO_TEST(test_ledger_has_one_user_and_a_limit),
         };

@@ -172,6 +172,27 @@ static void test_last_resort_leaves_a_full_but_steady_host(void **state UNUSED) 
         assert_untouched();
 }
 
+static void test_last_resort_leaves_ordinary_growth_on_a_large_host(void **state UNUSED) {
+        boot("");
+        sim->machine.ram_bytes = GIB(1024);
+        start_warm(JOB, (Demand){ .heap_bytes = GIB(1) });
+        start_warm("/system.slice/big.service", (Demand){ .heap_bytes = GIB(1000) });
+        start(UNLISTED, (Demand){ .heap_bytes = GIB(1), .growth_bytes_per_sec = MIB(30) });
+        run(MINUTES(1));
+        assert_true(count_told("incident steady") > 0);
+        assert_untouched();
+}
+
+static void test_last_resort_ends_nobody_for_the_kernels_memory(void **state UNUSED) {
+        boot("");
+        web->demand.file_bytes = web->cache_bytes = 0;
+        start_warm(UNLISTED, (Demand){ .heap_bytes = MIB(100) });
+        sim->machine.kernel_bytes = machine_headroom_bytes(&sim->machine) - MIB(20);
+        expect("incident kernel-memory", SEC(5));
+        run(SEC(30));
+        assert_untouched();
+}
+
 static void test_tmpfs_writer_is_stopped(void **state UNUSED) {
         boot("");
         Workload *writer = start(JOB, leak);
@@ -218,6 +239,8 @@ int main(void) {
                 POLICY_TEST(test_newest_does_not_wait_for_an_idle_job),
                 POLICY_TEST(test_last_resort_ends_an_unlisted_leak),
                 POLICY_TEST(test_last_resort_leaves_a_full_but_steady_host),
+                POLICY_TEST(test_last_resort_leaves_ordinary_growth_on_a_large_host),
+                POLICY_TEST(test_last_resort_ends_nobody_for_the_kernels_memory),
                 POLICY_TEST(test_tmpfs_writer_is_stopped),
                 POLICY_TEST(test_idle_owner_of_tmpfs_is_not_ended),
                 POLICY_TEST(test_orphaned_tmpfs_is_named_and_nobody_dies),

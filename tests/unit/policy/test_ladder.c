@@ -158,6 +158,14 @@ static void test_failed_kill_is_tried_again_on_the_same_target(void **state UNUS
         assert_string_equal(expect("action kill ok", SEC(10))->event.target, JOB);
 }
 
+static void test_kill_that_ends_nobody_does_not_use_up_the_limit(void **state UNUSED) {
+        boot("[rule memory]\nsteps = kill\nkill-limit = 1/10min\n");
+        fail_next(ACTION_KILL, OUTCOME_FAILED, 1);
+        start(JOB, leak);
+        expect("action kill failed", SEC(30));
+        expect("action kill ok", SEC(10));
+}
+
 static void test_stuck_freeze_is_withdrawn(void **state UNUSED) {
         boot(FREEZE_ONLY);
         start(JOB, flood)->never_freezes = true;
@@ -284,6 +292,7 @@ int main(void) {
                 POLICY_TEST(test_pod_is_frozen_only_by_force),
                 POLICY_TEST(test_unavailable_throttle_gives_way_to_the_next_step),
                 POLICY_TEST(test_failed_kill_is_tried_again_on_the_same_target),
+                POLICY_TEST(test_kill_that_ends_nobody_does_not_use_up_the_limit),
                 POLICY_TEST(test_stuck_freeze_is_withdrawn),
                 POLICY_TEST(test_restart_loop_is_held_at_the_kill_limit),
                 POLICY_TEST(test_kill_limit_lapses_with_its_window),
