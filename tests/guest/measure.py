@@ -27,10 +27,11 @@ def play(guest: Guest, incident: Incident) -> tuple[float, float, float]:
     incident.start_batch(guest)
 
     action = reliefd.wait_event(event="action")
-    guest.wait_until(lambda: len(onset.reports()) > 1 or guest.now() > action.time + 2, 30, "the stall")
     starts = [report.values["stall_usec"] / USEC_PER_SEC for report in onset.reports()[1:]]
-    start_time = max((time for time in starts if time < action.time), default=action.time)
-    return action.time - start_time, int(action["reaction_usec"]) / USEC_PER_SEC, idle_mib
+    reaction = int(action["reaction_usec"]) / USEC_PER_SEC
+    # Whichever saw the stall first: the observer, or the kernel's trigger.
+    observed = min((action.time - time for time in starts if time < action.time), default=reaction)
+    return max(observed, reaction), reaction, idle_mib
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 /* Dates the start of each of a cgroup's stalls, by polling its pressure totals. A stall starts with the
- * first tenth of a second in which any resource holds it up for over 30% of the time, and is over after a
- * whole second without one. */
+ * first tenth of a second in which it waits 10% of the time for memory, 20% for I/O or 30% for a CPU, and
+ * is over after a whole second without one. */
 #include <err.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -28,6 +28,7 @@ static uint64_t read_total_usec(int fd) {
 
 int main(int argc, char *argv[]) {
         static const char *const names[RESOURCES] = { "memory", "io", "cpu" };
+        static const uint64_t tenths[RESOURCES] = { 1, 2, 3 };
         const char *cgroup = "";
         uint64_t totals_usec[RESOURCES], last_stall_usec = 0;
         int fds[RESOURCES];
@@ -52,7 +53,7 @@ int main(int argc, char *argv[]) {
                         uint64_t before_usec = totals_usec[i];
 
                         totals_usec[i] = read_total_usec(fds[i]);
-                        if ((totals_usec[i] - before_usec) * 10 <= (now_usec() - began_usec) * 3)
+                        if ((totals_usec[i] - before_usec) * 10 <= (now_usec() - began_usec) * tenths[i])
                                 continue;
                         if (began_usec - last_stall_usec > USEC_PER_SEC)
                                 report("stall_usec=%" PRIu64, began_usec);
