@@ -17,9 +17,9 @@ def start_reading_web(guest, *arguments):
     return Web(guest, ["--pages", "4", *arguments], {"MemoryMax": "300M"})
 
 
-def start_capped_thrasher(guest, path):
+def start_capped_thrasher(guest, path, **properties):
     command = f"thrash --file {path} --size-mb 64 --threads 32"
-    return guest.start_unit("job.service", command.split(), "batch.slice", {"MemoryMax": "24M"})
+    return guest.start_unit("job.service", command.split(), "batch.slice", {"MemoryMax": "24M", **properties})
 
 
 def wait_at_memory_cap(guest, job):
@@ -50,8 +50,9 @@ def test_capped_thrasher_on_webs_disk_is_held(guest, reliefd):
 @pytest.mark.slow
 @pytest.mark.portable
 def test_capped_thrasher_on_another_disk_is_left_alone(guest, reliefd):
-    web = start_reading_web(guest)
-    job = start_capped_thrasher(guest, SPARE_DISK)
+    # Emulated, its reclaim fills both CPUs, and the job would do real harm that way.
+    web = Web(guest, ["--pages", "4"], {"MemoryMax": "300M", "CPUAffinity": "0"})
+    job = start_capped_thrasher(guest, SPARE_DISK, CPUAffinity="1")
     guest.wait_until(lambda: guest.stall_share("memory") > 0.2, 60, "memory pressure on the host")
     web.wait_healthy(2)
 
