@@ -10,6 +10,9 @@
 /* For this long, blame passes over a target that no step can help against. */
 #define EXHAUSTED_USEC SEC(5)
 
+/* After this many, a target is held instead. */
+#define FAILED_ENDINGS_MAX 2
+
 /* Not a reason to tell: the step is in force, used up, or has just failed. */
 #define SPENT REASON_NO_STEP_LEFT
 
@@ -35,6 +38,10 @@ static Reason why_not_permitted(const Turn *turn, const Hold *hold, unsigned ste
         if (!(standing->allowed_actions & BIT(action - turn->policy->config->actions)))
                 return REASON_NOT_ALLOWED;
         if (turn->now_usec < hold->barred_until_usec[step])
+                return SPENT;
+        /* Each new attempt would thaw it, and let it grow some more. */
+        if ((effects & EFFECT_ENDS) && hold->n_failed_endings >= FAILED_ENDINGS_MAX &&
+            hold->freeze_token != 0)
                 return SPENT;
         /* Killing what was asked to terminate is the same ending, not another. */
         if (effects & EFFECT_ENDS)
@@ -192,19 +199,20 @@ static uint64_t next_chance_usec(const Turn *turn, const Hold *hold) {
 void ladder_climb(const Turn *turn, const Finding *finding) {
         Hold *hold = hold_get(turn, finding->culprit, finding->cause);
         unsigned n_steps = turn->rule->n_steps, step;
-        bool at_kill_limit = false;
+        bool at_kill_limit = false, cannot_end = false;
         Reason reasons[LADDER_MAX];
         Limit limit = { 0 };
 
         if (!hold)
                 return;
-        for (step = 0; step < n_steps + at_kill_limit; step++) {
+        for (step = 0; step < n_steps + cannot_end; step++) {
                 reasons[step] = why_not(turn, finding, hold, step, &limit);
                 if (reasons[step] == REASON_OK)
                         break;
                 at_kill_limit |= reasons[step] == REASON_KILL_LIMIT;
+                cannot_end = at_kill_limit || hold->n_failed_endings >= FAILED_ENDINGS_MAX;
         }
-        bool found = step < n_steps + at_kill_limit;
+        bool found = step < n_steps + cannot_end;
         if (found && needs_patience(turn, finding, action_at(turn, step)))
                 return;
 

@@ -6,7 +6,7 @@
 #include "daemon/policy/policy.h"
 #include "daemon/policy/rates.h"
 
-/* Past its kill limit a rule may freeze, listed or not: that is the step after its last. */
+/* A rule that cannot end its target may freeze it, listed or not: that is the step after its last. */
 #define LADDER_MAX (STEPS_MAX + 1)
 #define PENDING_MAX 32
 #define DISMISSALS_MAX 64
@@ -33,6 +33,7 @@ typedef struct Hold {
 
         bool ending; /* signalled, and not yet gone */
         uint32_t ending_token;
+        unsigned n_failed_endings;
         Process victim;
 
         unsigned repeats[LADDER_MAX];

@@ -163,6 +163,7 @@ static void step_failed(const Turn *turn, Hold *hold, const Result *result) {
                         turn->now_usec + (ends && result->outcome != OUTCOME_REFUSED
                                                   ? 2 * turn->rule->step_after_usec
                                                   : BAR_USEC);
+        hold->n_failed_endings += ends && result->outcome == OUTCOME_FAILED;
         if (action->type == ACTION_THROTTLE)
                 hold->throttle_token = 0;
         else if (action->type == ACTION_FREEZE)

@@ -166,6 +166,18 @@ static void test_kill_that_ends_nobody_does_not_use_up_the_limit(void **state UN
         expect("action kill ok", SEC(10));
 }
 
+static void test_leak_that_cannot_be_ended_is_frozen(void **state UNUSED) {
+        boot("");
+        fail_next(ACTION_TERMINATE, OUTCOME_FAILED, 100);
+        fail_next(ACTION_KILL, OUTCOME_FAILED, 100);
+        Workload *leaker = start("/system.slice/unlisted.service", leak);
+
+        expect("action freeze ok", MINUTES(1));
+        run(MINUTES(1));
+        assert_true(leaker->frozen);
+        assert_int_equal(sim->machine.n_oom_kills, 0);
+}
+
 static void test_stuck_freeze_is_withdrawn(void **state UNUSED) {
         boot(FREEZE_ONLY);
         start(JOB, flood)->never_freezes = true;
@@ -293,6 +305,7 @@ int main(void) {
                 POLICY_TEST(test_unavailable_throttle_gives_way_to_the_next_step),
                 POLICY_TEST(test_failed_kill_is_tried_again_on_the_same_target),
                 POLICY_TEST(test_kill_that_ends_nobody_does_not_use_up_the_limit),
+                POLICY_TEST(test_leak_that_cannot_be_ended_is_frozen),
                 POLICY_TEST(test_stuck_freeze_is_withdrawn),
                 POLICY_TEST(test_restart_loop_is_held_at_the_kill_limit),
                 POLICY_TEST(test_kill_limit_lapses_with_its_window),
