@@ -39,7 +39,11 @@ class Unit:
 
     def read(self, file: str) -> str:
         """Reads one of the cgroup's files."""
-        return self.guest.read(f"{self.guest.cgroup_root}{self.cgroup}/{file}").strip()
+        try:
+            return self.guest.read(f"{self.guest.cgroup_root}{self.cgroup}/{file}").strip()
+        except OSError as error:
+            # ENODEV: it was removed between being opened and being read.
+            raise FileNotFoundError(errno.ENOENT, file) if error.errno == errno.ENODEV else error
 
     def write(self, file: str, value: str) -> None:
         self.guest.write(f"{self.guest.cgroup_root}{self.cgroup}/{file}", value)
@@ -62,9 +66,7 @@ class Unit:
     def _has_event(self, line: str) -> bool:
         try:
             return line in self.read("cgroup.events")
-        except OSError as error:
-            if error.errno not in (errno.ENOENT, errno.ENODEV):
-                raise
+        except FileNotFoundError:
             return False
 
     def holds(self) -> dict[str, str]:
