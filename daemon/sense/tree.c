@@ -35,9 +35,11 @@ void tree_set_trait(Tree *tree, Slot slot, Trait trait, bool applies) {
 static void read_marks(Tree *tree, Slot slot, int dir_fd) {
         const char *path = tree->cgroups[slot].path;
 
-        tree_set_trait(tree, slot, TRAIT_UNTOUCHABLE,
-                       strcmp(path, tree->own_path) == 0 || strcmp(path, tree->init_path) == 0 ||
-                               cgroup_is_omitted(dir_fd));
+        /* For good: systemd wipes a mark that was set by hand whenever it applies the unit's settings, as it
+         * does when we have a controller enabled. */
+        if (strcmp(path, tree->own_path) == 0 || strcmp(path, tree->init_path) == 0 ||
+            cgroup_is_omitted(dir_fd))
+                tree_set_trait(tree, slot, TRAIT_UNTOUCHABLE, true);
 }
 
 static void add_watch(Tree *tree, Slot slot) {

@@ -10,7 +10,7 @@ from harness.contest import (
     start_rival,
     wait_starved,
 )
-from harness.outcomes import assert_no_action
+from harness.outcomes import assert_no_action, stay_quiet
 
 TRACING = "/sys/kernel/tracing"
 
@@ -50,15 +50,17 @@ def test_mark_set_during_a_hold_ends_it(guest, reliefd):
     guest.wait_until(job.is_frozen, 30, "the job to freeze")
 
     omit(guest, job.cgroup)
+    guest.run("systemctl daemon-reload")  # which wipes the mark
 
     reliefd.wait_event(event="released", result="refused", target=job.cgroup)
+    stay_quiet(reliefd)
     job.wait_progress()
-    assert not reliefd.events(action="kill")
+    assert len(reliefd.events(event="action")) == 1
 
 
 @pytest.mark.slow
-def test_homes_of_pid_1_and_reliefd_are_safe_with_an_empty_never_list(guest, reliefd):
-    reliefd.start(contest_config("freeze, kill", "targets = host", "[group never]\ncgroups ="))
+def test_homes_of_pid_1_and_reliefd_are_safe_without_being_listed(guest, reliefd):
+    reliefd.start(contest_config("freeze, kill", "targets = host", "[group never]\ncgroups = harness.slice"))
     spinners = [
         guest.run(
             f"(echo 0 > /sys/fs/cgroup/{home}/cgroup.procs && exec {SPINNERS} >&2) & echo $!"
