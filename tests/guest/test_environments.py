@@ -124,9 +124,9 @@ def test_counters_alone_decide_without_bpf(guest, reliefd, name):
 
 
 @pytest.mark.slow
-@pytest.mark.portable
 @pytest.mark.boot(command_line="systemd.unified_cgroup_hierarchy=0")
 def test_hybrid_hierarchy_freezes_and_kills_but_cannot_throttle(guest, reliefd):
+    """Not portable: Debian's 6.12 has no memory controller for cgroup v1."""
     assert guest.read(f"{guest.cgroup_root}/cgroup.controllers").split() == []
     web, job = start_contest(guest)
 
