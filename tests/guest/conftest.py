@@ -63,11 +63,13 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     """Decided here, where the marks of single parameters are known too."""
     for item in list(items):
-        if item.get_closest_marker("second_kernel") and not item.get_closest_marker("short"):
-            if item.get_closest_marker("portable") and "without_reliefd" not in item.name:
-                item.add_marker(pytest.mark.slow)
-            else:
-                items.remove(item)
+        if not item.get_closest_marker("second_kernel"):
+            continue
+        is_short = item.get_closest_marker("short")
+        if "without_reliefd" in item.name or not (is_short or item.get_closest_marker("portable")):
+            items.remove(item)
+        elif not is_short:
+            item.add_marker(pytest.mark.slow)
     items.sort(key=boot_options)
 
 
