@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -101,7 +102,8 @@ class Machine:
     def stop(self) -> None:
         self._process.kill()
         self._process.wait()
-        self._monitor.close()
+        with suppress(OSError):  # a guest that died may have left a request unsent
+            self._monitor.close()
         self.serial.close()
         self._folder.cleanup()
 
