@@ -47,6 +47,7 @@ subdir('actions')
 subdir('systemd')
 subdir('daemon')
 subdir('tools/reliefctl')
+subdir('tests/bench')
 if get_option('tests')
   subdir('tests')
 endif

@@ -87,11 +87,10 @@ static Result end_process_or_its_group(Task *task, Process process) {
 }
 
 static Result end(Task *task, int dir_fd) {
-        uint64_t pinned_bytes =
-                task->memory.private_bytes + task->memory.shared_bytes + task->memory.swap_bytes;
         SurveyOptions options = { .respect_shelter = true,
-                                  .count_cache = task->memory.cache_bytes / 8 > pinned_bytes };
-        uint64_t half_bytes = (pinned_bytes + (options.count_cache ? task->memory.cache_bytes : 0)) / 2;
+                                  .count_cache = task->memory.cache_bytes / 8 > pinned_bytes(&task->memory) };
+        uint64_t half_bytes =
+                (pinned_bytes(&task->memory) + (options.count_cache ? task->memory.cache_bytes : 0)) / 2;
         Survey survey;
 
         if (task->victim.pid != 0)

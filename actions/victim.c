@@ -50,8 +50,7 @@ static int survey_process(pid_t pid, void *userdata) {
 
         if (!read_eligible(pid, &stat) || process_read_memory(pid, &memory) < 0)
                 return 0;
-        uint64_t bytes = memory.private_bytes + memory.shared_bytes + memory.swap_bytes +
-                         (surveyor->options.count_cache ? memory.cache_bytes : 0);
+        uint64_t bytes = pinned_bytes(&memory) + (surveyor->options.count_cache ? memory.cache_bytes : 0);
 
         if (surveyor->options.respect_shelter && is_sheltered(pid)) {
                 survey->n_sheltered++;

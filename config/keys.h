@@ -65,8 +65,8 @@ void keys_parse(Parser *parser, const Key keys[]);
 void keys_print(Printer *printer, const Key keys[], SectionKind kind, unsigned index);
 
 /* Report on the setting being parsed. */
-PRINTF_LIKE(2) void parser_refuse(Parser *parser, const char *format, ...);
-PRINTF_LIKE(2) void parser_warn(Parser *parser, const char *format, ...);
+_printf_(2, 3) void parser_refuse(Parser *parser, const char *format, ...);
+_printf_(2, 3) void parser_warn(Parser *parser, const char *format, ...);
 /* Refuses with "'TEXT' PROBLEM" unless the problem is NULL. Returns whether it is. */
 bool parser_accept(Parser *parser, const char *text, const char *problem);
 /* The word's index; or -1, having refused it as an unknown `noun`. */
@@ -77,4 +77,4 @@ bool parser_has_room(Parser *parser, unsigned count, unsigned most, const char *
 void parser_require(Parser *parser, const char *key, bool is_present, const char *example);
 
 /* Prints a value, or one more entry of a list. */
-PRINTF_LIKE(2) void printer_add(Printer *printer, const char *format, ...);
+_printf_(2, 3) void printer_add(Printer *printer, const char *format, ...);

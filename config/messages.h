@@ -7,9 +7,9 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "common/base/cleanup.h"
 #include "config/arena.h"
 
-#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define MESSAGE_BYTES_MAX 640
 #define MESSAGES_MAX 200 /* of each severity; the rest are counted */
 
@@ -35,8 +35,8 @@ typedef struct Messages {
         unsigned n_warnings;
 } Messages;
 
-PRINTF_LIKE(3) void error_at(Messages *messages, Origin origin, const char *format, ...);
-PRINTF_LIKE(3) void warning_at(Messages *messages, Origin origin, const char *format, ...);
+_printf_(3, 4) void error_at(Messages *messages, Origin origin, const char *format, ...);
+_printf_(3, 4) void warning_at(Messages *messages, Origin origin, const char *format, ...);
 
 /* One line each, with control bytes escaped. */
 void messages_print(const Messages *messages, FILE *out);

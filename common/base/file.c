@@ -39,15 +39,12 @@ int file_write(int dir_fd, const char *name, const char *text) {
         return r < 0 ? r : 0;
 }
 
-int file_each_line(int dir_fd, const char *name, LineVisitor visit, void *userdata) {
-        _cleanup_close_ int fd = or_errno(openat(dir_fd, name, O_RDONLY | O_CLOEXEC));
+int file_reread_lines(int fd, LineVisitor visit, void *userdata) {
         char chunk[4096], line[640];
         size_t length = 0;
         int n;
 
-        if (fd < 0)
-                return fd;
-        while ((n = or_errno(read(fd, chunk, sizeof(chunk)))) > 0) {
+        for (off_t offset = 0; (n = or_errno(pread(fd, chunk, sizeof(chunk), offset))) > 0; offset += n) {
                 for (int i = 0; i < n; i++) {
                         if (chunk[i] != '\n') {
                                 if (length < sizeof(line) - 1)
@@ -62,6 +59,12 @@ int file_each_line(int dir_fd, const char *name, LineVisitor visit, void *userda
                 }
         }
         return n;
+}
+
+int file_each_line(int dir_fd, const char *name, LineVisitor visit, void *userdata) {
+        _cleanup_close_ int fd = or_errno(openat(dir_fd, name, O_RDONLY | O_CLOEXEC));
+
+        return fd < 0 ? fd : file_reread_lines(fd, visit, userdata);
 }
 
 static const char *find_word_start(const char *text, const char *from, const char *key) {

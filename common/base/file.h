@@ -21,6 +21,7 @@ int file_write(int dir_fd, const char *name, const char *text);
 /* For files of any length. Stops at, and returns, the first non-zero result. Long lines are cut. */
 typedef int (*LineVisitor)(const char *line, void *userdata);
 int file_each_line(int dir_fd, const char *name, LineVisitor visit, void *userdata);
+int file_reread_lines(int fd, LineVisitor visit, void *userdata);
 
 /* The number after `key` where a word starts with it, as in "anon 4096", "rios=7" or "MemFree:  12 kB".
  * The key includes its separator. 0 if there is none; "max" is UINT64_MAX. */

@@ -58,6 +58,15 @@ typedef struct Memory {
         uint64_t swap_bytes;
 } Memory;
 
+/* Memory that dropping caches does not give back. */
+static inline uint64_t pinned_bytes(const Memory *memory) {
+        return memory->private_bytes + memory->shared_bytes + memory->swap_bytes;
+}
+
+static inline uint64_t resident_bytes(const Memory *memory) {
+        return memory->private_bytes + memory->shared_bytes + memory->cache_bytes;
+}
+
 typedef enum Trait {
         TRAIT_UNTOUCHABLE = 1 << 0, /* marked user.oomd_omit, or home to PID 1 or reliefd */
         TRAIT_WATCHDOG = 1 << 1,
@@ -106,9 +115,18 @@ typedef struct Host {
 
         /* Only in a full sample. */
         uint64_t reclaimed_bytes; /* for want of RAM, not at a cgroup's limit */
+        uint64_t own_cpu_usec;    /* of reliefd's loop */
         Disk disks[HOST_DISKS_MAX];
         unsigned n_disks;
 } Host;
+
+static inline const Condition *headroom_breach(const Rule *rule, const Host *host) {
+        for (const Condition *condition = rule->when; condition < rule->when + rule->n_when; condition++)
+                if (condition->is_headroom &&
+                    host->headroom_bytes < amount_bytes(condition->headroom, host->ram_bytes))
+                        return condition;
+        return NULL;
+}
 
 typedef enum Sampling {
         SAMPLE_HEADROOM,

@@ -7,21 +7,13 @@
 /* Blame looks at every cgroup, so it is sought only for the worst off. */
 #define BLAMES_MAX 4
 
-const Condition *headroom_breach(const Rule *rule, const Host *host) {
-        for (const Condition *condition = rule->when; condition < rule->when + rule->n_when; condition++)
-                if (condition->is_headroom &&
-                    host->headroom_bytes < amount_bytes(condition->headroom, host->ram_bytes))
-                        return condition;
-        return NULL;
-}
-
-static double threshold_share(const Condition *condition) {
-        return (double)condition->threshold_usec / (double)condition->window_usec;
-}
-
 static double stall_share(const Turn *turn, Slot slot, const Condition *condition) {
         double share = rate_share(turn->rates, slot, stall_counter(condition->resource, condition->kind));
 
+        /* Our loop runs before any other task. A wait that our own sampling may cause would keep us sampling.
+         */
+        if (condition->resource == RESOURCE_CPU)
+                share -= own_cpu_share(turn->rates);
         return share < 1 ? share : 1;
 }
 
@@ -38,16 +30,15 @@ static bool probes_agree(const Turn *turn, Slot slot, const Condition *condition
 }
 
 static bool suffers(const Turn *turn, Slot slot, const Condition *condition) {
-        const Cgroup *cgroup = &turn->cgroups[slot];
         double threshold = threshold_share(condition);
-        bool watched = (cgroup->membership.watched_by & BIT(turn->index)) ||
-                       (cgroup->standing.is_leaf && rule_watches_host(turn->rule) &&
-                        stall_share(turn, SLOT_ROOT, condition) >= threshold);
 
-        return watched && stall_share(turn, slot, condition) >= threshold;
+        /* One that is watched only as a part of the host suffers only if the host does. */
+        return stall_share(turn, slot, condition) >= threshold &&
+               ((turn->cgroups[slot].membership.watched_by & BIT(turn->index)) ||
+                stall_share(turn, SLOT_ROOT, condition) >= threshold);
 }
 
-static Finding examine(const Turn *turn, Slot slot, const Condition *condition) {
+static Finding examine(const Turn *turn, Slot slot, const Condition *condition, DiskHogs *hogs) {
         Finding finding = {
                 .verdict = VERDICT_CALM,
                 .sufferer = slot,
@@ -57,7 +48,7 @@ static Finding examine(const Turn *turn, Slot slot, const Condition *condition) 
                 .culprit = SLOT_NONE,
         };
 
-        diagnose(turn, &finding);
+        diagnose(turn, &finding, hogs);
         if (finding.verdict == VERDICT_SHORT &&
             (!(turn->rule->causes & BIT(finding.cause)) ||
              (finding.confirmed_by == CONFIRM_EBPF && !probes_agree(turn, slot, condition))))
@@ -90,13 +81,21 @@ static void shortlist(Finding worst[BLAMES_MAX], const Finding *finding) {
 static Finding assess_stalls(const Turn *turn) {
         Finding best = { .verdict = VERDICT_CALM }, worst[BLAMES_MAX] = { 0 };
         const Rule *rule = turn->rule;
+        bool watches_host = rule_watches_host(rule);
+        DiskHogs hogs = { 0 };
 
         FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots) {
+                const Cgroup *cgroup = &turn->cgroups[slot];
+
+                if (turn->rates->tracks[slot].changed_usec == 0 ||
+                    !((cgroup->membership.watched_by & BIT(turn->index)) ||
+                      (watches_host && cgroup->standing.is_leaf)))
+                        continue;
                 for (const Condition *condition = rule->when; condition < rule->when + rule->n_when;
                      condition++) {
                         if (condition->is_headroom || !suffers(turn, slot, condition))
                                 continue;
-                        Finding finding = examine(turn, slot, condition);
+                        Finding finding = examine(turn, slot, condition, &hogs);
                         if (finding.verdict == VERDICT_SHORT) {
                                 shortlist(worst, &finding);
                                 break;
@@ -110,7 +109,7 @@ static Finding assess_stalls(const Turn *turn) {
                         continue;
                 blame(turn, finding);
                 /* On a busy host, work that slows only itself is just work. */
-                if (finding->reason == REASON_OWN_LOAD && rule_watches_host(rule))
+                if (finding->reason == REASON_OWN_LOAD && watches_host)
                         finding->verdict = VERDICT_ELSEWHERE;
                 keep_weightier(&best, finding);
         }

@@ -72,7 +72,7 @@ static double score(const Inquiry *inquiry, Slot slot) {
         case RESOURCE_MEMORY:
                 return memory_score(inquiry, slot);
         case RESOURCE_IO:
-                return disk_share(inquiry->turn, slot, inquiry->finding->family);
+                return disk_shares(inquiry->turn, slot, inquiry->finding->family).greater;
         default:
                 return cpu_share(inquiry->turn, slot, inquiry->finding->sufferer);
         }

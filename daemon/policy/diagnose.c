@@ -25,17 +25,14 @@ static bool quota_explains(const Turn *turn, Slot slot, const Finding *finding) 
                QUOTA_EXPLAINS_SHARE * finding->stall_share;
 }
 
+/* The kernel counts throttling only where the quota is set, which for a pod is its containers. */
 static bool is_at_own_quota(const Turn *turn, const Finding *finding) {
-        if (turn->cgroups[finding->sufferer].standing.is_leaf &&
-            quota_explains(turn, finding->sufferer, finding))
-                return true;
-        /* The kernel counts throttling only where the quota is set, which for a pod is its containers. */
-        if (turn->cgroups[finding->sufferer].membership.watched_by & BIT(turn->index))
-                FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots)
-                        if (quota_explains(turn, slot, finding) &&
-                            slot_is_within(turn->cgroups, slot, finding->sufferer))
-                                return true;
-        return false;
+        const Cgroup *cgroup = &turn->cgroups[finding->sufferer];
+
+        if (cgroup->membership.watched_by & BIT(turn->index))
+                return turn->rates->tracks[finding->sufferer].throttled_within_share >=
+                       QUOTA_EXPLAINS_SHARE * finding->stall_share;
+        return cgroup->standing.is_leaf && quota_explains(turn, finding->sufferer, finding);
 }
 
 static void diagnose_cpu(const Turn *turn, Finding *finding) {
@@ -49,10 +46,10 @@ static void diagnose_cpu(const Turn *turn, Finding *finding) {
 }
 
 /* The busiest disk that the sufferer uses now; failing that, has ever used; failing that, any. */
-static Device sufferers_disk(const Turn *turn, Slot sufferer, DiskLoad *ret_load) {
+static const Disk *sufferers_disk(const Turn *turn, Slot sufferer, DiskLoad *ret_load) {
         const Host *host = &turn->frame->host;
         double best = -1;
-        Device family = 0;
+        const Disk *found = NULL;
 
         *ret_load = (DiskLoad){ 0 };
         for (const Disk *disk = host->disks; disk < host->disks + host->n_disks; disk++) {
@@ -67,39 +64,44 @@ static Device sufferers_disk(const Turn *turn, Slot sufferer, DiskLoad *ret_load
 
                 if (score > best) {
                         best = score;
-                        family = disk->family;
+                        found = disk;
                         *ret_load = load;
                 }
         }
-        return family;
+        return found;
 }
 
 /* Whether whoever fills the disk does so by pulling pages into RAM, as swapping and buffered reads do. */
-static bool disk_hog_takes_memory(const Turn *turn, const Finding *finding) {
+static bool disk_hog_takes_memory(const Turn *turn, const Disk *disk, DiskHogs *hogs) {
+        size_t index = disk - turn->frame->host.disks;
         Slot hog = SLOT_NONE;
         double most = 0;
 
+        if (hogs->known[index])
+                return hogs->takes_memory[index];
         FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots) {
-                if (!turn->cgroups[slot].standing.is_leaf ||
-                    slot_is_within(turn->cgroups, slot, finding->sufferer))
+                if (!turn->cgroups[slot].standing.is_leaf)
                         continue;
-                double share = disk_share(turn, slot, finding->family);
+                double share = disk_shares(turn, slot, disk->family).greater;
                 if (share > most) {
                         most = share;
                         hog = slot;
                 }
         }
-        return hog == SLOT_NONE || most < 1 - DISK_CROWDED_OUT_SHARE ||
-               ((is_churning(turn, hog) || is_growing(turn, hog)) && !is_at_own_memory_limit(turn, hog));
+        hogs->known[index] = true;
+        return hogs->takes_memory[index] = hog == SLOT_NONE || most < 1 - DISK_CROWDED_OUT_SHARE ||
+                                           ((is_churning(turn, hog) || is_growing(turn, hog)) &&
+                                            !is_at_own_memory_limit(turn, hog));
 }
 
-static void diagnose_memory_or_io(const Turn *turn, Finding *finding) {
+static void diagnose_memory_or_io(const Turn *turn, Finding *finding, DiskHogs *hogs) {
         Slot sufferer = finding->sufferer;
-        DiskLoad disk;
+        DiskLoad load;
+        const Disk *disk = sufferers_disk(turn, sufferer, &load);
 
         while (finding->arena != SLOT_ROOT && !is_at_own_memory_limit(turn, finding->arena))
                 finding->arena = turn->cgroups[finding->arena].parent;
-        finding->family = sufferers_disk(turn, sufferer, &disk);
+        finding->family = disk ? disk->family : 0;
 
         bool memory_is_short =
                 is_at_own_memory_limit(turn, finding->arena) || host_is_reclaiming(turn->rates, turn->frame);
@@ -112,12 +114,12 @@ static void diagnose_memory_or_io(const Turn *turn, Finding *finding) {
         bool waits_for_disk = finding->condition->resource == RESOURCE_IO ||
                               rate_share(turn->rates, sufferer, stall_counter(RESOURCE_IO, STALL_SOME)) >=
                                       finding->stall_share / 2;
-        bool disk_is_busy = disk.busy_share >= DISK_BUSY_SHARE;
+        bool disk_is_busy = disk && load.busy_share >= DISK_BUSY_SHARE;
         bool crowded_out = waits_for_disk && disk_is_busy &&
-                           disk_share(turn, sufferer, finding->family) < DISK_CROWDED_OUT_SHARE;
+                           disk_shares(turn, sufferer, finding->family).lesser < DISK_CROWDED_OUT_SHARE;
 
         if (memory_is_short && wants_memory && !capped &&
-            (!crowded_out || disk_hog_takes_memory(turn, finding))) {
+            (!crowded_out || disk_hog_takes_memory(turn, disk, hogs))) {
                 conclude(finding, RESOURCE_MEMORY);
                 return;
         }
@@ -133,7 +135,7 @@ static void diagnose_memory_or_io(const Turn *turn, Finding *finding) {
                 conclude(finding, RESOURCE_IO);
 }
 
-void diagnose(const Turn *turn, Finding *finding) {
+void diagnose(const Turn *turn, Finding *finding, DiskHogs *hogs) {
         finding->arena = finding->sufferer == SLOT_ROOT ? SLOT_ROOT : turn->cgroups[finding->sufferer].parent;
 
         if (holds_explain_stall(turn->policy, turn->cgroups, finding->sufferer))
@@ -141,5 +143,5 @@ void diagnose(const Turn *turn, Finding *finding) {
         else if (finding->condition->resource == RESOURCE_CPU)
                 diagnose_cpu(turn, finding);
         else
-                diagnose_memory_or_io(turn, finding);
+                diagnose_memory_or_io(turn, finding, hogs);
 }

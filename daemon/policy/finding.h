@@ -32,12 +32,20 @@ typedef struct Finding {
         double use_share;
 } Finding;
 
+static inline double threshold_share(const Condition *condition) {
+        return (double)condition->threshold_usec / (double)condition->window_usec;
+}
+
 static inline bool finding_has_target(const Finding *finding) {
         return finding->verdict == VERDICT_SHORT && finding->reason == REASON_OK;
 }
 
 Finding assess(const Turn *turn);
-const Condition *headroom_breach(const Rule *rule, const Host *host);
+/* Worked out once for all of a frame's sufferers. Indexed like Host.disks; start with zeroes. */
+typedef struct DiskHogs {
+        bool known[HOST_DISKS_MAX];
+        bool takes_memory[HOST_DISKS_MAX];
+} DiskHogs;
 
-void diagnose(const Turn *turn, Finding *finding);
+void diagnose(const Turn *turn, Finding *finding, DiskHogs *hogs);
 void blame(const Turn *turn, Finding *finding);

@@ -26,6 +26,7 @@ uint64_t incident_tick_usec(const Incident *incident) {
                 return USEC_NEVER;
         case INCIDENT_WATCHING:
                 return MSEC(500);
+        case INCIDENT_VERIFYING:
         case INCIDENT_HOLDING:
         case INCIDENT_EASING:
                 return MSEC(250);

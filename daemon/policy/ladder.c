@@ -13,6 +13,9 @@
 /* After this many, a target is held instead. */
 #define FAILED_ENDINGS_MAX 2
 
+/* Of the sufferer's CPUs. A target that takes less is acted on only if the stall lasts. */
+#define CPU_HOG_SHARE 0.65
+
 /* Not a reason to tell: the step is in force, used up, or has just failed. */
 #define SPENT REASON_NO_STEP_LEFT
 
@@ -153,11 +156,15 @@ static Reason why_not(const Turn *turn, const Finding *finding, const Hold *hold
         return effects & EFFECT_FREES_CACHE ? why_reclaim_is_futile(turn, finding) : REASON_OK;
 }
 
-/* A target that has held its memory quietly is not ended for a moment's stall. */
-static bool needs_patience(const Turn *turn, const Finding *finding, const Action *action) {
+static bool needs_patience(const Turn *turn, const Finding *finding, const Hold *hold, const Action *action) {
+        if (turn->now_usec - turn->incident->short_since_usec >= 2 * turn->rule->step_after_usec)
+                return false;
+        /* Any job takes its fill of a CPU while it starts, and then goes on to its real work. */
+        if (finding->cause == RESOURCE_CPU)
+                return finding->use_share < CPU_HOG_SHARE && !hold_is_in_force(turn->policy, hold);
+        /* A target that has held its memory quietly is not ended for a moment's stall. */
         return (action_effects(action) & EFFECT_ENDS) && finding->cause == RESOURCE_MEMORY &&
-               finding->sufferer != SLOT_NONE && !takes_more_memory(turn, finding) &&
-               turn->now_usec - turn->incident->short_since_usec < 2 * turn->rule->step_after_usec;
+               finding->sufferer != SLOT_NONE && !takes_more_memory(turn, finding);
 }
 
 static void tell_skips(const Turn *turn, Hold *hold, const Reason reasons[], unsigned n_steps) {
@@ -213,7 +220,7 @@ void ladder_climb(const Turn *turn, const Finding *finding) {
                 cannot_end = at_kill_limit || hold->n_failed_endings >= FAILED_ENDINGS_MAX;
         }
         bool found = step < n_steps + cannot_end;
-        if (found && needs_patience(turn, finding, action_at(turn, step)))
+        if (found && needs_patience(turn, finding, hold, action_at(turn, step)))
                 return;
 
         tell_skips(turn, hold, reasons, step);

@@ -19,6 +19,12 @@
 /* Sizes are sampled when headroom has moved by this share of RAM, so that growth is known when it matters. */
 #define HEADROOM_MOVE_SHARE 0.03
 
+/* When memory is being taken and little is free, a stall may be next. Sampling for a while beforehand has
+ * the evidence ready when the trigger fires, and every moment saved is cache that need not be read back. */
+#define VIGIL_FREE_SHARE 0.2
+#define VIGIL_USEC SEC(3)
+#define VIGIL_TICK_USEC MSEC(200)
+
 Policy *policy_new(const Config *config, uint64_t seed) {
         Policy *policy = calloc(1, sizeof(*policy));
 
@@ -70,14 +76,29 @@ static uint64_t headroom_tick_usec(const Policy *policy, const Host *host) {
                        falling ? HEADROOM_TICK_FALLING_USEC : HEADROOM_TICK_MIN_USEC);
 }
 
+static uint64_t vigil_deadline_usec(Policy *policy, const Frame *frame) {
+        const Host *host = &frame->host;
+        uint64_t move_bytes = (uint64_t)(HEADROOM_MOVE_SHARE * host->ram_bytes);
+        bool is_taken = host->free_bytes + move_bytes < policy->vigil_free_bytes ||
+                        host->headroom_bytes + move_bytes < policy->vigil_headroom_bytes;
+
+        policy->vigil_free_bytes = max_u64(host->free_bytes, is_taken ? 0 : policy->vigil_free_bytes);
+        policy->vigil_headroom_bytes =
+                max_u64(host->headroom_bytes, is_taken ? 0 : policy->vigil_headroom_bytes);
+        if (is_taken && host->free_bytes < VIGIL_FREE_SHARE * host->ram_bytes)
+                policy->vigil_until_usec = frame->now_usec + VIGIL_USEC;
+        return frame->now_usec < policy->vigil_until_usec ? policy->counted_usec + VIGIL_TICK_USEC
+                                                          : USEC_NEVER;
+}
+
 static void schedule(Policy *policy, const Frame *frame, Decisions *out) {
         const Host *host = &frame->host;
         uint64_t full_usec = USEC_NEVER;
 
-        if (frame->sampling >= SAMPLE_SIZES)
-                policy->sized_headroom_bytes = host->headroom_bytes;
         if (frame->sampling == SAMPLE_FULL)
                 policy->counted_usec = frame->now_usec;
+        if (frame->sampling >= SAMPLE_SIZES)
+                policy->sized_headroom_bytes = host->headroom_bytes;
         for (unsigned r = 0; r < policy->config->n_rules; r++)
                 if (policy->incidents[r].state != INCIDENT_IDLE)
                         full_usec = min_u64(full_usec,
@@ -90,6 +111,7 @@ static void schedule(Policy *policy, const Frame *frame, Decisions *out) {
 
         out->sampling = unsized ? SAMPLE_SIZES : SAMPLE_HEADROOM;
         out->deadline_usec = frame->now_usec + (unsized ? 0 : headroom_tick_usec(policy, host));
+        full_usec = min_u64(full_usec, vigil_deadline_usec(policy, frame));
         if (full_usec <= out->deadline_usec) {
                 out->sampling = SAMPLE_FULL;
                 out->deadline_usec = full_usec;

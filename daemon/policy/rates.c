@@ -23,14 +23,6 @@ static float fade(uint64_t elapsed_usec, uint64_t fade_usec) {
         return (float)fade_usec / (float)(fade_usec + elapsed_usec);
 }
 
-uint64_t pinned_bytes(const Memory *memory) {
-        return memory->private_bytes + memory->shared_bytes + memory->swap_bytes;
-}
-
-uint64_t resident_bytes(const Memory *memory) {
-        return memory->private_bytes + memory->shared_bytes + memory->cache_bytes;
-}
-
 /* One sample's effect on a set of sums. Starting afresh, neither the old sums nor the new delta count. */
 typedef struct Blend {
         float old;
@@ -56,8 +48,16 @@ static DiskTrack advance_disk(DiskTrack track, const DiskUse *use, Blend blend) 
         return track;
 }
 
-static void count_cgroup(const Rates *rates, Track *track, const Cgroup *cgroup) {
-        Blend blend = blend_since(rates, track->counted_usec, cgroup->counted_usec);
+static bool has_changed(const Track *track, const Cgroup *cgroup) {
+        for (unsigned i = 0; i < CGROUP_DISKS_MAX; i++)
+                if (track->disks[i].last.device != cgroup->disks[i].device ||
+                    track->disks[i].last.bytes != cgroup->disks[i].bytes)
+                        return true;
+        return track->counted_usec == 0 || track->resident_bytes != resident_bytes(&cgroup->memory) ||
+               memcmp(track->counters, cgroup->counters, sizeof(track->counters)) != 0;
+}
+
+static void blend_counters(Track *track, const Cgroup *cgroup, Blend blend) {
         uint64_t resident = resident_bytes(&cgroup->memory);
         DiskTrack disks[CGROUP_DISKS_MAX];
 
@@ -65,7 +65,6 @@ static void count_cgroup(const Rates *rates, Track *track, const Cgroup *cgroup)
             less_by(cgroup->counters[COUNTER_CPU_USEC], track->counters[COUNTER_CPU_USEC]) >
                     ACTIVE_CPU_SHARE * (cgroup->counted_usec - track->counted_usec))
                 track->active_usec = cgroup->counted_usec;
-        blend_into(&track->span_usec, blend, (double)(cgroup->counted_usec - track->counted_usec));
         blend_into(&track->resident_sum, blend, (double)resident - (double)track->resident_bytes);
         for (Counter c = 0; c < COUNTER_COUNT; c++)
                 blend_into(&track->sums[c], blend, (double)less_by(cgroup->counters[c], track->counters[c]));
@@ -81,6 +80,22 @@ static void count_cgroup(const Rates *rates, Track *track, const Cgroup *cgroup)
         memcpy(track->disks, disks, sizeof(disks));
         memcpy(track->counters, cgroup->counters, sizeof(track->counters));
         track->resident_bytes = resident;
+}
+
+/* Most cgroups of a large host are idle, and have nothing left to fade. */
+static void count_cgroup(const Rates *rates, Track *track, const Cgroup *cgroup) {
+        Blend blend = blend_since(rates, track->counted_usec, cgroup->counted_usec);
+
+        if (has_changed(track, cgroup))
+                track->changed_usec = cgroup->counted_usec;
+        if (track->changed_usec != 0) {
+                bool has_faded = cgroup->counted_usec - track->changed_usec > GAP_USEC;
+
+                blend_counters(track, cgroup, has_faded ? (Blend){ 0, 0 } : blend);
+                track->changed_usec = has_faded ? 0 : track->changed_usec;
+        }
+        blend_into(&track->span_usec, blend, (double)(cgroup->counted_usec - track->counted_usec));
+        track->throttled_within_share = 0;
         track->counted_usec = cgroup->counted_usec;
 }
 
@@ -114,6 +129,8 @@ static void count_host(Rates *rates, const Frame *frame) {
         Blend blend = blend_since(rates, track->counted_usec, frame->now_usec);
 
         blend_into(&track->span_usec, blend, (double)(frame->now_usec - track->counted_usec));
+        blend_into(&track->own_cpu_sum, blend, (double)(host->own_cpu_usec - track->own_cpu_usec));
+        track->own_cpu_usec = host->own_cpu_usec;
         if (blend.new == 0) {
                 track->reclaim_seen_usec = 0;
         } else if (host->reclaimed_bytes > track->reclaimed_bytes) {
@@ -150,6 +167,17 @@ static void follow_headroom(HostTrack *track, const Frame *frame) {
         track->headroom_bytes = frame->host.headroom_bytes;
 }
 
+static void pass_throttling_up(Rates *rates, const Frame *frame) {
+        FOREACH_CGROUP(slot, frame->cgroups, frame->n_slots) {
+                if (rates->tracks[slot].sums[COUNTER_CPU_THROTTLED_USEC] == 0)
+                        continue;
+                float share = (float)rate_share(rates, slot, COUNTER_CPU_THROTTLED_USEC);
+                for (Slot up = slot; up != SLOT_NONE && share > rates->tracks[up].throttled_within_share;
+                     up = frame->cgroups[up].parent)
+                        rates->tracks[up].throttled_within_share = share;
+        }
+}
+
 void rates_update(Rates *rates, const Frame *frame) {
         follow_headroom(&rates->host, frame);
         if (frame->sampling == SAMPLE_HEADROOM)
@@ -169,6 +197,7 @@ void rates_update(Rates *rates, const Frame *frame) {
         }
         if (frame->sampling == SAMPLE_FULL) {
                 count_host(rates, frame);
+                pass_throttling_up(rates, frame);
                 rates->forget = false;
         }
 }
@@ -192,6 +221,10 @@ double rate_per_sec(const Rates *rates, Slot slot, Counter counter) {
 
 double rate_share(const Rates *rates, Slot slot, Counter counter) {
         return rate_per_sec(rates, slot, counter) / SEC(1);
+}
+
+double own_cpu_share(const Rates *rates) {
+        return per_sec(rates->host.own_cpu_sum, rates->host.span_usec) / SEC(1);
 }
 
 uint64_t idle_usec(const Rates *rates, Slot slot) {

@@ -15,13 +15,15 @@ typedef struct Track {
         uint64_t id;
 
         uint64_t counted_usec;
-        uint64_t active_usec; /* when it was last seen to use a CPU */
+        uint64_t active_usec;  /* when it was last seen to use a CPU */
+        uint64_t changed_usec; /* when any of its figures last moved; 0 once the sums are cleared */
         uint64_t counters[COUNTER_COUNT];
         uint64_t resident_bytes;
         float span_usec; /* this and the sums below fade together, so that sum / span is a rate */
         float sums[COUNTER_COUNT];
         float resident_sum;
         DiskTrack disks[CGROUP_DISKS_MAX];
+        float throttled_within_share; /* by a quota: the most of any cgroup in its subtree */
 
         uint64_t sized_usec;
         uint64_t pinned_bytes;
@@ -37,6 +39,8 @@ typedef struct HostTrack {
 
         uint64_t counted_usec;
         float span_usec;
+        uint64_t own_cpu_usec;
+        float own_cpu_sum;
         uint64_t reclaimed_bytes;
         uint64_t free_bytes;
         uint64_t reclaim_seen_usec;
@@ -75,14 +79,14 @@ double rate_per_sec(const Rates *rates, Slot slot, Counter counter);
 /* For counters of time: 0.5 is half of the time. */
 double rate_share(const Rates *rates, Slot slot, Counter counter);
 
+/* How much of one CPU reliefd's own loop takes. */
+double own_cpu_share(const Rates *rates);
+
 uint64_t idle_usec(const Rates *rates, Slot slot);
 
 /* How fast it takes pages in: what it gains plus what is taken from it. */
 double intake_bytes_per_sec(const Rates *rates, Slot slot);
 
-/* Memory that dropping caches does not give back. */
-uint64_t pinned_bytes(const Memory *memory);
-uint64_t resident_bytes(const Memory *memory);
 double growth_bytes_per_sec(const Rates *rates, Slot slot);
 double grown_bytes(const Rates *rates, Slot slot);
 

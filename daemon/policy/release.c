@@ -11,6 +11,9 @@
 /* Samples in a row: one alone may be a lock that is about to be let go. */
 #define LOCK_WAITS_TO_UNDO 2
 
+/* Needs change, so after this many times release-after a throttle is eased even with no room in sight. */
+#define PROBE_AFTER_CALMS 6
+
 static void tell_eased(const Turn *turn, const Hold *hold) {
         Event event = hold_event(turn, hold, hold->throttle_step, EVENT_ACTION, REASON_EASED);
 
@@ -136,35 +139,46 @@ void release_due_holds(const Turn *turn) {
                 give_next_job_its_turn(turn);
 }
 
-/* Undoes the hold's harshest step that is in force. Returns whether that was a thaw. */
-static bool ease(const Turn *turn, Hold *hold, bool may_thaw) {
+typedef struct Notch {
+        bool may_probe;
+        bool thawed; /* a thaw is all or nothing, so one target at a time */
+        bool eased;
+} Notch;
+
+/* Undoes the hold's harshest step that is in force. */
+static void ease(const Turn *turn, Hold *hold, Notch *notch) {
         for (unsigned step = LADDER_MAX; step-- > 0;) {
                 if (!hold_step_is_in_force(turn->policy, hold, step))
                         continue;
                 ActionType type = step_action(turn->policy->config, turn->rule, step)->type;
+                Easing easing = type == ACTION_THROTTLE ? throttle_ease(turn, hold, notch->may_probe)
+                                : type == ACTION_FREEZE && notch->thawed ? EASING_NO_ROOM
+                                                                         : EASING_DONE;
 
-                if (type == ACTION_THROTTLE && throttle_ease(turn, hold))
+                if (easing == EASING_EASED)
                         tell_eased(turn, hold);
-                else if (type != ACTION_FREEZE || may_thaw)
+                else if (easing == EASING_DONE)
                         hold_release_step(turn, hold, step, REASON_CALM);
-                return type == ACTION_FREEZE;
+                notch->thawed |= type == ACTION_FREEZE;
+                notch->eased |= easing != EASING_NO_ROOM;
+                return;
         }
-        return false;
 }
 
 void release_gradually(const Turn *turn) {
         Incident *incident = turn->incident;
         const Rule *rule = turn->rule;
         uint64_t calm_usec = turn->now_usec - incident->last_needed_usec;
-        bool thawed = false;
+        Notch notch = { .may_probe = calm_usec >= PROBE_AFTER_CALMS * rule->release_after_usec };
 
         if (calm_usec < rule->release_after_usec << incident->relapses ||
             (incident->eased_usec != 0 && turn->now_usec - incident->eased_usec < 2 * rule->step_after_usec))
                 return;
-        /* A thaw is all or nothing, so one target at a time. */
         FOREACH_HOLD(hold, turn->policy)
                 if (hold->rule == turn->index)
-                        thawed |= ease(turn, hold, !thawed);
-        incident->eased_usec = turn->now_usec;
-        incident->state = INCIDENT_EASING;
+                        ease(turn, hold, &notch);
+        if (notch.eased) {
+                incident->eased_usec = turn->now_usec;
+                incident->state = INCIDENT_EASING;
+        }
 }

@@ -11,6 +11,21 @@
 #define PENDING_MAX 32
 #define DISMISSALS_MAX 64
 
+/* Whom a throttle is for, and by which measure. */
+typedef struct Sufferer {
+        Slot slot;
+        uint64_t cgroup_id;
+        Counter counter;
+        double threshold_share;
+} Sufferer;
+
+/* Totals at one moment, for averages over longer than the rates reach. */
+typedef struct Mark {
+        uint64_t usec;
+        uint64_t stall_usec; /* the sufferer's */
+        DiskUse disk;
+} Mark;
+
 /* All that one rule has done to one target in one incident. It stays until the incident closes. */
 typedef struct Hold {
         uint32_t id; /* 0: a free entry */
@@ -26,7 +41,10 @@ typedef struct Hold {
         Device device;
         Limit unheld; /* its use before */
         Limit limit;
-        Limit last_calm; /* the limit before the latest easing; 0 if it was last tightened */
+        Limit last_calm;   /* the limit before the latest easing; 0 if it was last tightened */
+        bool has_relapsed; /* the limit is as loose as is known to be harmless */
+        Sufferer sufferer;
+        Mark since_limit;
 
         uint32_t freeze_token; /* 0: not frozen */
         unsigned freeze_step;
@@ -95,6 +113,9 @@ struct Policy {
         uint32_t last_token;
         uint64_t sized_headroom_bytes; /* when sizes were last sampled */
         uint64_t counted_usec;
+        uint64_t vigil_free_bytes; /* the most since memory was last seen to be taken */
+        uint64_t vigil_headroom_bytes;
+        uint64_t vigil_until_usec;
         Hold holds[HOLDS_MAX];
         Dismissal dismissals[DISMISSALS_MAX];
         Pending pending[PENDING_MAX];

@@ -4,9 +4,15 @@
 #include "daemon/policy/usage.h"
 
 #define EASE_FACTOR 1.5
-#define SEVERE_STALL_SHARE 0.6 /* from here, disk and CPU are cut to a quarter, not to half */
-#define SLIVER_PART 0.1        /* of its earlier use */
-#define WORTHWHILE_PART 0.9    /* a new limit must be below this part of the use */
+#define EASE_FACTOR_LEAST 1.08  /* a smaller notch is not worth a record */
+#define PROBE_FACTOR 1.15       /* beyond the room that there seems to be */
+#define DISK_FILL_SHARE 0.8     /* a fuller disk builds a queue */
+#define STALL_ALLOWED_PART 0.7  /* of the rule's threshold */
+#define FREE_RESERVE_SHARE 0.05 /* of RAM, above where the kernel starts to reclaim */
+#define SEVERE_STALL_SHARE 0.6
+#define MILD_STALL_PART 1.5 /* of the rule's threshold */
+#define SLIVER_PART 0.1     /* of its earlier use */
+#define WORTHWHILE_PART 0.9 /* a new limit must be below this part of the use */
 
 /* Below these a target could not even exit in good time. */
 #define LEAST_IO_BYTES_PER_SEC KIB(256)
@@ -53,6 +59,16 @@ static bool is_worthwhile(Limit next, Limit now) {
                next.operations < WORTHWHILE_PART * now.operations;
 }
 
+static double cut_factor(const Finding *finding, bool held) {
+        if (finding->cause == RESOURCE_MEMORY)
+                return 0.5;
+        /* A disk's queue goes as soon as it is asked less than it can do, however long that queue was. */
+        if (finding->stall_share >= SEVERE_STALL_SHARE && (held || finding->cause == RESOURCE_CPU))
+                return 0.25;
+        return held && finding->stall_share < MILD_STALL_PART * threshold_share(finding->condition) ? 0.7
+                                                                                                    : 0.5;
+}
+
 Reason throttle_tighter(const Turn *turn, const Finding *finding, const Hold *hold, const Action *action,
                         Limit *ret) {
         Limit use = current_use(turn, hold->slot, hold->cause, finding->family);
@@ -76,10 +92,9 @@ Reason throttle_tighter(const Turn *turn, const Finding *finding, const Hold *ho
         /* Writeback comes in bursts: a lull says nothing of how much the limit still lets through. */
         if (held && hold->cause != RESOURCE_MEMORY)
                 from = at_least(from, scaled(hold->limit, 0.5));
-        double factor =
-                hold->cause != RESOURCE_MEMORY && finding->stall_share >= SEVERE_STALL_SHARE ? 0.25 : 0.5;
 
-        *ret = at_least(scaled(from, factor), floor_for(turn, hold, action, held ? hold->unheld : use));
+        *ret = at_least(scaled(from, cut_factor(finding, held)),
+                        floor_for(turn, hold, action, held ? hold->unheld : use));
         return is_worthwhile(*ret, held && hold->cause != RESOURCE_MEMORY ? hold->limit : from)
                        ? REASON_OK
                        : REASON_AT_FLOOR;
@@ -92,16 +107,6 @@ bool throttle_leaves_a_sliver(const Hold *hold) {
                hold->limit.amount <= max_u64((uint64_t)(SLIVER_PART * hold->unheld.amount), least);
 }
 
-void throttle_set(const Turn *turn, const Finding *finding, Hold *hold, Limit limit) {
-        if (hold->throttle_token == 0) {
-                hold->unheld = current_use(turn, hold->slot, hold->cause, finding->family);
-                hold->device =
-                        hold->cause == RESOURCE_IO ? disk_use(turn, hold->slot, finding->family).device : 0;
-        }
-        hold->limit = limit;
-        hold->last_calm = (Limit){ 0 };
-}
-
 static Device family_of(const Host *host, Device device) {
         for (unsigned i = 0; i < host->n_disks; i++)
                 if (host->disks[i].use.device == device)
@@ -109,17 +114,108 @@ static Device family_of(const Host *host, Device device) {
         return device;
 }
 
-bool throttle_ease(const Turn *turn, Hold *hold) {
+/* Stacked devices see the same requests, so this is the busiest one's. */
+static DiskUse family_total(const Host *host, Device device) {
+        Device family = family_of(host, device);
+        DiskUse total = { 0 };
+
+        for (const Disk *disk = host->disks; disk < host->disks + host->n_disks; disk++)
+                if (disk->family == family && disk->use.bytes > total.bytes)
+                        total = disk->use;
+        return total;
+}
+
+static void mark_new_limit(const Turn *turn, Hold *hold) {
+        hold->since_limit = (Mark){
+                .usec = turn->now_usec,
+                .stall_usec = turn->cgroups[hold->sufferer.slot].counters[hold->sufferer.counter],
+                .disk = family_total(&turn->frame->host, hold->device),
+        };
+}
+
+void throttle_set(const Turn *turn, const Finding *finding, Hold *hold, Limit limit) {
+        if (hold->throttle_token == 0) {
+                hold->unheld = current_use(turn, hold->slot, hold->cause, finding->family);
+                hold->device =
+                        hold->cause == RESOURCE_IO ? disk_use(turn, hold->slot, finding->family).device : 0;
+        }
+        hold->has_relapsed = hold->throttle_token != 0 && hold->last_calm.amount != 0;
+        hold->limit = limit;
+        hold->last_calm = (Limit){ 0 };
+        hold->sufferer = (Sufferer){
+                .slot = finding->sufferer,
+                .cgroup_id = turn->cgroups[finding->sufferer].id,
+                .counter = stall_counter(finding->condition->resource, finding->condition->kind),
+                .threshold_share = threshold_share(finding->condition),
+        };
+        mark_new_limit(turn, hold);
+}
+
+/* Since the limit last changed. The target filled the disk before, so its use then is what the disk can do:
+ * in operations or in bytes, whichever is the limit. Of the other the disk can do more. */
+static double disk_fill_share(const Turn *turn, const Hold *hold) {
+        DiskUse now = family_total(&turn->frame->host, hold->device), then = hold->since_limit.disk;
+        double seconds = (double)(turn->now_usec - hold->since_limit.usec) / SEC(1);
+        double by_bytes = (double)less_by(now.bytes, then.bytes) / (double)max_u64(hold->unheld.amount, 1);
+        double by_operations = (double)less_by(now.operations, then.operations) /
+                               (double)max_u64(hold->unheld.operations, 1);
+
+        return (by_bytes < by_operations ? by_bytes : by_operations) / seconds;
+}
+
+/* By how much the target's limit could grow before the sufferer feels it again. */
+static double room_factor(const Turn *turn, const Hold *hold, Limit use) {
+        const Host *host = &turn->frame->host;
+        const Sufferer *sufferer = &hold->sufferer;
+
+        if (hold->cause == RESOURCE_MEMORY) {
+                uint64_t reserve_bytes = turn->rates->host.free_at_reclaim_bytes +
+                                         (uint64_t)(FREE_RESERVE_SHARE * host->ram_bytes);
+
+                return (double)(use.amount + less_by(host->free_bytes, reserve_bytes)) /
+                       (double)hold->limit.amount;
+        }
+        if (hold->cause == RESOURCE_IO)
+                return 1 + (DISK_FILL_SHARE - disk_fill_share(turn, hold)) * (double)hold->unheld.amount /
+                                   (double)hold->limit.amount;
+        /* The wait for a CPU grows in step with the target's use. */
+        uint64_t stall_usec = less_by(turn->cgroups[sufferer->slot].counters[sufferer->counter],
+                                      hold->since_limit.stall_usec);
+        return STALL_ALLOWED_PART * sufferer->threshold_share *
+               (double)(turn->now_usec - hold->since_limit.usec) / (double)max_u64(stall_usec, 1);
+}
+
+static bool sufferer_is_at_work(const Turn *turn, const Hold *hold) {
+        Slot slot = hold->sufferer.slot;
+
+        if (slot >= turn->frame->n_slots || turn->cgroups[slot].id != hold->sufferer.cgroup_id ||
+            !turn->cgroups[slot].populated)
+                return false;
+        if (hold->cause == RESOURCE_IO)
+                return disk_use(turn, slot, family_of(&turn->frame->host, hold->device)).operations >= 1;
+        return idle_usec(turn->rates, slot) < turn->rule->release_after_usec;
+}
+
+Easing throttle_ease(const Turn *turn, Hold *hold, bool may_probe) {
         Limit use = current_use(turn, hold->slot, hold->cause, family_of(&turn->frame->host, hold->device));
         bool binds = use.amount > hold->limit.amount / 2 || use.operations > hold->limit.operations / 2;
+        double factor = EASE_FACTOR;
 
         /* Raised to what the target had before, and still calm: the limit has nothing left to show. */
         if (!binds ||
             (hold->limit.amount >= hold->unheld.amount && hold->limit.operations >= hold->unheld.operations))
-                return false;
+                return EASING_DONE;
+        if (sufferer_is_at_work(turn, hold)) {
+                double room = hold->has_relapsed ? 0 : room_factor(turn, hold, use);
+
+                if (room < EASE_FACTOR_LEAST && !may_probe)
+                        return EASING_NO_ROOM;
+                factor = room < EASE_FACTOR_LEAST ? PROBE_FACTOR : room < factor ? room : factor;
+                mark_new_limit(turn, hold);
+        }
         hold->last_calm = hold->limit;
-        hold->limit = scaled(hold->limit, EASE_FACTOR);
-        return true;
+        hold->limit = scaled(hold->limit, factor);
+        return EASING_EASED;
 }
 
 bool throttle_make_room(const Turn *turn, Hold *hold, const Action *action) {

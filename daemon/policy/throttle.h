@@ -13,8 +13,14 @@ void throttle_set(const Turn *turn, const Finding *finding, Hold *hold, Limit li
 /* Whether so little of its use of disk or CPU is left that stopping it altogether would change nothing. */
 bool throttle_leaves_a_sliver(const Hold *hold);
 
-/* One step looser; false if the throttle can go altogether. */
-bool throttle_ease(const Turn *turn, Hold *hold);
+typedef enum Easing {
+        EASING_EASED,
+        EASING_NO_ROOM, /* looser would hurt the sufferer again, for all we know */
+        EASING_DONE,    /* the throttle can go altogether */
+} Easing;
+
+/* One notch looser. With `may_probe`, a small one even where there seems to be no room. */
+Easing throttle_ease(const Turn *turn, Hold *hold, bool may_probe);
 
 /* Memory that cannot be reclaimed would crawl for ever above memory.high. True if the limit was raised. */
 bool throttle_make_room(const Turn *turn, Hold *hold, const Action *action);

@@ -79,14 +79,14 @@ DiskLoad disk_use(const Turn *turn, Slot slot, Device family) {
         return use;
 }
 
-double disk_share(const Turn *turn, Slot slot, Device family) {
+DiskShares disk_shares(const Turn *turn, Slot slot, Device family) {
         DiskLoad disk = family_load(turn->rates, &turn->frame->host, family),
                  use = disk_use(turn, slot, family);
         double by_operations = share_of(use.operations, disk.operations),
                by_bytes = share_of(use.bytes, disk.bytes);
 
-        /* Either can be what the disk runs out of. */
-        return by_operations > by_bytes ? by_operations : by_bytes;
+        return by_operations > by_bytes ? (DiskShares){ by_bytes, by_operations }
+                                        : (DiskShares){ by_operations, by_bytes };
 }
 
 double cpu_share(const Turn *turn, Slot slot, Slot sufferer) {

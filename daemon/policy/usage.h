@@ -26,7 +26,14 @@ uint64_t reclaimable_bytes(const Turn *turn, Slot slot);
 
 /* Its use of a disk, with what it does not know of itself taken from the disk's figures. */
 DiskLoad disk_use(const Turn *turn, Slot slot, Device family);
-double disk_share(const Turn *turn, Slot slot, Device family);
+
+/* Its part of a disk's operations and of its bytes. Either can be what the disk runs out of. */
+typedef struct DiskShares {
+        double lesser;
+        double greater;
+} DiskShares;
+
+DiskShares disk_shares(const Turn *turn, Slot slot, Device family);
 
 /* Its share of the CPUs that the sufferer runs on. */
 double cpu_share(const Turn *turn, Slot slot, Slot sufferer);

@@ -5,14 +5,11 @@
 #include <string.h>
 
 #include "common/base/cleanup.h"
-#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/process.h"
 #include "daemon/sense/disks.h"
 #include "daemon/sense/pressure.h"
 
-/* How old a figure may get that seldom changes: an idle cgroup's size, the CPUs that it may use. */
-#define STALE_USEC SEC(2)
 #define MASK_SAMPLE_PROCESSES 16
 #define CHARGE_NOISE_BYTES KIB(512)
 
@@ -22,7 +19,7 @@ typedef struct Visit {
         Slot slot;
         Cgroup *cgroup;
         Node *node;
-        int fd;
+        Folder *folder;
 } Visit;
 
 static int add_process_memory(pid_t pid, void *userdata) {
@@ -42,8 +39,8 @@ static void read_swap(const Visit *visit, const char *stat) {
 
         if (!visit->reading->has_swap)
                 return;
-        file_read_number(visit->fd, "memory.swap.max", &limit_bytes);
-        file_read_number(visit->fd, "memory.swap.current", &used_bytes);
+        folder_read_number(visit->folder, "memory.swap.max", &limit_bytes);
+        folder_read_number(visit->folder, "memory.swap.current", &used_bytes);
         visit->cgroup->swap_forbidden = limit_bytes < used_bytes + MIB(1);
         visit->cgroup->memory.swap_bytes = less_by(used_bytes, text_number_after(stat, "swapcached "));
 }
@@ -54,7 +51,7 @@ static void read_memory(const Visit *visit) {
         uint64_t page_bytes = (uint64_t)getpagesize();
         Cgroup *cgroup = visit->cgroup;
         char stat[4096];
-        int r = file_read(visit->fd, "memory.stat", stat, sizeof(stat));
+        int r = folder_read(visit->folder, "memory.stat", stat, sizeof(stat));
 
         if (r < 0 && !error_is_gone(r))
                 return;
@@ -62,7 +59,7 @@ static void read_memory(const Visit *visit) {
         cgroup->has_memory_controller = r >= 0;
         cgroup->memory = (Memory){ 0 };
         if (r < 0) {
-                cgroup_each_process(visit->fd, add_process_memory, &cgroup->memory);
+                cgroup_each_process(folder_fd(visit->folder), add_process_memory, &cgroup->memory);
                 return;
         }
 
@@ -78,10 +75,13 @@ static void read_memory(const Visit *visit) {
 }
 
 static void read_size(const Visit *visit) {
-        int populated = cgroup_read_event(visit->fd, "populated ");
+        char events[64];
 
-        if (populated >= 0)
-                visit->cgroup->populated = populated;
+        /* One that is going keeps its figures until the tree hears of it. */
+        if (folder_read(visit->folder, "cgroup.events", events, sizeof(events)) < 0)
+                return;
+        visit->cgroup->populated = text_number_after(events, "populated ") != 0;
+        visit->node->size_read_usec = visit->reading->now_usec;
         read_memory(visit);
 }
 
@@ -89,8 +89,8 @@ static void read_size(const Visit *visit) {
 static void recheck_idle_size(const Visit *visit) {
         uint64_t charged_bytes = 0;
 
-        file_read_number(visit->fd, "memory.current", &charged_bytes);
-        visit->node->charge_read_usec = visit->reading->now_usec;
+        folder_read_number(visit->folder, "memory.current", &charged_bytes);
+        visit->node->size_read_usec = visit->reading->now_usec;
         if (max_u64(charged_bytes, visit->node->charged_bytes) -
                     min_u64(charged_bytes, visit->node->charged_bytes) >=
             CHARGE_NOISE_BYTES) {
@@ -102,7 +102,7 @@ static void recheck_idle_size(const Visit *visit) {
 static void read_limit_hits(const Visit *visit, const char *name, Counter counter) {
         char events[256];
 
-        if (file_read(visit->fd, name, events, sizeof(events)) >= 0)
+        if (folder_read(visit->folder, name, events, sizeof(events)) >= 0)
                 visit->cgroup->counters[counter] =
                         text_number_after(events, "high ") + text_number_after(events, "max ");
 }
@@ -122,9 +122,9 @@ static void read_disks(const Visit *visit, bool stalled) {
 
         if (stalled) {
                 visit->node->io_stalled_usec = reading->now_usec;
-                cgroup->has_io_limit = file_read(visit->fd, "io.max", limits, sizeof(limits)) > 0;
+                cgroup->has_io_limit = folder_read(visit->folder, "io.max", limits, sizeof(limits)) > 0;
         }
-        if (disks_read_cgroup(reading->host, visit->fd, cgroup->disks) == 0)
+        if (disks_read_cgroup(reading->host, visit->folder, cgroup->disks) == 0)
                 return;
 
         /* Without the io controller, ask the processes: but only of a workload that waits for a disk. */
@@ -132,7 +132,7 @@ static void read_disks(const Visit *visit, bool stalled) {
         if (reading->now_usec - visit->node->io_stalled_usec < STALE_USEC &&
             (cgroup->standing.is_leaf || cgroup->standing.target_of || cgroup->membership.watched_by)) {
                 cgroup->disks[0].device = DEVICE_UNKNOWN;
-                cgroup_each_process(visit->fd, add_process_disk_use, &cgroup->disks[0]);
+                cgroup_each_process(folder_fd(visit->folder), add_process_disk_use, &cgroup->disks[0]);
         }
 }
 
@@ -160,7 +160,7 @@ static void read_cpu_mask(const Visit *visit) {
         if (visit->reading->now_usec - visit->node->mask_read_usec < STALE_USEC)
                 return;
         visit->node->mask_read_usec = visit->reading->now_usec;
-        cgroup_each_process(visit->fd, add_process_cpus, &sample);
+        cgroup_each_process(folder_fd(visit->folder), add_process_cpus, &sample);
         visit->cgroup->cpu_mask = sample.mask;
 }
 
@@ -178,6 +178,11 @@ static void read_probes(const Visit *visit) {
         }
 }
 
+/* What a cgroup did before reliefd started says nothing about now. */
+static bool is_baseline(const Visit *visit) {
+        return visit->cgroup->counted_usec == 0 && visit->cgroup->born_usec == 0;
+}
+
 static void read_counters(const Visit *visit) {
         bool is_host = visit->slot == SLOT_ROOT && visit->reading->root_is_host, stalled[RESOURCE_COUNT];
         uint64_t *counters = visit->cgroup->counters;
@@ -186,9 +191,9 @@ static void read_counters(const Visit *visit) {
                 uint64_t *totals_usec = &counters[stall_counter(resource, STALL_SOME)],
                          before_usec = *totals_usec;
 
-                pressure_read(visit->fd, is_host, resource, totals_usec);
+                pressure_read(visit->folder, is_host, resource, totals_usec);
                 stalled[resource] = *totals_usec != before_usec;
-                visit->node->lively |= stalled[resource];
+                visit->node->lively |= stalled[resource] && !is_baseline(visit);
         }
         if (visit->reading->probes)
                 read_probes(visit);
@@ -205,73 +210,48 @@ static void read_counters(const Visit *visit) {
                 read_cpu_mask(visit);
 }
 
-static void read_cgroup(const Visit *visit, bool parent_ran) {
-        const Reading *reading = visit->reading;
-        uint64_t *counters = visit->cgroup->counters, cpu_usec = visit->node->sized_cpu_usec;
+static void read_cgroup(const Visit *visit) {
+        uint64_t *counters = visit->cgroup->counters;
         Node *node = visit->node;
-        char stat[512] = "";
+        char stat[512];
 
-        if (parent_ran && file_read(visit->fd, "cpu.stat", stat, sizeof(stat)) > 0)
-                cpu_usec = text_number_after(stat, "usage_usec ");
+        if (folder_read(visit->folder, "cpu.stat", stat, sizeof(stat)) <= 0)
+                return;
+        uint64_t cpu_usec = text_number_after(stat, "usage_usec ");
         node->ran = cpu_usec != counters[COUNTER_CPU_USEC] || visit->cgroup->counted_usec == 0;
 
         if (node->attended || cpu_usec != node->sized_cpu_usec || visit->cgroup->sized_usec == 0)
                 read_size(visit);
-        else if (reading->now_usec - node->charge_read_usec >= STALE_USEC)
+        else if (node->is_due)
                 recheck_idle_size(visit);
         node->sized_cpu_usec = cpu_usec;
 
-        if (reading->sampling == SAMPLE_FULL && (node->attended || node->ran || node->lively)) {
-                node->lively = node->ran;
+        if (visit->reading->sampling == SAMPLE_FULL && (node->attended || node->ran || node->lively)) {
+                node->lively = node->ran && !is_baseline(visit);
                 counters[COUNTER_CPU_USEC] = cpu_usec;
-                if (stat[0])
-                        counters[COUNTER_CPU_THROTTLED_USEC] = text_number_after(stat, "throttled_usec ");
+                counters[COUNTER_CPU_THROTTLED_USEC] = text_number_after(stat, "throttled_usec ");
                 read_counters(visit);
         }
 }
 
-static void visit_cgroup(const Reading *reading, Slot slot) {
+void counters_read(const Reading *reading, Slot slot) {
         Tree *tree = reading->tree;
-        Visit visit = { reading, slot, &tree->cgroups[slot], &tree->nodes[slot], -EBADF };
-        Cgroup *cgroup = visit.cgroup;
-        Node *node = visit.node;
-        bool must_look = slot == SLOT_ROOT || tree->nodes[cgroup->parent].ran || cgroup->counted_usec == 0;
+        Node *node = &tree->nodes[slot];
+        _cleanup_(folder_close) Folder folder = {
+                .kept = reading->kept,
+                .fs = tree->fs,
+                .cgroup = &tree->cgroups[slot],
+                .now_usec = reading->now_usec,
+                .is_busy = node->attended || node->lively,
+                .fd = -EBADF,
+        };
+        Visit visit = { reading, slot, &tree->cgroups[slot], node, &folder };
 
-        node->attended |= reading->sampling == SAMPLE_FULL && cgroup->membership.watched_by != 0;
-        node->ran = false;
-        if (slot == SLOT_ROOT && reading->root_is_host) {
-                node->ran = true;
-                visit.fd = tree->fs->fd;
-                if (reading->sampling == SAMPLE_FULL)
-                        read_counters(&visit);
-        } else if (must_look || node->attended || node->lively ||
-                   reading->now_usec - node->charge_read_usec >= STALE_USEC) {
-                visit.fd = cgroup_open_exactly(tree->fs, cgroup->path, cgroup->id);
-                if (visit.fd >= 0)
-                        read_cgroup(&visit, must_look || node->attended || node->lively);
-                close_and_clear(&visit.fd);
+        if (slot != SLOT_ROOT || !reading->root_is_host) {
+                read_cgroup(&visit);
+                return;
         }
-
-        /* Its own time: a frame of many cgroups is not an instant. */
-        cgroup->sized_usec = clock_now_usec();
+        node->ran = true;
         if (reading->sampling == SAMPLE_FULL)
-                cgroup->counted_usec = cgroup->sized_usec;
-        node->attended = false;
-        node->frame_usec = reading->now_usec;
-}
-
-void counters_sample(const Reading *reading) {
-        const Tree *tree = reading->tree;
-
-        /* Slots are reused, so a child can come before its parent, which must be read first. */
-        FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots) {
-                while (tree->nodes[slot].frame_usec != reading->now_usec) {
-                        Slot next = slot;
-
-                        while (next != SLOT_ROOT &&
-                               tree->nodes[tree->cgroups[next].parent].frame_usec != reading->now_usec)
-                                next = tree->cgroups[next].parent;
-                        visit_cgroup(reading, next);
-                }
-        }
+                read_counters(&visit);
 }

@@ -1,12 +1,17 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Reads the cgroups' sizes and counters. One that has not run costs one small read, and its subtree none. */
+/* Reads one cgroup's size and counters. One that has not run costs one small read. */
 
+#include "daemon/sense/kept.h"
 #include "daemon/sense/tree.h"
+
+/* How old a figure may get that seldom changes: an idle cgroup's size, the CPUs that it may use. */
+#define STALE_USEC SEC(2)
 
 typedef struct Reading {
         Tree *tree;
+        KeptFiles *kept;
         const Host *host;
         const Probes *probes; /* NULL without them */
         bool root_is_host;
@@ -15,4 +20,4 @@ typedef struct Reading {
         uint64_t now_usec;
 } Reading;
 
-void counters_sample(const Reading *reading);
+void counters_read(const Reading *reading, Slot slot);

@@ -109,6 +109,10 @@ typedef struct Update {
 
 static int update_disk(const char *line, void *userdata) {
         Update *update = userdata;
+
+        /* Loop devices that were never used come by the dozen. */
+        if (strncmp(text_skip_words(line, 3), "0 0 0 0 0 ", strlen("0 0 0 0 0 ")) == 0)
+                return 0;
         Disk now = parse_diskstats(line), *known = find_disk(update->host, now.use.device);
 
         if (now.use.operations > 0)
@@ -170,9 +174,9 @@ static int take_io_stat(const char *line, void *userdata) {
         return 0;
 }
 
-int disks_read_cgroup(const Host *host, int dir_fd, DiskUse ret[CGROUP_DISKS_MAX]) {
+int disks_read_cgroup(const Host *host, Folder *folder, DiskUse ret[CGROUP_DISKS_MAX]) {
         DiskUse uses[CGROUP_DISKS_MAX] = { 0 };
-        int r = file_each_line(dir_fd, "io.stat", take_io_stat, &(IoStat){ host, uses });
+        int r = folder_each_line(folder, "io.stat", take_io_stat, &(IoStat){ host, uses });
 
         if (r == 0)
                 memcpy(ret, uses, sizeof(uses));

@@ -7,8 +7,8 @@
 #include "common/base/cleanup.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
-#include "daemon/sense/counters.h"
 #include "daemon/sense/disks.h"
+#include "daemon/sense/round.h"
 
 int sensor_init(Sensor *sensor, const Cgroupfs *fs, const Config *config, const Probes *probes) {
         sensor->probes = probes;
@@ -20,6 +20,7 @@ int sensor_init(Sensor *sensor, const Cgroupfs *fs, const Config *config, const 
 void sensor_deinit(Sensor *sensor) {
         if (sensor->tree.fs)
                 headroom_deinit(&sensor->headroom);
+        kept_close_unused(&sensor->kept, USEC_NEVER);
         tree_deinit(&sensor->tree);
 }
 
@@ -29,9 +30,8 @@ void sensor_attend(Sensor *sensor, Slot slot) {
 
 static bool headroom_is_short(const Config *config, const Host *host) {
         for (const Rule *rule = config->rules; rule < config->rules + config->n_rules; rule++)
-                for (unsigned i = 0; i < rule->n_when && rule->mode != MODE_OFF; i++)
-                        if (host->headroom_bytes < amount_bytes(rule->when[i].headroom, host->ram_bytes))
-                                return true;
+                if (rule->mode != MODE_OFF && headroom_breach(rule, host))
+                        return true;
         return false;
 }
 
@@ -75,22 +75,26 @@ Frame *sensor_sample(Sensor *sensor, Sampling sampling, bool may_size) {
 
                 if (file_each_line(AT_FDCWD, "/proc/vmstat", add_reclaimed, &pages) >= 0)
                         frame->host.reclaimed_bytes = pages * (uint64_t)getpagesize();
+                frame->host.own_cpu_usec = clock_read_usec(CLOCK_THREAD_CPUTIME_ID);
                 disks_sample(&frame->host, &sensor->disk_topology);
         }
         if (sampling >= SAMPLE_SIZES) {
                 tree_refresh_standing(tree);
-                counters_sample(&(Reading){
+                Reading reading = {
                         .tree = tree,
+                        .kept = &sensor->kept,
                         .host = &frame->host,
                         .probes = sensor->probes,
                         .root_is_host = sensor_sees_whole_host(sensor),
                         .has_swap = sensor->headroom.swap_total_bytes > 0,
                         .sampling = sampling,
                         .now_usec = frame->now_usec,
-                });
+                };
+                round_make(&reading, &sensor->idle_cursor);
                 headroom_sample_with_swap(&sensor->headroom, &frame->host, unswappable_bytes(tree));
         }
 
+        kept_close_unused(&sensor->kept, less_by(frame->now_usec, STALE_USEC));
         tree_refresh_standing(tree);
         locks_deliver(&sensor->locks, tree, frame);
         frame->sampling = sampling;

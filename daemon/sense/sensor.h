@@ -4,12 +4,15 @@
 /* Makes Frames. Sampling neither blocks nor allocates. */
 
 #include "daemon/sense/headroom.h"
+#include "daemon/sense/kept.h"
 #include "daemon/sense/locks.h"
 
 typedef struct Sensor {
         Tree tree;
         Headroom headroom;
         Locks locks;
+        KeptFiles kept;
+        Slot idle_cursor;
         const Probes *probes;
         uint64_t disk_topology;
         Frame frame;

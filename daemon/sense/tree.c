@@ -76,7 +76,11 @@ static void add(Tree *tree, Slot parent, const char *path, int dir_fd) {
         }
         tree->first_vacant = slot + 1;
         tree->n_slots = max_u64(tree->n_slots, slot + 1);
-        tree->nodes[slot] = (Node){ 0 };
+        tree->nodes[slot] = (Node){ .first_child = SLOT_NONE, .next_sibling = SLOT_NONE };
+        if (parent != SLOT_NONE) {
+                tree->nodes[slot].next_sibling = tree->nodes[parent].first_child;
+                tree->nodes[parent].first_child = slot;
+        }
         tree->cgroups[slot] = (Cgroup){
                 .id = cgroup_id_of(dir_fd),
                 .path = path_pool_add(&tree->paths, path),
@@ -95,16 +99,25 @@ static void add(Tree *tree, Slot parent, const char *path, int dir_fd) {
         cgroup_each_child(dir_fd, sync_child, &(Scan){ tree, slot, .all_new = true });
 }
 
+static void mark_gone(Tree *tree, Slot slot) {
+        /* The kernel does not drop the watch of a removed cgroup. */
+        inotify_rm_watch(tree->inotify_fd, tree->nodes[slot].watch);
+        tree->cgroups[slot].gone = true;
+        tree->cgroups[slot].populated = false;
+        tree->n_gone++;
+        FOREACH_CHILD(child, tree, slot)
+                mark_gone(tree, child);
+}
+
 static void remove_subtree(Tree *tree, Slot top) {
-        FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots) {
-                if (!slot_is_within(tree->cgroups, slot, top))
-                        continue;
-                /* The kernel does not drop the watch of a removed cgroup. */
-                inotify_rm_watch(tree->inotify_fd, tree->nodes[slot].watch);
-                tree->cgroups[slot].gone = true;
-                tree->cgroups[slot].populated = false;
-                tree->n_gone++;
-        }
+        if (top == SLOT_ROOT)
+                return;
+        Slot *link = &tree->nodes[tree->cgroups[top].parent].first_child;
+
+        while (*link != top)
+                link = &tree->nodes[*link].next_sibling;
+        *link = tree->nodes[top].next_sibling;
+        mark_gone(tree, top);
         tree->standing_is_stale = true;
 }
 

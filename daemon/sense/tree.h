@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The cgroup tree, followed through inotify. It keeps no descriptor for each cgroup. */
+/* The cgroup tree, followed through inotify. */
 
 #include "bpf/probes.h"
 #include "common/base/cgroupfs.h"
@@ -13,6 +13,8 @@
 
 /* What the daemon notes about a cgroup and policy does not need. */
 typedef struct Node {
+        Slot first_child;
+        Slot next_sibling;
         int watch;
         bool inquired;      /* systemd has been asked about its watchdog */
         uint8_t controlled; /* resources whose controllers have been asked for, for its children */
@@ -20,10 +22,12 @@ typedef struct Node {
         bool attended; /* read in full in this frame, whatever it does */
         bool ran;      /* in this frame: false only if it is known not to have */
         bool lively;   /* it was running or stalling when last counted */
+        bool is_due;   /* for a look at its size, though it is idle */
         uint64_t frame_usec;
         uint64_t sized_cpu_usec;
+        uint64_t unexplained_usec; /* of its CPU time, by its children's */
         uint64_t charged_bytes;
-        uint64_t charge_read_usec;
+        uint64_t size_read_usec;
         uint64_t mask_read_usec;
         uint64_t io_stalled_usec;
         StallTotals probed; /* its own tasks', as last read */
@@ -44,6 +48,10 @@ typedef struct Tree {
         char own_path[CGROUP_PATH_MAX];
         char init_path[CGROUP_PATH_MAX];
 } Tree;
+
+#define FOREACH_CHILD(child, tree, parent)                                                                   \
+        for (Slot child = (tree)->nodes[parent].first_child; (child) != SLOT_NONE;                           \
+             (child) = (tree)->nodes[child].next_sibling)
 
 int tree_init(Tree *tree, const Cgroupfs *fs, const Config *config);
 void tree_deinit(Tree *tree);

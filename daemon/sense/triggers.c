@@ -33,8 +33,8 @@ static int arm(Trigger *trigger, bool on_host) {
 
         if (dir_fd < 0)
                 return -ESRCH;
-        _cleanup_close_ int fd =
-                pressure_open(dir_fd, on_host, trigger->condition.resource, O_RDWR | O_NONBLOCK);
+        _cleanup_close_ int fd = or_errno(openat(dir_fd, pressure_file(trigger->condition.resource, on_host),
+                                                 O_RDWR | O_NONBLOCK | O_CLOEXEC));
         if (fd < 0)
                 return fd == -ENOENT && faccessat(dir_fd, "cgroup.procs", F_OK, 0) < 0 ? -ESRCH : fd;
 

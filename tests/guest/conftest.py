@@ -1,44 +1,16 @@
 """Gives each test a clean guest. Tests with equal boot options run together and share a boot."""
 
 import dataclasses
-import warnings
 from collections.abc import Generator, Iterator
 from typing import Any
 
 import pytest
 
-from harness.agent import GuestLost
-from harness.guest import CommandFailed, Guest
+from harness.guest import Guest, SharedGuest
 from harness.machine import BootOptions
 from harness.reliefd import Reliefd
 
 SECOND_KERNEL = "6.12"
-
-
-class SharedGuest:
-    """Keeps at most one guest running."""
-
-    def __init__(self) -> None:
-        self._guest: Guest | None = None
-
-    def acquire(self, options: BootOptions) -> Guest:
-        if self._guest and self._guest.options == options and self._guest.reusable:
-            try:
-                self._guest.reset()
-                return self._guest
-            except (CommandFailed, GuestLost, OSError) as error:
-                console = self._guest.console_log()
-                warnings.warn(
-                    f"Rebooting the guest, which the previous test left changed: {error}\n{console}"
-                )
-        self.stop()
-        self._guest = Guest(options)
-        return self._guest
-
-    def stop(self) -> None:
-        if self._guest:
-            self._guest.stop()
-            self._guest = None
 
 
 def boot_options(item: pytest.Item) -> BootOptions:

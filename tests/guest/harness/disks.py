@@ -9,6 +9,8 @@ from .cache import GUEST_SOURCES, REPOSITORY, cached, progress, run_tool
 from .image import make_file_system
 from .programs import build_programs
 
+PRODUCT_BUILD = REPOSITORY / os.environ.get("RELIEFD_GUEST_PRODUCT", "build/release")
+
 MB = 1024 * 1024
 DATA_FILES_MB = {"web.data": 350, "flood.data": 64}
 SPARSE_FILES_MB = {"scan.data": 1536}
@@ -42,12 +44,9 @@ def build_payload(folder: Path) -> Path:
     with tarfile.open(payload, "w") as archive:
         archive.add(GUEST_SOURCES / "overlay", ".", filter=_owned_by_root)
         archive.add(build_programs(), "usr/local/bin", filter=_owned_by_root)
-        if build_folder := os.environ.get("RELIEFD_GUEST_PRODUCT", "build/release"):
-            product = folder / "product"
-            run_tool(
-                "meson", "install", "--no-rebuild", "-C", REPOSITORY / build_folder, "--destdir", product
-            )
-            archive.add(product, ".", filter=_owned_by_root)
+        product = folder / "product"
+        run_tool("meson", "install", "--no-rebuild", "-C", PRODUCT_BUILD, "--destdir", product)
+        archive.add(product, ".", filter=_owned_by_root)
     return payload
 
 

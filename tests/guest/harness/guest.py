@@ -2,6 +2,7 @@
 
 import shlex
 import time
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
@@ -123,6 +124,10 @@ class Guest:
         end_time, end_total = sample()
         return (end_total - start_total) / (end_time - start_time)
 
+    def slow_disk_number(self) -> str:
+        """As MAJOR:MINOR."""
+        return self.read(SLOW_DISK.replace("/dev", "/sys/block") + "/dev").strip()
+
     def oom_kills(self) -> list[Message]:
         return self.news("oom-kill")
 
@@ -147,3 +152,27 @@ class Guest:
 
     def stop(self) -> None:
         self._machine.stop()
+
+
+class SharedGuest:
+    """Keeps at most one guest running."""
+
+    def __init__(self) -> None:
+        self._guest: Guest | None = None
+
+    def acquire(self, options: BootOptions) -> Guest:
+        if self._guest and self._guest.options == options and self._guest.reusable:
+            try:
+                self._guest.reset()
+                return self._guest
+            except (CommandFailed, GuestLost, OSError) as error:
+                console = self._guest.console_log()
+                warnings.warn(f"Rebooting the guest, which its last user left changed: {error}\n{console}")
+        self.stop()
+        self._guest = Guest(options)
+        return self._guest
+
+    def stop(self) -> None:
+        if self._guest:
+            self._guest.stop()
+            self._guest = None

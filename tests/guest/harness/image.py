@@ -20,6 +20,7 @@ BASE_PACKAGES = """
 FLAVOURS = {
     "base": BASE_PACKAGES,
     "full": BASE_PACKAGES + ["postgresql", "gcc", "libc6-dev", "make"],
+    "peers": BASE_PACKAGES + ["earlyoom", "nohang", "systemd-oomd", "oomd"],
 }
 
 # What the packages' scripts would have linked.

@@ -1,11 +1,14 @@
-"""The seven incidents that the tests and the demo play."""
+"""The seven incidents that the tests, the demo and the benchmark play."""
 
 import enum
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from .guest import Guest
 from .unit import Unit
 from .web import Web
+
+JOB_CGROUP = "/batch.slice/job.service"
 
 
 class Outcome(enum.Enum):
@@ -32,10 +35,10 @@ class Incident:
     def start_web(self, guest: Guest) -> Web:
         return Web(guest, self.web_arguments.split(), self.web_properties)
 
-    def start_batch(self, guest: Guest) -> Unit:
+    def start_batch(self, guest: Guest, properties: Mapping[str, str] | None = None) -> Unit:
         if settings := [f"{key}={value}" for key, value in self.batch_slice_properties.items()]:
             guest.run(["systemctl", "set-property", "--runtime", "batch.slice", *settings])
-        return guest.start_unit("job.service", self.batch_command.split(), slice="batch.slice")
+        return guest.start_unit("job.service", self.batch_command.split(), "batch.slice", properties)
 
 
 INCIDENTS = {

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from .agent import USEC_PER_SEC
 from .guest import Guest
 
+WEB_CGROUP = "/system.slice/web.service"
 GOOD_PERCENT = 90
 
 

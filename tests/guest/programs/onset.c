@@ -1,22 +1,20 @@
 /* Dates the start of each of a cgroup's stalls, by polling its pressure totals. A stall starts with the
- * first tenth of a second in which it waits 10% of the time for memory, 20% for I/O or 30% for a CPU, and
- * is over after a whole second without one. */
+ * first tenth of a second in which it waits for over the given percentage of the time, and is over after
+ * half a second without one. */
 #include <err.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "clock.h"
 #include "options.h"
 #include "report.h"
+#include "watcher.h"
 
 #define TICK_USEC (100 * USEC_PER_MSEC)
-#define RESOURCES 3
+#define PAUSE_USEC (500 * USEC_PER_MSEC)
 
 static uint64_t read_total_usec(int fd) {
         char text[256] = "";
@@ -27,23 +25,24 @@ static uint64_t read_total_usec(int fd) {
 }
 
 int main(int argc, char *argv[]) {
-        static const char *const names[RESOURCES] = { "memory", "io", "cpu" };
-        static const uint64_t tenths[RESOURCES] = { 1, 2, 3 };
         const char *cgroup = "";
-        uint64_t totals_usec[RESOURCES], last_stall_usec = 0;
+        uint64_t percents[RESOURCES] = { 0 }, totals_usec[RESOURCES], last_stall_usec = 0;
+        const Option options[] = {
+                { "--cgroup", .text = &cgroup },
+                { "--memory", .number = &percents[0] },
+                { "--io", .number = &percents[1] },
+                { "--cpu", .number = &percents[2] },
+                { 0 },
+        };
         int fds[RESOURCES];
 
-        options_parse(argc, argv, (const Option[]){ { "--cgroup", .text = &cgroup }, { 0 } });
+        options_parse(argc, argv, options);
         for (int i = 0; i < RESOURCES; i++) {
-                char path[1024];
-
-                snprintf(path, sizeof(path), "/sys/fs/cgroup%s/%s.pressure", cgroup, names[i]);
-                fds[i] = open(path, O_RDONLY | O_CLOEXEC);
+                fds[i] = pressure_open(cgroup, resource_names[i], O_RDONLY);
                 totals_usec[i] = read_total_usec(fds[i]);
         }
         report("stall_usec=0");
-        if (mlockall(MCL_CURRENT) < 0 || sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 2 }) < 0)
-                err(EXIT_FAILURE, "locking memory and taking priority");
+        stay_alert();
 
         for (;;) {
                 uint64_t began_usec = now_usec();
@@ -52,10 +51,12 @@ int main(int argc, char *argv[]) {
                 for (int i = 0; i < RESOURCES; i++) {
                         uint64_t before_usec = totals_usec[i];
 
-                        totals_usec[i] = read_total_usec(fds[i]);
-                        if ((totals_usec[i] - before_usec) * 10 <= (now_usec() - began_usec) * tenths[i])
+                        if (percents[i] == 0)
                                 continue;
-                        if (began_usec - last_stall_usec > USEC_PER_SEC)
+                        totals_usec[i] = read_total_usec(fds[i]);
+                        if ((totals_usec[i] - before_usec) * 100 <= (now_usec() - began_usec) * percents[i])
+                                continue;
+                        if (began_usec - last_stall_usec > PAUSE_USEC)
                                 report("stall_usec=%" PRIu64, began_usec);
                         last_stall_usec = began_usec;
                 }

@@ -1,0 +1,126 @@
+"""Plays the incidents against reliefd, its peers and an oracle, and measures reliefd's costs.
+
+It resumes where it stopped. A run is played again only if its daemon's build or settings have changed.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+import costs
+import report
+from daemons import DAEMONS
+from harness.agent import GuestLost
+from harness.cache import REPOSITORY, BuildError, progress
+from harness.guest import CommandFailed
+from harness.incidents import INCIDENTS
+from results import Results
+from scaling import count_instructions
+from schedule import FINAL_SEEDS, HEAT_SEED, Entry, Runner, finals, heat
+
+TUNING_SEED = 1
+
+GUEST_COSTS = {
+    "idle": (costs.CROWDED_HOST, costs.measure_idle),
+    "reactions": (costs.REACTION_HOST, costs.measure_reactions_msec),
+    "probes": (costs.PROBE_HOST, costs.measure_probe_work),
+}
+COSTS = [*GUEST_COSTS, "scaling"]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument(
+        "--incident", action="append", choices=INCIDENTS, help="only this one; may be repeated"
+    )
+    parser.add_argument("--daemon", action="append", choices=DAEMONS, help="only this one; may be repeated")
+    part = parser.add_mutually_exclusive_group()
+    part.add_argument(
+        "--quick", action="store_true", help="reliefd alone, on a tuning seed: about ten minutes"
+    )
+    part.add_argument("--costs", nargs="*", choices=COSTS, help="only these costs, or all of them")
+    part.add_argument("--report", action="store_true", help="measure nothing, and show what there is")
+    parser.add_argument("--seed", type=int, help=f"for --quick, in place of {TUNING_SEED}")
+    parser.add_argument(
+        "--results", type=Path, default=REPOSITORY / "build/bench/results.json", metavar="FILE"
+    )
+    arguments = parser.parse_args()
+    if arguments.seed is not None and not arguments.quick:
+        parser.error("--seed goes with --quick")
+    if arguments.seed in (HEAT_SEED, *FINAL_SEEDS):
+        parser.error(f"seed {arguments.seed} is reported on, so tune on another")
+    return arguments
+
+
+def measure_costs(runner: Runner, names: list[str]) -> None:
+    for name in names:
+        if runner.results.cost(name):
+            continue
+        if name in GUEST_COSTS:
+            runner.results.add_cost(name, runner.in_guest(f"Costs: {name}", *GUEST_COSTS[name]))
+        else:
+            with progress("Counting instructions"):
+                runner.results.add_cost(name, count_instructions())
+
+
+def measure(runner: Runner, arguments: argparse.Namespace) -> None:
+    incidents = arguments.incident or list(INCIDENTS)
+    daemons = arguments.daemon or (["reliefd"] if arguments.quick else list(DAEMONS))
+
+    if arguments.costs is not None:
+        measure_costs(runner, arguments.costs or COSTS)
+    elif arguments.quick:
+        seed = arguments.seed or TUNING_SEED
+        runner.play_missing("Run", [Entry(name, seed, daemon) for name in incidents for daemon in daemons])
+        runner.find_missing_limits(incidents, [seed])
+    else:
+        runner.play_missing("Heat", [entry for entry in heat(incidents) if entry.daemon in daemons])
+        runner.play_missing(
+            "Final", [entry for entry in finals(runner.results, incidents) if entry.daemon in daemons]
+        )
+        runner.find_missing_limits(incidents, FINAL_SEEDS)
+        if not (arguments.incident or arguments.daemon):
+            measure_costs(runner, COSTS)
+
+
+def show(results: Results, arguments: argparse.Namespace) -> None:
+    if arguments.costs is not None:
+        print(report.target_table(results))
+        return
+    seed = (arguments.seed or TUNING_SEED) if arguments.quick else HEAT_SEED
+    if arguments.quick:
+        print(report.detail_table(results, [seed]))
+    else:
+        tables = (
+            report.heat_table(results),
+            report.detail_table(results, FINAL_SEEDS),
+            report.target_table(results),
+        )
+        print(*tables, sep="\n\n")
+    plot = results.path.with_name(f"health-{seed}.png")
+    plot.parent.mkdir(parents=True, exist_ok=True)
+    report.plot_health(results, seed, plot)
+    print(f"\nFigures: {results.path}\nPlot: {plot}", file=sys.stderr)
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    try:
+        results = Results(arguments.results)
+    except ValueError as error:
+        sys.exit(f"bench: {arguments.results}: {error}")
+    runner = Runner(results)
+    try:
+        if not arguments.report:
+            measure(runner, arguments)
+    except (BuildError, CommandFailed, GuestLost, RuntimeError, TimeoutError) as error:
+        sys.exit("\n".join([f"bench: {error}", *getattr(error, "__notes__", []), "Run it again to go on."]))
+    except KeyboardInterrupt:
+        sys.exit(130)
+    finally:
+        runner.guests.stop()
+    show(results, arguments)
+
+
+if __name__ == "__main__":
+    main()

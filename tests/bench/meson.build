@@ -1,0 +1,1 @@
+executable('decision', 'decision.c', dependencies: [actions, config, policy], build_by_default: false)

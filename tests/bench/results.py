@@ -1,0 +1,62 @@
+"""The results so far, in a JSON file that is rewritten after each measurement."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from daemons import DAEMONS
+from limits import BestLimit
+from play import Run
+from variants import variant_of
+
+FORMAT_VERSION = 1
+
+
+def fingerprint(incident: str, seed: int, daemon: str = "none") -> str:
+    settings = repr(variant_of(incident, seed)) + DAEMONS[daemon].settings()
+    return hashlib.sha256(settings.encode()).hexdigest()[:12]
+
+
+class Results:
+    """An entry that was measured with another build, or with other settings, counts as missing."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._data: dict[str, Any] = {"version": FORMAT_VERSION, "runs": {}, "limits": {}, "costs": {}}
+        if path.exists():
+            self._data = json.loads(path.read_text())
+        if self._data["version"] != FORMAT_VERSION:
+            raise ValueError(f"it has format {self._data['version']}: move it away to start afresh")
+
+    def get(self, table: str, key: str, stamp: str) -> Any:
+        entry = self._data[table].get(key)
+        return entry["figures"] if entry and entry["fingerprint"] == stamp else None
+
+    def put(self, table: str, key: str, stamp: str, figures: object) -> None:
+        self._data[table][key] = {"fingerprint": stamp, "figures": figures}
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        draft = self.path.with_suffix(".new")
+        draft.write_text(json.dumps(self._data, indent=1) + "\n")
+        draft.replace(self.path)
+
+    def run(self, incident: str, seed: int, daemon: str) -> Run | None:
+        figures = self.get("runs", f"{incident} {seed} {daemon}", fingerprint(incident, seed, daemon))
+        return Run(**figures) if figures else None
+
+    def add_run(self, incident: str, seed: int, daemon: str, run: Run) -> None:
+        self.put("runs", f"{incident} {seed} {daemon}", fingerprint(incident, seed, daemon), asdict(run))
+
+    def limit(self, incident: str, seed: int) -> BestLimit | None:
+        figures = self.get("limits", f"{incident} {seed}", fingerprint(incident, seed))
+        return BestLimit(**figures) if figures else None
+
+    def add_limit(self, incident: str, seed: int, limit: BestLimit) -> None:
+        self.put("limits", f"{incident} {seed}", fingerprint(incident, seed), asdict(limit))
+
+    def cost(self, name: str) -> Any:
+        return self.get("costs", name, fingerprint("calm", 0, "reliefd"))
+
+    def add_cost(self, name: str, figures: object) -> None:
+        self.put("costs", name, fingerprint("calm", 0, "reliefd"), figures)
