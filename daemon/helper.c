@@ -9,6 +9,7 @@
 
 #include "actions/command.h"
 #include "common/base/log.h"
+#include "daemon/residence.h"
 #include "daemon/sense/tree.h"
 #include "systemd/units.h"
 
@@ -61,6 +62,7 @@ static _Noreturn void serve(int fd, const Cgroupfs *fs, pid_t daemon_pid) {
         Errand errand;
 
         prctl(PR_SET_NAME, "reliefd-helper");
+        residence_shed();
 
         while (recv(fd, &errand, sizeof(errand), 0) == sizeof(errand)) {
                 ErrandReply reply = { .kind = errand.kind, .id = errand.id };

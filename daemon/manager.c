@@ -330,6 +330,7 @@ int manager_run(const ManagerOptions *options) {
         /* Never freed: a thread that is stuck in the kernel may still be using it at exit. */
         static Manager manager;
 
+        residence_refuse_huge_pages();
         manager.config = options->config;
         manager.fs = options->fs;
         int r = reporter_start(&manager.reporter);

@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include "common/base/limitation.h"
 #include "common/base/log.h"
@@ -49,9 +50,17 @@ static int settle_object(struct dl_phdr_info *object, size_t size, void *userdat
         return 0;
 }
 
-void residence_lock_memory(void) {
+void residence_refuse_huge_pages(void) {
+        prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+}
+
+void residence_shed(void) {
         malloc_trim(0);
         dl_iterate_phdr(settle_object, &(bool){ false });
+}
+
+void residence_lock_memory(void) {
+        residence_shed();
         if (mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) < 0) {
                 limitation_set(
                         LIMITATION_MEMORY_LOCK,

@@ -8,6 +8,13 @@
 /* Call first: it decides how the heap grows. */
 void residence_prepare(void);
 
+/* Before the large tables are touched, or each would take 2 MiB for the few pages in use. Children inherit
+ * it. */
+void residence_refuse_huge_pages(void);
+
+/* Gives back the heap and the libraries' pages that only starting up needed. */
+void residence_shed(void);
+
 /* Gives back what only start-up needed, then locks the code that an emergency runs and every page that is
  * touched from now on. */
 void residence_lock_memory(void);

@@ -37,7 +37,7 @@ typedef enum EventType {
         X(STEADY, "steady", "at its pace, memory is not about to run out")                                   \
         /* A step is skipped. */                                                                             \
         X(NOT_ALLOWED, "not-allowed", "its group does not allow it")                                         \
-        X(NO_SWAP, "no-swap", "its memory is not cache, and there is no swap to move it to")                 \
+        X(NO_SWAP, "no-swap", "its memory is not cache, and there is too little swap to take it")            \
         X(AT_FLOOR, "at-floor", "it is down to the floor already")                                           \
         X(NEGLIGIBLE, "negligible", "its throttle leaves it too little to matter")                           \
         X(FREES_NOTHING, "frees-nothing", "that would not free the memory that is missing")                  \

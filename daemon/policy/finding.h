@@ -36,6 +36,10 @@ static inline double threshold_share(const Condition *condition) {
         return (double)condition->threshold_usec / (double)condition->window_usec;
 }
 
+static inline bool stall_is_mild(const Finding *finding) {
+        return finding->stall_share < 1.5 * threshold_share(finding->condition);
+}
+
 static inline bool finding_has_target(const Finding *finding) {
         return finding->verdict == VERDICT_SHORT && finding->reason == REASON_OK;
 }

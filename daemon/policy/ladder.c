@@ -159,9 +159,12 @@ static Reason why_not(const Turn *turn, const Finding *finding, const Hold *hold
 static bool needs_patience(const Turn *turn, const Finding *finding, const Hold *hold, const Action *action) {
         if (turn->now_usec - turn->incident->short_since_usec >= 2 * turn->rule->step_after_usec)
                 return false;
+        /* Near its threshold, a workload has its bad moments whatever the target does. */
+        if (finding->cause != RESOURCE_MEMORY && hold_is_in_force(turn->policy, hold))
+                return stall_is_mild(finding);
         /* Any job takes its fill of a CPU while it starts, and then goes on to its real work. */
         if (finding->cause == RESOURCE_CPU)
-                return finding->use_share < CPU_HOG_SHARE && !hold_is_in_force(turn->policy, hold);
+                return finding->use_share < CPU_HOG_SHARE;
         /* A target that has held its memory quietly is not ended for a moment's stall. */
         return (action_effects(action) & EFFECT_ENDS) && finding->cause == RESOURCE_MEMORY &&
                finding->sufferer != SLOT_NONE && !takes_more_memory(turn, finding);

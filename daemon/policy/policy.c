@@ -124,6 +124,9 @@ static void decisions_clear(Decisions *decisions) {
 
 void policy_step(Policy *policy, const Frame *frame, Decisions *ret) {
         decisions_clear(ret);
+        for (unsigned r = 0; r < policy->config->n_rules; r++)
+                if ((frame->fired_rules & BIT(r)) && policy->incidents[r].state == INCIDENT_IDLE)
+                        rates_expect_stall(&policy->rates, frame->now_usec);
         rates_update(&policy->rates, frame);
         steps_tell_results(policy, frame, ret);
         for (unsigned r = 0; r < policy->config->n_rules; r++) {

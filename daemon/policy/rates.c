@@ -131,7 +131,7 @@ static void count_host(Rates *rates, const Frame *frame) {
         blend_into(&track->span_usec, blend, (double)(frame->now_usec - track->counted_usec));
         blend_into(&track->own_cpu_sum, blend, (double)(host->own_cpu_usec - track->own_cpu_usec));
         track->own_cpu_usec = host->own_cpu_usec;
-        if (blend.new == 0) {
+        if (blend.new == 0 && !rates->keeps_reclaim) {
                 track->reclaim_seen_usec = 0;
         } else if (host->reclaimed_bytes > track->reclaimed_bytes) {
                 track->reclaim_seen_usec = frame->now_usec;
@@ -198,12 +198,20 @@ void rates_update(Rates *rates, const Frame *frame) {
         if (frame->sampling == SAMPLE_FULL) {
                 count_host(rates, frame);
                 pass_throttling_up(rates, frame);
-                rates->forget = false;
+                rates->forget = rates->keeps_reclaim = false;
         }
 }
 
 void rates_forget(Rates *rates) {
         rates->forget = true;
+        rates->keeps_reclaim = false;
+}
+
+void rates_expect_stall(Rates *rates, uint64_t now_usec) {
+        uint64_t age_usec = now_usec - rates->host.counted_usec;
+
+        if (!rates->forget && age_usec > RATE_FADE_USEC && age_usec <= GAP_USEC)
+                rates->forget = rates->keeps_reclaim = true;
 }
 
 bool rates_are_ready(const Rates *rates) {

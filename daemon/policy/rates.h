@@ -54,6 +54,7 @@ typedef struct HostTrack {
 
 typedef struct Rates {
         bool forget;
+        bool keeps_reclaim; /* what is known of it, while the rest is forgotten */
         HostTrack host;
         Track tracks[CGROUPS_MAX];
 } Rates;
@@ -70,6 +71,9 @@ void rates_update(Rates *rates, const Frame *frame);
 
 /* Drops the evidence so far: it dates from before a step had its effect. */
 void rates_forget(Rates *rates);
+
+/* A stall has just begun. A long interval that is mostly from before it would water the evidence down. */
+void rates_expect_stall(Rates *rates, uint64_t now_usec);
 
 /* Whether enough time has been seen to judge a stall. */
 bool rates_are_ready(const Rates *rates);

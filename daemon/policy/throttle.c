@@ -10,7 +10,6 @@
 #define STALL_ALLOWED_PART 0.7  /* of the rule's threshold */
 #define FREE_RESERVE_SHARE 0.05 /* of RAM, above where the kernel starts to reclaim */
 #define SEVERE_STALL_SHARE 0.6
-#define MILD_STALL_PART 1.5 /* of the rule's threshold */
 #define SLIVER_PART 0.1     /* of its earlier use */
 #define WORTHWHILE_PART 0.9 /* a new limit must be below this part of the use */
 
@@ -63,10 +62,9 @@ static double cut_factor(const Finding *finding, bool held) {
         if (finding->cause == RESOURCE_MEMORY)
                 return 0.5;
         /* A disk's queue goes as soon as it is asked less than it can do, however long that queue was. */
-        if (finding->stall_share >= SEVERE_STALL_SHARE && (held || finding->cause == RESOURCE_CPU))
-                return 0.25;
-        return held && finding->stall_share < MILD_STALL_PART * threshold_share(finding->condition) ? 0.7
-                                                                                                    : 0.5;
+        if (finding->cause == RESOURCE_IO && !held)
+                return 0.6;
+        return finding->stall_share >= SEVERE_STALL_SHARE ? 0.25 : held && stall_is_mild(finding) ? 0.7 : 0.5;
 }
 
 Reason throttle_tighter(const Turn *turn, const Finding *finding, const Hold *hold, const Action *action,
@@ -75,7 +73,14 @@ Reason throttle_tighter(const Turn *turn, const Finding *finding, const Hold *ho
         bool held = hold->throttle_token != 0;
 
         if (hold->cause == RESOURCE_MEMORY) {
-                if (reclaimable_bytes(turn, hold->slot) < use.amount / 3)
+                const Memory *memory = &turn->cgroups[hold->slot].memory;
+                uint64_t reclaimable = reclaimable_bytes(turn, hold->slot);
+
+                /* Swap that cannot take even what it has now would soon be full, with the sufferer's disk
+                 * time spent. */
+                if (!held && is_growing(turn, hold->slot) && reclaimable < use.amount)
+                        reclaimable = memory->cache_bytes;
+                if (reclaimable < use.amount / 3)
                         return held ? REASON_AT_FLOOR : REASON_NO_SWAP;
                 if (finding->sufferer == SLOT_NONE)
                         return REASON_FREES_NOTHING;
@@ -135,7 +140,11 @@ static void mark_new_limit(const Turn *turn, Hold *hold) {
 
 void throttle_set(const Turn *turn, const Finding *finding, Hold *hold, Limit limit) {
         if (hold->throttle_token == 0) {
+                DiskLoad disk = family_load(turn->rates, &turn->frame->host, finding->family);
+
                 hold->unheld = current_use(turn, hold->slot, hold->cause, finding->family);
+                hold->disk_capacity =
+                        (Limit){ max_u64((uint64_t)disk.bytes, 1), max_u64((uint64_t)disk.operations, 1) };
                 hold->device =
                         hold->cause == RESOURCE_IO ? disk_use(turn, hold->slot, finding->family).device : 0;
         }
@@ -151,14 +160,13 @@ void throttle_set(const Turn *turn, const Finding *finding, Hold *hold, Limit li
         mark_new_limit(turn, hold);
 }
 
-/* Since the limit last changed. The target filled the disk before, so its use then is what the disk can do:
- * in operations or in bytes, whichever is the limit. Of the other the disk can do more. */
+/* Since the limit last changed. The disk was full of operations or of bytes; of the other it can do more. */
 static double disk_fill_share(const Turn *turn, const Hold *hold) {
         DiskUse now = family_total(&turn->frame->host, hold->device), then = hold->since_limit.disk;
         double seconds = (double)(turn->now_usec - hold->since_limit.usec) / SEC(1);
-        double by_bytes = (double)less_by(now.bytes, then.bytes) / (double)max_u64(hold->unheld.amount, 1);
-        double by_operations = (double)less_by(now.operations, then.operations) /
-                               (double)max_u64(hold->unheld.operations, 1);
+        double by_bytes = (double)less_by(now.bytes, then.bytes) / (double)hold->disk_capacity.amount;
+        double by_operations =
+                (double)less_by(now.operations, then.operations) / (double)hold->disk_capacity.operations;
 
         return (by_bytes < by_operations ? by_bytes : by_operations) / seconds;
 }

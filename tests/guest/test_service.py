@@ -32,6 +32,14 @@ def wait_message(reliefd, words):
     )
 
 
+def test_daemon_takes_no_huge_pages(guest, reliefd):
+    """The kernel would round each sparsely used table up to 2 MiB, all of it locked."""
+    assert "[always]" in guest.read("/sys/kernel/mm/transparent_hugepage/enabled")
+    reliefd.start()
+
+    assert "THP_enabled:\t0" in guest.read(f"/proc/{reliefd.pid()}/status")
+
+
 @pytest.mark.short
 def test_fresh_install_is_protected_and_says_that_it_changes_nothing(guest, reliefd):
     assert "is not running" in guest.run("reliefctl status", check=False).stderr

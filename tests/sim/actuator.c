@@ -129,8 +129,8 @@ static void set_knob(Workload *workload, const Claim *claim, const Deed *deed) {
         else if (claim->knob == KNOB_CPU_MAX)
                 tighten(&caps->cpus, (double)claim->limit.amount / SEC(1));
         else if (claim->knob == KNOB_IO_MAX && claim->device == MACHINE_DISK)
-                tighten(&caps->operations_per_sec,
-                        lesser((double)claim->limit.operations, claim->limit.amount / DISK_OPERATION_BYTES));
+                tighten(&caps->operations_per_sec, lesser((double)claim->limit.operations,
+                                                          claim->limit.amount / request_bytes(workload)));
 }
 
 static void reconcile_claims(const Actuator *actuator, Machine *machine, const Decisions *decisions) {

@@ -226,6 +226,7 @@ static void account(Tick *tick) {
                         for (Counter c = COUNTER_PROBE_MEMSTALL_USEC; c < COUNTER_COUNT; c++)
                                 totals->counters[c] += share->counters[c];
                         totals->disk_operations += share->disk_operations;
+                        totals->disk_bytes += share->disk_operations * request_bytes(workload);
                         for (Resource r = 0; r < RESOURCE_COUNT; r++)
                                 stalls[up][r] = greater(stalls[up][r], workload->stall_share[r]);
                         share->counters[COUNTER_OWN_LIMIT_HITS] = 0;

@@ -126,7 +126,7 @@ static DiskUse disk_use_of(const Totals *totals) {
         return (DiskUse){
                 .device = MACHINE_DISK,
                 .operations = (uint64_t)totals->disk_operations,
-                .bytes = (uint64_t)(totals->disk_operations * DISK_OPERATION_BYTES),
+                .bytes = (uint64_t)totals->disk_bytes,
         };
 }
 
@@ -144,6 +144,7 @@ static void sample_counters(Machine *machine, Host *host) {
                 cgroup->counted_usec = machine->now_usec;
         }
         host->reclaimed_bytes = (uint64_t)machine->reclaimed_bytes;
+        host->own_cpu_usec = (uint64_t)(machine->daemon_cpu_share * machine->now_usec);
         host->disks[host->n_disks++] = (Disk){
                 .use = disk_use_of(&machine->totals[SLOT_ROOT]),
                 .family = MACHINE_DISK,

@@ -20,6 +20,7 @@ typedef struct Demand {
         double touch_bytes_per_sec;
         bool file_is_sparse; /* a miss costs no I/O */
         double direct_operations_per_sec;
+        bool requests_are_small;
         double cpus;
         bool outweighs_others; /* for the CPUs */
         bool waits_on_ring;    /* in iowait, with no request to any disk */
@@ -53,6 +54,7 @@ typedef struct Workload {
 typedef struct Totals {
         double counters[COUNTER_COUNT];
         double disk_operations;
+        double disk_bytes;
 } Totals;
 
 typedef struct Machine {
@@ -61,6 +63,7 @@ typedef struct Machine {
         double ram_bytes;
         double swap_bytes;
         unsigned n_cpus;
+        double daemon_cpu_share; /* only reported: it takes nothing from the workloads */
         bool has_probes;
         bool probes_are_blind; /* they see no stall, whatever PSI says */
         bool disk_is_degraded; /* always busy, however little it is asked */
@@ -103,6 +106,10 @@ double machine_headroom_bytes(const Machine *machine);
 /* Fills in what the daemon would read. Call machine_forget_gone() once policy has seen the frame. */
 void machine_sample(Machine *machine, Sampling sampling, Frame *frame);
 void machine_forget_gone(Machine *machine);
+
+static inline double request_bytes(const Workload *workload) {
+        return workload->demand.requests_are_small ? KIB(4) : DISK_OPERATION_BYTES;
+}
 
 static inline double lesser(double a, double b) {
         return a < b ? a : b;

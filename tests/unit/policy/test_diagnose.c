@@ -91,6 +91,45 @@ static void test_capped_service_can_still_be_starved_of_disk(void **state UNUSED
         expect_incident("io", RESOURCE_IO, CONFIRM_EBPF, SEC(1));
 }
 
+static void test_capped_service_with_most_of_the_bytes_can_be_starved_of_operations(void **state UNUSED) {
+        boot("");
+        web->own_caps.memory_bytes = MIB(395);
+        run(SEC(5));
+        start(JOB, (Demand){ .direct_operations_per_sec = 420, .requests_are_small = true });
+        expect_incident("io", RESOURCE_IO, CONFIRM_EBPF, SEC(1));
+}
+
+static Workload *crowd_the_cpus_a_little(void) {
+        web->demand.cpus = 1.4;
+        return start(JOB, (Demand){ .cpus = 1.2, .outweighs_others = true });
+}
+
+static void test_job_that_is_busy_only_while_it_starts_is_left_alone(void **state UNUSED) {
+        boot("");
+        Workload *job = crowd_the_cpus_a_little();
+
+        run(MSEC(1500));
+        job->demand.cpus = 0.1;
+        run(SEC(15));
+        assert_untouched();
+        job->demand.cpus = 1.2;
+        expect("action throttle ok", SEC(4));
+}
+
+static void test_wait_for_our_own_sampling_is_no_incident(void **state UNUSED) {
+        boot("");
+        sim->machine.daemon_cpu_share = 0.2;
+        crowd_the_cpus_a_little();
+        run(SEC(15));
+        assert_null(find_told("incident", "cpu"));
+}
+
+static void test_evidence_is_ready_when_a_leak_starts_to_hurt(void **state UNUSED) {
+        boot("[rule explain]\nmode = off\n");
+        start(JOB, leak);
+        assert_true(expect("action terminate ok", SEC(30))->event.reaction_usec < MSEC(150));
+}
+
 static void test_capped_thrasher_is_a_disk_hog(void **state UNUSED) {
         boot("");
         start(JOB, (Demand){ .file_bytes = GIB(1), .touch_bytes_per_sec = MIB(200) })->own_caps.memory_bytes =
@@ -149,6 +188,10 @@ int main(void) {
                 POLICY_TEST(test_refilling_cache_is_dismissed),
                 POLICY_TEST(test_stall_under_our_hold_is_dismissed),
                 POLICY_TEST(test_capped_service_can_still_be_starved_of_disk),
+                POLICY_TEST(test_capped_service_with_most_of_the_bytes_can_be_starved_of_operations),
+                POLICY_TEST(test_job_that_is_busy_only_while_it_starts_is_left_alone),
+                POLICY_TEST(test_wait_for_our_own_sampling_is_no_incident),
+                POLICY_TEST(test_evidence_is_ready_when_a_leak_starts_to_hurt),
                 POLICY_TEST(test_capped_thrasher_is_a_disk_hog),
                 POLICY_TEST(test_nothing_is_done_while_the_probes_disagree),
                 POLICY_TEST(test_confirm_psi_ignores_the_probes),

@@ -49,6 +49,14 @@ static void test_leak_is_throttled_first_where_there_is_swap(void **state UNUSED
         assert_int_equal(expect("action", SEC(30))->event.action, ACTION_THROTTLE);
 }
 
+static void test_leak_is_not_throttled_into_a_swap_that_is_too_small(void **state UNUSED) {
+        boot("");
+        sim->machine.swap_bytes = MIB(400);
+        start(JOB, leak);
+        expect("skipped throttle no-swap", SEC(40));
+        assert_not_told("action throttle");
+}
+
 static void test_throttle_is_tightened_to_its_floor_before_a_freeze(void **state UNUSED) {
         boot("[action throttle]\nfloor = 30%\n[rule cpu]\nwhen = cpu some 50ms/500ms\n");
         web->demand.cpus = 1.95;
@@ -293,6 +301,7 @@ int main(void) {
                 POLICY_TEST(test_spin_is_throttled),
                 POLICY_TEST(test_plateau_skips_to_terminate_with_reasons),
                 POLICY_TEST(test_leak_is_throttled_first_where_there_is_swap),
+                POLICY_TEST(test_leak_is_not_throttled_into_a_swap_that_is_too_small),
                 POLICY_TEST(test_throttle_is_tightened_to_its_floor_before_a_freeze),
                 POLICY_TEST(test_kill_follows_an_unheeded_terminate_after_its_wait),
                 POLICY_TEST(test_wait_is_cut_short_when_memory_runs_out),

@@ -55,6 +55,39 @@ static void test_binding_throttle_is_eased_in_steps(void **state UNUSED) {
         expect("released throttle calm", SEC(10));
 }
 
+/* Returns the limit that it settles on. */
+static Limit expect_no_relapse(Demand demand) {
+        start(JOB, demand);
+        expect("action throttle ok", SEC(5));
+        run(SEC(9));
+        unsigned n_throttles = count_told("action throttle ok");
+
+        run(SEC(45));
+        assert_int_equal(count_told("action throttle ok"), n_throttles);
+        assert_not_told("released");
+        return sim->decisions.claims[0].limit;
+}
+
+static void test_scan_is_eased_only_into_free_memory(void **state UNUSED) {
+        boot("");
+        assert_true(expect_no_relapse(scan).amount > MIB(400));
+        assert_true(web->cache_bytes > 0.99 * web->demand.file_bytes);
+}
+
+static void test_flood_is_eased_only_until_the_disk_is_nearly_full(void **state UNUSED) {
+        boot("");
+        assert_in_range(expect_no_relapse(flood).operations, 0.65 * DISK_OPERATIONS_PER_SEC,
+                        0.8 * DISK_OPERATIONS_PER_SEC);
+}
+
+static void test_throttle_with_no_room_is_probed_after_a_long_calm(void **state UNUSED) {
+        boot("");
+        uint64_t operations = expect_no_relapse(flood).operations;
+
+        run(SEC(9));
+        assert_true(sim->decisions.n_claims == 0 || sim->decisions.claims[0].limit.operations > operations);
+}
+
 static void test_relapse_returns_to_the_last_calm_limit(void **state UNUSED) {
         boot("");
         start(JOB, spin);
@@ -264,6 +297,9 @@ int main(void) {
                 POLICY_TEST(test_io_throttle_is_released_after_calm),
                 POLICY_TEST(test_cpu_throttle_is_released_after_calm),
                 POLICY_TEST(test_binding_throttle_is_eased_in_steps),
+                POLICY_TEST(test_scan_is_eased_only_into_free_memory),
+                POLICY_TEST(test_flood_is_eased_only_until_the_disk_is_nearly_full),
+                POLICY_TEST(test_throttle_with_no_room_is_probed_after_a_long_calm),
                 POLICY_TEST(test_relapse_returns_to_the_last_calm_limit),
                 POLICY_TEST(test_each_relapse_lengthens_the_hold),
                 POLICY_TEST(test_relapses_are_forgotten_after_a_long_calm),

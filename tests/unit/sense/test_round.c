@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: MIT */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "config/load.h"
+#include "daemon/sense/round.h"
+#include "tests/sim/sim.h"
+
+#define CHILDREN 100
+#define ROOT (-1)
+
+/* A temporary folder stands for the cgroup root, whose children are named by number. */
+static char folder[32];
+static Cgroupfs fs;
+static Config *config;
+static Tree tree;
+static KeptFiles kept;
+static Slot cursor;
+static uint64_t now_usec, cpu_usec[CHILDREN];
+
+static void put(int child, const char *name, const char *key, uint64_t number) {
+        char path[96];
+
+        if (child == ROOT)
+                snprintf(path, sizeof(path), "%s/%s", folder, name);
+        else
+                snprintf(path, sizeof(path), "%s/%d/%s", folder, child, name);
+        FILE *file = fopen(path, "we");
+        assert_non_null(file);
+        fprintf(file, "%s%" PRIu64 "\n", key, number);
+        fclose(file);
+}
+
+static void resize(int child, uint64_t bytes) {
+        put(child, "memory.stat", "anon ", bytes);
+        put(child, "memory.current", "", bytes);
+}
+
+static void run_for(int child, uint64_t usec) {
+        uint64_t total_usec = 0;
+
+        cpu_usec[child] += usec;
+        for (int i = 0; i < CHILDREN; i++)
+                total_usec += cpu_usec[i];
+        put(child, "cpu.stat", "usage_usec ", cpu_usec[child]);
+        put(ROOT, "cpu.stat", "usage_usec ", total_usec);
+}
+
+static const Cgroup *cgroup_of(int child) {
+        char path[16];
+
+        snprintf(path, sizeof(path), "/%d", child);
+        return &tree.cgroups[tree_find(&tree, path)];
+}
+
+/* Returns how many cgroups were read. */
+static unsigned sample(Sampling sampling) {
+        unsigned n_read = 0;
+
+        now_usec += MSEC(100);
+        round_make(&(Reading){ .tree = &tree,
+                               .kept = &kept,
+                               .host = &(Host){ 0 },
+                               .sampling = sampling,
+                               .now_usec = now_usec },
+                   &cursor);
+        FOREACH_CGROUP(slot, tree.cgroups, tree.n_slots)
+                n_read += tree.nodes[slot].frame_usec == now_usec;
+        return n_read;
+}
+
+static int set_up(void **state) {
+        (void)state;
+        snprintf(folder, sizeof(folder), "/tmp/reliefd-round-XXXXXX");
+        assert_non_null(mkdtemp(folder));
+        fs = (Cgroupfs){ .fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC), .mount = folder };
+        for (int child = 0; child < CHILDREN; child++) {
+                char name[16];
+
+                snprintf(name, sizeof(name), "%d", child);
+                assert_int_equal(mkdirat(fs.fd, name, 0700), 0);
+                put(child, "cgroup.events", "populated ", 1);
+                resize(child, MIB(10));
+                run_for(child, SEC(1));
+        }
+        config = config_from_text("");
+        now_usec = MINUTES(1);
+        assert_int_equal(tree_init(&tree, &fs, config), 0);
+        assert_int_equal(sample(SAMPLE_FULL), CHILDREN + 1);
+        return 0;
+}
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk) {
+        (void)info, (void)type, (void)walk;
+        return remove(path);
+}
+
+static int tear_down(void **state) {
+        (void)state;
+        kept_close_unused(&kept, USEC_NEVER);
+        tree_deinit(&tree);
+        config_free(config);
+        close(fs.fd);
+        return nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+static void test_quiet_siblings_of_a_busy_cgroup_are_not_read(void **state) {
+        (void)state;
+        run_for(7, MSEC(50));
+        sample(SAMPLE_FULL);
+        for (unsigned frame = 0; frame < 50; frame++) {
+                run_for(7, MSEC(50));
+                assert_in_range(sample(SAMPLE_FULL), 2, CHILDREN / 5);
+                assert_int_equal(cgroup_of(7)->counters[COUNTER_CPU_USEC], cpu_usec[7]);
+        }
+}
+
+static void test_cgroup_that_wakes_is_read_at_once(void **state) {
+        (void)state;
+        run_for(7, MSEC(50));
+        sample(SAMPLE_FULL);
+        run_for(7, MSEC(50));
+        run_for(42, MSEC(5));
+        resize(42, MIB(500));
+        sample(SAMPLE_SIZES);
+        assert_int_equal(cgroup_of(42)->memory.private_bytes, MIB(500));
+        sample(SAMPLE_FULL);
+        assert_int_equal(cgroup_of(42)->counters[COUNTER_CPU_USEC], cpu_usec[42]);
+}
+
+static void test_every_idle_cgroup_gets_its_turn(void **state) {
+        (void)state;
+        for (int child = 0; child < CHILDREN; child++)
+                resize(child, MIB(2));
+        for (unsigned frame = 0; frame < 50; frame++)
+                sample(SAMPLE_FULL);
+        for (int child = 0; child < CHILDREN; child++)
+                assert_int_equal(cgroup_of(child)->memory.private_bytes, MIB(2));
+}
+
+static void test_removed_cgroup_leaves_the_round(void **state) {
+        char path[64];
+
+        (void)state;
+        snprintf(path, sizeof(path), "%s/50", folder);
+        assert_int_equal(nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS), 0);
+        while (tree_update(&tree))
+                continue;
+        tree_reap(&tree);
+        run_for(7, MSEC(50));
+        assert_int_equal(sample(SAMPLE_FULL), CHILDREN);
+}
+
+static void test_only_files_in_use_stay_open(void **state) {
+        (void)state;
+        assert_in_range(kept.count, 1, KEPT_FILES_MAX);
+        kept_close_unused(&kept, now_usec + 1);
+        assert_int_equal(kept.count, 0);
+}
+
+#define ROUND_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void) {
+        const struct CMUnitTest tests[] = {
+                ROUND_TEST(test_quiet_siblings_of_a_busy_cgroup_are_not_read),
+                ROUND_TEST(test_cgroup_that_wakes_is_read_at_once),
+                ROUND_TEST(test_every_idle_cgroup_gets_its_turn),
+                ROUND_TEST(test_removed_cgroup_leaves_the_round),
+                ROUND_TEST(test_only_files_in_use_stay_open),
+        };
+
+        return cmocka_run_group_tests(tests, NULL, NULL);
+}
