@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "clock.h"
@@ -37,13 +38,28 @@ static void *report_seconds(__attribute__((unused)) void *userdata) {
 }
 
 /* The second reading moves the pages to the active list, as long use would. One byte of a page is enough. */
-static void warm_cache(PagedFile file) {
+static void warm_half(const char *path, size_t half) {
+        PagedFile file = paged_file_open(path, 0);
         char byte;
 
         for (int reading = 0; reading < 2; reading++)
-                for (size_t page = 0; page < file.page_count; page++)
+                for (size_t page = file.page_count * half / 2; page < file.page_count * (half + 1) / 2;
+                     page++)
                         if (pread(file.fd, &byte, 1, (off_t)(page * PAGE_BYTES)) < 0)
                                 err(EXIT_FAILURE, "read");
+        close(file.fd);
+}
+
+/* On both CPUs: most tests wait for this. */
+static void warm_cache(const char *path) {
+        pid_t pid = fork();
+        int status;
+
+        warm_half(path, pid == 0);
+        if (pid == 0)
+                _exit(EXIT_SUCCESS);
+        if (pid < 0 || waitpid(pid, &status, 0) < 0 || status != 0)
+                errx(EXIT_FAILURE, "half of %s was not read", path);
 }
 
 static void burn_cpu(uint64_t usec) {
@@ -71,8 +87,8 @@ int main(int argc, char *argv[]) {
                 err(EXIT_FAILURE, "mlockall");
 
         int lock = lock_path ? lock_open(lock_path) : -1;
+        warm_cache(path);
         PagedFile file = paged_file_open(path, 0);
-        warm_cache(file);
         const volatile char *data = paged_file_map(file);
 
         start_usec = now_usec();
