@@ -267,11 +267,29 @@ static bool growth_explains(const Inquiry *inquiry) {
         return growers_bytes > scanners_bytes;
 }
 
+/* Several neighbours can crowd the sufferer out though none alone takes as much as it does. */
+static Slot most_to_blame(const Inquiry *inquiry, const Tally *others) {
+        Tally neighbours = { .top = SLOT_NONE };
+
+        if (inquiry->finding->cause == RESOURCE_MEMORY || !is_favoured(inquiry, others->top))
+                return others->top;
+        FOREACH_CGROUP(slot, inquiry->turn->cgroups, inquiry->turn->frame->n_slots)
+                if (is_workload(inquiry, slot) && !is_sufferers_own(inquiry, slot) &&
+                    !is_target(inquiry->turn, slot))
+                        tally_add(&neighbours, slot, score(inquiry, slot));
+        return neighbours.sum > others->top_score && is_big_enough(inquiry, neighbours.top) ? neighbours.top
+                                                                                            : others->top;
+}
+
 static void name_culprit(const Inquiry *inquiry, Finding *finding, Slot slot, Reason reason) {
         finding->culprit = slot;
         finding->reason = reason;
         if (slot != SLOT_NONE && finding->cause != RESOURCE_MEMORY)
                 finding->use_share = score(inquiry, slot);
+}
+
+static void name_other(const Inquiry *inquiry, Finding *finding, Slot slot) {
+        name_culprit(inquiry, finding, slot, reason_to_spare_other(inquiry, slot));
 }
 
 void blame(const Turn *turn, Finding *finding) {
@@ -298,5 +316,5 @@ void blame(const Turn *turn, Finding *finding) {
         else if (others.top == SLOT_NONE || !is_big_enough(&inquiry, others.top))
                 name_culprit(&inquiry, finding, SLOT_NONE, REASON_NO_CULPRIT);
         else
-                name_culprit(&inquiry, finding, others.top, reason_to_spare_other(&inquiry, others.top));
+                name_other(&inquiry, finding, most_to_blame(&inquiry, &others));
 }

@@ -17,6 +17,17 @@ static void assert_only_target(const char *path) {
                 assert_string_equal(sim->machine.paths[sim->actuator.deeds[i].slot], path);
 }
 
+static void test_small_neighbours_are_named_before_the_sufferers_own_load(void **state UNUSED) {
+        boot("");
+        web->demand.cpus = 1.8;
+        start("/system.slice/a.service", (Demand){ .cpus = 0.36, .outweighs_others = true });
+        start("/system.slice/b.service", (Demand){ .cpus = 0.32, .outweighs_others = true });
+        start("/system.slice/c.service", (Demand){ .cpus = 0.32, .outweighs_others = true });
+        run(SEC(5));
+        assert_string_equal(find_told("incident", "cpu")->event.target, "/system.slice/a.service");
+        assert_untouched();
+}
+
 static void test_grower_is_blamed_before_a_larger_steady_job(void **state UNUSED) {
         boot("");
         start_warm(OTHER_JOB, (Demand){ .heap_bytes = MIB(400) });
@@ -223,6 +234,7 @@ static void test_orphaned_tmpfs_is_named_and_nobody_dies(void **state UNUSED) {
 
 int main(void) {
         const struct CMUnitTest tests[] = {
+                POLICY_TEST(test_small_neighbours_are_named_before_the_sufferers_own_load),
                 POLICY_TEST(test_grower_is_blamed_before_a_larger_steady_job),
                 POLICY_TEST(test_small_grower_is_not_blamed_for_a_scan),
                 POLICY_TEST(test_job_is_thawed_when_its_watchdog_becomes_known),
