@@ -90,6 +90,7 @@ typedef struct Cgroup {
         bool has_memory_controller;
         bool has_io_limit;
         bool swap_forbidden;
+        bool populated; /* as of sized_usec */
         uint8_t traits;
         uint64_t born_usec; /* 0: it was there before reliefd */
         Membership membership;
@@ -101,7 +102,6 @@ typedef struct Cgroup {
         uint64_t counters[COUNTER_COUNT];
         DiskUse disks[CGROUP_DISKS_MAX];
         uint64_t cpu_mask; /* CPU numbers modulo 64; 0: unknown */
-        bool populated;
 } Cgroup;
 
 typedef struct Host {

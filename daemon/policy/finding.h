@@ -45,6 +45,7 @@ static inline bool finding_has_target(const Finding *finding) {
 }
 
 Finding assess(const Turn *turn);
+
 /* Worked out once for all of a frame's sufferers. Indexed like Host.disks; start with zeroes. */
 typedef struct DiskHogs {
         bool known[HOST_DISKS_MAX];

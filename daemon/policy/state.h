@@ -39,11 +39,11 @@ typedef struct Hold {
         uint32_t throttle_token; /* 0: not throttled */
         unsigned throttle_step;
         Device device;
+        bool has_relapsed;   /* the limit is as loose as is known to be harmless */
         Limit unheld;        /* its use before */
         Limit disk_capacity; /* what the whole disk did then */
         Limit limit;
-        Limit last_calm;   /* the limit before the latest easing; 0 if it was last tightened */
-        bool has_relapsed; /* the limit is as loose as is known to be harmless */
+        Limit last_calm; /* the limit before the latest easing; 0 if it was last tightened */
         Sufferer sufferer;
         Mark since_limit;
 

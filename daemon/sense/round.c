@@ -58,6 +58,7 @@ static uint64_t unexplained_cpu_usec(const Tree *tree, Slot parent) {
         return usec;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): the tree has at most 32 levels
 static void read_children(const Reading *reading, Slot parent) {
         const Tree *tree = reading->tree;
         Node *nodes = tree->nodes;

@@ -99,6 +99,7 @@ static void add(Tree *tree, Slot parent, const char *path, int dir_fd) {
         cgroup_each_child(dir_fd, sync_child, &(Scan){ tree, slot, .all_new = true });
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): the tree has at most DEPTH_MAX levels
 static void mark_gone(Tree *tree, Slot slot) {
         /* The kernel does not drop the watch of a removed cgroup. */
         inotify_rm_watch(tree->inotify_fd, tree->nodes[slot].watch);

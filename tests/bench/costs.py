@@ -23,7 +23,7 @@ REACTIONS = 10
 PROBE_HOST = BootOptions(flavour="peers")
 PROBE_ROUNDS = 5
 PROBE_SECONDS = 3
-PROBE_WORKLOADS = {
+PROBE_WORKLOADS: dict[str, tuple[str, dict[str, str]]] = {
     "context switches": ("taskset --cpu-list 0 pingpong", {}),
     "direct I/O": ("flood --processes 2", {}),
     "reclaim": ("scan", {"MemoryMax": "40M"}),

@@ -120,7 +120,10 @@ class Peer(Daemon):
         )
 
     def finish(self, guest: Guest) -> list[float]:
-        trace = guest.run(f"cat {TRACING}/trace").stdout
+        trace = guest.run(
+            f"cd {TRACING} && echo 0 > events/enable && echo 0 > options/event-fork"
+            " && echo > set_event_pid && cat trace"
+        ).stdout
         # The kernel's OOM killer may have taken it, which is a result; failing to start is not.
         if self._main_pid(guest) != self._pid and not guest.oom_kills():
             raise RuntimeError(
@@ -198,7 +201,7 @@ PEERS = [
             ),
             "/run/nohang.preferences": NOHANG_PREFERENCES,
         },
-        preparation="sed -f /run/nohang.sed /etc/nohang/nohang.conf /run/nohang.preferences > /run/nohang.conf",
+        preparation="cd /run && sed -f nohang.sed /etc/nohang/nohang.conf nohang.preferences > nohang.conf",
         command="/usr/sbin/nohang --monitor --config /run/nohang.conf",
     ),
     Peer("systemd-oomd"),

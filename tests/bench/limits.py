@@ -14,7 +14,7 @@ STEP_SECONDS = 5
 SWEEPS = {
     "scan": ("memory.high", [f"{mb}M" for mb in (60, 150, 300, 450, 600, 750)]),
     "flood": ("io.max", [f"{{disk}} riops={count}" for count in range(200, 501, 40)]),
-    "spin": ("cpu.max", [f"{percent * 200} 20000" for percent in range(50, 171, 15)]),
+    "spin": ("cpu.max", [f"{percent * 200} 20000" for percent in range(35, 171, 15)]),
 }
 
 
@@ -29,10 +29,10 @@ def find_best_limit(guest: Guest, variant: Variant) -> BestLimit:
     knob, settings = SWEEPS[incident.name]
     variant.prepare_host(guest)
     web = incident.start_web(guest)
-    # The first limit is systemd's, so that the job never runs without one.
-    first = {"scan": {"MemoryHigh": "60M"}, "flood": {}, "spin": {"CPUQuota": "50%"}}[incident.name]
+    # Where the damage would outlast it, systemd sets the first limit, so the job never runs without one.
+    first = {"scan": {"MemoryHigh": "60M"}, "spin": {"CPUQuota": "35%"}}.get(incident.name, {})
     batch = incident.start_batch(guest, CONTROLLER_PROPERTIES | first)
-    harmless = []
+    harmless: list[BestLimit] = []
 
     for setting in settings:
         guest.write(f"{guest.cgroup_root}{JOB_CGROUP}/{knob}", setting.format(disk=guest.slow_disk_number()))

@@ -67,8 +67,8 @@ def detail_table(results: Results, seeds: Sequence[int]) -> str:
         for daemon in DAEMONS
         if (runs := runs_of(results, incident, daemon, seeds))
     ]
-    headers = "Incident|Daemon|Bad seconds|Late requests|To action, s|To recovery, s|Needless kills|OOM kills|Work, %"
-    return _table(rows, headers.split("|"))
+    headers = ["Incident", "Daemon", "Bad seconds", "Late requests", "To action, s", "To recovery, s"]
+    return _table(rows, [*headers, "N", "K", "Work, %"])
 
 
 def target_table(results: Results) -> str:

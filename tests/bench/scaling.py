@@ -1,4 +1,4 @@
-"""Counts the instructions of one decision, on this host: it only reads made-up frames and its own children."""
+"""Counts the instructions of one decision. It runs on this host, on made-up frames and its own children."""
 
 import re
 import tempfile

@@ -43,7 +43,7 @@ def finals_are_complete(results: Results) -> bool:
 
 
 def _peers_lead_seconds(results: Results, incident: str) -> float:
-    """The most by which a peer with the right outcome beats reliefd: in the heat, or by the finals' medians."""
+    """The most by which a peer with the right outcome beats reliefd, in the heat or in the finals."""
     leads = [
         ours.bad_seconds - theirs.bad_seconds + 0.0
         for ours in runs_of(results, incident, "reliefd", [HEAT_SEED])
@@ -129,10 +129,11 @@ def judge(results: Results) -> Iterator[Verdict]:
     if finals_are_complete(results):
         yield from _judge_finals(results)
     if reactions := results.cost("reactions"):
+        median, worst = statistics.median(reactions), max(reactions)
         yield Verdict(
             f"Wake-up to action with {REACTION_CGROUPS} cgroups, thrashing: p99 under 50 ms",
-            f"median {statistics.median(reactions):.0f} ms, worst of {len(reactions)} {max(reactions):.0f} ms",
-            max(reactions) < 50,
+            f"median {median:.0f} ms, worst of {len(reactions)} {worst:.0f} ms",
+            worst < 50,
         )
     if idle := results.cost("idle"):
         yield from _judge_idle(idle)

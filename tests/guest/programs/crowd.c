@@ -25,10 +25,11 @@ static void add_sleeper(uint64_t number) {
 
         if (pid < 0)
                 err(EXIT_FAILURE, "starting a process in cgroup %s", name);
-        if (pid == 0)
+        if (pid == 0) {
                 close_range(0, ~0U, 0); /* or whoever reads our output would wait for it */
-        while (pid == 0)
-                pause();
+                for (;;)
+                        pause();
+        }
         close(fd);
 }
 
