@@ -124,12 +124,15 @@ def measure_probe_work(guest: Guest) -> dict[str, dict[str, list[float]]]:
             job = guest.start_unit("job.service", command.split(), properties=properties)
             rates = figures[name] = {"with": [], "without": []}
             for state in list(rates) * PROBE_ROUNDS:
+                # The emulated kernel has hung when code was patched while both CPUs ran it.
+                job.write("cgroup.freeze", "1")
                 if state == "with":
                     reliefd.start(PROBES_ONLY)
                     if not reliefd.status()["probes"]:
                         raise RuntimeError("the probes have not loaded")
                 else:
                     reliefd.stop()
+                job.write("cgroup.freeze", "0")
                 start_time = guest.now() + 2  # the emulator translates patched code again
                 time.sleep(2 + PROBE_SECONDS)
                 rates[state].append(work_per_second(job, start_time, start_time + PROBE_SECONDS))

@@ -183,6 +183,8 @@ OOMD_RULES = {
     ]
 }
 
+OMIT_DROP_IN = "[Service]\nManagedOOMPreference=omit\n"
+
 PEERS = [
     Peer("earlyoom"),
     Peer(
@@ -212,7 +214,10 @@ PEERS = [
             "/run/systemd/oomd.conf.d/90-bench.conf": "[OOM]\nDefaultMemoryPressureDurationSec=1s\n",
             "/run/systemd/system/-.slice.d/90-bench.conf": "[Slice]\nManagedOOMMemoryPressure=kill\n"
             "ManagedOOMMemoryPressureLimit=2%\n",
-            "/run/systemd/system/web.service.d/90-bench.conf": "[Service]\nManagedOOMPreference=omit\n",
+            **{
+                f"/run/systemd/system/{name}.service.d/90-bench.conf": OMIT_DROP_IN
+                for name in ("web", "guest-agent", "onset")
+            },
         },
     ),
     # Debian's default names the cgroup root of a hybrid host, and oomd exits without it.

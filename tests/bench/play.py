@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from daemons import Daemon
-from harness.agent import USEC_PER_SEC
+from harness.agent import USEC_PER_SEC, GuestLost
 from harness.guest import Guest
 from harness.incidents import Outcome
 from harness.reliefd import Reliefd
@@ -90,12 +90,19 @@ def play(guest: Guest, variant: Variant, daemon: Daemon) -> Run:
     end_time = start_time + BATCH_SECONDS
     oom_kills = sum(kill.time <= end_time for kill in guest.oom_kills())
     spared = [web.unit, *bystanders] + ([] if incident.outcome == Outcome.ENDED else [batch])
-    needless_kills = sum(not unit.is_running() for unit in spared)
     work = work_per_second(batch, start_time, end_time)
-    # A guest that thrashes takes minutes to run a command.
-    if batch.is_running():
-        batch.write("cgroup.kill", "1")
-    actions = [time for time in daemon.finish(guest) if time <= end_time]
+    try:
+        needless_kills = sum(not unit.is_running() for unit in spared)
+        # A guest that thrashes takes minutes to run a command.
+        if batch.is_running():
+            batch.write("cgroup.kill", "1")
+        actions = [time for time in daemon.finish(guest) if time <= end_time]
+    except GuestLost:
+        if has_recovered(seconds):
+            raise
+        # It has locked up, which is a result. What the daemon did in there stays unknown.
+        guest.reusable = False
+        needless_kills, actions = 0, []
 
     onsets = [report.values["stall_usec"] / USEC_PER_SEC for report in onset.reports()[1:]]
     stall_time = _stall_start(onsets, seconds, actions)
