@@ -125,6 +125,10 @@ static void on_fired(void *userdata, uint32_t rules) {
         if (manager->fired_rules == 0)
                 manager->fired_usec = clock_now_usec();
         manager->fired_rules |= rules;
+        /* The first news of a stall does not wait. That is at most once for each rule and incident. */
+        for (unsigned r = 0; r < manager->config->n_rules; r++)
+                if ((rules & BIT(r)) && policy_rule_state(manager->policy, r) == INCIDENT_IDLE)
+                        manager->next_full_usec = manager->rested_usec = 0;
 }
 
 static int on_tree_event(sd_event_source *source, int fd, uint32_t events, void *userdata) {

@@ -140,6 +140,27 @@ static void test_cgroup_that_wakes_is_read_at_once(void **state) {
         assert_int_equal(cgroup_of(42)->counters[COUNTER_CPU_USEC], cpu_usec[42]);
 }
 
+static void test_cgroup_that_wakes_again_is_found_without_reading_the_rest(void **state) {
+        (void)state;
+        for (int child = 0; child < CHILDREN; child += 9) {
+                run_for(child, MSEC(5));
+                for (unsigned frame = 0; frame < 3; frame++)
+                        sample(SAMPLE_FULL);
+                run_for(child, MSEC(5));
+                assert_in_range(sample(SAMPLE_FULL), 2, CHILDREN / 5);
+                assert_int_equal(cgroup_of(child)->counters[COUNTER_CPU_USEC], cpu_usec[child]);
+        }
+}
+
+static void test_cgroups_that_wake_together_are_all_read(void **state) {
+        (void)state;
+        for (int child = 0; child < CHILDREN; child += 9)
+                run_for(child, MSEC(5));
+        sample(SAMPLE_FULL);
+        for (int child = 0; child < CHILDREN; child++)
+                assert_int_equal(cgroup_of(child)->counters[COUNTER_CPU_USEC], cpu_usec[child]);
+}
+
 static void test_every_idle_cgroup_gets_its_turn(void **state) {
         (void)state;
         for (int child = 0; child < CHILDREN; child++)
@@ -160,6 +181,7 @@ static void test_removed_cgroup_leaves_the_round(void **state) {
                 continue;
         tree_reap(&tree);
         run_for(7, MSEC(50));
+        /* Its time is still in the parent's, so all the others are read in search of it. */
         assert_int_equal(sample(SAMPLE_FULL), CHILDREN);
 }
 
@@ -176,6 +198,8 @@ int main(void) {
         const struct CMUnitTest tests[] = {
                 ROUND_TEST(test_quiet_siblings_of_a_busy_cgroup_are_not_read),
                 ROUND_TEST(test_cgroup_that_wakes_is_read_at_once),
+                ROUND_TEST(test_cgroup_that_wakes_again_is_found_without_reading_the_rest),
+                ROUND_TEST(test_cgroups_that_wake_together_are_all_read),
                 ROUND_TEST(test_every_idle_cgroup_gets_its_turn),
                 ROUND_TEST(test_removed_cgroup_leaves_the_round),
                 ROUND_TEST(test_only_files_in_use_stay_open),
