@@ -4,6 +4,10 @@
 /* Probes sum the time of tasks and PSI weighs the time of CPUs, so the two agree only roughly. */
 #define PROBE_AGREEMENT 0.5
 
+/* A trigger fires the moment that its threshold is crossed, when a rate over a longer time is still short of
+ * it. */
+#define TRIGGER_AGREEMENT 0.5
+
 /* Blame looks at every cgroup, so it is sought only for the worst off. */
 #define BLAMES_MAX 4
 
@@ -30,7 +34,9 @@ static bool probes_agree(const Turn *turn, Slot slot, const Condition *condition
 }
 
 static bool suffers(const Turn *turn, Slot slot, const Condition *condition) {
-        double threshold = threshold_share(condition);
+        bool has_just_fired = (turn->frame->fired_rules & BIT(turn->index)) &&
+                              turn->incident->opened_usec == turn->now_usec;
+        double threshold = threshold_share(condition) * (has_just_fired ? TRIGGER_AGREEMENT : 1);
 
         /* One that is watched only as a part of the host suffers only if the host does. */
         return stall_share(turn, slot, condition) >= threshold &&
