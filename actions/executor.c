@@ -41,6 +41,12 @@ static void cancel_reclaim(Executor *executor) {
         worker_interrupt(&executor->context.reclaimer);
 }
 
+void executor_call_off(Executor *executor) {
+        for (Task *task = executor->tasks; task < executor->tasks + TASKS_MAX; task++)
+                task->cancelled = true;
+        worker_interrupt(&executor->context.reclaimer);
+}
+
 bool executor_stop(Executor *executor) {
         cancel_reclaim(executor);
         int writer = worker_stop(&executor->context.writer, STOP_TIMEOUT_USEC);
@@ -65,6 +71,10 @@ static void task_run(Job *job) {
         if (task->started) {
                 if (task->type->is_done(task))
                         task->result.outcome = OUTCOME_DONE;
+                return;
+        }
+        if (task->cancelled && !task->type->reclaims) {
+                task->result = result_with_detail(OUTCOME_UNAVAILABLE, "an operator called it off");
                 return;
         }
         _cleanup_close_ int fd = guard_open(&task->context->guard, &task->cgroup);

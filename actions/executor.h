@@ -23,6 +23,9 @@ int executor_start(Executor *executor, const Cgroupfs *fs, Ledger *ledger, const
 /* Stops the workers. What is in force stays in the ledger. False if one is stuck in the kernel. */
 bool executor_stop(Executor *executor);
 
+/* Drops the orders that are still waiting for a thread, and cuts a reclaim short. */
+void executor_call_off(Executor *executor);
+
 void executor_apply(Executor *executor, const Frame *frame, const Decisions *decisions);
 void executor_take_reply(Executor *executor, const ErrandReply *reply);
 

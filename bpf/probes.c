@@ -22,7 +22,7 @@ struct Probes {
         unsigned tasks_max;
 };
 
-static void probes_free(Probes *probes) {
+void probes_free(Probes *probes) {
         for (unsigned i = 0; i < probes->n_links; i++)
                 bpf_link__destroy(probes->links[i]);
         bpf_object__close(probes->object);

@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#define BPF_NEEDS "CAP_BPF, CAP_PERFMON, a kernel with BTF and fentry, and no confidentiality lockdown"
+
 typedef struct Probes Probes;
 
 typedef struct StallTotals {
@@ -14,8 +16,8 @@ typedef struct StallTotals {
         uint64_t iowait_usec;
 } StallTotals;
 
-/* They stay attached until the process ends. */
 int probes_load(Probes **ret);
+void probes_free(Probes *probes);
 
 /* Of the tasks in this very cgroup, not its subtree. They start again if its entry was evicted. */
 StallTotals probes_read_cgroup(const Probes *probes, uint64_t cgroup_id);

@@ -19,6 +19,8 @@ libbase = static_library(
   'base/text.c',
   'base/worker.c',
   'protocol/fields.c',
-  dependencies: [model, threads],
+  'protocol/json.c',
+  'protocol/sentence.c',
+  dependencies: [model, threads, jansson],
 )
-base = declare_dependency(link_with: libbase, dependencies: [model, threads])
+base = declare_dependency(link_with: libbase, dependencies: [model, threads, jansson])

@@ -212,6 +212,15 @@ SectionList read_sources(const ConfigSource *source, char ret_role[CONFIG_NAME_M
         Sources sources = { .main_path = source->path, .messages = messages };
         SectionList role = { 0 }, own = { 0 };
 
+        if (source->merged) {
+                read_sections(source->merged, strlen(source->merged),
+                              (Origin){ .file = source->path, .rank = RANK_MAIN, .shipped = true }, &own,
+                              messages);
+                const Setting *setting = find_role_setting(own);
+                snprintf(ret_role, CONFIG_NAME_MAX, "%s", setting ? setting->value : DEFAULT_ROLE);
+                return own;
+        }
+
         /* The role is merged first but read last, since these files name it. */
         if (!source->may_be_absent || !is_absent(source->path))
                 read_file(&sources, source->path, RANK_MAIN, &own);

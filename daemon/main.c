@@ -12,8 +12,6 @@
 #include "daemon/startup.h"
 #include "systemd/journal.h"
 
-#define DEFAULT_CONFIG_PATH RELIEFD_CONFIG_DIR "/reliefd.ini"
-
 static const char usage[] = "Usage: reliefd [OPTION...]\n"
                             "Keeps the work that matters responsive when memory, disk or CPU runs short.\n"
                             "\n"

@@ -10,7 +10,10 @@
 #include "common/base/clock.h"
 #include "common/base/limitation.h"
 #include "common/base/text.h"
+#include "common/protocol/sentence.h"
 #include "daemon/groundwork.h"
+#include "daemon/instructions.h"
+#include "daemon/record/archivist.h"
 #include "daemon/reload.h"
 #include "daemon/report/reporter.h"
 #include "daemon/report/status.h"
@@ -46,6 +49,7 @@ typedef struct Manager {
         Executor executor;
         Triggers triggers;
         Reporter reporter;
+        Archivist archivist;
 } Manager;
 
 static uint64_t fired_deadline_usec(const Manager *manager) {
@@ -80,10 +84,11 @@ static void follow_tree(Manager *manager) {
         groundwork_advance(&manager->groundwork);
 }
 
-static void run_frame(Manager *manager, Sampling sampling) {
+static void run_frame(Manager *manager, Sampling sampling, const Instruction *instruction) {
         Sensor *sensor = &manager->sensor;
 
-        if (tree_update(&sensor->tree) || clock_now_usec() >= manager->triggers.retry_usec)
+        /* An instruction names a slot, which must not change hands meanwhile. */
+        if (!instruction && (tree_update(&sensor->tree) || clock_now_usec() >= manager->triggers.retry_usec))
                 follow_tree(manager);
         for (unsigned i = 0; i < manager->decisions.n_claims; i++)
                 sensor_attend(sensor, manager->decisions.claims[i].slot);
@@ -94,8 +99,13 @@ static void run_frame(Manager *manager, Sampling sampling) {
         frame->fired_rules = sampling == SAMPLE_FULL ? manager->fired_rules : 0;
         frame->fired_usec = manager->fired_usec;
         manager->fired_rules &= ~frame->fired_rules;
+        frame->instruction = instruction;
+        recorder_prepare(&manager->archivist.recorder, manager->policy, frame);
         policy_step(manager->policy, frame, &manager->decisions);
         carry_out(manager, frame);
+        recorder_take_frame(&manager->archivist.recorder, manager->policy, frame, &manager->decisions);
+        archivist_kick(&manager->archivist);
+        frame->instruction = NULL;
         tree_reap(&sensor->tree);
 
         uint64_t now_usec = clock_now_usec();
@@ -115,7 +125,7 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata) {
         if (now_usec >= sampling_deadline_usec(manager))
                 sampling =
                         now_usec >= fired_deadline_usec(manager) ? SAMPLE_FULL : manager->decisions.sampling;
-        run_frame(manager, sampling);
+        run_frame(manager, sampling, NULL);
         return 0;
 }
 
@@ -192,24 +202,50 @@ static void adopt_config(void *userdata, Config *config) {
         manager->config = config;
         manager->fired_rules = 0;
         carry_out(manager, frame);
+        recorder_take_events(&manager->archivist.recorder, frame->now_usec, &manager->decisions);
+        recorder_set_config(&manager->archivist.recorder, config);
         follow_tree(manager);
         announce_config(manager, "Reloaded");
 }
 
-static void on_command(void *userdata, uint64_t client, const char *command) {
-        Manager *manager = userdata;
+static void obey(Manager *manager, const ControlRequest *request) {
+        char buffer[SENTENCE_MAX];
+        Text error = TEXT_IN(buffer);
+        Instruction instruction;
 
-        if (strcmp(command, "status") == 0) {
+        if (!instruction_parse(request, manager->policy, &manager->sensor.frame, &instruction, &error)) {
+                control_refuse(&manager->control, request->client, buffer);
+                return;
+        }
+        if (instruction.kind == INSTRUCTION_PAUSE)
+                executor_call_off(&manager->executor);
+        run_frame(manager, SAMPLE_HEADROOM, &instruction);
+        control_reply(&manager->control, request->client,
+                      instruction_conclude(&instruction, manager->policy, &manager->decisions));
+}
+
+static void on_command(void *userdata, const ControlRequest *request) {
+        Manager *manager = userdata;
+        Control *control = &manager->control;
+
+        if (strcmp(request->command, "status") == 0) {
                 if (clock_now_usec() >= max_u64(manager->next_full_usec, manager->rested_usec))
-                        run_frame(manager, SAMPLE_FULL);
+                        run_frame(manager, SAMPLE_FULL, NULL);
                 tree_refresh_standing(&manager->sensor.tree);
-                control_reply(&manager->control, client,
+                control_reply(control, request->client,
                               status_build(&manager->sensor, &manager->triggers, manager->policy,
                                            manager->reporter.n_dropped));
-        } else if (strcmp(command, "reload") == 0) {
-                reload_request(&manager->reload, client);
+        } else if (strcmp(request->command, "holds") == 0) {
+                control_reply(control, request->client,
+                              status_build_brief(manager->config, manager->policy, &manager->sensor.frame));
+        } else if (strcmp(request->command, "config") == 0) {
+                control_reply(control, request->client, status_build_config(manager->config));
+        } else if (strcmp(request->command, "reload") == 0) {
+                reload_request(&manager->reload, request->client);
+        } else if (instruction_kind_of(request->command) < INSTRUCTION_KIND_COUNT) {
+                obey(manager, request);
         } else {
-                control_refuse(&manager->control, client, "this reliefd has no such command");
+                control_refuse(control, request->client, "this reliefd has no such command");
         }
 }
 
@@ -221,7 +257,8 @@ static int on_hangup(sd_event_source *source, const struct signalfd_siginfo *inf
 
 static int add_sources(Manager *manager, int helper_fd) {
         Worker *workers[] = { &manager->chores, &manager->executor.context.writer,
-                              &manager->executor.context.reclaimer, &manager->reporter.worker };
+                              &manager->executor.context.reclaimer, &manager->reporter.worker,
+                              &manager->archivist.worker };
         sd_event *event = manager->event;
         int r = sd_event_add_time(event, &manager->timer, CLOCK_MONOTONIC, 1, MSEC(1), on_timer, manager);
 
@@ -271,7 +308,7 @@ static int start(Manager *manager, const ManagerOptions *options) {
         manager->policy = policy_new(manager->config, seed);
         int r = manager->policy ? sd_event_new(&manager->event) : -ENOMEM;
         if (r >= 0)
-                r = worker_start(&manager->chores, "chores")
+                r = worker_start(&manager->chores, "chores") ?: archivist_start(&manager->archivist, manager->config)
                             ?: executor_start(&manager->executor, manager->fs, options->ledger,
                                               manager->config, options->helper_fd);
         if (r < 0)
@@ -293,7 +330,8 @@ static int start(Manager *manager, const ManagerOptions *options) {
         residence_raise_priority(manager->executor.context.writer.thread);
         follow_tree(manager);
         /* A rehearsal: it brings in, and so locks, the pages that an incident needs. */
-        run_frame(manager, SAMPLE_FULL);
+        Instruction pause;
+        run_frame(manager, SAMPLE_FULL, options->ledger->file && pause_load(&pause) ? &pause : NULL);
         return 0;
 }
 
@@ -319,6 +357,8 @@ static int stop(Manager *manager, Ledger *ledger) {
         policy_reconfigure(manager->policy, NULL, &manager->sensor.frame, &manager->decisions);
         for (unsigned i = 0; i < manager->decisions.n_events; i++)
                 reporter_tell(&manager->reporter, &manager->decisions.events[i]);
+        recorder_take_events(&manager->archivist.recorder, manager->sensor.frame.now_usec,
+                             &manager->decisions);
 
         /* A write that is stuck in the kernel may yet land, so its record must stay for the next undo. */
         if (!executor_stop(&manager->executor)) {
@@ -345,6 +385,7 @@ int manager_run(const ManagerOptions *options) {
         if (r >= 0) {
                 int loop_result = run_loop(&manager);
                 r = stop(&manager, options->ledger) ?: loop_result;
+                archivist_stop(&manager.archivist);
         }
         reporter_stop(&manager.reporter);
         return r;

@@ -1,4 +1,5 @@
 subdir('policy')
+subdir('record')
 
 libsense = static_library(
   'sense',
@@ -21,9 +22,8 @@ libreport = static_library(
   'report',
   'report/control.c',
   'report/reporter.c',
-  'report/sentence.c',
   'report/status.c',
-  dependencies: [policy, sense, systemd_glue, jansson],
+  dependencies: [config, policy, sense, systemd_glue],
 )
 report = declare_dependency(link_with: libreport, dependencies: [base, jansson])
 
@@ -31,12 +31,13 @@ executable(
   'reliefd',
   'groundwork.c',
   'helper.c',
+  'instructions.c',
   'main.c',
   'manager.c',
   'reload.c',
   'residence.c',
   'startup.c',
-  dependencies: [actions, config, policy, report, sense, systemd_glue],
+  dependencies: [actions, config, policy, record, report, sense, systemd_glue],
   install: true,
   install_dir: get_option('sbindir'),
 )

@@ -14,7 +14,8 @@
 #include "common/model/units.h"
 
 void residence_prepare(void) {
-        mallopt(M_ARENA_MAX, 1);
+        /* One for each thread: the loop must not wait for a lock that a starved one holds. */
+        mallopt(M_ARENA_MAX, 8);
         /* Fixed, so that the large tables stay untouched mappings however the heap was used before. */
         mallopt(M_MMAP_THRESHOLD, KIB(128));
 }

@@ -72,7 +72,8 @@ Probes *startup_load_probes(void) {
         if (r < 0)
                 limitation_set(
                         LIMITATION_PROBES,
-                        "Cannot load the eBPF probes (%s), so counters alone confirm stalls. They need CAP_BPF, CAP_PERFMON, a kernel with BTF and fentry, and no confidentiality lockdown.",
+                        "Cannot load the eBPF probes (%s), so counters alone confirm stalls. They need " BPF_NEEDS
+                        ".",
                         error_text(r));
         return probes;
 }

@@ -19,6 +19,7 @@ const char *const limitation_names[LIMITATION_COUNT] = {
         [LIMITATION_HELPER] = "helper",
         [LIMITATION_MEMORY_LOCK] = "memory-lock",
         [LIMITATION_PRIORITY] = "priority",
+        [LIMITATION_RECORDS] = "records",
 };
 
 static char texts[LIMITATION_COUNT][LOG_LINE_MAX];

@@ -19,6 +19,7 @@ typedef enum Limitation {
         LIMITATION_HELPER,
         LIMITATION_MEMORY_LOCK,
         LIMITATION_PRIORITY,
+        LIMITATION_RECORDS,
         LIMITATION_COUNT,
 } Limitation;
 

@@ -29,12 +29,7 @@ static int read_proc(pid_t pid, const char *name, char *buffer, size_t size) {
         return file_read(AT_FDCWD, path.text, buffer, size);
 }
 
-int process_read_stat(pid_t pid, ProcessStat *ret) {
-        char text[1024];
-        int r = read_proc(pid, "stat", text, sizeof(text));
-
-        if (r < 0)
-                return r;
+int process_parse_stat(const char *text, ProcessStat *ret) {
         /* The name may hold spaces and brackets of its own. */
         const char *name = strchr(text, '('), *end = strrchr(text, ')');
         if (!name || !end || end < name)
@@ -42,13 +37,29 @@ int process_read_stat(pid_t pid, ProcessStat *ret) {
         const char *state = text_skip_words(end, 1);
 
         *ret = (ProcessStat){
-                .process = { .pid = pid, .start_ticks = text_number(text_skip_words(state, 19)) },
+                .process = { .pid = (pid_t)text_number(text),
+                             .start_ticks = text_number(text_skip_words(state, 19)) },
                 .parent_pid = (pid_t)text_number(text_skip_words(state, 1)),
                 .is_kernel_thread = text_number(text_skip_words(state, 6)) & PF_KTHREAD,
-                .is_zombie = *state == 'Z' && text_number(text_skip_words(state, 17)) <= 1,
+                .state = *state,
+                .last_cpu = text_number(text_skip_words(state, 36)),
+                .children_faults = text_number(text_skip_words(state, 8)),
+                .major_faults = text_number(text_skip_words(state, 9)),
+                .user_ticks = text_number(text_skip_words(state, 11)),
+                .system_ticks = text_number(text_skip_words(state, 12)),
+                .n_threads = text_number(text_skip_words(state, 17)),
+                .resident_pages = text_number(text_skip_words(state, 21)),
         };
+        ret->is_zombie = ret->state == 'Z' && ret->n_threads <= 1;
         snprintf(ret->process.name, sizeof(ret->process.name), "%.*s", (int)(end - name - 1), name + 1);
         return 0;
+}
+
+int process_read_stat(pid_t pid, ProcessStat *ret) {
+        char text[1024];
+        int r = read_proc(pid, "stat", text, sizeof(text));
+
+        return r < 0 ? r : process_parse_stat(text, ret);
 }
 
 int process_read_memory(pid_t pid, Memory *ret) {

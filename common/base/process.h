@@ -13,8 +13,17 @@ typedef struct ProcessStat {
         pid_t parent_pid;
         bool is_kernel_thread;
         bool is_zombie; /* with no thread left running */
+        char state;
+        unsigned n_threads;
+        unsigned last_cpu;
+        uint64_t children_faults;
+        uint64_t major_faults;
+        uint64_t user_ticks;
+        uint64_t system_ticks;
+        uint64_t resident_pages;
 } ProcessStat;
 
+int process_parse_stat(const char *text, ProcessStat *ret);
 int process_read_stat(pid_t pid, ProcessStat *ret);
 int process_read_memory(pid_t pid, Memory *ret);
 int process_read_disk_use(pid_t pid, DiskUse *ret);

@@ -56,6 +56,8 @@ typedef struct Decisions {
         unsigned n_loans;
         Order orders[RESOURCE_COUNT]; /* one unverified step for each resource */
         unsigned n_orders;
+        const Event *begun[RULES_MAX]; /* the steps just taken; each is told once its result is known */
+        unsigned n_begun;
         unsigned n_events;
         Event events[EVENTS_MAX];
 } Decisions;

@@ -7,6 +7,8 @@ const char *const event_type_names[EVENT_TYPE_COUNT] = {
         [EVENT_EXHAUSTED] = "exhausted", [EVENT_OPERATOR] = "operator",
 };
 
+const char *const instruction_names[INSTRUCTION_KIND_COUNT] = { "pause", "resume", "release" };
+
 const char *const reason_words[REASON_COUNT] = {
 #define X(constant, word, clause) word,
         REASONS(X)

@@ -61,7 +61,12 @@ typedef enum EventType {
         X(MADE_WORSE, "made-worse", "it holds a lock that the stalled workload needs")                       \
         X(ENDING, "ending", "the hold would delay its exit")                                                 \
         X(RELOAD, "reload", "its rule has changed")                                                          \
-        X(STOPPING, "stopping", "reliefd is stopping")
+        X(STOPPING, "stopping", "reliefd is stopping")                                                       \
+        /* An operator steps in. */                                                                          \
+        X(PAUSED, "paused", "an operator has paused reliefd")                                                \
+        X(RESUMED, "resumed", "")                                                                            \
+        X(EXPIRED, "expired", "")                                                                            \
+        X(RELEASED, "released", "an operator has released it")
 
 typedef enum Reason {
 #define X(constant, word, clause) REASON_##constant,
@@ -102,11 +107,12 @@ typedef struct Event {
         int signal;
         Limit limit;
         Device device;
-        Result result;
+        Result result; /* of an operator's event, only `detail`, which says who asked */
         uint64_t reaction_usec;
-        uint64_t duration_usec; /* of the hold or the incident that ends */
+        uint64_t duration_usec; /* of the hold or the incident that ends, or that an operator asks for */
 } Event;
 
 extern const char *const event_type_names[EVENT_TYPE_COUNT];
+extern const char *const instruction_names[INSTRUCTION_KIND_COUNT];
 extern const char *const reason_words[REASON_COUNT];
 extern const char *const reason_clauses[REASON_COUNT];

@@ -9,6 +9,7 @@
 #define CGROUP_DISKS_MAX 4
 #define HOST_DISKS_MAX 256
 #define RESULTS_MAX 64
+#define LOCK_WAITS_MAX 32
 
 /* An index into Frame.cgroups. Slots are reused; ids are not. */
 typedef uint32_t Slot;
@@ -116,8 +117,8 @@ typedef struct Host {
         /* Only in a full sample. */
         uint64_t reclaimed_bytes; /* for want of RAM, not at a cgroup's limit */
         uint64_t own_cpu_usec;    /* of reliefd's loop */
-        Disk disks[HOST_DISKS_MAX];
         unsigned n_disks;
+        Disk disks[HOST_DISKS_MAX];
 } Host;
 
 static inline const Condition *headroom_breach(const Rule *rule, const Host *host) {
@@ -169,19 +170,35 @@ typedef struct LockWait {
         Slot holder;
 } LockWait;
 
+typedef enum InstructionKind {
+        INSTRUCTION_PAUSE,
+        INSTRUCTION_RESUME,
+        INSTRUCTION_RELEASE,
+        INSTRUCTION_KIND_COUNT,
+} InstructionKind;
+
+/* From an operator. */
+typedef struct Instruction {
+        InstructionKind kind;
+        Slot slot;              /* to release */
+        uint64_t duration_usec; /* 0: a pause lasts until it is ended */
+        char who[RESULT_DETAIL_MAX];
+} Instruction;
+
 typedef struct Frame {
         uint64_t now_usec;
         Sampling sampling;
         uint32_t fired_rules;
         uint64_t fired_usec;
         bool has_probes;
+        Slot n_slots;
         Host host;
         const Cgroup *cgroups;
-        Slot n_slots;
         const Result *results;
         unsigned n_results;
         const LockWait *lock_waits;
         unsigned n_lock_waits;
+        const Instruction *instruction; /* NULL: none */
 } Frame;
 
 static inline bool cgroup_is_live(const Cgroup *cgroup) {
@@ -196,6 +213,10 @@ static inline bool slot_is_within(const Cgroup *cgroups, Slot slot, Slot ancesto
         while (slot != ancestor && slot != SLOT_NONE)
                 slot = cgroups[slot].parent;
         return slot == ancestor;
+}
+
+static inline bool slots_are_related(const Cgroup *cgroups, Slot a, Slot b) {
+        return slot_is_within(cgroups, a, b) || slot_is_within(cgroups, b, a);
 }
 
 /* Recomputes every Standing. Call it after the tree, a Membership or a trait has changed. */

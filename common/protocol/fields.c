@@ -12,11 +12,24 @@ static void visit_number(const char *name, uint64_t number, FieldVisitor visit, 
                 visit(name, text, userdata);
 }
 
+static void visit_operators_fields(const Event *event, FieldVisitor visit, void *userdata) {
+        visit("RESULT", reason_words[event->reason], userdata);
+        if (event->result.detail[0])
+                visit("OPERATOR", event->result.detail, userdata);
+        if (event->target[0])
+                visit("TARGET", event->target, userdata);
+        visit_number("DURATION_USEC", event->duration_usec, visit, userdata);
+}
+
 void event_each_field(const Event *event, FieldVisitor visit, void *userdata) {
         const char *result = reason_words[event->reason];
         char incident[17];
 
         visit("EVENT", event_type_names[event->type], userdata);
+        if (event->type == EVENT_OPERATOR) {
+                visit_operators_fields(event, visit, userdata);
+                return;
+        }
         snprintf(incident, sizeof(incident), "%016" PRIx64, event->incident);
         if (event->incident != 0)
                 visit("INCIDENT", incident, userdata);

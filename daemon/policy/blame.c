@@ -3,8 +3,11 @@
  * they score at least half of what everybody else does; the one with the top score is then the culprit.
  * For memory, growth alone is scored whenever it explains the shortage. */
 
+#include <string.h>
+
 #include "daemon/policy/finding.h"
 #include "daemon/policy/hold.h"
+#include "daemon/policy/operator.h"
 #include "daemon/policy/usage.h"
 
 #define TARGETS_PART 0.5
@@ -19,7 +22,6 @@
 typedef struct Inquiry {
         const Turn *turn;
         const Finding *finding;
-        bool by_growth;
 } Inquiry;
 
 typedef struct Tally {
@@ -50,7 +52,7 @@ static double memory_score(const Inquiry *inquiry, Slot slot) {
         const Turn *turn = inquiry->turn;
         const Memory *memory = &turn->cgroups[slot].memory;
 
-        if (inquiry->by_growth)
+        if (inquiry->finding->by_growth)
                 return is_growing(turn, slot) ? growth_bytes_per_sec(turn->rates, slot) : 0;
         /* Cache counts as headroom already. */
         if (inquiry->finding->sufferer == SLOT_NONE)
@@ -107,16 +109,21 @@ static bool is_workload(const Inquiry *inquiry, Slot slot) {
 
         return (is_target(turn, slot) || cgroup->standing.is_leaf) &&
                !is_within_target(turn, cgroup->parent) &&
-               (slot_is_within(turn->cgroups, slot, inquiry->finding->arena) ||
-                slot_is_within(turn->cgroups, inquiry->finding->arena, slot));
+               slots_are_related(turn->cgroups, slot, inquiry->finding->arena);
 }
 
-static bool is_candidate(const Turn *turn, Slot slot, unsigned rank) {
+/* A reprieve is no licence to run the host out of memory. */
+static bool is_reprieved(const Inquiry *inquiry, Slot slot) {
+        return inquiry->finding->sufferer != SLOT_NONE && operator_spares(inquiry->turn, slot);
+}
+
+static bool is_candidate(const Inquiry *inquiry, Slot slot, unsigned rank) {
+        const Turn *turn = inquiry->turn;
         const Hold *hold = hold_find(turn, slot);
 
         return is_target(turn, slot) && turn->cgroups[slot].populated &&
                turn->cgroups[slot].membership.rank[turn->index] <= rank &&
-               !(hold && turn->now_usec < hold->exhausted_until_usec);
+               !(hold && turn->now_usec < hold->exhausted_until_usec) && !is_reprieved(inquiry, slot);
 }
 
 /* Left behind by workloads that have exited. */
@@ -124,7 +131,7 @@ static double unowned_shared_bytes(const Inquiry *inquiry) {
         const Turn *turn = inquiry->turn;
         uint64_t bytes = turn->frame->host.shared_bytes;
 
-        if (inquiry->finding->cause != RESOURCE_MEMORY || inquiry->by_growth ||
+        if (inquiry->finding->cause != RESOURCE_MEMORY || inquiry->finding->by_growth ||
             inquiry->finding->arena != SLOT_ROOT)
                 return 0;
         FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots)
@@ -139,7 +146,7 @@ static double unowned_bytes(const Inquiry *inquiry) {
         uint64_t bytes = less_by(turn->frame->host.ram_bytes, turn->frame->host.headroom_bytes);
         double shared_bytes = unowned_shared_bytes(inquiry);
 
-        if (inquiry->finding->sufferer != SLOT_NONE || inquiry->by_growth)
+        if (inquiry->finding->sufferer != SLOT_NONE || inquiry->finding->by_growth)
                 return shared_bytes;
         FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots)
                 if (turn->cgroups[slot].standing.is_leaf)
@@ -147,19 +154,30 @@ static double unowned_bytes(const Inquiry *inquiry) {
         return (double)bytes > shared_bytes ? (double)bytes : shared_bytes;
 }
 
-static void take_tallies(const Inquiry *inquiry, unsigned rank, Tally *targets, Tally *others) {
+static void rank_among(Ranked ranking[CANDIDATES_MAX], Ranked entry) {
+        for (unsigned i = CANDIDATES_MAX; i-- > 0 && entry.score > ranking[i].score;) {
+                if (i + 1 < CANDIDATES_MAX)
+                        ranking[i + 1] = ranking[i];
+                ranking[i] = entry;
+        }
+}
+
+static void take_tallies(const Inquiry *inquiry, unsigned rank, Tally *targets, Tally *others,
+                         Ranked ranking[CANDIDATES_MAX]) {
         const Turn *turn = inquiry->turn;
 
         *targets = *others = (Tally){ .top = SLOT_NONE };
+        memset(ranking, 0, CANDIDATES_MAX * sizeof(Ranked));
         tally_add(others, SLOT_NONE, unowned_bytes(inquiry));
         FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots) {
                 if (!is_workload(inquiry, slot))
                         continue;
-                if (is_candidate(turn, slot, rank))
-                        tally_add(targets, slot, score(inquiry, slot));
+                double points = score(inquiry, slot);
+                rank_among(ranking, (Ranked){ slot, points });
+                if (is_candidate(inquiry, slot, rank))
+                        tally_add(targets, slot, points);
                 else
-                        tally_add(others, slot,
-                                  score(inquiry, slot) * (is_favoured(inquiry, slot) ? SUFFERER_WEIGHT : 1));
+                        tally_add(others, slot, points * (is_favoured(inquiry, slot) ? SUFFERER_WEIGHT : 1));
         }
 }
 
@@ -191,7 +209,7 @@ static Slot innermost(const Inquiry *inquiry, const Tally *targets, unsigned ran
         Slot chosen = targets->top;
 
         FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots)
-                if (slot_is_within(turn->cgroups, slot, chosen) && is_candidate(turn, slot, rank) &&
+                if (slot_is_within(turn->cgroups, slot, chosen) && is_candidate(inquiry, slot, rank) &&
                     score(inquiry, slot) >= INNER_PART * targets->top_score)
                         chosen = slot;
         return chosen;
@@ -206,7 +224,7 @@ static Slot newest(const Inquiry *inquiry, Slot top, unsigned rank) {
         FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots) {
                 uint64_t id = turn->cgroups[slot].id;
 
-                if (!is_candidate(turn, slot, rank) || !is_workload(inquiry, slot) ||
+                if (!is_candidate(inquiry, slot, rank) || !is_workload(inquiry, slot) ||
                     !is_big_enough(inquiry, slot))
                         continue;
                 if (id > turn->cgroups[of_all].id)
@@ -227,7 +245,7 @@ static bool is_steady_bystander(const Inquiry *inquiry, Slot slot) {
                 return false;
         uint64_t reserve_bytes = min_u64(
                 amount_bytes(inquiry->finding->condition->headroom, host->ram_bytes) / 2, RESERVE_MAX_BYTES);
-        double pace = inquiry->by_growth ? growth_bytes_per_sec(turn->rates, slot) : 0;
+        double pace = inquiry->finding->by_growth ? growth_bytes_per_sec(turn->rates, slot) : 0;
         return host->headroom_bytes >= reserve_bytes + RUNAWAY_SECONDS * pace;
 }
 
@@ -244,7 +262,9 @@ static Reason reason_to_spare_target(const Inquiry *inquiry, Slot slot) {
 static Reason reason_to_spare_other(const Inquiry *inquiry, Slot slot) {
         if (is_sufferers_own(inquiry, slot))
                 return REASON_OWN_LOAD;
-        return is_target(inquiry->turn, slot) ? REASON_NO_STEP_LEFT : REASON_NOT_A_TARGET;
+        if (!is_target(inquiry->turn, slot))
+                return REASON_NOT_A_TARGET;
+        return is_reprieved(inquiry, slot) ? REASON_RELEASED : REASON_NO_STEP_LEFT;
 }
 
 /* Beside a copy that has filled the cache, a compiler that grows a little is not why memory is short. */
@@ -297,9 +317,9 @@ void blame(const Turn *turn, Finding *finding) {
         Tally targets, others;
         unsigned rank = 0;
 
-        inquiry.by_growth = finding->cause == RESOURCE_MEMORY && growth_explains(&inquiry);
+        finding->by_growth = finding->cause == RESOURCE_MEMORY && growth_explains(&inquiry);
         do {
-                take_tallies(&inquiry, rank, &targets, &others);
+                take_tallies(&inquiry, rank, &targets, &others, finding->ranking);
                 if (targets_are_to_blame(&inquiry, &targets, &others)) {
                         Slot chosen = turn->rule->pick == PICK_NEWEST ? newest(&inquiry, targets.top, rank)
                                                                       : innermost(&inquiry, &targets, rank);

@@ -15,6 +15,11 @@ typedef enum Verdict {
         VERDICT_SHORT,
 } Verdict;
 
+typedef struct Ranked {
+        Slot slot;
+        double score;
+} Ranked;
+
 typedef struct Finding {
         Verdict verdict;
         Reason reason; /* why it is dismissed, or why the culprit is not acted on */
@@ -30,6 +35,8 @@ typedef struct Finding {
 
         Slot culprit;
         double use_share;
+        bool by_growth;
+        Ranked ranking[CANDIDATES_MAX];
 } Finding;
 
 static inline double threshold_share(const Condition *condition) {
@@ -54,3 +61,4 @@ typedef struct DiskHogs {
 
 void diagnose(const Turn *turn, Finding *finding, DiskHogs *hogs);
 void blame(const Turn *turn, Finding *finding);
+void evidence_gather(const Turn *turn, const Finding *finding, Evidence *ret);

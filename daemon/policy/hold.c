@@ -125,10 +125,6 @@ void hold_bar_all(const Turn *turn, Hold *hold, uint64_t duration_usec) {
                 hold->barred_until_usec[step] = turn->now_usec + duration_usec;
 }
 
-static bool are_related(const Cgroup *cgroups, Slot a, Slot b) {
-        return slot_is_within(cgroups, a, b) || slot_is_within(cgroups, b, a);
-}
-
 bool holds_freeze(const Policy *policy, const Cgroup *cgroups, Slot slot) {
         FOREACH_HOLD(hold, policy)
                 if (hold->freeze_token != 0 && slot_is_within(cgroups, slot, hold->slot))
@@ -139,14 +135,14 @@ bool holds_freeze(const Policy *policy, const Cgroup *cgroups, Slot slot) {
 bool holds_explain_stall(const Policy *policy, const Cgroup *cgroups, Slot slot) {
         FOREACH_HOLD(hold, policy)
                 if ((hold->throttle_token != 0 || hold->freeze_token != 0) &&
-                    are_related(cgroups, slot, hold->slot))
+                    slots_are_related(cgroups, slot, hold->slot))
                         return true;
         return false;
 }
 
 bool holds_await_exit(const Policy *policy, const Cgroup *cgroups, Slot slot) {
         FOREACH_HOLD(hold, policy)
-                if (hold->ending && are_related(cgroups, slot, hold->slot))
+                if (hold->ending && slots_are_related(cgroups, slot, hold->slot))
                         return true;
         return false;
 }

@@ -132,6 +132,7 @@ static void respond(const Turn *turn, const Finding *finding) {
                 incident->short_since_usec = turn->now_usec;
         incident->last_short_usec = turn->now_usec;
         incident->about = describe(turn, finding, EVENT_INCIDENT);
+        evidence_gather(turn, finding, &turn->policy->evidence[turn->index]);
         if (turn->now_usec - incident->short_since_usec < turn->rule->for_usec)
                 return;
 
@@ -148,7 +149,7 @@ static void respond(const Turn *turn, const Finding *finding) {
 static bool needs_holds(const Finding *finding) {
         if (finding->verdict == VERDICT_SHORT)
                 return finding->reason == REASON_OK || finding->reason == REASON_NO_STEP_LEFT ||
-                       finding->cause == RESOURCE_MEMORY;
+                       finding->reason == REASON_RELEASED || finding->cause == RESOURCE_MEMORY;
         /* Once the hog is held it looks harmless, and the shortage looks like the sufferer's own doing. */
         if (finding->verdict == VERDICT_ELSEWHERE)
                 return finding->reason == REASON_OWN_LOAD && finding->cause == RESOURCE_MEMORY;

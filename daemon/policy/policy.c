@@ -6,6 +6,7 @@
 
 #include "daemon/policy/hold.h"
 #include "daemon/policy/incident.h"
+#include "daemon/policy/operator.h"
 #include "daemon/policy/step.h"
 
 /* Headroom is sampled often enough that even at this pace it cannot cross a threshold unseen. */
@@ -37,20 +38,6 @@ Policy *policy_new(const Config *config, uint64_t seed) {
 
 void policy_free(Policy *policy) {
         free(policy);
-}
-
-static Turn turn_of(Policy *policy, const Frame *frame, Decisions *out, unsigned rule) {
-        return (Turn){
-                .policy = policy,
-                .frame = frame,
-                .cgroups = frame->cgroups,
-                .rates = &policy->rates,
-                .now_usec = frame->now_usec,
-                .out = out,
-                .index = rule,
-                .rule = &policy->config->rules[rule],
-                .incident = &policy->incidents[rule],
-        };
 }
 
 static uint64_t headroom_tick_usec(const Policy *policy, const Host *host) {
@@ -119,7 +106,8 @@ static void schedule(Policy *policy, const Frame *frame, Decisions *out) {
 }
 
 static void decisions_clear(Decisions *decisions) {
-        decisions->n_claims = decisions->n_loans = decisions->n_orders = decisions->n_events = 0;
+        decisions->n_claims = decisions->n_loans = decisions->n_orders = 0;
+        decisions->n_begun = decisions->n_events = 0;
 }
 
 void policy_step(Policy *policy, const Frame *frame, Decisions *ret) {
@@ -129,6 +117,7 @@ void policy_step(Policy *policy, const Frame *frame, Decisions *ret) {
                         rates_expect_stall(&policy->rates, frame->now_usec);
         rates_update(&policy->rates, frame);
         steps_tell_results(policy, frame, ret);
+        operator_obey(policy, frame, ret);
         for (unsigned r = 0; r < policy->config->n_rules; r++) {
                 Turn turn = turn_of(policy, frame, ret, r);
 
@@ -195,6 +184,10 @@ IncidentState policy_rule_state(const Policy *policy, unsigned rule) {
 
 const Event *policy_rule_incident(const Policy *policy, unsigned rule) {
         return policy->incidents[rule].about.incident != 0 ? &policy->incidents[rule].about : NULL;
+}
+
+const Evidence *policy_rule_evidence(const Policy *policy, unsigned rule) {
+        return &policy->evidence[rule];
 }
 
 void policy_each_hold(const Policy *policy, const Frame *frame, HoldVisitor visit, void *userdata) {

@@ -5,6 +5,9 @@
  * docs/decisions.md describes its reasoning. */
 
 #include "common/model/decisions.h"
+#include "common/model/evidence.h"
+
+#define REPRIEVES_MAX 32
 
 typedef struct Policy Policy;
 
@@ -34,6 +37,18 @@ IncidentState policy_rule_state(const Policy *policy, unsigned rule);
 
 /* The rule's open incident, or NULL. */
 const Event *policy_rule_incident(const Policy *policy, unsigned rule);
+
+/* From the last frame in which the rule found its resource short. */
+const Evidence *policy_rule_evidence(const Policy *policy, unsigned rule);
+
+/* 0: not paused. USEC_NEVER: until an operator resumes. */
+uint64_t policy_paused_until_usec(const Policy *policy);
+
+/* Whether there is room to note that an operator has released this cgroup. */
+bool policy_can_reprieve(const Policy *policy, const Frame *frame, Slot slot);
+
+typedef void (*ReprieveVisitor)(const char *path, uint64_t left_usec, void *userdata);
+void policy_each_reprieve(const Policy *policy, const Frame *frame, ReprieveVisitor visit, void *userdata);
 
 /* Calls `visit` for everything in force, told as the action that it amounts to now. */
 typedef void (*HoldVisitor)(const Event *hold, void *userdata);

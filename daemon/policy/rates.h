@@ -32,6 +32,12 @@ typedef struct Track {
         float settled_bytes; /* its size of about a minute ago */
 } Track;
 
+typedef struct HostDiskTrack {
+        DiskTrack track;
+        uint64_t last_busy_usec;
+        float busy_usec;
+} HostDiskTrack;
+
 typedef struct HostTrack {
         uint64_t headroom_usec;
         uint64_t headroom_bytes;
@@ -45,11 +51,7 @@ typedef struct HostTrack {
         uint64_t free_bytes;
         uint64_t reclaim_seen_usec;
         uint64_t free_at_reclaim_bytes;
-        struct {
-                DiskTrack track;
-                uint64_t last_busy_usec;
-                float busy_usec;
-        } disks[HOST_DISKS_MAX];
+        HostDiskTrack disks[HOST_DISKS_MAX];
 } HostTrack;
 
 typedef struct Rates {

@@ -108,6 +108,12 @@ typedef struct Dismissal {
         uint64_t seen_usec;
 } Dismissal;
 
+/* An operator has released this cgroup, and it is left alone for a time. By path: its unit may restart. */
+typedef struct Reprieve {
+        uint64_t until_usec;
+        char path[CGROUP_PATH_MAX];
+} Reprieve;
+
 struct Policy {
         const Config *config;
         uint64_t last_incident_id;
@@ -117,10 +123,13 @@ struct Policy {
         uint64_t vigil_free_bytes; /* the most since memory was last seen to be taken */
         uint64_t vigil_headroom_bytes;
         uint64_t vigil_until_usec;
+        uint64_t paused_until_usec; /* 0: not paused */
         Hold holds[HOLDS_MAX];
+        Reprieve reprieves[REPRIEVES_MAX];
         Dismissal dismissals[DISMISSALS_MAX];
         Pending pending[PENDING_MAX];
         Incident incidents[RULES_MAX];
+        Evidence evidence[RULES_MAX];
         Rates rates;
 };
 
@@ -136,6 +145,20 @@ typedef struct Turn {
         const Rule *rule;
         Incident *incident;
 } Turn;
+
+static inline Turn turn_of(Policy *policy, const Frame *frame, Decisions *out, unsigned rule) {
+        return (Turn){
+                .policy = policy,
+                .frame = frame,
+                .cgroups = frame->cgroups,
+                .rates = &policy->rates,
+                .now_usec = frame->now_usec,
+                .out = out,
+                .index = rule,
+                .rule = &policy->config->rules[rule],
+                .incident = &policy->incidents[rule],
+        };
+}
 
 #define FOREACH_HOLD(hold, policy)                                                                           \
         for (__typeof__((policy)->holds[0]) *(hold) = (policy)->holds; (hold) < (policy)->holds + HOLDS_MAX; \

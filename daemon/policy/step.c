@@ -27,6 +27,8 @@ static void await_result(const Turn *turn, uint32_t token, const Event *event) {
                 if (pending->token < oldest->token)
                         oldest = pending;
         *oldest = (Pending){ .token = token, .woke_usec = turn->incident->woke_usec, .event = *event };
+        if (turn->out->n_begun < RULES_MAX)
+                turn->out->begun[turn->out->n_begun++] = &oldest->event;
 }
 
 void steps_tell_results(Policy *policy, const Frame *frame, Decisions *out) {
@@ -100,9 +102,10 @@ void step_take(const Turn *turn, Hold *hold, unsigned step) {
 
         if (!hold_is_in_force(turn->policy, hold))
                 hold->since_usec = turn->now_usec;
-        Event event = hold_event(turn, hold, step, EVENT_ACTION, REASON_OBSERVED);
+        Event event = hold_event(turn, hold, step, EVENT_ACTION, REASON_OK);
 
-        if (turn->rule->mode != MODE_ENFORCE) {
+        if (turn->rule->mode != MODE_ENFORCE || turn->policy->paused_until_usec != 0) {
+                event.reason = turn->rule->mode == MODE_ENFORCE ? REASON_PAUSED : REASON_OBSERVED;
                 event.reaction_usec = max_u64(turn->now_usec - incident->woke_usec, 1);
                 emit(turn->out, &event);
                 incident->observed = true;

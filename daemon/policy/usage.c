@@ -45,8 +45,7 @@ bool another_job_runs(const Turn *turn, Slot target) {
         FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots)
                 if ((turn->cgroups[slot].standing.target_of & BIT(turn->index)) &&
                     turn->cgroups[slot].populated && idle_usec(turn->rates, slot) < JOB_PAUSE_USEC &&
-                    !slot_is_within(turn->cgroups, slot, target) &&
-                    !slot_is_within(turn->cgroups, target, slot) &&
+                    !slots_are_related(turn->cgroups, slot, target) &&
                     !holds_freeze(turn->policy, turn->cgroups, slot))
                         return true;
         return false;

@@ -68,7 +68,8 @@ static void serve(Client *client, size_t length) {
         else if (version != CONTROL_VERSION)
                 control_refuse(control, client->number, "this reliefd speaks version 1 of the protocol");
         else
-                control->on_command(control->userdata, client->number, command);
+                control->on_command(control->userdata,
+                                    &(ControlRequest){ client->number, client->pid, command, request });
         json_decref(request);
 }
 
@@ -129,6 +130,7 @@ static int on_connection(sd_event_source *source, int listener_fd, uint32_t even
         sd_event_source_set_priority(client->source, SD_EVENT_PRIORITY_IDLE);
         client->control = control;
         client->number = ++control->n_accepted;
+        client->pid = peer.pid;
         client->length = client->sent_bytes = 0;
         return 0;
 }

@@ -16,15 +16,23 @@ typedef struct Client {
         Control *control; /* NULL: a free entry */
         sd_event_source *source;
         uint64_t number; /* tells it from a later client in this entry */
+        pid_t pid;
         size_t length;
         char request[CONTROL_REQUEST_MAX];
         char *reply;
         size_t sent_bytes;
 } Client;
 
+typedef struct ControlRequest {
+        uint64_t client;
+        pid_t pid;
+        const char *command;
+        const json_t *body;
+} ControlRequest;
+
 struct Control {
         /* Answers with control_reply() or control_refuse(), at once or later. */
-        void (*on_command)(void *userdata, uint64_t client, const char *command);
+        void (*on_command)(void *userdata, const ControlRequest *request);
         void *userdata;
 
         sd_event_source *listener;

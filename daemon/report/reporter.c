@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "daemon/report/sentence.h"
+#include "common/protocol/sentence.h"
 #include "systemd/journal.h"
 
 #define STOP_TIMEOUT_USEC SEC(2)

@@ -1,49 +1,50 @@
 /* SPDX-License-Identifier: MIT */
 #include "daemon/report/status.h"
 
-#include <ctype.h>
-#include <string.h>
-
+#include "common/base/clock.h"
 #include "common/base/limitation.h"
 #include "common/base/process.h"
-#include "common/protocol/fields.h"
-#include "daemon/report/sentence.h"
+#include "common/protocol/json.h"
+#include "config/load.h"
 
 #define STALLED_TASKS_SHOWN 5
-
-/* JSON must be valid UTF-8, and a name need not be. */
-static json_t *json_name(const char *name) {
-        char buffer[ESCAPED_SIZE(CGROUP_PATH_MAX)];
-
-        return json_string(escaped(name, buffer, sizeof(buffer)));
-}
-
-static void set_field(const char *name, const char *value, void *userdata) {
-        char key[32] = "";
-
-        for (size_t i = 0; name[i] && i + 1 < sizeof(key); i++)
-                key[i] = (char)tolower(name[i]);
-        bool is_number = strstr(key, "_usec") || strcmp(key, "pid") == 0;
-        json_object_set_new(userdata, key,
-                            is_number ? json_integer(strtoll(value, NULL, 10)) : json_name(value));
-}
-
-static json_t *event_json(const Event *event) {
-        json_t *object = json_object();
-        char buffer[SENTENCE_MAX];
-        Text sentence = TEXT_IN(buffer);
-
-        event_each_field(event, set_field, object);
-        sentence_tell(&sentence, event);
-        json_object_set_new(object, "message", json_string(buffer));
-        return object;
-}
 
 static void add_hold(const Event *hold, void *userdata) {
         json_t *object = event_json(hold);
 
         json_object_set_new(object, "held_usec", json_integer((json_int_t)hold->duration_usec));
         json_array_append_new(userdata, object);
+}
+
+static void add_reprieve(const char *path, uint64_t left_usec, void *userdata) {
+        json_array_append_new(userdata, json_pack("{so sI}", "cgroup", json_name(path), "left_usec",
+                                                  (json_int_t)left_usec));
+}
+
+json_t *status_build_brief(const Config *config, const Policy *policy, const Frame *frame) {
+        uint64_t until_usec = policy_paused_until_usec(policy);
+        json_t *holds = json_array(), *reprieves = json_array();
+        json_t *left = until_usec == 0 || until_usec == USEC_NEVER
+                               ? NULL
+                               : json_integer((json_int_t)less_by(until_usec, clock_now_usec()));
+
+        policy_each_hold(policy, frame, add_hold, holds);
+        policy_each_reprieve(policy, frame, add_reprieve, reprieves);
+        return json_pack("{ss ss sb so? so so}", "role", config->role, "mode", mode_names[config->mode],
+                         "paused", until_usec != 0, "pause_left_usec", left, "holds", holds, "released",
+                         reprieves);
+}
+
+json_t *status_build_config(const Config *config) {
+        _cleanup_free_ char *text = NULL;
+        size_t size;
+        FILE *stream = open_memstream(&text, &size);
+
+        if (stream) {
+                config_print(config, stream);
+                fclose(stream);
+        }
+        return json_pack("{so?}", "config", json_string(text));
 }
 
 static json_t *rules_json(const Tree *tree, const Policy *policy) {
@@ -146,10 +147,6 @@ static json_t *stalled_tasks_json(const Probes *probes) {
         return list;
 }
 
-bool pattern_is_unmatched(const Tree *tree, const Pattern *pattern) {
-        return !pattern->shipped && !tree_has_match(tree, pattern);
-}
-
 static json_t *unmatched_json(const Tree *tree) {
         json_t *list = json_array();
 
@@ -176,16 +173,13 @@ json_t *status_build(const Sensor *sensor, const Triggers *triggers, const Polic
                      uint64_t n_dropped_entries) {
         const Tree *tree = &sensor->tree;
         const Host *host = &sensor->frame.host;
-        json_t *holds = json_array();
         json_t *status =
-                json_pack("{ss si ss ss sb sI sI sI}", "release", RELIEFD_VERSION, "pid", getpid(), "role",
-                          tree->config->role, "mode", mode_names[tree->config->mode], "probes",
+                json_pack("{ss si sb sI sI sI}", "release", RELIEFD_VERSION, "pid", getpid(), "probes",
                           sensor->probes != NULL, "ram_bytes", (json_int_t)host->ram_bytes, "headroom_bytes",
                           (json_int_t)host->headroom_bytes, "dropped_entries", (json_int_t)n_dropped_entries);
 
-        policy_each_hold(policy, &sensor->frame, add_hold, holds);
+        json_object_update_new(status, status_build_brief(tree->config, policy, &sensor->frame));
         json_object_set_new(status, "rules", rules_json(tree, policy));
-        json_object_set_new(status, "holds", holds);
         json_object_set_new(status, "unmatched_patterns", unmatched_json(tree));
         json_object_set_new(status, "limitations", limitations_json());
         json_object_set_new(status, "triggers", triggers_json(triggers));

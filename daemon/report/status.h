@@ -12,5 +12,8 @@
 json_t *status_build(const Sensor *sensor, const Triggers *triggers, const Policy *policy,
                      uint64_t n_dropped_entries);
 
-/* A pattern of the operator's own that matches no cgroup now. */
-bool pattern_is_unmatched(const Tree *tree, const Pattern *pattern);
+/* The part of that which needs no sample: the mode, a pause, and what is held or released. */
+json_t *status_build_brief(const Config *config, const Policy *policy, const Frame *frame);
+
+/* The configuration in force, as "reliefd --check" prints it. */
+json_t *status_build_config(const Config *config);

@@ -6,8 +6,6 @@
 #include "common/base/worker.h"
 #include "daemon/sense/tree.h"
 
-#define LOCK_WAITS_MAX 32
-
 typedef struct Locks {
         Job job;
         const Cgroupfs *fs;

@@ -278,9 +278,11 @@ void tree_reap(Tree *tree) {
                 tree->n_slots--;
 }
 
-bool tree_has_match(const Tree *tree, const Pattern *pattern) {
+bool pattern_is_unmatched(const Tree *tree, const Pattern *pattern) {
+        if (pattern->shipped)
+                return false;
         FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots)
                 if (pattern_matches(pattern, tree->cgroups[slot].path))
-                        return true;
-        return false;
+                        return false;
+        return true;
 }

@@ -67,4 +67,6 @@ void tree_refresh_standing(Tree *tree);
 void tree_reap(Tree *tree);
 
 Slot tree_find(const Tree *tree, const char *path);
-bool tree_has_match(const Tree *tree, const Pattern *pattern);
+
+/* A pattern of the operator's own that matches no cgroup now. */
+bool pattern_is_unmatched(const Tree *tree, const Pattern *pattern);

@@ -4,6 +4,7 @@ libsim = static_library(
   'actuator.c',
   'kernel.c',
   'machine.c',
+  'scenario.c',
   'sim.c',
   'trace.c',
   'triggers.c',
@@ -16,7 +17,6 @@ simulate = executable(
   'simulate',
   'main.c',
   'properties.c',
-  'scenario.c',
   dependencies: sim,
   override_options: ['optimization=2'],
 )

@@ -75,7 +75,7 @@ static void hand_over(Sim *sim) {
                 sim->observe(sim, sim->userdata);
 }
 
-static void feed(Sim *sim, Sampling sampling, uint32_t fired_rules) {
+static void feed(Sim *sim, Sampling sampling, uint32_t fired_rules, const Instruction *instruction) {
         Frame *frame = &sim->frame;
 
         if (sampling == SAMPLE_HEADROOM && headroom_is_breached(&sim->machine))
@@ -89,7 +89,10 @@ static void feed(Sim *sim, Sampling sampling, uint32_t fired_rules) {
                 frame->lock_waits = &sim->lock_wait;
                 frame->n_lock_waits = sim->n_lock_waits;
         }
+        frame->instruction = instruction;
 
+        if (sim->prepare)
+                sim->prepare(sim, sim->userdata);
         policy_step(sim->policy, frame, &sim->decisions);
         hand_over(sim);
         sim->actuator.n_results = 0;
@@ -98,7 +101,7 @@ static void feed(Sim *sim, Sampling sampling, uint32_t fired_rules) {
 
 void sim_boot(Sim *sim) {
         triggers_arm(&sim->triggers, &sim->machine);
-        feed(sim, SAMPLE_FULL, 0);
+        feed(sim, SAMPLE_FULL, 0, NULL);
 }
 
 void sim_advance(Sim *sim) {
@@ -112,16 +115,21 @@ void sim_advance(Sim *sim) {
 
         uint32_t fired_rules = triggers_poll(&sim->triggers, machine);
         if (fired_rules)
-                feed(sim, SAMPLE_FULL, fired_rules);
+                feed(sim, SAMPLE_FULL, fired_rules, NULL);
         else if (machine->now_usec >= sim->decisions.deadline_usec)
-                feed(sim, sim->decisions.sampling, 0);
+                feed(sim, sim->decisions.sampling, 0, NULL);
         else if (sim->actuator.n_results > 0)
-                feed(sim, SAMPLE_HEADROOM, 0);
+                feed(sim, SAMPLE_HEADROOM, 0, NULL);
 }
 
 void sim_run(Sim *sim, uint64_t duration_usec) {
         for (uint64_t end_usec = sim->machine.now_usec + duration_usec; sim->machine.now_usec < end_usec;)
                 sim_advance(sim);
+}
+
+void sim_instruct(Sim *sim, Instruction instruction) {
+        kernel_tick(&sim->machine, TURN_USEC);
+        feed(sim, SAMPLE_HEADROOM, 0, &instruction);
 }
 
 void sim_reconfigure(Sim *sim, const Config *config) {

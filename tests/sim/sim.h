@@ -23,6 +23,9 @@ struct Sim {
         LockWait lock_wait;
         unsigned n_lock_waits;
 
+        /* Optional. Called with each frame before policy sees it. */
+        void (*prepare)(Sim *sim, void *userdata);
+
         /* Called with each frame's decisions, before they take effect. */
         void (*observe)(Sim *sim, void *userdata);
         void *userdata;
@@ -39,6 +42,8 @@ void sim_boot(Sim *sim);
 /* Advances by at most one kernel tick. */
 void sim_advance(Sim *sim);
 void sim_run(Sim *sim, uint64_t duration_usec);
+
+void sim_instruct(Sim *sim, Instruction instruction);
 
 /* NULL stops the daemon. */
 void sim_reconfigure(Sim *sim, const Config *config);

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-#include "daemon/report/sentence.h"
+#include "common/protocol/sentence.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #include "common/base/log.h"
 
-static const char *const resource_words[RESOURCE_COUNT] = { "memory", "the disk", "the CPUs" };
+const char *const resource_words[RESOURCE_COUNT] = { "memory", "the disk", "the CPUs" };
 
 static const struct {
         const char *plain;
@@ -136,9 +136,9 @@ static void tell_action(Text *text, const Event *event) {
                 return;
         }
         add_step(text, event,
-                 event->reason == REASON_OK         ? NULL
-                 : event->reason == REASON_OBSERVED ? "Would "
-                                                    : "Failed to ");
+                 event->reason == REASON_OK       ? NULL
+                 : event->reason == REASON_FAILED ? "Failed to "
+                                                  : "Would ");
         add_reason(text, event);
 }
 
@@ -153,6 +153,24 @@ static void tell_released(Text *text, const Event *event) {
         text_add(text, " after ");
         text_add_duration(text, event->duration_usec);
         add_reason(text, event);
+}
+
+static void tell_operator(Text *text, const Event *event) {
+        if (event->reason == REASON_EXPIRED) {
+                text_add(text, "Resumed: the pause has run out");
+                return;
+        }
+        text_add(text, "%s",
+                 event->reason == REASON_RESUMED  ? "Resumed"
+                 : event->reason == REASON_PAUSED ? "Paused"
+                                                  : "Released ");
+        text_add_escaped(text, event->target);
+        if (event->duration_usec != 0) {
+                text_add(text, " for ");
+                text_add_duration(text, event->duration_usec);
+        }
+        text_add(text, ", as asked by ");
+        text_add_escaped(text, event->result.detail);
 }
 
 void sentence_tell(Text *text, const Event *event) {
@@ -178,6 +196,9 @@ void sentence_tell(Text *text, const Event *event) {
                 text_add(text, "Rule %s can do no more about ", event->rule);
                 add_target(text, event);
                 add_reason(text, event);
+                break;
+        case EVENT_OPERATOR:
+                tell_operator(text, event);
                 break;
         default:
                 text_add(text, "Closed the incident of rule %s after ", event->rule);

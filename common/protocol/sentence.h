@@ -8,4 +8,6 @@
 
 #define SENTENCE_MAX 2048
 
+extern const char *const resource_words[RESOURCE_COUNT]; /* as in "waits for the disk" */
+
 void sentence_tell(Text *text, const Event *event);

@@ -1,0 +1,180 @@
+/* SPDX-License-Identifier: MIT */
+#include "bpf/tracer.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <bpf/libbpf.h>
+#include <string.h>
+
+#include "common/base/clock.h"
+#include "trace.skel.h"
+
+#define HOOKS_MAX 24
+
+struct Tracer {
+        struct bpf_object *object;
+        struct bpf_link *links[HOOKS_MAX];
+        unsigned n_links;
+        int statistics_fd;
+        TraceCost before; /* the hooks run, and do nothing, while the others are attached */
+};
+
+static int map_fd(const Tracer *tracer, const char *name) {
+        return bpf_object__find_map_fd_by_name(tracer->object, name);
+}
+
+static int leave_out_missing_hooks(Tracer *tracer, Text *missing) {
+        struct btf *kernel = btf__load_vmlinux_btf();
+        struct bpf_program *program;
+
+        if (!kernel)
+                return or_errno(-1);
+        bpf_object__for_each_program(program, tracer->object) {
+                const char *section = bpf_program__section_name(program), *hook = strchr(section, '/') + 1;
+                bool is_tracepoint = section[0] == 't';
+                char name[96];
+
+                snprintf(name, sizeof(name), "%s%s", is_tracepoint ? "btf_trace_" : "", hook);
+                if (btf__find_by_name_kind(kernel, name, is_tracepoint ? BTF_KIND_TYPEDEF : BTF_KIND_FUNC) >=
+                    0)
+                        continue;
+                bpf_program__set_autoload(program, false);
+                if (!strstr(missing->buffer, hook))
+                        text_add(missing, "%s%s", missing->length > 0 ? ", " : "", hook);
+        }
+        btf__free(kernel);
+        return 0;
+}
+
+static int attach(Tracer *tracer) {
+        struct bpf_program *program;
+
+        bpf_object__for_each_program(program, tracer->object)
+                if (bpf_program__autoload(program) && tracer->n_links < HOOKS_MAX &&
+                    !(tracer->links[tracer->n_links++] = bpf_program__attach(program)))
+                        return or_errno(-1);
+        return 0;
+}
+
+static TraceCost cost_so_far(const Tracer *tracer) {
+        struct bpf_program *program;
+        TraceCost cost = { 0 };
+
+        bpf_object__for_each_program(program, tracer->object) {
+                struct bpf_prog_info info = { 0 };
+
+                bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &(__u32){ sizeof(info) });
+                cost.n_events += info.run_cnt;
+                cost.n_dropped += info.recursion_misses;
+                cost.hooks_usec += info.run_time_ns / 1000;
+        }
+        return cost;
+}
+
+int tracer_start(Tracer **ret, Text *missing) {
+        Tracer *tracer = calloc(1, sizeof(*tracer));
+        size_t size;
+        const void *bytes = trace__elf_bytes(&size);
+
+        if (!tracer)
+                return -ENOMEM;
+        if (!getenv("RELIEFD_DEBUG_BPF"))
+                libbpf_set_print(NULL);
+        tracer->statistics_fd = bpf_enable_stats(BPF_STATS_RUN_TIME);
+        tracer->object = bpf_object__open_mem(bytes, size, NULL);
+        int r = tracer->object ? leave_out_missing_hooks(tracer, missing) : or_errno(-1);
+        if (r == 0)
+                r = bpf_object__load(tracer->object) ?: attach(tracer);
+        if (r < 0) {
+                tracer_free(tracer);
+                return r;
+        }
+        tracer->before = cost_so_far(tracer);
+        bpf_map_update_elem(map_fd(tracer, "control"), &(__u32){ 0 }, &(struct trace_control){ .is_on = 1 },
+                            BPF_ANY);
+        *ret = tracer;
+        return 0;
+}
+
+static void count_open_stalls(const Tracer *tracer, uint64_t now_usec) {
+        int tasks_fd = map_fd(tracer, "tasks"), processes_fd = map_fd(tracer, "processes");
+
+        for (__u32 tid = 0; bpf_map_get_next_key(tasks_fd, &tid, &tid) == 0;) {
+                struct trace_process process;
+                struct trace_task task;
+
+                if (bpf_map_lookup_elem(tasks_fd, &tid, &task) < 0 ||
+                    bpf_map_lookup_elem(processes_fd, &task.process, &process) < 0)
+                        continue;
+                for (int wait = 0; wait < WAIT_RUN_QUEUE; wait++)
+                        if (task.since_usec[wait] != 0)
+                                trace_add_wait(&process, &task, wait,
+                                               less_by(now_usec, task.since_usec[wait]));
+                bpf_map_update_elem(processes_fd, &task.process, &process, BPF_EXIST);
+        }
+}
+
+TraceCost tracer_stop(Tracer *tracer) {
+        struct trace_control control = { 0 };
+
+        bpf_map_lookup_elem(map_fd(tracer, "control"), &(__u32){ 0 }, &control);
+        bpf_map_update_elem(map_fd(tracer, "control"), &(__u32){ 0 }, &(struct trace_control){ 0 }, BPF_ANY);
+        uint64_t now_usec = clock_now_usec();
+        TraceCost after = cost_so_far(tracer);
+
+        count_open_stalls(tracer, now_usec);
+        return (TraceCost){ after.n_events - tracer->before.n_events,
+                            after.n_dropped - tracer->before.n_dropped + control.n_dropped,
+                            after.hooks_usec - tracer->before.hooks_usec };
+}
+
+void tracer_free(Tracer *tracer) {
+        for (unsigned i = 0; i < tracer->n_links; i++)
+                bpf_link__destroy(tracer->links[i]);
+        bpf_object__close(tracer->object);
+        close_and_clear(&tracer->statistics_fd);
+        free(tracer);
+}
+
+void tracer_each_process(const Tracer *tracer, TraceProcessVisitor visit, void *userdata) {
+        int fd = map_fd(tracer, "processes");
+        struct trace_process process;
+
+        for (struct trace_process_key key = { 0 }; bpf_map_get_next_key(fd, &key, &key) == 0;) {
+                if (bpf_map_lookup_elem(fd, &key, &process) < 0)
+                        continue;
+                process.name[sizeof(process.name) - 1] = '\0';
+                visit(&key, &process, userdata);
+        }
+}
+
+static void spell_path(Text *text, const struct trace_path *path) {
+        if (!path->is_whole)
+                text_add(text, "...");
+        for (size_t end = min_u64(path->length, sizeof(path->names)); end > 0;) {
+                const char *before = memrchr(path->names, '\0', end - 1),
+                           *name = before ? before + 1 : path->names;
+
+                text_add(text, "/%s", name);
+                end = name - path->names;
+        }
+}
+
+void tracer_each_file(const Tracer *tracer, TraceFileVisitor visit, void *userdata) {
+        int files_fd = map_fd(tracer, "files"), paths_fd = map_fd(tracer, "paths");
+
+        for (struct trace_file_key key = { 0 }; bpf_map_get_next_key(files_fd, &key, &key) == 0;) {
+                char buffer[sizeof(struct trace_path) + 8];
+                Text text = TEXT_IN(buffer);
+                struct trace_path path;
+                struct trace_file file;
+
+                if (bpf_map_lookup_elem(paths_fd, &key.inode, &path) == 0)
+                        spell_path(&text, &path);
+                else
+                        text_add(&text, "... (inode %llu on %llu:%llu)", key.inode.number,
+                                 key.inode.device >> 20, key.inode.device & 0xfffff);
+                if (bpf_map_lookup_elem(files_fd, &key, &file) == 0)
+                        visit(&key.process, buffer, &file, userdata);
+        }
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+#include "common/protocol/json.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <string.h>
+
+#include "common/protocol/fields.h"
+#include "common/protocol/sentence.h"
+
+json_t *json_name(const char *name) {
+        char buffer[ESCAPED_SIZE(PATH_MAX)];
+
+        return json_string(escaped(name, buffer, sizeof(buffer)));
+}
+
+static void set_field(const char *name, const char *value, void *userdata) {
+        char key[32] = "";
+
+        for (size_t i = 0; name[i] && i + 1 < sizeof(key); i++)
+                key[i] = (char)tolower(name[i]);
+        bool is_number = strstr(key, "_usec") || strcmp(key, "pid") == 0;
+        json_object_set_new(userdata, key,
+                            is_number ? json_integer(strtoll(value, NULL, 10)) : json_name(value));
+}
+
+json_t *event_json(const Event *event) {
+        json_t *object = json_object();
+        char buffer[SENTENCE_MAX];
+        Text sentence = TEXT_IN(buffer);
+
+        event_each_field(event, set_field, object);
+        sentence_tell(&sentence, event);
+        json_object_set_new(object, "message", json_string(buffer));
+        return object;
+}
