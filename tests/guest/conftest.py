@@ -8,6 +8,7 @@ import pytest
 
 from harness.guest import Guest, SharedGuest
 from harness.machine import BootOptions
+from harness.reliefctl import Reliefctl
 from harness.reliefd import Reliefd
 
 SECOND_KERNEL = "6.12"
@@ -78,3 +79,8 @@ def guest(request: pytest.FixtureRequest, shared_guest: SharedGuest, kernel: str
 def reliefd(guest: Guest) -> Reliefd:
     """Installed, and not yet started."""
     return Reliefd(guest)
+
+
+@pytest.fixture
+def reliefctl(guest: Guest) -> Reliefctl:
+    return Reliefctl(guest)

@@ -2,6 +2,11 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdint.h>
 
-/* The daemon's answer; or NULL, having said on stderr what went wrong and what to do about it. */
-json_t *client_ask(const char *command);
+/* The daemon's reply; or NULL, and client_error() says why and what to do. Takes `arguments`, which may be
+ * NULL. */
+json_t *client_ask(const char *command, json_t *arguments);
+const char *client_error(void);
+
+void client_set_timeout(uint64_t usec);

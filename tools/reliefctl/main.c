@@ -1,58 +1,117 @@
 /* SPDX-License-Identifier: MIT */
 #include <err.h>
 #include <getopt.h>
-#include <signal.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sysexits.h>
 
 #include "common/base/text.h"
-#include "tools/reliefctl/client.h"
-#include "tools/reliefctl/status.h"
+#include "config/quantity.h"
+#include "daemon/record/format.h"
+#include "tools/reliefctl/commands.h"
 
 static const char usage[] =
         "Usage: reliefctl [--json] COMMAND\n"
         "\n"
-        "  status     What reliefd watches and holds, and what it cannot do (the default)\n"
-        "  reload     Read the configuration again; fails if it has a mistake\n"
+        "What is wrong now\n"
+        "  diagnose                     Check CPUs, disks, memory and network, in 2 s\n"
+        "  top                          Watch each cgroup's stalls and use of resources\n"
+        "  trace [--for TIME]           Which processes stall, and on which files (5 s)\n"
         "\n"
-        "  --json     Print JSON\n"
-        "  --version  Print the version\n"
-        "  --help     Print this text\n";
+        "What happened\n"
+        "  incidents                    List the recorded incidents\n"
+        "  explain ID                   Tell one's story; ID may be a prefix, or \"last\"\n"
+        "  replay ID [--config FILE]    Show where another configuration would differ\n"
+        "\n"
+        "The daemon\n"
+        "  status                       What it watches, holds and cannot do (default)\n"
+        "  doctor [--config FILE]       Prove that it can work on this host\n"
+        "  release TARGET [--for TIME]  Let a cgroup go, and leave it alone (10 min)\n"
+        "  pause [--for TIME]           Let everything go, and take no action\n"
+        "  resume                       End a pause\n"
+        "  reload                       Read the configuration again\n"
+        "\n"
+        "  --json                       Print JSON\n"
+        "  --directory DIR              Read records from DIR, as copied from a host\n"
+        "  --version, --help\n";
+
+typedef struct Subcommand {
+        const char *name;
+        int (*run)(const Options *options);
+        const char *options;  /* the letters of those that it takes besides --json */
+        const char *argument; /* what it needs, if anything */
+} Subcommand;
+
+#define ID_WANTED "an incident's ID, or \"last\""
+
+static const Subcommand subcommands[] = {
+        { "status", command_status, "", NULL },
+        { "top", command_top, "", NULL },
+        { "incidents", command_incidents, "d", NULL },
+        { "explain", command_explain, "d", ID_WANTED },
+        { "replay", command_replay, "cd", ID_WANTED },
+        { "trace", command_trace, "f", NULL },
+        { "diagnose", command_diagnose, "", NULL },
+        { "doctor", command_doctor, "c", NULL },
+        { "release", command_request, "f", "a unit's name or a cgroup's path" },
+        { "pause", command_request, "f", NULL },
+        { "resume", command_request, "", NULL },
+        { "reload", command_request, "", NULL },
+};
+
+static const struct option known_options[] = {
+        { "for", required_argument, NULL, 'f' },
+        { "config", required_argument, NULL, 'c' },
+        { "directory", required_argument, NULL, 'd' },
+        { "json", no_argument, NULL, 'j' },
+        { "version", no_argument, NULL, 'V' },
+        { "help", no_argument, NULL, 'h' },
+        { 0 },
+};
+
+static uint64_t parse_for(const char *text) {
+        uint64_t usec = 0;
+        const char *problem = time_parse(text, &usec);
+
+        if (problem || usec == 0)
+                errx(EX_USAGE, "--for: '%s' %s", ESCAPED(text), problem ?: "must be more than 0");
+        return usec;
+}
+
+static const Subcommand *find_subcommand(const char *name) {
+        for (size_t i = 0; i < ELEMENTSOF(subcommands); i++)
+                if (strcmp(subcommands[i].name, name) == 0)
+                        return &subcommands[i];
+        errx(EX_USAGE, "There is no command \"%s\". Try \"reliefctl --help\".", ESCAPED(name));
+}
 
 int main(int argc, char *argv[]) {
-        static const struct option options[] = {
-                { "json", no_argument, NULL, 'j' },
-                { "version", no_argument, NULL, 'V' },
-                { "help", no_argument, NULL, 'h' },
-                { 0 },
-        };
-        bool as_json = false;
+        Options options = { .records_folder = RECORDS_DIR };
+        unsigned given = 0;
 
-        for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) >= 0;) {
+        for (int option, index = 0; (option = getopt_long(argc, argv, "h", known_options, &index)) >= 0;) {
                 if (option == 'h' || option == 'V')
                         return fputs(option == 'h' ? usage : "reliefctl " RELIEFD_VERSION "\n", stdout) < 0;
                 if (option == '?')
                         errx(EX_USAGE, "Try \"reliefctl --help\".");
-                as_json = true;
+                if (option == 'f')
+                        options.for_usec = parse_for(optarg);
+                else if (option == 'c')
+                        options.config_path = optarg;
+                else if (option == 'd')
+                        options.records_folder = optarg;
+                options.as_json |= option == 'j';
+                given |= option == 'j' ? 0 : BIT(index);
         }
-        const char *command = optind < argc ? argv[optind] : "status";
-        bool is_status = strcmp(command, "status") == 0;
-        if (!is_status && strcmp(command, "reload") != 0)
-                errx(EX_USAGE, "There is no command \"%s\". Try \"reliefctl --help\".", ESCAPED(command));
-        if (optind + 1 < argc)
-                errx(EX_USAGE, "%s takes no argument.", command);
 
-        signal(SIGPIPE, SIG_IGN);
-        json_t *reply = client_ask(command);
-        if (!reply)
-                return EXIT_FAILURE;
-        if (as_json) {
-                json_dumpf(reply, stdout, JSON_INDENT(2));
-                putchar('\n');
-        } else if (is_status) {
-                status_print(reply);
-        }
-        json_decref(reply);
-        return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+        options.command = optind < argc ? argv[optind++] : "status";
+        const Subcommand *subcommand = find_subcommand(options.command);
+        for (unsigned i = 0; known_options[i].name; i++)
+                if ((given & BIT(i)) && !strchr(subcommand->options, known_options[i].val))
+                        errx(EX_USAGE, "%s takes no --%s.", options.command, known_options[i].name);
+        if (argc - optind != (subcommand->argument != NULL))
+                errx(EX_USAGE, "%s takes %s.", options.command, subcommand->argument ?: "no argument");
+        options.argument = argv[optind];
+
+        int status = subcommand->run(&options);
+        return fflush(stdout) == 0 ? status : EXIT_FAILURE;
 }

@@ -13,7 +13,7 @@ KERNEL_PACKAGES = {"6.1": "linux-image-cloud-amd64", "6.12": "linux-image-6.12-c
 
 BASE_PACKAGES = """
     base-files bash dash coreutils diffutils findutils grep sed mawk tar libc-bin util-linux mount procps kmod
-    attr dmsetup e2fsprogs systemd dbus gunicorn
+    attr dmsetup e2fsprogs systemd dbus gunicorn tmux ncurses-base
     libsystemd0 libinih1 libbpf1 libelf1 libjansson4 libsmartcols1
 """.split()
 

@@ -1,0 +1,111 @@
+"""reliefctl on the kept record of a real incident, and its command line. No run asks a daemon."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+TOP = Path(__file__).resolve().parents[2]
+RELIEFCTL = Path(os.environ.get("RELIEFD_BUILD_DIR", TOP / "build/sanitize")) / "tools/reliefctl/reliefctl"
+JOB = "/batch.slice/job.service"
+
+
+@pytest.fixture
+def story(tmp_path):
+    shutil.copytree(Path(__file__).with_name("records"), tmp_path, dirs_exist_ok=True)
+    return min(tmp_path.glob("*.jsonl"))
+
+
+def reliefctl(story, *arguments):
+    return subprocess.run(
+        [RELIEFCTL, *arguments, "--directory", story.parent], capture_output=True, text=True
+    )
+
+
+def incident_id(story):
+    return story.stem.split("-")[1]
+
+
+def test_explanation_has_each_stage_and_fits_the_screen(story):
+    report = json.loads(reliefctl(story, "explain", incident_id(story)[:4].upper(), "--json").stdout)
+
+    stages = [entry.get("event", entry["stage"]) for entry in report["timeline"]]
+    assert stages[:5] == ["trigger", "confirmation", "diagnosis", "blame", "action"]
+    assert stages[-2:] == ["released", "resolved"]
+    assert (report["cause"], report["target"], report["outcome"]) == ("io", JOB, "throttle")
+    assert report["chart"]["share_after"] < report["chart"]["share_before"] / 2
+    for command in (["explain", "last"], ["incidents"], ["replay", "last"], ["--help"]):
+        assert 40 < max(map(len, reliefctl(story, *command).stdout.splitlines())) <= 80
+
+
+def test_readme_shows_the_real_output(story):
+    explanation = reliefctl(story, "explain", incident_id(story)).stdout
+
+    # The first line has the local time.
+    assert explanation.split("\n", 1)[1] in (TOP / "README.md").read_text()
+
+
+@pytest.mark.parametrize("name", ["a\\u001b[2J\\u00ff'\\\"$(b).service", "x" * 400 + ".service"])
+def test_names_stay_text_and_out_of_commands(story, name):
+    story.write_text(story.read_text().replace("job.service", name))
+
+    for command in (["explain", "last"], ["incidents"]):
+        output = reliefctl(story, *command).stdout
+        assert "cause" in output.lower()
+        assert all(line.isascii() and line.isprintable() and len(line) <= 80 for line in output.splitlines())
+    assert not any(
+        "command" in item
+        for item in json.loads(reliefctl(story, "explain", "last", "--json").stdout)["advice"]
+    )
+
+
+def test_advice_never_caps_memory_below_what_is_held(story):
+    lines = [line for line in story.read_text().splitlines(True) if '"has_action":true' not in line]
+    story.write_text("".join(lines).replace('"cause":"io"', '"cause":"memory"'))
+
+    advice = json.loads(reliefctl(story, "explain", "last", "--json").stdout)["advice"]
+
+    assert "MemoryMax=" in advice[0]["message"]
+    assert not any("MemoryMax=" in item.get("command", "") for item in advice)
+
+
+def test_torn_record_does_not_hide_the_others(story):
+    story.with_name("000900-00000000000000aa.jsonl").write_text('["opening",0,{"vers')
+    story.with_name("000901-00000000000000ab.jsonl").write_text('["opening",0,{"version":99,"news":1}]\n')
+
+    listing = reliefctl(story, "incidents")
+
+    assert listing.returncode == 0 and incident_id(story)[:6] in listing.stdout
+    assert "it is torn" in listing.stderr and "a later release" in listing.stderr
+    assert "Give more of the ID" in reliefctl(story, "explain", "0000").stderr
+
+
+def test_replay_with_a_mistaken_configuration_or_no_frames(story):
+    config = story.with_name("new.ini")
+    config.write_text("[daemon]\nmood = enforce\n")
+    assert f"{config}:2:" in reliefctl(story, "replay", "last", "--config", config).stderr
+
+    story.with_suffix(".frames").write_text('["config",0,{"te')
+    assert "frames are torn" in reliefctl(story, "replay", "last").stderr
+
+    story.with_suffix(".frames").unlink()
+    assert "have made way" in reliefctl(story, "replay", "last").stderr
+
+
+@pytest.mark.parametrize(
+    "arguments, status, words",
+    [
+        (["explain", "zz"], 1, '"reliefctl incidents" lists them'),
+        (["explain"], 64, "takes an incident's ID"),
+        (["explian", "last"], 64, "no command"),
+        (["incidents", "--for", "5s"], 64, "takes no --for"),
+        (["incidents", "--for", "5"], 64, "needs a unit"),
+    ],
+)
+def test_mistakes_name_the_remedy(story, arguments, status, words):
+    result = reliefctl(story, *arguments)
+
+    assert result.returncode == status and words in result.stderr

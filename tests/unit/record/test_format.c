@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: MIT */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include <string.h>
+
+#include "common/base/cleanup.h"
+#include "daemon/record/scene.h"
+#include "daemon/record/shelf.h"
+#include "daemon/record/story.h"
+
+/* A member that was added to a struct and not to its table shows as a gap wider than padding. */
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the tables
+static void assert_covers(const char *name, const Field *fields, size_t size) {
+        size_t end = 0;
+
+        for (const Field *field = fields; field->name; field++) {
+                size_t alignment = field->type == FIELD_TEXT ? 1 : min_u64(field->size, 8);
+
+                if (field->offset - end >= alignment)
+                        fail_msg("%s has a member before %s that is not stored", name, field->name);
+                if (field->type == FIELD_STRUCT)
+                        assert_covers(field->name, field->fields, field->size);
+                end = field->offset + field->size * (field->count ?: 1);
+        }
+        if (size - end >= 8)
+                fail_msg("%s ends with a member that is not stored", name);
+}
+
+static void test_every_member_is_stored(void **state) {
+        (void)state;
+        for (const PartType *type = part_types; type < part_types + PART_KIND_COUNT; type++)
+                assert_covers(type->name, type->fields, type->size);
+}
+
+static void test_any_bytes_and_numbers_come_back_exactly(void **state) {
+        const Field *fields = part_types[PART_TOLD].fields;
+        Event event = { .incident = UINT64_MAX - 1, .stall_share = 1.0 / 3, .signal = -1 }, back = { 0 };
+
+        (void)state;
+        for (int byte = 1; byte < 256; byte++)
+                event.target[byte - 1] = (char)byte;
+        json_auto_t *object = codec_encode(fields, &event);
+        char *text = json_dumps(object, 0);
+        json_auto_t *parsed = json_loads(text, 0, NULL);
+        free(text);
+
+        assert_true(codec_decode(fields, parsed, &back));
+        assert_string_equal(back.target, event.target);
+        assert_true(back.incident == event.incident && back.stall_share == event.stall_share &&
+                    back.signal == -1);
+}
+
+static void test_what_does_not_fit_is_refused(void **state) {
+        static const char *const lines[] = {
+                "{\"slot\": 16384}",
+                "{\"slot\": -1}",
+                "{\"cause\": \"luck\"}",
+                "{\"colour\": 1}",
+                "{\"id\": \"1\"}",
+                "{\"repeats\": [1,1,1,1,1,1,1,1,1,1]}",
+                "{\"victim\": {\"name\": \"0123456789abcdef\"}}",
+                "{\"victim\": {\"name\": \"\\u20ac\"}}",
+                "[]",
+        };
+
+        (void)state;
+        for (size_t i = 0; i < ELEMENTSOF(lines); i++) {
+                json_auto_t *object = json_loads(lines[i], 0, NULL);
+
+                assert_non_null(object);
+                if (codec_decode(part_types[PART_HOLD].fields, object, &(Hold){ 0 }))
+                        fail_msg("%s was accepted", lines[i]);
+        }
+}
+
+static void assert_opens_whole(const char *folder, RecordName name) {
+        RecordPath story_path = record_path(folder, name, STORY_SUFFIX),
+                   frames_path = record_path(folder, name, FRAMES_SUFFIX);
+        _cleanup_(reader_deinit) Reader reader;
+        _cleanup_(story_deinit) Story story;
+        Scene *scene = calloc(1, sizeof(*scene));
+
+        assert_int_equal(story_load(&story, story_path.text), 0);
+        assert_true(story_end(&story) && !story.is_damaged);
+        assert_int_equal(reader_init(&reader, frames_path.text), 0);
+        while (scene_read_frame(scene, &reader))
+                continue;
+        assert_true(scene->has_frame && !reader.is_damaged);
+        scene_deinit(scene);
+        free(scene);
+}
+
+static void test_kept_record_of_each_version_opens_whole(void **state) {
+        const char *folder = getenv("KEPT_RECORDS");
+        _cleanup_(shelf_deinit) Shelf shelf;
+
+        (void)state;
+        assert_int_equal(shelf_init(&shelf, folder), 0);
+        assert_int_equal(shelf.n_records, RECORD_VERSION);
+        for (size_t i = 0; i < shelf.n_records; i++)
+                assert_opens_whole(folder, shelf.records[i]);
+}
+
+int main(void) {
+        const struct CMUnitTest tests[] = {
+                cmocka_unit_test(test_every_member_is_stored),
+                cmocka_unit_test(test_any_bytes_and_numbers_come_back_exactly),
+                cmocka_unit_test(test_what_does_not_fit_is_refused),
+                cmocka_unit_test(test_kept_record_of_each_version_opens_whole),
+        };
+
+        return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,371 @@
+/* SPDX-License-Identifier: MIT */
+
+/* Simulated incidents, recorded into a temporary folder and read back. */
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include <ftw.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "common/base/cleanup.h"
+#include "config/load.h"
+#include "daemon/record/archive.h"
+#include "daemon/record/recorder.h"
+#include "daemon/record/replay.h"
+#include "daemon/record/shelf.h"
+#include "daemon/record/story.h"
+#include "tests/sim/scenario.h"
+
+#define SEEDS 40
+#define JOB "/batch.slice/job.service"
+#define GROUPS "[group protected]\ncgroups = web.service\n[group batch]\ncgroups = batch.slice/*\n"
+#define ENFORCING "[daemon]\nmode = enforce\n" GROUPS
+
+static char folder[32];
+static Recorder *recorder;
+static Archive *archive;
+static Config *config;
+static Sim *sim;
+static bool disk_is_stalled;
+
+static void before_frame(Sim *observed, void *userdata) {
+        (void)userdata;
+        recorder_prepare(recorder, observed->policy, &observed->frame);
+}
+
+static void after_frame(Sim *observed, void *userdata) {
+        (void)userdata;
+        recorder_take_frame(recorder, observed->policy, &observed->frame, &observed->decisions);
+        if (!disk_is_stalled) {
+                archive_write(archive, &recorder->spool);
+                recorder->spool.length = 0;
+        }
+}
+
+static void boot_recorded(Sim *new_sim) {
+        free(recorder);
+        recorder = calloc(1, sizeof(*recorder));
+        recorder_init(recorder);
+        recorder_set_config(recorder, new_sim->machine.config);
+        new_sim->prepare = before_frame;
+        new_sim->observe = after_frame;
+        sim_boot(new_sim);
+}
+
+static void boot(const char *ini) {
+        Demand web = { .heap_bytes = MIB(50),
+                       .file_bytes = MIB(350),
+                       .touch_bytes_per_sec = MIB(200),
+                       .direct_operations_per_sec = 20,
+                       .cpus = 0.6 };
+
+        sim = sim_new(config = config_from_text(ini));
+        machine_warm_up(&sim->machine, machine_start(&sim->machine, "/system.slice/web.service", web));
+        boot_recorded(sim);
+        sim_run(sim, SEC(1));
+}
+
+static Slot start_flood(void) {
+        return machine_start(&sim->machine, JOB,
+                             (Demand){ .direct_operations_per_sec = 2 * DISK_OPERATIONS_PER_SEC });
+}
+
+static void play_flood(uint64_t duration_usec) {
+        Slot job = start_flood();
+
+        sim_run(sim, duration_usec);
+        machine_end(&sim->machine, job);
+        sim_run(sim, SEC(15));
+}
+
+static size_t count_records(void) {
+        _cleanup_(shelf_deinit) Shelf shelf;
+
+        assert_int_equal(shelf_init(&shelf, folder), 0);
+        return shelf.n_records;
+}
+
+static RecordPath path_of(size_t index, const char *suffix) {
+        _cleanup_(shelf_deinit) Shelf shelf;
+
+        assert_int_equal(shelf_init(&shelf, folder), 0);
+        assert_true(index < shelf.n_records);
+        return record_path(folder, shelf.records[index], suffix);
+}
+
+static off_t size_of(RecordPath path) {
+        struct stat info;
+
+        return stat(path.text, &info) == 0 ? info.st_size : -1;
+}
+
+static Replay replay_with(size_t index, const char *ini) {
+        Config *other = ini ? config_from_text(ini) : NULL;
+        RecordPath path = path_of(index, FRAMES_SUFFIX);
+        Replay replay;
+
+        assert_int_equal(replay_run(path.text, other, &replay), 0);
+        config_free(other);
+        return replay;
+}
+
+static int load(Story *story, size_t index) {
+        RecordPath path = path_of(index, STORY_SUFFIX);
+
+        return story_load(story, path.text);
+}
+
+static int set_up(void **state) {
+        (void)state;
+        snprintf(folder, sizeof(folder), "/tmp/reliefd-record-XXXXXX");
+        assert_non_null(mkdtemp(folder));
+        archive = calloc(1, sizeof(*archive));
+        archive->folder = folder;
+        return 0;
+}
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk) {
+        (void)info, (void)type, (void)walk;
+        return remove(path);
+}
+
+static int tear_down(void **state) {
+        (void)state;
+        if (sim)
+                sim_free(sim);
+        config_free(config);
+        free(recorder);
+        free(archive);
+        sim = NULL, config = NULL, recorder = NULL, disk_is_stalled = false;
+        return nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+static void test_random_incidents_replay_to_the_same_decisions(void **state) {
+        size_t n_replayed = 0, n_decisions = 0;
+
+        (void)state;
+        for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+                Scenario scenario = scenario_new(seed);
+
+                boot_recorded(scenario.sim);
+                while (sim_uptime_usec(scenario.sim) < min_u64(scenario.stop_usec + SEC(12), MINUTES(1))) {
+                        scenario_direct(&scenario);
+                        sim_advance(scenario.sim);
+                }
+                for (; n_replayed < count_records(); n_replayed++) {
+                        RecordPath path = path_of(n_replayed, FRAMES_SUFFIX);
+                        Replay replay;
+
+                        /* Given again, the configuration takes the way of one that has changed. */
+                        assert_int_equal(replay_run(path.text, seed % 2 ? NULL : scenario.sim->machine.config,
+                                                    &replay),
+                                         0);
+                        if (replay_differs(&replay) || replay.is_damaged)
+                                fail_msg("seed %d: frame %u of %s", (int)seed, replay.n_frames, path.text);
+                        n_decisions += replay.n_same_decisions;
+                }
+                scenario_free(&scenario);
+        }
+        scenario_free_configs();
+        assert_true(n_replayed > SEEDS / 2 && n_decisions > 2 * n_replayed);
+}
+
+static void test_story_has_the_evidence_the_steps_and_the_stall(void **state) {
+        _cleanup_(story_deinit) Story story;
+
+        (void)state;
+        boot(ENFORCING);
+        play_flood(SEC(5));
+
+        assert_int_equal(load(&story, 0), 0);
+        assert_string_equal(story.incident->target, JOB);
+        assert_string_equal(story.evidence[0].candidates[0].cgroup, JOB);
+        assert_true(story.evidence[0].candidates[0].score > story.evidence[0].candidates[1].score);
+        assert_true(story.evidence[0].iowait_share > 0.3);
+        assert_int_equal(story.events[1].event.action, ACTION_THROTTLE);
+        assert_true(story_end(&story) && story.n_samples > 10 && !story.is_damaged);
+}
+
+static void test_replay_shows_the_first_other_decision(void **state) {
+        (void)state;
+        boot(ENFORCING);
+        play_flood(SEC(5));
+
+        Replay replay = replay_with(0, ENFORCING "[rule io]\nsteps = freeze\n");
+        assert_int_equal(replay.n_frames, 1);
+        assert_int_equal(replay.recorded.events[0].action, ACTION_THROTTLE);
+        assert_int_equal(replay.replayed.events[0].action, ACTION_FREEZE);
+
+        replay = replay_with(0, ENFORCING "[rule io]\nfor = 3s\n");
+        assert_true(replay.recorded.count > 0 && replay.replayed.count == 0);
+
+        replay = replay_with(0, ENFORCING "[rule io]\nhold-limit = 3s\n");
+        assert_true(replay.n_frames > 5);
+        assert_int_equal(replay.replayed.events[0].reason, REASON_HOLD_LIMIT);
+
+        replay = replay_with(0, ENFORCING "[group batch]\ncgroups += other.service\n");
+        assert_false(replay_differs(&replay));
+}
+
+static void test_replay_shows_what_enforcing_would_have_done(void **state) {
+        (void)state;
+        boot(GROUPS);
+        play_flood(SEC(5));
+
+        Replay replay = replay_with(0, ENFORCING);
+        assert_int_equal(replay.recorded.events[0].reason, REASON_OBSERVED);
+        assert_int_equal(replay.replayed.events[0].reason, REASON_OK);
+}
+
+static void test_replay_wakes_a_rule_that_had_no_triggers(void **state) {
+        (void)state;
+        boot("[daemon]\nmode = enforce\n");
+        play_flood(SEC(5));
+
+        Replay replay = replay_with(0, ENFORCING);
+        assert_true(replay.replayed.count > 0);
+        assert_string_equal(replay.replayed.events[replay.replayed.count - 1].target, JOB);
+        assert_true(replay.replayed.events[replay.replayed.count - 1].has_action);
+}
+
+static void test_replay_without_the_action_that_another_rule_awaits(void **state) {
+        (void)state;
+        boot(ENFORCING "[action chill]\ntype = throttle\nwait = 20s\n[rule io]\nsteps = chill\n");
+        start_flood();
+        sim_run(sim, SEC(2));
+        machine_start(&sim->machine, "/batch.slice/spin.service",
+                      (Demand){ .cpus = 16, .outweighs_others = true });
+        sim_run(sim, SEC(5));
+
+        assert_true(count_records() > 1);
+        assert_true(replay_with(count_records() - 1, ENFORCING).n_frames > 0);
+}
+
+static void test_operators_instructions_are_replayed(void **state) {
+        (void)state;
+        boot(ENFORCING);
+        Slot job = start_flood();
+        sim_run(sim, SEC(3));
+        sim_instruct(sim, (Instruction){ INSTRUCTION_RELEASE, job, SEC(2), "ada" });
+        sim_run(sim, SEC(5));
+        sim_instruct(sim, (Instruction){ .kind = INSTRUCTION_PAUSE });
+
+        Replay replay = replay_with(0, NULL);
+        assert_false(replay_differs(&replay));
+        assert_true(replay.n_same_decisions >= 8);
+}
+
+static void test_torn_files_open_as_far_as_they_are_whole(void **state) {
+        (void)state;
+        boot(ENFORCING);
+        play_flood(SEC(2));
+        RecordPath story_path = path_of(0, STORY_SUFFIX), frames_path = path_of(0, FRAMES_SUFFIX);
+        unsigned n_opened = 0, n_refused = 0;
+
+        for (off_t size = size_of(story_path) - 2; size >= 0; size -= 211) {
+                _cleanup_(story_deinit) Story story;
+
+                assert_int_equal(truncate(story_path.text, size), 0);
+                int r = load(&story, 0);
+                assert_true(r == -EBADMSG || (r == 0 && !story_end(&story)));
+                n_opened += r == 0;
+                n_refused += r != 0;
+        }
+        assert_true(n_opened > 0 && n_refused > 0);
+
+        for (off_t size = size_of(frames_path) - 2; size > 0; size = size * 3 / 4) {
+                Replay replay;
+
+                assert_int_equal(truncate(frames_path.text, size), 0);
+                int r = replay_run(frames_path.text, NULL, &replay);
+                assert_true(r == -ENODATA || (r == 0 && !replay_differs(&replay)));
+        }
+}
+
+static void test_full_disk_loses_that_record_only(void **state) {
+        _cleanup_(story_deinit) Story before, during, after;
+        struct rlimit usual;
+
+        (void)state;
+        boot(ENFORCING "[rule explain]\nmode = off\n");
+        play_flood(SEC(2));
+        getrlimit(RLIMIT_FSIZE, &usual);
+        signal(SIGXFSZ, SIG_IGN);
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 100, usual.rlim_max });
+        play_flood(SEC(2));
+        setrlimit(RLIMIT_FSIZE, &usual);
+        assert_int_equal(archive->error, -EFBIG);
+        play_flood(SEC(2));
+
+        assert_int_equal(archive->error, 0);
+        assert_int_equal(load(&before, 0), 0);
+        assert_int_equal(load(&during, 1), -EBADMSG);
+        assert_int_equal(load(&after, 2), 0);
+        assert_true(story_end(&before) && story_end(&after));
+}
+
+static void test_stalled_disk_costs_frames_and_not_the_story(void **state) {
+        _cleanup_(story_deinit) Story story;
+
+        (void)state;
+        boot(ENFORCING);
+        recorder->spool.capacity = KIB(128) / sizeof(uint64_t);
+        disk_is_stalled = true;
+        play_flood(MINUTES(1));
+        archive_write(archive, &recorder->spool);
+
+        assert_int_equal(load(&story, 0), 0);
+        Replay replay = replay_with(0, NULL);
+        assert_false(replay_differs(&replay) || replay.is_damaged);
+        assert_true(story_end(&story) && replay.last_usec < story_end(&story)->at_usec - SEC(10));
+}
+
+static void test_oldest_records_make_way(void **state) {
+        off_t frames_bytes = 0;
+
+        (void)state;
+        for (uint64_t number = 1; number <= RECORDS_KEPT_MAX + 5; number++) {
+                RecordPath story = record_path(folder, (RecordName){ number, number }, STORY_SUFFIX),
+                           frames = record_path(folder, (RecordName){ number, number }, FRAMES_SUFFIX);
+
+                fclose(fopen(story.text, "we"));
+                fclose(fopen(frames.text, "we"));
+                assert_int_equal(truncate(frames.text, FRAMES_BYTES_MAX), 0);
+        }
+        boot(ENFORCING "[rule explain]\nmode = off\n");
+        play_flood(SEC(2));
+
+        assert_int_equal(count_records(), RECORDS_KEPT_MAX);
+        for (size_t i = 0; i < RECORDS_KEPT_MAX; i++)
+                frames_bytes += max_u64(size_of(path_of(i, FRAMES_SUFFIX)) + 1, 1) - 1;
+        assert_in_range(frames_bytes, ALL_FRAMES_BYTES_MAX - 2 * FRAMES_BYTES_MAX, ALL_FRAMES_BYTES_MAX);
+        assert_true(replay_with(RECORDS_KEPT_MAX - 1, NULL).n_same_decisions > 0);
+}
+
+#define RECORD_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void) {
+        const struct CMUnitTest tests[] = {
+                RECORD_TEST(test_random_incidents_replay_to_the_same_decisions),
+                RECORD_TEST(test_story_has_the_evidence_the_steps_and_the_stall),
+                RECORD_TEST(test_replay_shows_the_first_other_decision),
+                RECORD_TEST(test_replay_shows_what_enforcing_would_have_done),
+                RECORD_TEST(test_replay_wakes_a_rule_that_had_no_triggers),
+                RECORD_TEST(test_replay_without_the_action_that_another_rule_awaits),
+                RECORD_TEST(test_operators_instructions_are_replayed),
+                RECORD_TEST(test_torn_files_open_as_far_as_they_are_whole),
+                RECORD_TEST(test_full_disk_loses_that_record_only),
+                RECORD_TEST(test_stalled_disk_costs_frames_and_not_the_story),
+                RECORD_TEST(test_oldest_records_make_way),
+        };
+
+        return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: MIT */
+#include "tools/reliefctl/diagnose/triage.h"
+
+#include <fcntl.h>
+
+#define SHORT_SHARE 0.1
+
+double key_rate(const Triage *triage, HostFile file, const char *key) {
+        return per_sec(triage, text_number_after(triage->before->files[file], key),
+                       text_number_after(triage->after->files[file], key));
+}
+
+const char *matching_line(const char *text, const char *line, unsigned index) {
+        const char *word = text_skip_words(line, index);
+        size_t length = strcspn(word, " \n") + 1;
+
+        FOREACH_LINE(other, text)
+                if (strncmp(text_skip_words(other, index), word, length) == 0)
+                        return other;
+        return "";
+}
+
+void report(Triage *triage, Finding finding) {
+        const SeenProcess *process = finding.culprit.process;
+
+        json_array_append_new(
+                triage->findings,
+                json_pack(
+                        "{ss ss si ss ss ss so? so? so? ss}", "id", finding.id, "severity",
+                        finding.score >= SCORE_CRITICAL  ? "critical"
+                        : finding.score >= SCORE_WARNING ? "warning"
+                                                         : "notice",
+                        "score", (int)finding.score, "scope",
+                        triage->is_in_container && !finding.is_hostwide ? "container" : "host", "title",
+                        finding.title, "evidence", finding.evidence, "workload",
+                        finding.culprit.cgroup[0] ? json_name(finding.culprit.cgroup) : NULL, "process",
+                        process ? json_pack("{si so}", "pid", process->pid, "name", json_name(process->name))
+                                : NULL,
+                        "sufferer", finding.sufferer ? json_name(finding.sufferer) : NULL, "remedy",
+                        finding.remedy));
+}
+
+static bool is_in_container(const Survey *survey) {
+        return faccessat(survey->cgroups_fd, "cgroup.events", F_OK, 0) == 0 ||
+               faccessat(survey->root_fd, ".dockerenv", F_OK, 0) == 0 ||
+               faccessat(survey->root_fd, "run/.containerenv", F_OK, 0) == 0;
+}
+
+static void count_threads(const Survey *survey, unsigned counts[ACTIVITY_COUNT]) {
+        FOREACH_PROCESS(process, survey)
+                for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++)
+                        counts[activity] += process->n_threads[activity];
+}
+
+/* A workload that has lost its cache waits mostly for the disk, though what is short is memory. */
+static const char *short_resource(const Triage *triage) {
+        Resource worst = RESOURCE_MEMORY;
+
+        for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+                worst = triage->pressure[resource] > triage->pressure[worst] ? resource : worst;
+        if (triage->pressure[worst] < SHORT_SHARE)
+                return NULL;
+        return resource_names[worst == RESOURCE_IO && triage->is_thrashing ? RESOURCE_MEMORY : worst];
+}
+
+static json_t *summarise(const Triage *triage) {
+        const unsigned *counts = triage->n_threads;
+        const double *pressure = triage->pressure;
+        json_t *shares = triage->after->files[FILE_PRESSURE][0]
+                                 ? json_pack("{sf sf sf}", "memory", pressure[RESOURCE_MEMORY], "io",
+                                             pressure[RESOURCE_IO], "cpu", pressure[RESOURCE_CPU])
+                                 : NULL;
+
+        return json_pack("{sI si sb s{si s{si si si si si}} so? ss? so}", "interval_usec",
+                         (json_int_t)(triage->seconds * SEC(1)), "cpus", triage->n_cpus, "container",
+                         triage->is_in_container, "tasks", "running", counts[ACTIVITY_RUNNING], "blocked",
+                         "disk", counts[ACTIVITY_DISK], "network_fs", counts[ACTIVITY_NETWORK_FS], "lock",
+                         counts[ACTIVITY_LOCK], "memory", counts[ACTIVITY_MEMORY], "hidden",
+                         counts[ACTIVITY_HIDDEN], "pressure", shares, "short_of", short_resource(triage),
+                         "findings", triage->findings);
+}
+
+json_t *triage_run(const Survey *before, const Survey *after) {
+        double seconds = strtod(after->files[FILE_UPTIME], NULL) - strtod(before->files[FILE_UPTIME], NULL);
+        Triage triage = { before, after, seconds > 0 ? seconds : 1, .is_in_container = is_in_container(after),
+                          .findings = json_array() };
+        unsigned earlier[ACTIVITY_COUNT] = { 0 };
+
+        for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+                triage.pressure[resource] =
+                        percent(key_rate(&triage, FILE_PRESSURE + resource, "total=") / SEC(1)) / 100;
+        FOREACH_LINE(line, after->files[FILE_STAT])
+                triage.n_cpus += strncmp(line, "cpu", 3) == 0 && line[3] != ' ';
+        count_threads(before, earlier);
+        count_threads(after, triage.n_threads);
+        for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++)
+                triage.n_threads[activity] = min_u64(triage.n_threads[activity], earlier[activity]);
+
+        /* First, as a shortage of it explains much of what the others find. */
+        check_memory(&triage);
+        check_tasks(&triage);
+        check_cpu(&triage);
+        check_disks(&triage);
+        check_network(&triage);
+        sort_by_number(triage.findings, "score");
+        return summarise(&triage);
+}

@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: MIT */
+#include "tools/reliefctl/doctor/doctor.h"
+
+#include <err.h>
+#include <glob.h>
+#include <string.h>
+
+#include "common/base/file.h"
+#include "common/base/process.h"
+#include "config/load.h"
+#include "daemon/sense/tree.h"
+#include "tools/reliefctl/client.h"
+#include "tools/reliefctl/commands.h"
+
+static const char *const grade_words[] = { "ok", "warning", "failed" };
+
+void note(json_t *checks, const char *check, Grade grade, const char *message, const char *fix) {
+        json_array_append_new(checks, json_pack("{ss ss ss ss*}", "check", check, "result",
+                                                grade_words[grade], "message", message, "fix", fix));
+}
+
+static Config *check_config(json_t *checks, const char *path) {
+        Config *config = config_load(
+                &(ConfigSource){ .path = path ?: DEFAULT_CONFIG_PATH, .may_be_absent = !path }, stderr);
+
+        if (!config)
+                note(checks, "configuration", GRADE_FAILED, "It has mistakes.",
+                     "Correct those that \"reliefd --check\" lists.");
+        else if (config->mode != MODE_ENFORCE)
+                note(checks, "configuration", GRADE_WARNING,
+                     FORMAT("Role %s, in mode %s, which changes nothing.", config->role,
+                            mode_names[config->mode]),
+                     "Set \"mode = enforce\" once the journal shows decisions that you agree with.");
+        else
+                note(checks, "configuration", GRADE_OK, FORMAT("Role %s, in mode enforce.", config->role),
+                     NULL);
+        return config;
+}
+
+/* The service has a sandbox, and so may lack what works here. */
+static void check_daemon(json_t *checks) {
+        json_auto_t *status = client_ask("status", NULL);
+        const char *name;
+        json_t *limitation;
+
+        if (!status) {
+                note(checks, "daemon", GRADE_WARNING, "It does not answer.", client_error());
+                return;
+        }
+        if (flag_at(status, "paused"))
+                note(checks, "daemon", GRADE_WARNING, "It is paused.", "Run \"reliefctl resume\".");
+        else
+                note(checks, "daemon", GRADE_OK,
+                     FORMAT("reliefd %s is running.", string_at(status, "release")), NULL);
+        json_object_foreach(json_object_get(status, "limitations"), name, limitation)
+                note(checks, "daemon", GRADE_WARNING, FORMAT("It reports a limitation: %s.", name),
+                     json_string_value(limitation));
+}
+
+static void check_probes(json_t *checks) {
+        Probes *probes;
+        int r = probes_load(&probes);
+
+        if (r < 0) {
+                note(checks, "probes", GRADE_FAILED,
+                     FORMAT("They do not load (%s), so counters alone would confirm stalls.", strerror(-r)),
+                     "They need " BPF_NEEDS ".");
+                return;
+        }
+        note(checks, "probes", GRADE_OK, "They load and attach.", NULL);
+        probes_free(probes);
+}
+
+static void check_patterns(json_t *checks, const Cgroupfs *fs, const Config *config) {
+        static Tree tree;
+
+        if (tree_init(&tree, fs, config) == 0)
+                for (const Pattern *pattern = config->patterns;
+                     pattern < config->patterns + config->n_patterns; pattern++)
+                        if (pattern_is_unmatched(&tree, pattern))
+                                note(checks, "patterns", GRADE_WARNING,
+                                     FORMAT("%s:%u: %s matches no cgroup at present.", ESCAPED(pattern->file),
+                                            pattern->line, ESCAPED(pattern->text)),
+                                     "If it should, compare it with the names in \"systemd-cgls\".");
+        tree_deinit(&tree);
+}
+
+static void check_peers(json_t *checks) {
+        size_t n_checks = json_array_size(checks);
+        glob_t processes;
+
+        glob("/proc/[0-9]*", GLOB_NOSORT, NULL, &processes);
+        for (size_t i = 0; i < processes.gl_pathc; i++) {
+                ProcessStat stat;
+                const char *name = stat.process.name;
+
+                if (process_read_stat((pid_t)text_number(short_name(processes.gl_pathv[i])), &stat) == 0 &&
+                    name[0] && !strchr(name, ' ') && text_has_word("earlyoom nohang oomd systemd-oomd", name))
+                        note(checks, "other daemons", GRADE_WARNING,
+                             FORMAT("%s is running too, and may kill what reliefd would only slow.", name),
+                             FORMAT("Run \"systemctl disable --now %s\".", name));
+        }
+        globfree(&processes);
+        if (json_array_size(checks) == n_checks)
+                note(checks, "other daemons", GRADE_OK, "No other OOM daemon is running.", NULL);
+}
+
+static void check_host(json_t *checks, const Config *config) {
+        Scratch scratch = { 0 };
+        int r = cgroupfs_open(&scratch.fs);
+
+        if (r < 0) {
+                note(checks, "cgroups", GRADE_FAILED, "There is no cgroup v2.",
+                     "Boot with systemd.unified_cgroup_hierarchy=1.");
+                return;
+        }
+        if (config)
+                check_patterns(checks, &scratch.fs, config);
+        r = scratch_init(&scratch);
+        if (r < 0) {
+                note(checks, "cgroups", GRADE_FAILED,
+                     FORMAT("Cannot make a scratch cgroup: %s.", strerror(-r)),
+                     FORMAT("Mount %s writable.", scratch.fs.mount));
+                return;
+        }
+        check_trigger(checks, &scratch);
+        if (config)
+                check_actions(checks, &scratch, config);
+        scratch_deinit(&scratch);
+}
+
+static Grade grade_of(const json_t *check) {
+        Grade grade = GRADE_FAILED;
+
+        while (grade > GRADE_OK && strcmp(string_at(check, "result"), grade_words[grade]) != 0)
+                grade--;
+        return grade;
+}
+
+static void print_checks(const json_t *report) {
+        static const Style styles[] = { STYLE_GOOD, STYLE_WARNING, STYLE_BAD };
+        const json_t *check;
+        size_t i;
+
+        json_array_foreach(json_object_get(report, "checks"), i, check) {
+                const char *lead =
+                        FORMAT("%-8s %-17s  ", string_at(check, "result"), string_at(check, "check"));
+
+                print_styled(styles[grade_of(check)], lead, string_at(check, "message"));
+                if (grade_of(check) != GRADE_OK)
+                        print_wrapped(FORMAT("%*s", (int)strlen(lead), "Fix: "), string_at(check, "fix"));
+        }
+        printf("\n%s\n", flag_at(report, "ok")
+                                 ? "reliefd can work on this host."
+                                 : "reliefd cannot do all that it is configured to do on this host.");
+}
+
+int command_doctor(const Options *options) {
+        json_t *checks = json_array(), *check;
+        bool is_ok = true;
+        size_t i;
+
+        if (geteuid() != 0)
+                errx(EXIT_FAILURE, "Only root can try reliefd's actions. Try it with sudo.");
+        Config *config = check_config(checks, options->config_path);
+        check_daemon(checks);
+        check_peers(checks);
+        check_probes(checks);
+        check_host(checks, config);
+        config_free(config);
+
+        json_array_foreach(checks, i, check)
+                is_ok &= grade_of(check) != GRADE_FAILED;
+        print_report(json_pack("{sb so}", "ok", is_ok, "checks", checks), options->as_json, print_checks);
+        return is_ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}

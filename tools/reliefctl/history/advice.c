@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: MIT */
+
+/* What to change so that an incident does not recur, from the figures that settled it. */
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/base/cgroupfs.h"
+#include "common/protocol/errand.h"
+#include "tools/reliefctl/history/history.h"
+
+static void advise(json_t *advice, const char *message) {
+        json_array_append_new(advice, json_pack("{ss}", "message", message));
+}
+
+/* Only a name that systemd allows a unit goes into a command, where no character of it can end a quote. */
+static bool is_safe_unit(const char *path) {
+        const char *name = short_name(path);
+
+        return path_is_system_unit(path) && name[0] != '-' && strlen(name) < UNIT_NAME_MAX &&
+               !name[strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789:-_.@\\")];
+}
+
+static void advise_setting(json_t *advice, const char *message, const char *path, const char *settings) {
+        const char *name = short_name(path), *quote = strchr(name, '\\') ? "'" : "";
+
+        if (is_safe_unit(path))
+                json_array_append_new(
+                        advice,
+                        json_pack("{ss ss}", "message", FORMAT("%s:", message), "command",
+                                  FORMAT("systemctl set-property %s%s%s %s", quote, name, quote, settings)));
+        else
+                advise(advice, FORMAT("%s, with its manager's equivalent of %s.", message, settings));
+}
+
+static uint64_t mebibytes(uint64_t bytes) {
+        return max_u64((bytes + MIB(1) - 1) / MIB(1), 1);
+}
+
+static void advise_limit(json_t *advice, const Event *throttle) {
+        const char *message = FORMAT("Keep %s at the last limit that reliefd chose for it",
+                                     ESCAPED(short_name(throttle->target)));
+        const char *disk =
+                FORMAT("/dev/block/%u:%u", DEVICE_MAJOR(throttle->device), DEVICE_MINOR(throttle->device));
+        Limit limit = throttle->limit;
+
+        advise_setting(advice, message, throttle->target,
+                       throttle->cause == RESOURCE_MEMORY
+                               ? FORMAT("MemoryHigh=%" PRIu64 "M", mebibytes(limit.amount))
+                       : throttle->cause == RESOURCE_CPU
+                               ? FORMAT("CPUQuota=%.0f%%", 100.0 * limit.amount / SEC(1))
+                               : FORMAT("'IOReadIOPSMax=%s %" PRIu64 "' 'IOWriteIOPSMax=%s %" PRIu64
+                                        "' 'IOReadBandwidthMax=%s %" PRIu64
+                                        "M' 'IOWriteBandwidthMax=%s %" PRIu64 "M'",
+                                        disk, limit.operations, disk, limit.operations, disk,
+                                        mebibytes(limit.amount), disk, mebibytes(limit.amount)));
+}
+
+static void advise_on_culprit(json_t *advice, const Story *story) {
+        const Event *incident = story->incident, *throttle = NULL;
+        const char *name = ESCAPED(short_name(incident->target));
+
+        FOREACH_EVENT(dated, story)
+                if (dated->event.type == EVENT_ACTION && dated->event.action == ACTION_THROTTLE &&
+                    dated->event.reason != REASON_EASED)
+                        throttle = &dated->event;
+
+        if (throttle)
+                advise_limit(advice, throttle);
+        /* No command: a cap below what it holds now would have the kernel kill it. */
+        else if (incident->cause == RESOURCE_MEMORY)
+                advise(advice,
+                       FORMAT("%s held %s%s. Find out how much it needs, and set MemoryMax= just above that, so that it alone pays for more.",
+                              name, BYTES(incident->use_bytes),
+                              story->evidence[0].by_growth ? " and was growing, which may be a leak" : ""));
+        else
+                advise(advice, FORMAT("Limit %s (%s), or run it at a quieter time.", name,
+                                      incident->cause == RESOURCE_CPU ? "CPUQuota="
+                                                                      : "IOReadIOPSMax=, IOWriteIOPSMax="));
+}
+
+/* The most that it was seen to hold: when the incident opened it had lost some already. */
+static uint64_t needed_bytes(const Story *story) {
+        uint64_t bytes = resident_bytes(&story->evidence[0].memory);
+
+        for (size_t i = 0; i < story->n_samples; i++)
+                bytes = max_u64(bytes, story->samples[i].resident_bytes);
+        return bytes;
+}
+
+static void advise_on_sufferer(json_t *advice, const Story *story) {
+        const Event *incident = story->incident;
+        const char *name = ESCAPED(short_name(incident->sufferer));
+
+        if (incident->cause == RESOURCE_MEMORY)
+                advise_setting(
+                        advice,
+                        FORMAT("Keep the memory of %s from reclaim, and set as much on its slice", name),
+                        incident->sufferer, FORMAT("MemoryLow=%" PRIu64 "M", mebibytes(needed_bytes(story))));
+        else if (incident->cause == RESOURCE_CPU)
+                advise(advice, FORMAT("Or raise CPUWeight= of %s and its slice above the other's.", name));
+        else
+                advise(advice, "Or put the two on different disks.");
+}
+
+static const char *remedy_for(Reason reason) {
+        switch (reason) {
+        case REASON_OBSERVED:
+                return "Set \"mode = enforce\" under [daemon], and reliefd will take the step that it only recorded.";
+        case REASON_NOT_A_TARGET:
+                return "For reliefd to hold it next time, add it to [group batch] and the sufferer to [group protected].";
+        case REASON_NOT_ALLOWED:
+                return "A step was skipped that the culprit's group does not allow: see \"allow =\".";
+        case REASON_OWN_LOAD:
+                return "The sufferer's own load is more than this host can carry: send it less, or give it a larger host.";
+        case REASON_NO_CULPRIT:
+                return "No one workload is to blame: the host has too little of this resource for all of them.";
+        case REASON_UNOWNED_MEMORY:
+        case REASON_SHARED_MEMORY:
+                return "Look for large files in tmpfs (\"df -t tmpfs\") and for System V segments (\"ipcs -m\").";
+        case REASON_KERNEL_MEMORY:
+                return "Look for the kernel's own use in /proc/meminfo and with slabtop.";
+        case REASON_KILL_LIMIT:
+                return "The culprit keeps coming back: look at what restarts it.";
+        case REASON_MADE_WORSE:
+                return "The two share a file lock, so holding one stalls the other: have the job keep it for less time.";
+        case REASON_UNAVAILABLE:
+                return "A step could not be taken on this host: \"reliefctl doctor\" says why.";
+        default:
+                return NULL;
+        }
+}
+
+json_t *advice_build(const Story *story) {
+        const Event *incident = story->incident;
+        json_t *advice = json_array();
+        bool is_given[REASON_COUNT] = { 0 };
+
+        if (incident->target[0] && incident->reason != REASON_OWN_LOAD) {
+                advise_on_culprit(advice, story);
+                if (incident->sufferer[0])
+                        advise_on_sufferer(advice, story);
+        }
+        FOREACH_EVENT(dated, story) {
+                Reason reason = dated->event.reason;
+
+                if (remedy_for(reason) && !is_given[reason])
+                        advise(advice, remedy_for(reason));
+                is_given[reason] = true;
+        }
+        return advice;
+}

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: MIT */
+#include <string.h>
+
+#include "tools/reliefctl/history/history.h"
+
+/* Broken as a shell would take it. */
+static void print_command(const char *command) {
+        int column = printf("   ");
+
+        for (const char *word = command; *word; word += strspn(word, " ")) {
+                const char *end = word;
+
+                for (bool is_quoted = false; *end && (is_quoted || *end != ' '); end++)
+                        is_quoted ^= *end == '\'' && (is_quoted || end == word || end[-1] != '\\');
+                if (word != command && column + (end - word) + 3 > OUTPUT_COLUMNS)
+                        column = printf(" \\\n     ");
+                column += printf(" %.*s", (int)(end - word), word);
+                word = end;
+        }
+        putchar('\n');
+}
+
+static void print_explanation(const json_t *report) {
+        const char *started = string_at(report, "started");
+        const json_t *item;
+        size_t i;
+
+        printf("%sIncident %s%s, %.10s %.8s\n", style(STYLE_BOLD), string_at(report, "incident"),
+               style(STYLE_PLAIN), started, started + strlen("2000-01-01T"));
+        print_wrapped("", string_at(report, "message"));
+
+        print_heading("What happened");
+        timeline_print(json_object_get(report, "timeline"));
+        if (!json_is_integer(json_object_get(report, "duration_usec")))
+                print_wrapped(
+                        "  ",
+                        flag_at(report, "torn")
+                                ? "The rest of the record is lost."
+                                : "The record ends here: the incident is still open, or reliefd was killed.");
+        chart_print(report);
+
+        print_heading("So that it does not recur");
+        json_array_foreach(json_object_get(report, "advice"), i, item) {
+                print_wrapped("- ", string_at(item, "message"));
+                if (string_at(item, "command")[0])
+                        print_command(string_at(item, "command"));
+        }
+}
+
+int command_explain(const Options *options) {
+        _cleanup_(story_deinit) Story story;
+
+        history_load(options, &story);
+        json_t *report = story_summary(&story);
+        json_object_update_new(report, json_pack("{sb so so so}", "torn", story.is_damaged, "timeline",
+                                                 timeline_build(&story), "chart", chart_build(&story),
+                                                 "advice", advice_build(&story)));
+        print_report(report, options->as_json, print_explanation);
+        return EXIT_SUCCESS;
+}

@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: MIT */
+#include <err.h>
+#include <inttypes.h>
+#include <string.h>
+#include <time.h>
+
+#include "tools/reliefctl/history/history.h"
+
+static void open_shelf(const Options *options, Shelf *ret) {
+        int r = shelf_init(ret, options->records_folder);
+
+        if (r == -EACCES)
+                errx(EXIT_FAILURE, "Only root may read the incident records. Try it with sudo.");
+        if (r < 0 && !(r == -ENOENT && strcmp(options->records_folder, RECORDS_DIR) == 0))
+                errx(EXIT_FAILURE, "Cannot read %s: %s", ESCAPED(options->records_folder), strerror(-r));
+}
+
+/* Says why if it cannot. */
+static bool load(const Options *options, RecordName name, Story *ret) {
+        RecordPath path = record_path(options->records_folder, name, STORY_SUFFIX);
+        int r = story_load(ret, path.text);
+
+        if (r < 0)
+                warnx("Cannot read the record of %016" PRIx64 ": %s", name.incident,
+                      r == -EBADMSG  ? "it is torn. The journal may still have its entries."
+                      : r == -EPROTO ? "a later release wrote it. Use that release's reliefctl."
+                                     : strerror(-r));
+        return r >= 0;
+}
+
+static RecordName find(const Shelf *shelf, const char *id) {
+        const RecordName *found = NULL;
+
+        if (shelf->n_records == 0)
+                errx(EXIT_FAILURE,
+                     "No incident has been recorded. \"reliefctl diagnose\" looks at the present.");
+        if (strcasecmp(id, "last") == 0)
+                return shelf->records[shelf->n_records - 1];
+        for (const RecordName *name = shelf->records; name < shelf->records + shelf->n_records; name++) {
+                if (!id[0] || strncasecmp(FORMAT("%016" PRIx64, name->incident), id, strlen(id)) != 0)
+                        continue;
+                if (found)
+                        errx(EXIT_FAILURE,
+                             "Both %016" PRIx64 " and %016" PRIx64 " start with %s. Give more of the ID.",
+                             found->incident, name->incident, id);
+                found = name;
+        }
+        if (!found)
+                errx(EXIT_FAILURE, "There is no incident \"%s\". \"reliefctl incidents\" lists them.",
+                     ESCAPED(id));
+        return *found;
+}
+
+RecordName history_load(const Options *options, Story *ret) {
+        _cleanup_(shelf_deinit) Shelf shelf;
+
+        open_shelf(options, &shelf);
+        RecordName name = find(&shelf, options->argument);
+        if (!load(options, name, ret))
+                exit(EXIT_FAILURE);
+        return name;
+}
+
+/* The last step taken, or else why there was none. */
+static const char *outcome_of(const Story *story) {
+        const char *outcome =
+                story->incident->reason == REASON_OK ? "none" : reason_words[story->incident->reason];
+        bool has_acted = false;
+
+        FOREACH_EVENT(dated, story) {
+                const Event *event = &dated->event;
+
+                if (event_is_step(event))
+                        outcome = event->action_name;
+                else if (!has_acted && (event->type == EVENT_ACTION || event->type == EVENT_EXHAUSTED))
+                        outcome = reason_words[event->reason];
+                has_acted |= event_is_step(event);
+        }
+        return outcome;
+}
+
+json_t *story_summary(const Story *story) {
+        json_t *summary = event_json(story->incident);
+        const DatedEvent *end = story_end(story);
+        uint64_t realtime_usec =
+                story->opening.realtime_usec - story_offset_usec(story, story->opening.at_usec);
+        time_t seconds = (time_t)(realtime_usec / SEC(1));
+        char started[40];
+
+        strftime(started, sizeof(started), "%FT%T%z",
+                 localtime_r(&seconds, &(struct tm){ 0 }) ?: &(struct tm){ 0 });
+        json_object_del(summary, "event");
+        json_object_update_new(
+                summary,
+                json_pack("{ss sI so? so so}", "started", started, "realtime_usec", (json_int_t)realtime_usec,
+                          "duration_usec", end ? json_integer(story_offset_usec(story, end->at_usec)) : NULL,
+                          "outcome", json_name(outcome_of(story)), "role", json_name(story->opening.role)));
+        return summary;
+}
+
+static const char *name_or_dash(const json_t *incident, const char *key) {
+        return string_at(incident, key)[0] ? short_name(string_at(incident, key)) : "-";
+}
+
+static void print_incidents(const json_t *report) {
+        const json_t *incidents = json_object_get(report, "incidents"), *incident;
+        size_t i;
+
+        if (json_array_size(incidents) == 0) {
+                puts("No incident has been recorded.");
+                return;
+        }
+        Table *table =
+                table_new(CELLS("ID", "STARTED", ">LASTED", "CAUSE", "~SUFFERER", "~CULPRIT", "~OUTCOME"));
+        json_array_foreach(incidents, i, incident) {
+                const char *started = string_at(incident, "started");
+                json_int_t duration_usec = integer_at(incident, "duration_usec");
+
+                table_add(table, CELLS(FORMAT("%.6s", string_at(incident, "incident")),
+                                       FORMAT("%.5s %.5s", started + strlen("2000-"),
+                                              started + strlen("2000-01-01T")),
+                                       duration_usec ? DURATION(duration_usec) : "-",
+                                       string_at(incident, "cause"), name_or_dash(incident, "sufferer"),
+                                       name_or_dash(incident, "target"), string_at(incident, "outcome")));
+        }
+        table_print(table, 0);
+}
+
+int command_incidents(const Options *options) {
+        _cleanup_(shelf_deinit) Shelf shelf;
+        json_t *incidents = json_array();
+
+        open_shelf(options, &shelf);
+        for (size_t i = 0; i < shelf.n_records; i++) {
+                _cleanup_(story_deinit) Story story;
+
+                if (load(options, shelf.records[i], &story))
+                        json_array_append_new(incidents, story_summary(&story));
+        }
+        print_report(json_pack("{so}", "incidents", incidents), options->as_json, print_incidents);
+        return EXIT_SUCCESS;
+}

@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: MIT */
+#include "daemon/record/replay.h"
+
+#include <err.h>
+#include <string.h>
+
+#include "config/load.h"
+#include "tools/reliefctl/history/history.h"
+
+static json_t *differences_json(const Differences *differences) {
+        json_t *events = json_array();
+
+        for (unsigned i = 0; i < differences->count; i++)
+                json_array_append_new(events, event_json(&differences->events[i]));
+        return events;
+}
+
+static void print_side(const char *title, const json_t *events) {
+        const json_t *event;
+        size_t i;
+
+        print_heading(title);
+        json_array_foreach(events, i, event)
+                print_wrapped("  ",
+                              FORMAT("%s (rule %s)", string_at(event, "message"), string_at(event, "rule")));
+        if (i == 0)
+                puts("  Nothing of the kind at that moment.");
+}
+
+static void print_replay(const json_t *report) {
+        const json_t *difference = json_object_get(report, "difference");
+        const char *config =
+                json_string_value(json_object_get(report, "config")) ?: "the recorded configuration";
+        const char *when = DURATION(integer_at(report, "replayed_usec"));
+
+        if (!json_is_object(difference)) {
+                print_wrapped(
+                        "",
+                        FORMAT("With %s, reliefd makes the same %lld decisions in the %s of incident %s%s.",
+                               config, integer_at(report, "same_decisions"), when,
+                               string_at(report, "incident"),
+                               flag_at(report, "complete") ? ""
+                               : flag_at(report, "torn")   ? " before its frames are torn"
+                                                           : " that its frames cover"));
+                return;
+        }
+        print_wrapped(
+                "",
+                FORMAT("With %s, reliefd first decides otherwise %s into incident %s. What would have followed cannot be known.",
+                       config, when, string_at(report, "incident")));
+        print_side("Recorded", json_object_get(difference, "recorded"));
+        print_side("Replayed", json_object_get(difference, "replayed"));
+        if (strcmp(string_at(report, "recorded_release"), RELIEFD_VERSION) != 0)
+                print_heading(FORMAT("Release %s made the record, and may reason otherwise than this one.",
+                                     string_at(report, "recorded_release")));
+}
+
+int command_replay(const Options *options) {
+        _cleanup_(story_deinit) Story story;
+        RecordPath path = record_path(options->records_folder, history_load(options, &story), FRAMES_SUFFIX);
+        Config *config = NULL;
+        Replay replay;
+
+        if (options->config_path &&
+            !(config = config_load(&(ConfigSource){ .path = options->config_path }, stderr)))
+                return EXIT_FAILURE;
+        int r = replay_run(path.text, config, &replay);
+        config_free(config);
+        if (r < 0) {
+                warnx("Cannot replay it: %s. \"reliefctl explain\" still tells its story.",
+                      replay.is_damaged ? "its frames are torn"
+                      : r == -ENOENT    ? "its frames have made way for those of later incidents"
+                      : r == -ENODATA
+                              ? "no frame was kept, for want of room or because the host had too many cgroups"
+                              : strerror(-r));
+                return EXIT_FAILURE;
+        }
+
+        json_auto_t *summary = story_summary(&story);
+        json_t *difference = replay_differs(&replay)
+                                     ? json_pack("{so so}", "recorded", differences_json(&replay.recorded),
+                                                 "replayed", differences_json(&replay.replayed))
+                                     : NULL;
+        print_report(json_pack("{ss so? so si si sI sb sb so?}", "incident", string_at(summary, "incident"),
+                               "config", options->config_path ? json_name(options->config_path) : NULL,
+                               "recorded_release", json_name(story.opening.release), "frames",
+                               replay.n_frames, "same_decisions", replay.n_same_decisions, "replayed_usec",
+                               story_offset_usec(&story, replay.last_usec), "complete",
+                               story_end(&story) && replay.last_usec >= story_end(&story)->at_usec, "torn",
+                               replay.is_damaged, "difference", difference),
+                     options->as_json, print_replay);
+        return EXIT_SUCCESS;
+}
