@@ -23,6 +23,7 @@ TUNING_SEED = 1
 GUEST_COSTS = {
     "idle": (costs.CROWDED_HOST, costs.measure_idle),
     "reactions": (costs.REACTION_HOST, costs.measure_reactions_msec),
+    "tools": (costs.REACTION_HOST, costs.measure_tools),
     "probes": (costs.PROBE_HOST, costs.measure_probe_work),
 }
 COSTS = [*GUEST_COSTS, "scaling"]

@@ -34,6 +34,19 @@ PROBES_ONLY = "".join(
     f"[rule {name}]\nmode = off\n" for name in "memory io cpu logins last-resort lock-up explain".split()
 )
 
+# The daemon's part in "reliefctl status", without the start of a process.
+STATUS_CLIENT = """
+import socket, time
+for _ in range(10):
+    time.sleep(0.3)
+    start = time.monotonic()
+    with socket.socket(socket.AF_UNIX) as client:
+        client.connect("/run/reliefd/control")
+        client.sendall(b'{"version": 1, "command": "status"}\\n')
+        assert b'"ok":true' in client.makefile("rb").readline()
+    print(1000 * (time.monotonic() - start))
+"""
+
 
 def _fill_with_cgroups(guest: Guest, total: int) -> None:
     """They go beside web, where reliefd cannot pass them over as one idle subtree."""
@@ -113,6 +126,42 @@ def measure_reactions_msec(guest: Guest) -> list[float]:
             guest.run("dd if=/slow/scan.data iflag=nocache count=0 status=none")
             reliefd.wait_event(event="resolved", incident=action["incident"])
     return reactions
+
+
+def _command_msec(guest: Guest, command: str) -> float:
+    script = f"start=$EPOCHREALTIME; {command} > /dev/null; echo $start $EPOCHREALTIME"
+    start, end = map(float, guest.run(["bash", "-ec", script], timeout=120).stdout.split())
+    return 1000 * (end - start)
+
+
+def measure_tools(guest: Guest) -> dict[str, list[float]]:
+    """reliefd only observes, so scan goes on thrashing the host. top runs on a terminal."""
+    web = Web(guest)
+    Reliefd(guest).start(SHORT_CONFIG.replace("enforce", "observe"))
+    for command in ("status", "diagnose"):
+        guest.run(f"reliefctl {command}")  # the emulator translates a program the first time
+    job = INCIDENTS["scan"].start_batch(guest)
+    web.wait_bad(3)
+    figures = {
+        "status_msec": [_command_msec(guest, "reliefctl status") for _ in range(10)],
+        "true_msec": [_command_msec(guest, "/bin/true") for _ in range(10)],
+        "answer_msec": [
+            float(word) for word in guest.run(["python3", "-c", STATUS_CLIENT], timeout=120).stdout.split()
+        ],
+        "diagnose_msec": [_command_msec(guest, "reliefctl diagnose") for _ in range(3)],
+    }
+    job.stop()
+    with guest.fast_disks():
+        web.wait_healthy(2)
+        _fill_with_cgroups(guest, REACTION_CGROUPS)
+    guest.start_unit(
+        "top.service", ["reliefctl", "top"], properties={"TTYPath": "/dev/tty2", "StandardOutput": "tty"}
+    )
+    time.sleep(8)
+    before_seconds, start_time = _unit_cpu_seconds(guest, "top.service"), guest.now()
+    time.sleep(10)
+    spent_seconds = _unit_cpu_seconds(guest, "top.service") - before_seconds
+    return figures | {"top_cpu_percent": [100 * spent_seconds / (guest.now() - start_time)]}
 
 
 def measure_probe_work(guest: Guest) -> dict[str, dict[str, list[float]]]:

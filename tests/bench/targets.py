@@ -117,6 +117,30 @@ def _judge_idle(idle: dict[str, dict[str, float]]) -> Iterator[Verdict]:
     )
 
 
+def _judge_tools(tools: dict[str, list[float]]) -> Iterator[Verdict]:
+    def spread(name: str) -> str:
+        times = tools[f"{name}_msec"]
+        return f"median {statistics.median(times):.0f} ms, worst of {len(times)} {max(times):.0f} ms"
+
+    yield Verdict(
+        "The daemon's answer to `status`, thrashing: within 100 ms",
+        spread("answer"),
+        max(tools["answer_msec"]) <= 100,
+    )
+    yield Verdict(
+        "The whole of `reliefctl status`: the same",
+        f"{spread('status')}; `/bin/true` {spread('true')}",
+        max(tools["status_msec"]) <= 100,
+    )
+    yield Verdict(
+        "`reliefctl diagnose`, thrashing: within 3 s", spread("diagnose"), max(tools["diagnose_msec"]) <= 3000
+    )
+    (percent,) = tools["top_cpu_percent"]
+    yield Verdict(
+        f"`reliefctl top` with {REACTION_CGROUPS} cgroups: under 2% of a CPU", f"{percent:.1f}%", percent < 2
+    )
+
+
 def probe_cost_percent(rates: dict[str, list[float]]) -> tuple[float, float]:
     """The cost, and the noise: twice the standard error of that difference."""
     base = statistics.mean(rates["without"])
@@ -137,6 +161,8 @@ def judge(results: Results) -> Iterator[Verdict]:
         )
     if idle := results.cost("idle"):
         yield from _judge_idle(idle)
+    if tools := results.cost("tools"):
+        yield from _judge_tools(tools)
     for name, rates in (results.cost("probes") or {}).items():
         cost, noise = probe_cost_percent(rates)
         yield Verdict(
