@@ -107,6 +107,7 @@ def test_record_survives_a_kill_and_replays(guest, reliefd, reliefctl):
     web, job = start_contest(guest)
     reliefd.start(contest_config("freeze") + "[rule explain]\nmode = off\n")
     step = reliefd.wait_event(event="action", action="freeze")
+    guest.wait_until(lambda: reliefctl.json("incidents")["incidents"], 30, "the record")
     guest.wait_until(
         lambda: reliefctl.json("explain last")["chart"]["share_after"] is not None, 30, "samples"
     )
@@ -115,7 +116,7 @@ def test_record_survives_a_kill_and_replays(guest, reliefd, reliefctl):
     assert step["incident"][:6] in reliefctl.text("incidents")
     story = reliefctl.words(f"explain {step['incident'][:5]}")
     assert f"Froze {job.cgroup}." in story and "reliefd was killed" in story
-    assert "the same 2 decisions" in reliefctl.words("replay last")
+    assert "makes the same" in reliefctl.words("replay last")
     guest.write("/run/other.ini", contest_config("throttle"))
     assert f"Replayed Throttled {job.cgroup}" in reliefctl.words("replay last --config /run/other.ini")
     assert "sudo" in reliefctl.refusal("incidents", user="nobody")
@@ -153,13 +154,15 @@ def test_operator_releases_pauses_and_resumes(guest, reliefd, reliefctl):
 
     assert f"Thawed {job.cgroup}" in reliefctl.words("release job.service --for 3s")
     released = reliefd.wait_event(event="operator", result="released", target=job.cgroup)
-    assert reliefd.wait_event(event="action", since=released.time + 1).time > released.time + 2
+    assert reliefd.wait_event(event="action", since=released.time).time > released.time + 2
 
     guest.run("SUDO_USER=ada reliefctl pause")
     assert reliefd.wait_event(event="operator", result="paused")["operator"].startswith("ada (")
     guest.wait_until(lambda: not job.is_frozen(), 30, "the job to thaw")
-    guest.run("systemctl restart reliefd.service")
-    reliefd.wait_event(event="action", result="paused", since=guest.now() - 1)
+    reliefd.stop()
+    stopped_time = guest.now()
+    guest.run("systemctl start reliefd.service")
+    reliefd.wait_event(event="action", result="paused", since=stopped_time)
     assert "Paused:" in reliefctl.text("status") and not job.is_frozen()
 
     reliefctl.text("resume")

@@ -7,7 +7,6 @@
 #include <cmocka.h>
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -17,6 +16,7 @@
 #include "actions/undo.h"
 #include "common/base/file.h"
 #include "common/base/process.h"
+#include "tests/unit/folder.h"
 
 /* A temporary folder, and the working directory, stands for both the cgroup root and /run/reliefd. */
 static char folder[32];
@@ -32,16 +32,11 @@ static int set_up(void **state) {
         return ledger_open(&ledger, "ledger");
 }
 
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk) {
-        (void)info, (void)type, (void)walk;
-        return remove(path);
-}
-
 static int tear_down(void **state) {
         (void)state;
         ledger_close(&ledger);
         close(fs.fd);
-        return nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+        return remove_folder(folder);
 }
 
 static void put(const char *path, const char *text) {

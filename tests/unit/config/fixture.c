@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 #include "tests/unit/config/fixture.h"
 
-#include <ftw.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "config/arena.h"
+#include "tests/unit/folder.h"
 
 typedef struct Kept {
         struct Kept *older;
@@ -27,15 +27,8 @@ int fixture_setup(void **state) {
         return 0;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
-        (void)status;
-        (void)type;
-        (void)place;
-        return remove(path);
-}
-
 int fixture_teardown(void **state) {
-        int result = chdir("/") < 0 ? -1 : nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+        int result = chdir("/") < 0 ? -1 : remove_folder(directory);
 
         (void)state;
         for (; kept; kept = kept->older)

@@ -10,9 +10,9 @@
 #include <cmocka.h>
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <sys/stat.h>
 
+#include "tests/unit/folder.h"
 #include "tools/reliefctl/diagnose/triage.h"
 
 #define IDLE_CPUS "cpu  0 0 0 0 0 0 0 0\ncpu0 0 0 0 0 0 0 0 0\ncpu1 0 0 0 0 0 0 0 0\n"
@@ -72,17 +72,12 @@ static int set_up(UNUSED void **state) {
         return 0;
 }
 
-static int remove_entry(const char *path, UNUSED const struct stat *info, UNUSED int type,
-                        UNUSED struct FTW *walk) {
-        return remove(path);
-}
-
 static int tear_down(UNUSED void **state) {
         survey_deinit(&before);
         json_decref(diagnosis);
         diagnosis = NULL;
         close(root_fd);
-        return nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+        return remove_folder(folder);
 }
 
 static void test_host_with_no_files_has_no_findings(UNUSED void **state) {

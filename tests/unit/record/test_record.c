@@ -9,7 +9,6 @@
 
 #include <cmocka.h>
 
-#include <ftw.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -23,6 +22,7 @@
 #include "daemon/record/shelf.h"
 #include "daemon/record/story.h"
 #include "tests/sim/scenario.h"
+#include "tests/unit/folder.h"
 
 #define SEEDS 40
 #define JOB "/batch.slice/job.service"
@@ -132,11 +132,6 @@ static int set_up(void **state) {
         return 0;
 }
 
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk) {
-        (void)info, (void)type, (void)walk;
-        return remove(path);
-}
-
 static int tear_down(void **state) {
         (void)state;
         if (sim)
@@ -145,7 +140,7 @@ static int tear_down(void **state) {
         free(recorder);
         free(archive);
         sim = NULL, config = NULL, recorder = NULL, disk_is_stalled = false;
-        return nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+        return remove_folder(folder);
 }
 
 static void test_random_incidents_replay_to_the_same_decisions(void **state) {

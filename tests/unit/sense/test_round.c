@@ -7,7 +7,6 @@
 #include <cmocka.h>
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +16,7 @@
 #include "config/load.h"
 #include "daemon/sense/round.h"
 #include "tests/sim/sim.h"
+#include "tests/unit/folder.h"
 
 #define CHILDREN 100
 #define ROOT (-1)
@@ -102,18 +102,13 @@ static int set_up(void **state) {
         return 0;
 }
 
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk) {
-        (void)info, (void)type, (void)walk;
-        return remove(path);
-}
-
 static int tear_down(void **state) {
         (void)state;
         kept_close_unused(&kept, USEC_NEVER);
         tree_deinit(&tree);
         config_free(config);
         close(fs.fd);
-        return nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+        return remove_folder(folder);
 }
 
 static void test_quiet_siblings_of_a_busy_cgroup_are_not_read(void **state) {
@@ -176,7 +171,7 @@ static void test_removed_cgroup_leaves_the_round(void **state) {
 
         (void)state;
         snprintf(path, sizeof(path), "%s/50", folder);
-        assert_int_equal(nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS), 0);
+        assert_int_equal(remove_folder(path), 0);
         while (tree_update(&tree))
                 continue;
         tree_reap(&tree);
