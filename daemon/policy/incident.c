@@ -13,6 +13,10 @@
 /* A first impression may be wrong. What leads to no action is told only once it has lasted. */
 #define SETTLE_USEC MSEC(1500)
 
+/* Evidence that was at hand, and just short of confirming the first trigger, should not wait a whole tick. */
+#define CLOSE_LOOK_USEC MSEC(100)
+#define CLOSE_LOOK_TICK_USEC MSEC(20)
+
 /* The same dismissal is told again only after it has not applied for this long. */
 #define DISMISSAL_QUIET_USEC MINUTES(10)
 
@@ -20,7 +24,10 @@ const char *const incident_state_names[INCIDENT_STATE_COUNT] = {
         "idle", "suspected", "watching", "acting", "verifying", "holding", "easing",
 };
 
-uint64_t incident_tick_usec(const Incident *incident) {
+uint64_t incident_tick_usec(const Policy *policy, const Incident *incident) {
+        if (incident->state == INCIDENT_SUSPECTED && incident->short_since_usec == 0 &&
+            policy->counted_usec < incident->opened_usec + CLOSE_LOOK_USEC && rates_are_ready(&policy->rates))
+                return CLOSE_LOOK_TICK_USEC;
         switch (incident->state) {
         case INCIDENT_IDLE:
                 return USEC_NEVER;

@@ -11,4 +11,4 @@ void incident_advance(const Turn *turn);
 void incident_close(const Turn *turn, Reason reason);
 
 /* The time between full samples that it needs in its present state. */
-uint64_t incident_tick_usec(const Incident *incident);
+uint64_t incident_tick_usec(const Policy *policy, const Incident *incident);

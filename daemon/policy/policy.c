@@ -88,8 +88,9 @@ static void schedule(Policy *policy, const Frame *frame, Decisions *out) {
                 policy->sized_headroom_bytes = host->headroom_bytes;
         for (unsigned r = 0; r < policy->config->n_rules; r++)
                 if (policy->incidents[r].state != INCIDENT_IDLE)
-                        full_usec = min_u64(full_usec,
-                                            policy->counted_usec + incident_tick_usec(&policy->incidents[r]));
+                        full_usec =
+                                min_u64(full_usec, policy->counted_usec +
+                                                           incident_tick_usec(policy, &policy->incidents[r]));
 
         uint64_t moved_bytes = llabs((int64_t)(host->headroom_bytes - policy->sized_headroom_bytes));
         bool unsized = frame->sampling == SAMPLE_HEADROOM &&

@@ -7,7 +7,7 @@
 #define EASE_FACTOR_LEAST 1.08  /* a smaller notch is not worth a record */
 #define PROBE_FACTOR 1.15       /* beyond the room that there seems to be */
 #define DISK_FILL_SHARE 0.8     /* a fuller disk builds a queue */
-#define STALL_ALLOWED_PART 0.7  /* of the rule's threshold */
+#define STALL_ALLOWED_PART 0.8  /* of the rule's threshold */
 #define FREE_RESERVE_SHARE 0.05 /* of RAM, above where the kernel starts to reclaim */
 #define SEVERE_STALL_SHARE 0.6
 #define SLIVER_PART 0.1     /* of its earlier use */
@@ -64,7 +64,7 @@ static double cut_factor(const Finding *finding, bool held) {
         /* A disk's queue goes as soon as it is asked less than it can do, however long that queue was. */
         if (finding->cause == RESOURCE_IO && !held)
                 return 0.6;
-        return finding->stall_share >= SEVERE_STALL_SHARE ? 0.25 : held && stall_is_mild(finding) ? 0.7 : 0.5;
+        return finding->stall_share >= SEVERE_STALL_SHARE ? 0.3 : held && stall_is_mild(finding) ? 0.7 : 0.5;
 }
 
 Reason throttle_tighter(const Turn *turn, const Finding *finding, const Hold *hold, const Action *action,
@@ -218,6 +218,9 @@ Easing throttle_ease(const Turn *turn, Hold *hold, bool may_probe) {
 
                 if (room < EASE_FACTOR_LEAST && !may_probe)
                         return EASING_NO_ROOM;
+                /* Near a full CPU the wait shoots up with no warning, so only the first notch is large. */
+                if (hold->cause == RESOURCE_CPU && hold->last_calm.amount != 0)
+                        factor = PROBE_FACTOR;
                 factor = room < EASE_FACTOR_LEAST ? PROBE_FACTOR : room < factor ? room : factor;
                 mark_new_limit(turn, hold);
         }
