@@ -84,6 +84,12 @@ static void follow_tree(Manager *manager) {
         groundwork_advance(&manager->groundwork);
 }
 
+static void note_fired(Manager *manager, uint32_t rules) {
+        if (manager->fired_rules == 0 && rules != 0)
+                manager->fired_usec = clock_now_usec();
+        manager->fired_rules |= rules;
+}
+
 static void run_frame(Manager *manager, Sampling sampling, const Instruction *instruction) {
         Sensor *sensor = &manager->sensor;
 
@@ -96,6 +102,8 @@ static void run_frame(Manager *manager, Sampling sampling, const Instruction *in
         Frame *frame = sensor_sample(sensor, sampling, clock_now_usec() >= manager->rested_usec);
         frame->results = manager->results;
         frame->n_results = executor_take_results(&manager->executor, manager->results);
+        if (sampling == SAMPLE_FULL)
+                note_fired(manager, triggers_find_hidden(&manager->triggers));
         frame->fired_rules = sampling == SAMPLE_FULL ? manager->fired_rules : 0;
         frame->fired_usec = manager->fired_usec;
         manager->fired_rules &= ~frame->fired_rules;
@@ -132,9 +140,7 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata) {
 static void on_fired(void *userdata, uint32_t rules) {
         Manager *manager = userdata;
 
-        if (manager->fired_rules == 0)
-                manager->fired_usec = clock_now_usec();
-        manager->fired_rules |= rules;
+        note_fired(manager, rules);
         /* The first news of a stall does not wait. That is at most once for each rule and incident. */
         for (unsigned r = 0; r < manager->config->n_rules; r++)
                 if ((rules & BIT(r)) && policy_rule_state(manager->policy, r) == INCIDENT_IDLE)

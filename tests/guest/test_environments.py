@@ -100,6 +100,8 @@ def test_triggers_without_cap_sys_resource(guest, reliefd):
     assert not reliefd.events()
     assert len(messages(reliefd, "CAP_SYS_RESOURCE")) == 1
     job.write("cgroup.freeze", "0")
+    # Each status reads the pressure files, which takes the kernel's turn to check such a trigger.
+    guest.wait_until(lambda: reliefd.status()["holds"], 90, "the job to be held")
     reliefd.wait_event(event="action", action="freeze", target=job.cgroup)
 
 

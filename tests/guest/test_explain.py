@@ -19,14 +19,14 @@ exec "/tmp/$name" -c 'while echo > "$0"; do sleep 0.2; done' "/slow/scratch/$nam
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "name, finding, file, access",
+    "name, finding, file",
     [
-        pytest.param("flood", "disk-saturated", "/slow/flood.data", "reads", marks=pytest.mark.portable),
-        ("scan", "memory-thrashing", "/slow/scan.data", "faults"),
-        ("spin", "cpu-saturated", None, None),
+        pytest.param("flood", "disk-saturated", "/slow/flood.data", marks=pytest.mark.portable),
+        ("scan", "memory-thrashing", "/slow/scan.data"),
+        ("spin", "cpu-saturated", None),
     ],
 )
-def test_incident_is_diagnosed_traced_and_explained(guest, reliefd, reliefctl, name, finding, file, access):
+def test_incident_is_diagnosed_traced_and_explained(guest, reliefd, reliefctl, name, finding, file):
     incident = INCIDENTS[name]
     web = incident.start_web(guest)
     job = incident.start_batch(guest)
@@ -38,12 +38,10 @@ def test_incident_is_diagnosed_traced_and_explained(guest, reliefd, reliefctl, n
 
     if file:
         trace = reliefctl.json("trace --for 2s")
-        uses = [
-            (use[access], process["name"], use["path"])
-            for process in trace["processes"]
-            for use in process["files"]
-        ]
-        assert max(count for count, *where in uses if where == [name, file]) > 5
+        uses = {
+            (process["name"], use["path"]): use for process in trace["processes"] for use in process["files"]
+        }
+        assert uses[name, file]["reads"] > 5 and uses["web", "/slow/web.data"]["faults"] > 0
         (waits,) = (cgroup for cgroup in trace["cgroups"] if cgroup["cgroup"] == web.unit.cgroup)
         assert waits["iowait"]["usec"] > 500_000 and waits["iowait"]["count"] == sum(
             waits["iowait"]["histogram"]
@@ -75,6 +73,8 @@ def test_trace_tells_kinds_of_stall_and_leaves_no_hook(guest, reliefctl):
     swapper = guest.start_unit(
         "swapper.service", "thrash --size-mb 60".split(), properties={"MemoryMax": "40M"}
     )
+    with guest.fast_disks():
+        guest.wait_until(lambda: swapper.progress() > 60 * 256, 90, "the swapper to fill its memory")
     guest.write("/run/writer", HOSTILE_WRITER)
     guest.start_unit("writer.service", ["sh", "/run/writer"])
     guest.wait_until(lambda: guest.stall_share("memory", swapper, 0.5) > 0.2, 60, "the swapper to stall")
