@@ -26,3 +26,13 @@ def test_reset_undoes_a_scenario(guest):
     assert guest.read("/sys/fs/cgroup/cgroup.subtree_control").split() == ["memory", "pids"]
     with pytest.raises(FileNotFoundError):
         guest.read("/etc/reliefd/conf.d/extra.ini")
+
+
+@pytest.mark.slow
+def test_guest_survives_patching_its_own_code(guest):
+    guest.start_unit("busy.service", "taskset --cpu-list 0 pingpong".split())
+    toggle = "for i in $(seq 1500); do echo $((i % 2)) > /proc/sys/kernel/sched_schedstats; done"
+
+    guest.run(["taskset", "--cpu-list", "1", "bash", "-c", toggle], timeout=120)
+
+    assert "int3" not in guest.console_log()

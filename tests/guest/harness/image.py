@@ -1,26 +1,27 @@
 """The guest's kernel and root disk, unpacked from Debian's packages: no chroot, mount or package script."""
 
-import platform
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from .cache import GUEST_SOURCES, BuildError, cached, progress, run_tool
+from .apt import Apt
+from .cache import GUEST_SOURCES, cached, progress, run_tool
 
 KERNEL_PACKAGES = {"6.1": "linux-image-cloud-amd64", "6.12": "linux-image-6.12-cloud-amd64"}
 
 BASE_PACKAGES = """
     base-files bash dash coreutils diffutils findutils grep sed mawk tar libc-bin util-linux mount procps kmod
     attr dmsetup e2fsprogs systemd dbus gunicorn tmux ncurses-base
-    libsystemd0 libinih1 libbpf1 libelf1 libjansson4 libsmartcols1
+    libsystemd0 libinih1 libbpf1 libelf1 libjansson4 libsmartcols1 libcurl4 libmicrohttpd12
 """.split()
 
 FLAVOURS = {
     "base": BASE_PACKAGES,
     "full": BASE_PACKAGES + ["postgresql", "gcc", "libc6-dev", "make"],
     "peers": BASE_PACKAGES + ["earlyoom", "nohang", "systemd-oomd", "oomd"],
+    "fleet": BASE_PACKAGES + ["iproute2", "socat", "haproxy", "podman", "crun", "docker.io"],
 }
 
 # What the packages' scripts would have linked.
@@ -50,41 +51,12 @@ def build_image(kernel: str, flavour: str) -> Image:
 
 
 def _download(state: Path, packages: list[str], kernel_package: str) -> list[Path]:
-    """Uses the host's apt sources with a state of its own, in which nothing is installed."""
-    if (
-        platform.freedesktop_os_release().get("VERSION_CODENAME") != "bookworm"
-        or platform.machine() != "x86_64"
-    ):
-        raise BuildError(
-            "The guest runs this host's binaries, so it needs Debian 12 on amd64 (a container will do)."
-        )
-
-    archives = state / "archives"
-    (archives / "partial").mkdir(parents=True)
-    (state / "lists/partial").mkdir(parents=True)
-    (state / "status").touch()
-    settings = {
-        "Dir::State": state,
-        "Dir::State::status": state / "status",
-        "Dir::Cache": state,
-        "Dir::Cache::pkgcache": state / "pkgcache.bin",
-        "Acquire::Languages": "none",
-        "APT::Install-Recommends": "false",
-    }
-    options = [f"-o{key}={value}" for key, value in settings.items()]
-
-    run_tool("apt-get", *options, "update")
-    run_tool("apt-get", *options, "install", "--download-only", "--yes", *packages)
+    apt = Apt(state)
+    apt.run("apt-get", "install", "--download-only", "--yes", *packages)
     # The kernel alone: it depends on initramfs tools, which the guest does without.
-    dependencies = run_tool("apt-cache", *options, "depends", kernel_package)
-    run_tool(
-        "apt-get",
-        *options,
-        "download",
-        *re.findall(r"Depends: (linux-image-\S+)", dependencies),
-        cwd=archives,
-    )
-    return sorted(archives.glob("*.deb"), key=lambda package: -package.stat().st_size)
+    dependencies = apt.run("apt-cache", "depends", kernel_package)
+    apt.run("apt-get", "download", *re.findall(r"Depends: (linux-image-\S+)", dependencies))
+    return apt.downloaded()
 
 
 def _unpack(packages: list[Path], root: Path) -> None:

@@ -9,11 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .disks import build_payload, build_slow_disk, make_sparse_file
+from .emulator import emulator_command
 from .image import build_image
 
 SLOW_DISK_IOPS = 500
 SLOW_DISK_BYTES_PER_SECOND = 40_000_000
 SPARE_DISK_MB = 4096
+
+HOST_FROM_GUEST = "10.0.2.100"
 
 # These prepare a first boot or real hardware, and cost seconds under emulation.
 MASKED_UNITS = """
@@ -39,6 +42,17 @@ class BootOptions:
     flavour: str = "base"
     memory_mb: int = 1024
     command_line: str = ""
+    # A network on which only these ports of the host's loopback can be reached, or can reach the guest.
+    api_port: int = 0  # is HOST_FROM_GUEST:443
+    metrics_port: int = 0  # leads to the guest's 9750
+
+    def network_arguments(self) -> list[str]:
+        routes = [f"guestfwd=tcp:{HOST_FROM_GUEST}:443-cmd:socat - TCP:127.0.0.1:{self.api_port}"] * bool(
+            self.api_port
+        )
+        routes += [f"hostfwd=tcp:127.0.0.1:{self.metrics_port}-:9750"] * bool(self.metrics_port)
+        netdev = ",".join(["user,id=network,restrict=on", *routes])
+        return ["-netdev", netdev, "-device", "virtio-net-pci,netdev=network,romfile="] if routes else []
 
 
 class Machine:
@@ -59,7 +73,8 @@ class Machine:
             "payload": (build_payload(folder), "virtio-blk-pci"),
         }
         argv = [
-            *"setpriv --pdeathsig KILL qemu-system-x86_64 -nodefaults -no-reboot -display none".split(),
+            *("setpriv", "--pdeathsig", "KILL", *emulator_command()),
+            *"-nodefaults -no-reboot -display none".split(),
             *f"-M q35 -accel tcg,thread=multi -smp 2 -m {options.memory_mb}".split(),
             *(
                 "-kernel",
@@ -70,6 +85,7 @@ class Machine:
             *("-serial", "stdio"),
             *("-chardev", f"socket,id=agent,fd={serial_end.fileno()}", "-serial", "chardev:agent"),
             *("-chardev", f"socket,id=monitor,fd={monitor_end.fileno()}", "-mon", "monitor,mode=control"),
+            *options.network_arguments(),
         ]
         for name, (path, device) in disks.items():
             argv += ["-drive", f"id={name},file={path},if=none,format=raw,snapshot=on"]
