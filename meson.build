@@ -33,7 +33,7 @@ add_project_link_arguments('-Wl,-z,now', '-Wl,-z,relro', language: 'c')
 
 doc_dir = get_option('prefix') / get_option('datadir') / 'doc' / 'reliefd'
 top = include_directories('.')
-libsystemd = dependency('libsystemd', version: '>= 247')
+libsystemd = dependency('libsystemd', version: '>= 248')
 jansson = dependency('jansson')
 threads = dependency('threads')
 
@@ -47,6 +47,7 @@ subdir('actions')
 subdir('systemd')
 subdir('daemon')
 subdir('tools/reliefctl')
+subdir('tools/gateway')
 subdir('tests/bench')
 if get_option('tests')
   subdir('tests')

@@ -163,9 +163,6 @@ static Result task_begin(Executor *executor, const Order *order, const Frame *fr
         ActionContext *context = &executor->context;
         Record *undo = NULL;
 
-        if (!type)
-                return result_with_detail(OUTCOME_UNAVAILABLE, "this version has no %s action",
-                                          action_type_names[action->type]);
         Task *task = vacant_task(executor);
         if (!task || (action_is_loan(action) && !(undo = ledger_reserve(context->ledger))))
                 return result_with_detail(OUTCOME_UNAVAILABLE, "too many actions are under way");
@@ -202,8 +199,9 @@ void executor_apply(Executor *executor, const Frame *frame, const Decisions *dec
                 task_follow(task, clock_now_usec());
         for (const Order *order = decisions->orders; order < decisions->orders + decisions->n_orders;
              order++) {
+                if (!task_types[order->action->type])
+                        continue;
                 Result result = task_begin(executor, order, frame);
-
                 if (!result_is_success(&result))
                         context_post(&executor->context, order->token, &result);
         }

@@ -26,6 +26,7 @@ bool executor_stop(Executor *executor);
 /* Drops the orders that are still waiting for a thread, and cuts a reclaim short. */
 void executor_call_off(Executor *executor);
 
+/* Leaves the orders that go out through a socket, to services or to the gateway, to its caller. */
 void executor_apply(Executor *executor, const Frame *frame, const Decisions *decisions);
 void executor_take_reply(Executor *executor, const ErrandReply *reply);
 

@@ -19,9 +19,12 @@ void guard_set_config(Guard *guard, const Config *config) {
 
 static int check_cgroup(int dir_fd, const char *path, void *userdata) {
         Guard *guard = userdata;
+        Identity identity;
+        bool is_known = guard->identify && guard->identify(guard->userdata, path, &identity);
 
         pthread_mutex_lock(&guard->mutex);
-        bool is_never = membership_of(guard->config, path).groups & BIT(GROUP_NEVER);
+        bool is_never =
+                membership_of(guard->config, path, is_known ? &identity : NULL).groups & BIT(GROUP_NEVER);
         pthread_mutex_unlock(&guard->mutex);
         return is_never || cgroup_is_omitted(dir_fd) ? ERROR_REFUSED : 0;
 }

@@ -12,6 +12,10 @@ typedef struct Guard {
         const Cgroupfs *fs;
         pthread_mutex_t mutex;
         const Config *config;
+
+        /* Optional. False if the path is in no pod or container. */
+        bool (*identify)(void *userdata, const char *path, Identity *ret);
+        void *userdata;
 } Guard;
 
 void guard_init(Guard *guard, const Cgroupfs *fs, const Config *config);

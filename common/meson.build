@@ -4,6 +4,7 @@ libmodel = static_library(
   'model/event.c',
   'model/membership.c',
   'model/pattern.c',
+  'model/place.c',
   'model/standing.c',
   include_directories: top,
 )
@@ -15,6 +16,7 @@ libbase = static_library(
   'base/file.c',
   'base/limitation.c',
   'base/log.c',
+  'base/names.c',
   'base/process.c',
   'base/text.c',
   'base/worker.c',

@@ -35,6 +35,7 @@ bool fingerprint_rule(Store *store, unsigned index) {
         Printer printer = { .store = store, .out = out };
 
         fputs(mode_names[rule->mode], out);
+        fputc(store->config.kubernetes.protect_critical, out);
         keys_print(&printer, rule_keys, SECTION_RULE, index);
         for (unsigned i = 0; i < rule->n_steps; i++) {
                 keys_print(&printer, action_keys, SECTION_ACTION, rule->steps[i]);

@@ -23,6 +23,7 @@ typedef struct Printer {
         const Store *store;
         FILE *out;
         uint64_t ignored_actions; /* "allow =" is printed as if these did not exist */
+        bool hides_secrets;
         const Key *key;
         size_t column; /* 0 until the key has printed an entry */
 } Printer;

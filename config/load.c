@@ -151,9 +151,9 @@ void config_free(Config *config) {
         free(store);
 }
 
-void config_print(const Config *config, FILE *out) {
+static void print_sections(const Config *config, FILE *out, bool hides_secrets) {
         const Store *store = (const Store *)config;
-        Printer printer = { .store = store, .out = out };
+        Printer printer = { .store = store, .out = out, .hides_secrets = hides_secrets };
 
         keys_print(&printer, daemon_keys, SECTION_DAEMON, 0);
         for (unsigned i = 0; i < config->n_groups; i++)
@@ -166,4 +166,12 @@ void config_print(const Config *config, FILE *out) {
                 keys_print(&printer, gateway_keys, SECTION_GATEWAY, 0);
         if (store->has_kubernetes)
                 keys_print(&printer, kubernetes_keys, SECTION_KUBERNETES, 0);
+}
+
+void config_print(const Config *config, FILE *out) {
+        print_sections(config, out, false);
+}
+
+void config_print_without_urls(const Config *config, FILE *out) {
+        print_sections(config, out, true);
 }

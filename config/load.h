@@ -22,3 +22,4 @@ void config_free(Config *config);
 
 /* Prints a loaded configuration, merged, as an ini file that loads to the same result. */
 void config_print(const Config *config, FILE *out);
+void config_print_without_urls(const Config *config, FILE *out);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+#include <regex.h>
 #include <signal.h>
 #include <string.h>
 
@@ -9,8 +10,8 @@
 #define DEFAULT_FLOOR_SHARE 0.05
 #define DEFAULT_FLOOR_BYTES MIB(32)
 #define REPEAT_MAX 100
+#define SOCKET_PATH_MAX 107
 
-static const char *const taint_effect_names[] = { "PreferNoSchedule", "NoSchedule", "NoExecute" };
 static const char *const on_refusal_names[] = { "hold", "next-step" };
 
 static Action defaults_of(ActionType type) {
@@ -25,6 +26,14 @@ static Action defaults_of(ActionType type) {
                 return (Action){ .signal = SIGTERM, .wait_usec = SEC(5) };
         case ACTION_KILL:
                 return (Action){ .signal = SIGKILL };
+        case ACTION_NOTIFY:
+                return (Action){ .socket = "/run/reliefd/memory-pressure" };
+        case ACTION_SHED:
+                return (Action){ .min_weight_percent = 10 };
+        case ACTION_TAINT:
+                return (Action){ .taint_key = "reliefd/pressure" };
+        case ACTION_EVICT:
+                return (Action){ .wait_usec = MINUTES(2) };
         case ACTION_EXEC:
         case ACTION_UNIT:
         case ACTION_WEBHOOK:
@@ -70,7 +79,6 @@ static const ValueType value_floor = {
 };
 
 #define IN_ACTION(member) MEMBER_OF_EACH(actions, member)
-#define IN_EXTRAS(member) MEMBER_OF_EACH(action_extras, member)
 #define ONLY(type) .action_types = BIT(ACTION_##type)
 #define OR(type) | BIT(ACTION_##type)
 
@@ -88,13 +96,13 @@ const Key action_keys[] = {
         { "undo-command", &value_command, IN_ACTION(undo_command), ONLY(EXEC) },
         { "unit", &value_word, IN_ACTION(unit), ONLY(UNIT) },
         { "verb", &value_keyword, IN_ACTION(verb), ONE_OF(unit_verb_names), ONLY(UNIT) },
-        { "socket", &value_path, IN_EXTRAS(socket), ONLY(NOTIFY) },
-        { "listen", &value_address, IN_EXTRAS(listen), ONLY(SHED) },
-        { "min-weight", &value_count, IN_EXTRAS(min_weight), .most = 100, ONLY(SHED) },
-        { "key", &value_word, IN_EXTRAS(taint_key), ONLY(TAINT) },
-        { "effect", &value_keyword, IN_EXTRAS(taint_effect), ONE_OF(taint_effect_names), ONLY(TAINT) },
-        { "on-refusal", &value_keyword, IN_EXTRAS(on_refusal), ONE_OF(on_refusal_names), ONLY(EVICT) },
-        { "url", &value_url, IN_EXTRAS(url), ONLY(WEBHOOK) },
+        { "socket", &value_path, IN_ACTION(socket), ONLY(NOTIFY) },
+        { "listen", &value_address, IN_ACTION(listen), ONLY(SHED) },
+        { "min-weight", &value_count, IN_ACTION(min_weight_percent), .most = 99, ONLY(SHED) },
+        { "key", &value_word, IN_ACTION(taint_key), ONLY(TAINT) },
+        { "effect", &value_keyword, IN_ACTION(taint_effect), ONE_OF(taint_effect_names), ONLY(TAINT) },
+        { "on-refusal", &value_keyword, IN_ACTION(on_refusal), ONE_OF(on_refusal_names), ONLY(EVICT) },
+        { "url", &value_url, IN_ACTION(url), ONLY(WEBHOOK) },
         { "timeout", &value_time, IN_ACTION(timeout_usec), .least = 1, ONLY(EXEC) OR(UNIT) OR(WEBHOOK) },
         { "wait", &value_time, IN_ACTION(wait_usec) },
         { 0 },
@@ -144,7 +152,32 @@ static int settle_type(Parser *parser) {
         return type;
 }
 
-static void check_keys(Parser *parser, const Action *action, const ActionExtras *extras) {
+/* Kubernetes rewrites the taints under its own prefixes. */
+static void check_taint_key(Parser *parser, const char *key) {
+        static const char pattern[] =
+                "^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[a-zA-Z0-9]([-_.a-zA-Z0-9]{0,61}[a-zA-Z0-9])?$";
+        regex_t regex;
+
+        parser_require(parser, "key", key != NULL, "reliefd/pressure");
+        if (!key || !(parser->setting = section_find(parser->section, "key")) ||
+            regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB) != 0)
+                return;
+        if (regexec(&regex, key, 0, NULL, 0) != 0)
+                parser_refuse(parser, "'%s' is not a taint's key, as in example.com/pressure", key);
+        else if (strstr(key, "kubernetes.io/"))
+                parser_refuse(parser, "'%s' belongs to Kubernetes; use a key of your own", key);
+        regfree(&regex);
+}
+
+static void check_listener(Parser *parser, const char *key, const char *address) {
+        for (const Action *other = parser->store->actions; other < parser->store->actions + parser->index;
+             other++)
+                if (address && strcmp(address, other->listen ?: other->socket ?: "") == 0)
+                        error_at(parser->messages, section_origin_of(parser->section, key, key),
+                                 "[action %s] listens on %s already", other->name, address);
+}
+
+static void check_keys(Parser *parser, const Action *action) {
         const Section *section = parser->section;
 
         switch (action->type) {
@@ -160,17 +193,25 @@ static void check_keys(Parser *parser, const Action *action, const ActionExtras 
                 parser_require(parser, "verb", section_find(section, "verb") != NULL, "restart");
                 break;
         case ACTION_SHED:
-                parser_require(parser, "listen", extras->listen != NULL, "127.0.0.1:9751");
+                parser_require(parser, "listen", action->listen != NULL, "127.0.0.1:9751");
+                check_listener(parser, "listen", action->listen);
+                break;
+        case ACTION_NOTIFY:
+                parser_require(parser, "socket", action->socket != NULL, "/run/reliefd/memory-pressure");
+                check_listener(parser, "socket", action->socket);
+                if (action->socket && strlen(action->socket) > SOCKET_PATH_MAX)
+                        error_at(parser->messages, section_origin_of(section, "socket", "socket"),
+                                 "a socket's path has at most %d bytes", SOCKET_PATH_MAX);
+                break;
+        case ACTION_TAINT:
+                check_taint_key(parser, action->taint_key);
                 break;
         case ACTION_WEBHOOK:
-                parser_require(parser, "url", extras->url != NULL, "https://alerts.example.com/reliefd");
+                parser_require(parser, "url", action->url != NULL, "https://alerts.example.com/reliefd");
                 break;
         default:
                 break;
         }
-        if (action->type >= ACTION_NOTIFY)
-                warning_at(parser->messages, section->origin, "this version does nothing with %s actions",
-                           action_type_names[action->type]);
 }
 
 void action_parse(Parser *parser) {
@@ -184,5 +225,10 @@ void action_parse(Parser *parser) {
         action->type = type;
         action->max_repeat = 1;
         keys_parse(parser, action_keys);
-        check_keys(parser, action, &parser->store->action_extras[parser->index]);
+        check_keys(parser, action);
+        while (action->type == ACTION_SHED &&
+               shed_weight_percent(action, action->max_repeat) > action->min_weight_percent)
+                action->max_repeat++;
+        parser->store->config.kubernetes.is_used |=
+                action->type == ACTION_TAINT || action->type == ACTION_EVICT;
 }

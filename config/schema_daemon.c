@@ -2,6 +2,8 @@
 
 /* The sections that there is one of: [daemon], [gateway] and [kubernetes]. */
 
+#include <string.h>
+
 #include "config/schema.h"
 #include "config/values.h"
 
@@ -48,42 +50,35 @@ const Key daemon_keys[] = {
 };
 
 const Key gateway_keys[] = {
-        { "metrics", &value_address, IN_STORE(metrics_address) },
+        { "metrics", &value_address, IN_STORE(config.metrics_address) },
         { 0 },
 };
 
 const Key kubernetes_keys[] = {
-        { "api", &value_url, IN_STORE(kubernetes_api) },
-        { "node", &value_word, IN_STORE(kubernetes_node) },
-        { "token-file", &value_path, IN_STORE(kubernetes_token_file) },
-        { "ca-file", &value_path, IN_STORE(kubernetes_ca_file) },
+        { "api", &value_url, IN_STORE(config.kubernetes.api) },
+        { "node", &value_word, IN_STORE(config.kubernetes.node) },
+        { "token-file", &value_path, IN_STORE(config.kubernetes.token_file) },
+        { "ca-file", &value_path, IN_STORE(config.kubernetes.ca_file) },
+        { "protect-critical", &value_boolean, IN_STORE(config.kubernetes.protect_critical) },
         { 0 },
 };
 
 void daemon_parse(Parser *parser) {
         parser->store->config.mode = MODE_OBSERVE;
         keys_parse(parser, daemon_keys);
-
-        parser->setting = section_find(parser->section, "trust-labels");
-        if (parser->setting && *parser->setting->value && !parser->setting->failed)
-                parser_warn(parser, "this version does nothing with labels");
-}
-
-static void parse_unused_section(Parser *parser, const Key keys[]) {
-        const Section *section = parser->section;
-
-        keys_parse(parser, keys);
-        if (section->first)
-                warning_at(parser->messages, section->origin, "this version does nothing with [%s]",
-                           section_kind_names[section->kind]);
 }
 
 void gateway_parse(Parser *parser) {
         parser->store->has_gateway = true;
-        parse_unused_section(parser, gateway_keys);
+        keys_parse(parser, gateway_keys);
 }
 
 void kubernetes_parse(Parser *parser) {
-        parser->store->has_kubernetes = true;
-        parse_unused_section(parser, kubernetes_keys);
+        Kubernetes *kubernetes = &parser->store->config.kubernetes;
+
+        parser->store->has_kubernetes = kubernetes->is_used = true;
+        keys_parse(parser, kubernetes_keys);
+        parser->setting = section_find(parser->section, "api");
+        if (kubernetes->api && strncasecmp(kubernetes->api, "https://", strlen("https://")) != 0)
+                parser_refuse(parser, "the token would travel in the clear; use https://");
 }

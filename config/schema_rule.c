@@ -179,6 +179,9 @@ void rule_parse(Parser *parser) {
                 return;
         parser_require(parser, "watch", rule->n_watch > 0, "@protected");
         parser_require(parser, "when", rule->n_when > 0, "memory some 100ms/1s");
-        parser_require(parser, "targets", rule->n_targets > 0 || rule->n_steps == 0, "@batch");
+        parser_require(parser, "targets",
+                       rule->n_targets > 0 ||
+                               rule->n_steps == rule_count_host_steps(&parser->store->config, rule),
+                       "@batch");
         check_conditions(parser, rule);
 }

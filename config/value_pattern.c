@@ -87,11 +87,7 @@ static bool add_pattern(Parser *parser, const char *text, bool is_exclude) {
         if (!parser_accept(parser, text, pattern_problem(text, kind)) ||
             !parser_has_room(parser, store->config.n_patterns, PATTERNS_MAX, "patterns in all"))
                 return false;
-        if (kind == PATTERN_POD || kind == PATTERN_CONTAINER)
-                parser_warn(parser,
-                            "'%s' matches nothing: this version does not know pods and containers by name",
-                            text);
-        else if (!is_ascii(text))
+        if (kind != PATTERN_POD && kind != PATTERN_CONTAINER && !is_ascii(text))
                 parser_warn(parser, "'%s' has characters that no systemd unit's name has", text);
 
         store->patterns[store->config.n_patterns++] = (Pattern){

@@ -116,7 +116,17 @@ static void parse_url(Parser *parser, char *text, void *field) {
                 parser_refuse(parser, "'%s' is not an http:// or https:// URL", text);
 }
 
+/* A webhook's token is often its path, its query or its password. */
+static void print_url(Printer *printer, const void *field) {
+        const char *url = *(const char *const *)field;
+
+        if (url && printer->hides_secrets)
+                printer_add(printer, "https://hidden.invalid");
+        else
+                print_word(printer, field);
+}
+
 const ValueType value_word = { .parse = parse_word, .clear = clear_word, .print = print_word };
 const ValueType value_path = { .parse = parse_path, .clear = clear_word, .print = print_word };
 const ValueType value_address = { .parse = parse_address, .clear = clear_word, .print = print_word };
-const ValueType value_url = { .parse = parse_url, .clear = clear_word, .print = print_word };
+const ValueType value_url = { .parse = parse_url, .clear = clear_word, .print = print_url };

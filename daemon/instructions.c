@@ -7,6 +7,7 @@
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
+#include "common/model/pattern.h"
 #include "common/protocol/json.h"
 
 #define PAUSE_PATH RUNTIME_DIR "/pause"
@@ -36,11 +37,16 @@ static void describe_asker(const ControlRequest *request, Text *who) {
         text_add(who, "process %d)", request->pid);
 }
 
-/* A path, or a unit's name, as the journal spells them. */
-static bool is_named(const char *path, const char *name) {
+/* A path, or the name of a unit, a pod or a container, as the journal spells them. */
+static bool is_named(const Cgroup *cgroup, const char *name) {
         char buffer[ESCAPED_SIZE(CGROUP_PATH_MAX)];
-        const char *shown = escaped(path, buffer, sizeof(buffer));
+        const char *shown = escaped(cgroup->path, buffer, sizeof(buffer));
+        bool is_pod = strncmp(name, "pod:", strlen("pod:")) == 0;
 
+        if (is_pod || strncmp(name, "container:", strlen("container:")) == 0)
+                return pattern_named_length(
+                               &(Pattern){ .kind = is_pod ? PATTERN_POD : PATTERN_CONTAINER, .text = name },
+                               cgroup->identity) == strlen(cgroup->path);
         if (!strchr(name, '/'))
                 return strcmp(strrchr(shown, '/') + 1, name) == 0;
         return strcmp(shown + (name[0] != '/'), name) == 0;
@@ -50,7 +56,7 @@ static Slot find_target(const Frame *frame, const char *name, Text *error) {
         Slot found = SLOT_NONE;
 
         FOREACH_CGROUP(slot, frame->cgroups, frame->n_slots) {
-                if (!name[0] || !is_named(frame->cgroups[slot].path, name))
+                if (!name[0] || !is_named(&frame->cgroups[slot], name))
                         continue;
                 if (found != SLOT_NONE) {
                         text_add(error, "Both %s and %s have that name. Give the path.",

@@ -13,6 +13,8 @@
 #include "common/protocol/sentence.h"
 #include "daemon/groundwork.h"
 #include "daemon/instructions.h"
+#include "daemon/link/link.h"
+#include "daemon/notifier.h"
 #include "daemon/record/archivist.h"
 #include "daemon/reload.h"
 #include "daemon/report/reporter.h"
@@ -22,6 +24,9 @@
 
 /* Triggers that fire together share a frame. */
 #define FULL_FRAME_GAP_USEC MSEC(50)
+
+/* Scrapes that come faster than this share a sample. */
+#define CENSUS_GAP_USEC MSEC(500)
 
 /* At real-time priority, a host of very many cgroups must not cost a whole CPU. */
 #define REST_PER_WORK 2
@@ -50,6 +55,9 @@ typedef struct Manager {
         Triggers triggers;
         Reporter reporter;
         Archivist archivist;
+        Notifier notifier;
+        Naming naming;
+        Link link;
 } Manager;
 
 static uint64_t fired_deadline_usec(const Manager *manager) {
@@ -65,6 +73,8 @@ static void schedule(Manager *manager) {
         uint64_t deadline_usec =
                 min_u64(sampling_deadline_usec(manager), executor_deadline_usec(&manager->executor));
 
+        deadline_usec =
+                min_u64(deadline_usec, min_u64(link_deadline_usec(&manager->link), manager->naming.due_usec));
         sd_event_source_set_time(manager->timer, max_u64(deadline_usec, 1));
         sd_event_source_set_enabled(manager->timer, SD_EVENT_ONESHOT);
 }
@@ -73,13 +83,24 @@ static void carry_out(Manager *manager, const Frame *frame) {
         const Decisions *decisions = &manager->decisions;
 
         executor_apply(&manager->executor, frame, decisions);
+        for (const Order *order = decisions->orders; order < decisions->orders + decisions->n_orders;
+             order++) {
+                if (order->action->type == ACTION_NOTIFY) {
+                        Result result = notifier_wake(&manager->notifier, order->action);
+                        context_post(&manager->executor.context, order->token, &result);
+                }
+        }
+        link_apply(&manager->link, frame, decisions);
         for (unsigned i = 0; i < decisions->n_events; i++)
                 reporter_tell(&manager->reporter, &decisions->events[i]);
         if (decisions->n_claims > 0)
                 locks_request(&manager->sensor.locks, manager->fs, &manager->chores);
 }
 
-static void follow_tree(Manager *manager) {
+static void follow_tree(void *userdata) {
+        Manager *manager = userdata;
+
+        naming_advance(&manager->naming);
         triggers_refresh(&manager->triggers);
         groundwork_advance(&manager->groundwork);
 }
@@ -130,6 +151,8 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata) {
         Sampling sampling = SAMPLE_HEADROOM;
 
         (void)source, (void)usec;
+        if (now_usec >= manager->naming.due_usec)
+                naming_advance(&manager->naming);
         if (now_usec >= sampling_deadline_usec(manager))
                 sampling =
                         now_usec >= fired_deadline_usec(manager) ? SAMPLE_FULL : manager->decisions.sampling;
@@ -204,6 +227,9 @@ static void adopt_config(void *userdata, Config *config) {
         policy_reconfigure(manager->policy, config, frame, &manager->decisions);
         guard_set_config(&manager->executor.context.guard, config);
         tree_set_config(&manager->sensor.tree, config);
+        link_set_config(&manager->link, config);
+        if (manager->control.listener)
+                notifier_configure(&manager->notifier, manager->event, config);
         config_free(manager->config);
         manager->config = config;
         manager->fired_rules = 0;
@@ -230,17 +256,29 @@ static void obey(Manager *manager, const ControlRequest *request) {
                       instruction_conclude(&instruction, manager->policy, &manager->decisions));
 }
 
+static void sample_unless_fresh(Manager *manager, uint64_t extra_gap_usec) {
+        if (clock_now_usec() >= max_u64(manager->next_full_usec + extra_gap_usec, manager->rested_usec))
+                run_frame(manager, SAMPLE_FULL, NULL);
+        tree_refresh_standing(&manager->sensor.tree);
+}
+
+static void take_census(void *userdata, Census *census) {
+        Manager *manager = userdata;
+
+        sample_unless_fresh(manager, CENSUS_GAP_USEC);
+        census_take(census, manager->config, manager->policy, &manager->sensor.frame);
+        census->n_dropped_entries = manager->reporter.n_dropped;
+}
+
 static void on_command(void *userdata, const ControlRequest *request) {
         Manager *manager = userdata;
         Control *control = &manager->control;
 
         if (strcmp(request->command, "status") == 0) {
-                if (clock_now_usec() >= max_u64(manager->next_full_usec, manager->rested_usec))
-                        run_frame(manager, SAMPLE_FULL, NULL);
-                tree_refresh_standing(&manager->sensor.tree);
+                sample_unless_fresh(manager, 0);
                 control_reply(control, request->client,
                               status_build(&manager->sensor, &manager->triggers, manager->policy,
-                                           manager->reporter.n_dropped));
+                                           manager->reporter.n_dropped, manager->link.connection != NULL));
         } else if (strcmp(request->command, "holds") == 0) {
                 control_reply(control, request->client,
                               status_build_brief(manager->config, manager->policy, &manager->sensor.frame));
@@ -262,9 +300,13 @@ static int on_hangup(sd_event_source *source, const struct signalfd_siginfo *inf
 }
 
 static int add_sources(Manager *manager, int helper_fd) {
-        Worker *workers[] = { &manager->chores, &manager->executor.context.writer,
-                              &manager->executor.context.reclaimer, &manager->reporter.worker,
-                              &manager->archivist.worker };
+        Worker *workers[] = { &manager->chores,
+                              &manager->executor.context.writer,
+                              &manager->executor.context.reclaimer,
+                              &manager->reporter.worker,
+                              &manager->archivist.worker,
+                              &manager->naming.worker,
+                              &manager->link.worker };
         sd_event *event = manager->event;
         int r = sd_event_add_time(event, &manager->timer, CLOCK_MONOTONIC, 1, MSEC(1), on_timer, manager);
 
@@ -303,6 +345,29 @@ static void connect_parts(Manager *manager, const ManagerOptions *options) {
         manager->triggers.root_is_host = sensor_sees_whole_host(&manager->sensor);
         manager->triggers.on_fired = on_fired;
         manager->triggers.userdata = manager;
+        manager->naming.tree = &manager->sensor.tree;
+        manager->naming.on_change = follow_tree;
+        manager->naming.userdata = manager;
+        manager->executor.context.guard.identify = roster_identify;
+        manager->executor.context.guard.userdata = &manager->sensor.tree.roster;
+        manager->link.context = &manager->executor.context;
+        manager->link.naming = &manager->naming;
+        manager->link.config = manager->config;
+        manager->link.take_census = take_census;
+        manager->link.userdata = manager;
+}
+
+/* Not in a dry run beside the real daemon, whose they are. */
+static int open_sockets(Manager *manager) {
+        int r = control_listen(&manager->control, manager->event);
+
+        if (r < 0)
+                return log_error(r, "Cannot listen on " CONTROL_SOCKET_PATH);
+        r = link_listen(&manager->link, manager->event);
+        if (r < 0)
+                return log_error(r, "Cannot listen in " LINK_DIR);
+        notifier_configure(&manager->notifier, manager->event, manager->config);
+        return 0;
 }
 
 static int start(Manager *manager, const ManagerOptions *options) {
@@ -314,7 +379,7 @@ static int start(Manager *manager, const ManagerOptions *options) {
         manager->policy = policy_new(manager->config, seed);
         int r = manager->policy ? sd_event_new(&manager->event) : -ENOMEM;
         if (r >= 0)
-                r = worker_start(&manager->chores, "chores") ?: archivist_start(&manager->archivist, manager->config)
+                r = worker_start(&manager->chores, "chores") ?: worker_start(&manager->naming.worker, "names") ?: worker_start(&manager->link.worker, "link") ?: archivist_start(&manager->archivist, manager->config)
                             ?: executor_start(&manager->executor, manager->fs, options->ledger,
                                               manager->config, options->helper_fd);
         if (r < 0)
@@ -327,10 +392,11 @@ static int start(Manager *manager, const ManagerOptions *options) {
         r = add_sources(manager, options->helper_fd);
         if (r < 0)
                 return log_error(r, "Cannot set up the event loop");
-        r = options->ledger->file ? control_listen(&manager->control, manager->event) : 0;
+        r = options->ledger->file ? open_sockets(manager) : 0;
         if (r < 0)
-                return log_error(r, "Cannot listen on " CONTROL_SOCKET_PATH);
+                return r;
 
+        tree_look_up_names(&manager->sensor.tree);
         residence_lock_memory();
         residence_raise_priority(pthread_self());
         residence_raise_priority(manager->executor.context.writer.thread);

@@ -20,6 +20,7 @@ const char *const limitation_names[LIMITATION_COUNT] = {
         [LIMITATION_MEMORY_LOCK] = "memory-lock",
         [LIMITATION_PRIORITY] = "priority",
         [LIMITATION_RECORDS] = "records",
+        [LIMITATION_NOTIFY] = "notify",
 };
 
 static char texts[LIMITATION_COUNT][LOG_LINE_MAX];

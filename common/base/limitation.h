@@ -20,6 +20,7 @@ typedef enum Limitation {
         LIMITATION_MEMORY_LOCK,
         LIMITATION_PRIORITY,
         LIMITATION_RECORDS,
+        LIMITATION_NOTIFY,
         LIMITATION_COUNT,
 } Limitation;
 

@@ -137,6 +137,19 @@ typedef enum UnitVerb {
         UNIT_VERB_COUNT,
 } UnitVerb;
 
+typedef enum TaintEffect {
+        TAINT_PREFER_NO_SCHEDULE,
+        TAINT_NO_SCHEDULE,
+        TAINT_NO_EXECUTE,
+        TAINT_EFFECT_COUNT,
+} TaintEffect;
+
+typedef enum OnRefusal {
+        ON_REFUSAL_HOLD,
+        ON_REFUSAL_NEXT_STEP,
+        ON_REFUSAL_COUNT,
+} OnRefusal;
+
 /* The words of a command, each ended by a NUL. Empty when size is 0. */
 typedef struct Command {
         const char *words;
@@ -161,6 +174,13 @@ typedef struct Action {
         uint64_t timeout_usec; /* exec, unit, webhook */
         const char *unit;      /* NULL: the target's own */
         UnitVerb verb;
+        const char *socket; /* notify */
+        const char *listen; /* shed */
+        unsigned min_weight_percent;
+        const char *taint_key;
+        TaintEffect taint_effect;
+        OnRefusal on_refusal; /* evict */
+        const char *url;      /* webhook */
 } Action;
 
 typedef enum Confirm {
@@ -212,6 +232,16 @@ typedef struct Rule {
         uint64_t kill_window_usec;
 } Rule;
 
+/* NULL stands for the in-cluster default. */
+typedef struct Kubernetes {
+        bool is_used;
+        bool protect_critical;
+        const char *api;
+        const char *node;
+        const char *token_file;
+        const char *ca_file;
+} Kubernetes;
+
 typedef struct Config {
         char role[CONFIG_NAME_MAX];
         Mode mode;
@@ -223,6 +253,8 @@ typedef struct Config {
         unsigned n_actions;
         const Rule *rules;
         unsigned n_rules;
+        const char *metrics_address; /* NULL: none are served */
+        Kubernetes kubernetes;
 } Config;
 
 extern const char *const resource_names[RESOURCE_COUNT];
@@ -231,6 +263,7 @@ extern const char *const mode_names[MODE_COUNT];
 extern const char *const action_type_names[ACTION_TYPE_COUNT];
 extern const char *const scope_names[SCOPE_COUNT];
 extern const char *const unit_verb_names[UNIT_VERB_COUNT];
+extern const char *const taint_effect_names[TAINT_EFFECT_COUNT];
 extern const char *const confirm_names[CONFIRM_COUNT];
 
 static inline uint64_t amount_bytes(Amount amount, uint64_t whole_bytes) {
@@ -238,3 +271,11 @@ static inline uint64_t amount_bytes(Amount amount, uint64_t whole_bytes) {
 }
 
 bool rule_watches_host(const Rule *rule);
+
+/* How many of its steps concern the host as a whole, and so need no culprit. */
+unsigned rule_count_host_steps(const Config *config, const Rule *rule);
+
+bool config_needs_gateway(const Config *config);
+
+/* After this many steps of shed. Each halves it, and a sliver is not worth a step of its own. */
+unsigned shed_weight_percent(const Action *action, unsigned n_steps);

@@ -10,6 +10,7 @@
 #define CLAIMS_MAX (2 * HOLDS_MAX)
 #define LOANS_MAX (HOLDS_MAX * STEPS_MAX)
 #define EVENTS_MAX (2 * HOLDS_MAX)
+#define ORDERS_MAX (2 * RULES_MAX) /* a hold's limit may force a step, and the evidence another */
 
 typedef enum Knob {
         KNOB_FREEZE,
@@ -33,6 +34,7 @@ typedef struct Claim {
 typedef struct Loan {
         uint32_t id;
         unsigned count;
+        const Action *action;
 } Loan;
 
 /* An action that is carried out once. */
@@ -54,7 +56,7 @@ typedef struct Decisions {
         unsigned n_claims;
         Loan loans[LOANS_MAX];
         unsigned n_loans;
-        Order orders[RESOURCE_COUNT]; /* one unverified step for each resource */
+        Order orders[ORDERS_MAX];
         unsigned n_orders;
         const Event *begun[RULES_MAX]; /* the steps just taken; each is told once its result is known */
         unsigned n_begun;

@@ -48,12 +48,14 @@ typedef enum EventType {
         X(NO_TIME, "no-time", "memory is about to run out")                                                  \
         X(KILL_LIMIT, "kill-limit", "the rule has reached its kill limit")                                   \
         X(NO_STEP_LEFT, "no-step-left", "no step is left that can help")                                     \
+        X(NOT_A_POD, "not-a-pod", "it is not in a pod whose name is known")                                  \
         /* A step did not take. */                                                                           \
         X(GONE, "gone", "it has exited")                                                                     \
         X(REFUSED, "refused", "it holds something that reliefd must not touch")                              \
         X(FOREIGN, "foreign", "someone else has set that knob")                                              \
         X(UNAVAILABLE, "unavailable", "that cannot be done here")                                            \
         X(FAILED, "failed", "it failed")                                                                     \
+        X(BUDGET, "budget", "a disruption budget refuses it")                                                \
         /* A hold ends. */                                                                                   \
         X(CALM, "calm", "the stall is over")                                                                 \
         X(HOLD_LIMIT, "hold-limit", "the hold reached its time limit")                                       \
@@ -75,7 +77,8 @@ typedef enum Reason {
         REASON_COUNT,
 } Reason;
 
-/* A throttle's setting. Memory: bytes. I/O: bytes and operations a second. CPU: µs a second. */
+/* A throttle's setting. Memory: bytes. I/O: bytes and operations a second. CPU: µs a second.
+ * For shed, the weight in percent. */
 typedef struct Limit {
         uint64_t amount;
         uint64_t operations;
@@ -91,16 +94,19 @@ typedef struct Event {
         Resource cause;
         Confirm confirmed_by;
         char sufferer[CGROUP_PATH_MAX]; /* empty: the host itself is short of headroom */
+        Names sufferer_names;
         Resource stalled_on;
         double stall_share;
         uint64_t stall_usec; /* the sufferer's, since the wake-up */
         uint64_t headroom_bytes;
 
         char target[CGROUP_PATH_MAX]; /* empty: none */
-        double use_share;             /* the target's, of the disk or the CPUs */
+        Names target_names;
+        double use_share; /* the target's, of the disk or the CPUs */
         uint64_t use_bytes;
         double growth_bytes_per_sec;
 
+        bool has_host_steps; /* so the rule acts even with nobody to hold */
         bool has_action;
         ActionType action;
         char action_name[CONFIG_NAME_MAX];

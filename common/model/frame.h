@@ -86,6 +86,7 @@ typedef struct Standing {
 typedef struct Cgroup {
         uint64_t id; /* 0: a free slot */
         const char *path;
+        const Identity *identity; /* NULL outside pods and containers */
         Slot parent;
         bool gone; /* removed; it stays for one frame so that its name can be reported */
         bool has_memory_controller;
@@ -150,6 +151,7 @@ typedef enum Outcome {
         OUTCOME_FOREIGN,     /* someone else has set the knob */
         OUTCOME_UNAVAILABLE, /* this kernel or host cannot do it */
         OUTCOME_FAILED,
+        OUTCOME_DENIED, /* by a disruption budget */
 } Outcome;
 
 #define RESULT_DETAIL_MAX 160

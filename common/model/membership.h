@@ -3,9 +3,7 @@
 
 /* What the configuration says about a cgroup. Masks of rules and groups index the Config's arrays. */
 
-#include "common/model/config.h"
-
-#define CGROUP_PATH_MAX 512
+#include "common/model/identity.h"
 
 typedef struct Membership {
         uint32_t groups;     /* it or an ancestor is a member */
@@ -17,8 +15,8 @@ typedef struct Membership {
         uint8_t rank[RULES_MAX]; /* which entry of the rule's "targets" offers it */
 } Membership;
 
-/* Depends on the path alone, and never allocates. */
-Membership membership_of(const Config *config, const char *path);
+/* The identity is NULL outside pods and containers. Never allocates. */
+Membership membership_of(const Config *config, const char *path, const Identity *identity);
 
 /* Whether `path` is `ancestor` or lies below it. */
 bool path_is_within(const char *path, const char *ancestor);

@@ -101,7 +101,6 @@ bool pattern_matches(const Pattern *pattern, const char *path) {
         const char *glob = pattern->text;
         const char *subject = pattern->kind == PATTERN_UNIT ? strrchr(path, '/') : path;
 
-        /* An orchestrator's names cannot be told from a path. */
         if (pattern->kind == PATTERN_POD || pattern->kind == PATTERN_CONTAINER)
                 return false;
         if (!subject || *subject != '/')
@@ -114,6 +113,18 @@ bool pattern_matches(const Pattern *pattern, const char *path) {
         while (end > glob && end[-1] == '/')
                 end--;
         return glob_matches(glob, end, subject + 1);
+}
+
+size_t pattern_named_length(const Pattern *pattern, const Identity *identity) {
+        bool is_pod = pattern->kind == PATTERN_POD;
+
+        if (!identity || (!is_pod && pattern->kind != PATTERN_CONTAINER))
+                return 0;
+        const char *glob = strchr(pattern->text, ':') + 1;
+        if (!glob_matches(glob, glob + strlen(glob),
+                          is_pod ? identity->names.pod : identity->names.container))
+                return 0;
+        return is_pod ? identity->pod_length : identity->container_length;
 }
 
 bool pattern_is_literal(const Pattern *pattern) {

@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "common/model/config.h"
+#include "common/model/identity.h"
 
 /* Whether the pattern matches this very cgroup (not an ancestor). Paths start with a slash; the root
  * matches nothing. Never allocates, and takes at most pattern length times path length steps. */
 bool pattern_matches(const Pattern *pattern, const char *path);
+
+/* For a pod: or container: pattern, the length of the path of the cgroup that it names; otherwise 0. */
+size_t pattern_named_length(const Pattern *pattern, const Identity *identity);
 
 /* Whether it has no wildcard. */
 bool pattern_is_literal(const Pattern *pattern);

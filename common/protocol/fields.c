@@ -50,4 +50,8 @@ void event_each_field(const Event *event, FieldVisitor visit, void *userdata) {
         visit("CONFIRMED_BY", confirm_names[event->confirmed_by], userdata);
         visit_number("STALL_USEC", event->stall_usec, visit, userdata);
         visit_number("REACTION_USEC", event->reaction_usec, visit, userdata);
+        if (event->target_names.pod[0])
+                visit("POD", event->target_names.pod, userdata);
+        if (event->target_names.container[0])
+                visit("CONTAINER", event->target_names.container, userdata);
 }

@@ -34,3 +34,11 @@ json_t *event_json(const Event *event) {
         json_object_set_new(object, "message", json_string(buffer));
         return object;
 }
+
+json_t *counts_json(const char *const names[], const uint64_t counts[], unsigned n_names) {
+        json_t *object = json_object();
+
+        for (unsigned i = 0; i < n_names; i++)
+                json_object_set_new(object, names[i], json_integer((json_int_t)counts[i]));
+        return object;
+}

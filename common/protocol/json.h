@@ -11,6 +11,8 @@ json_t *json_name(const char *name);
 /* The journal's fields in lower case, and the sentence as "message". */
 json_t *event_json(const Event *event);
 
+json_t *counts_json(const char *const names[], const uint64_t counts[], unsigned n_names);
+
 static inline const char *string_at(const json_t *object, const char *key) {
         return json_string_value(json_object_get(object, key)) ?: "";
 }

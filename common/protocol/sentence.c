@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/base/log.h"
+#include "common/model/effect.h"
 
 const char *const resource_words[RESOURCE_COUNT] = { "memory", "the disk", "the CPUs" };
 
@@ -18,7 +19,32 @@ static const struct {
         [ACTION_SIGNAL] = { "signal", "Signalled" },
         [ACTION_TERMINATE] = { "terminate", "Sent SIGTERM to" },
         [ACTION_KILL] = { "kill", "Killed" },
+        [ACTION_NOTIFY] = { "ask services to drop their caches", "Asked services to drop their caches" },
+        [ACTION_SHED] = { "lower the load balancer's weight", "Lowered the load balancer's weight" },
+        [ACTION_TAINT] = { "taint the node", "Tainted the node" },
+        [ACTION_EVICT] = { "evict", "Evicted" },
+        [ACTION_WEBHOOK] = { "call the webhook", "Called the webhook" },
 };
+
+void text_add_workload(Text *text, const char *path, const Names *names) {
+        if (names->container[0]) {
+                text_add(text, "container:");
+                text_add_escaped(text, names->container);
+        }
+        if (names->pod[0]) {
+                text_add(text, "%spod:", names->container[0] ? " of " : "");
+                text_add_escaped(text, names->pod);
+        }
+        if (!names->container[0] && !names->pod[0])
+                text_add_escaped(text, path);
+}
+
+static void add_host_step(Text *text, const Event *event) {
+        if (event->action == ACTION_SHED)
+                text_add(text, " to %" PRIu64 "%%", event->limit.amount);
+        if (strcmp(event->action_name, action_type_names[event->action]) != 0)
+                text_add(text, " by step %s", event->action_name);
+}
 
 static void add_target(Text *text, const Event *event) {
         const Result *result = &event->result;
@@ -30,7 +56,10 @@ static void add_target(Text *text, const Event *event) {
         } else if (result->n_processes > 1) {
                 text_add(text, "%u processes of ", result->n_processes);
         }
-        text_add_escaped(text, event->target);
+        Names names = event->target_names;
+        if (event->has_action && event->action == ACTION_EVICT && names.pod[0])
+                names.container[0] = '\0';
+        text_add_workload(text, event->target, &names);
 }
 
 static void add_limit(Text *text, const Event *event) {
@@ -58,10 +87,15 @@ static void add_signal(Text *text, int signal) {
 /* "freeze /a.service" after a lead such as "Would ", or "Froze /a.service" without one. */
 static void add_step(Text *text, const Event *event, const char *lead) {
         if (verbs[event->action].plain)
-                text_add(text, "%s%s ", lead ?: "",
+                text_add(text, "%s%s", lead ?: "",
                          lead ? verbs[event->action].plain : verbs[event->action].past);
         else
-                text_add(text, "%s%s step %s for ", lead ?: "", lead ? "run" : "Ran", event->action_name);
+                text_add(text, "%s%s step %s for", lead ?: "", lead ? "run" : "Ran", event->action_name);
+        if (action_is_for_host(&(Action){ .type = event->action })) {
+                add_host_step(text, event);
+                return;
+        }
+        text_add(text, " ");
         add_target(text, event);
         if (event->action == ACTION_SIGNAL) {
                 text_add(text, " with ");
@@ -91,13 +125,13 @@ static void add_symptom(Text *text, const Event *event) {
                 text_add(text, " of memory left");
                 return;
         }
-        text_add_escaped(text, event->sufferer);
+        text_add_workload(text, event->sufferer, &event->sufferer_names);
         text_add(text, " waits for %s %.0f%% of the time", resource_words[event->stalled_on],
                  100 * event->stall_share);
 }
 
 static void add_use(Text *text, const Event *event) {
-        text_add_escaped(text, event->target);
+        text_add_workload(text, event->target, &event->target_names);
         if (event->cause != RESOURCE_MEMORY) {
                 text_add(text, " takes %.0f%% of %s", 100 * event->use_share, resource_words[event->cause]);
                 return;
@@ -124,7 +158,8 @@ static void tell_incident(Text *text, const Event *event) {
                 add_use(text, event);
         }
         if (event->reason != REASON_OK)
-                text_add(text, ". No action: %s", reason_clauses[event->reason]);
+                text_add(text, ". %s: %s", event->has_host_steps ? "Nobody is held" : "No action",
+                         reason_clauses[event->reason]);
 }
 
 static void tell_action(Text *text, const Event *event) {
@@ -147,9 +182,16 @@ static void tell_released(Text *text, const Event *event) {
                 text_add(text, "Thawed ");
         else if (event->action == ACTION_THROTTLE)
                 text_add(text, "Lifted the throttle on ");
+        else if (event->action == ACTION_SHED)
+                text_add(text, "Raised the load balancer's weight");
+        else if (event->action == ACTION_TAINT)
+                text_add(text, "Lifted the node's taint");
         else
                 text_add(text, "Undid step %s for ", event->action_name);
-        add_target(text, event);
+        if (action_is_for_host(&(Action){ .type = event->action }))
+                add_host_step(text, event);
+        else
+                add_target(text, event);
         text_add(text, " after ");
         text_add_duration(text, event->duration_usec);
         add_reason(text, event);
@@ -206,4 +248,16 @@ void sentence_tell(Text *text, const Event *event) {
                 add_reason(text, event);
         }
         text_add(text, ".");
+}
+
+void sentence_tell_with_cause(Text *text, const Event *event) {
+        Event incident = *event;
+
+        incident.type = EVENT_INCIDENT;
+        incident.reason = REASON_OK;
+        if (event->type != EVENT_RELEASED) {
+                sentence_tell(text, &incident);
+                text_add(text, " ");
+        }
+        sentence_tell(text, event);
 }

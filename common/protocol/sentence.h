@@ -10,4 +10,10 @@
 
 extern const char *const resource_words[RESOURCE_COUNT]; /* as in "waits for the disk" */
 
+/* By its names, spelt as in a pattern, or else by its path. */
+void text_add_workload(Text *text, const char *path, const Names *names);
+
 void sentence_tell(Text *text, const Event *event);
+
+/* For a reader who has not seen the incident's own entry. */
+void sentence_tell_with_cause(Text *text, const Event *event);

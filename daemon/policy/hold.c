@@ -86,7 +86,10 @@ Event hold_event(const Turn *turn, const Hold *hold, unsigned step, EventType ty
 
         event.type = type;
         event.reason = reason;
-        snprintf(event.target, sizeof(event.target), "%s", turn->cgroups[hold->slot].path);
+        if (hold->slot != SLOT_ROOT) {
+                snprintf(event.target, sizeof(event.target), "%s", turn->cgroups[hold->slot].path);
+                event.target_names = names_of(turn->cgroups[hold->slot].identity);
+        }
         event.has_action = true;
         event.action = action->type;
         memcpy(event.action_name, action->name, sizeof(event.action_name));
@@ -97,6 +100,9 @@ Event hold_event(const Turn *turn, const Hold *hold, unsigned step, EventType ty
                 event.limit = hold->limit;
                 event.device = hold->device;
         }
+        if (action->type == ACTION_SHED)
+                event.limit.amount =
+                        shed_weight_percent(action, hold->repeats[step] - (type == EVENT_RELEASED));
         return event;
 }
 
@@ -171,7 +177,9 @@ void holds_declare(const Policy *policy, const Cgroup *cgroups, Decisions *out) 
                 for (unsigned step = 0; step < STEPS_MAX; step++)
                         if (step_is_loaned(policy, hold, step))
                                 out->loans[out->n_loans++] =
-                                        (Loan){ hold_loan_id(hold, step), hold->repeats[step] };
+                                        (Loan){ hold_loan_id(hold, step), hold->repeats[step],
+                                                step_action(policy->config,
+                                                            &policy->config->rules[hold->rule], step) };
 
                 /* A throttle delays a freeze, and either delays an exit, whichever rule set it. */
                 if (holds_await_exit(policy, cgroups, hold->slot))

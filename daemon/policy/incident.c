@@ -64,15 +64,19 @@ static Event describe(const Turn *turn, const Finding *finding, EventType type) 
                 .stall_usec = (uint64_t)(finding->stall_share * finding->condition->window_usec),
                 .headroom_bytes = turn->frame->host.headroom_bytes,
                 .use_share = finding->use_share,
+                .has_host_steps = rule_count_host_steps(turn->policy->config, turn->rule) > 0,
         };
 
         memcpy(event.rule, turn->rule->name, sizeof(event.rule));
-        if (finding->sufferer != SLOT_NONE)
+        if (finding->sufferer != SLOT_NONE) {
                 snprintf(event.sufferer, sizeof(event.sufferer), "%s", turn->cgroups[finding->sufferer].path);
+                event.sufferer_names = names_of(turn->cgroups[finding->sufferer].identity);
+        }
         if (finding->culprit != SLOT_NONE) {
                 const Cgroup *culprit = &turn->cgroups[finding->culprit];
 
                 snprintf(event.target, sizeof(event.target), "%s", culprit->path);
+                event.target_names = names_of(culprit->identity);
                 event.use_bytes = resident_bytes(&culprit->memory) + culprit->memory.swap_bytes;
                 event.growth_bytes_per_sec = growth_bytes_per_sec(turn->rates, finding->culprit);
         }
@@ -148,12 +152,18 @@ static void respond(const Turn *turn, const Finding *finding) {
                 return;
         if (incident->about.incident == 0)
                 announce(turn, finding);
-        if (finding_has_target(finding) && turn->rule->n_steps > 0 && !incident->observed)
+        if (incident->about.incident == 0 || turn->rule->n_steps == 0 || incident->observed)
+                return;
+        if (finding_has_target(finding))
                 ladder_climb(turn, finding);
+        else
+                ladder_climb_for_host(turn, finding);
 }
 
 /* Letting a memory hog go into a shortage makes it worse, whoever is most to blame by then. */
-static bool needs_holds(const Finding *finding) {
+static bool needs_holds(const Turn *turn, const Finding *finding) {
+        if (finding->verdict == VERDICT_SHORT && turn->incident->about.has_host_steps)
+                return true;
         if (finding->verdict == VERDICT_SHORT)
                 return finding->reason == REASON_OK || finding->reason == REASON_NO_STEP_LEFT ||
                        finding->reason == REASON_RELEASED || finding->cause == RESOURCE_MEMORY;
@@ -167,9 +177,9 @@ static void settle(const Turn *turn, const Finding *finding) {
         Incident *incident = turn->incident;
 
         if (rule_holds_anything(turn)) {
-                if (incident->state != INCIDENT_EASING || needs_holds(finding))
+                if (incident->state != INCIDENT_EASING || needs_holds(turn, finding))
                         incident->state = INCIDENT_HOLDING;
-                if (!needs_holds(finding))
+                if (!needs_holds(turn, finding))
                         release_gradually(turn);
                 return;
         }
@@ -194,7 +204,7 @@ static void judge(const Turn *turn) {
                 return;
         if (finding.verdict != VERDICT_CALM)
                 incident->last_stall_usec = turn->now_usec;
-        if (needs_holds(&finding))
+        if (needs_holds(turn, &finding))
                 incident->last_needed_usec = turn->now_usec;
         if (finding.verdict != VERDICT_SHORT &&
             turn->now_usec - incident->last_short_usec > pause_usec(turn->rule))

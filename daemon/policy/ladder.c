@@ -2,6 +2,7 @@
 #include "daemon/policy/ladder.h"
 
 #include "common/model/effect.h"
+#include "daemon/policy/eviction.h"
 #include "daemon/policy/hold.h"
 #include "daemon/policy/step.h"
 #include "daemon/policy/throttle.h"
@@ -38,10 +39,15 @@ static Reason why_not_permitted(const Turn *turn, const Hold *hold, unsigned ste
         const Action *action = action_at(turn, step);
         unsigned effects = action_effects(action);
 
-        if (!(standing->allowed_actions & BIT(action - turn->policy->config->actions)))
-                return REASON_NOT_ALLOWED;
-        if (turn->now_usec < hold->barred_until_usec[step])
+        if (action_is_for_host(action) != (hold->slot == SLOT_ROOT))
                 return SPENT;
+        if (hold->slot != SLOT_ROOT &&
+            !(standing->allowed_actions & BIT(action - turn->policy->config->actions)))
+                return REASON_NOT_ALLOWED;
+        if (turn->now_usec < hold->barred_until_usec[step] || eviction_bars(turn, hold, step))
+                return SPENT;
+        if (action->type == ACTION_EVICT && hold->repeats[step] == 0)
+                return kill_limit_is_reached(turn) ? REASON_KILL_LIMIT : why_not_evict(turn, hold, action);
         /* Each new attempt would thaw it, and let it grow some more. */
         if ((effects & EFFECT_ENDS) && hold->n_failed_endings >= FAILED_ENDINGS_MAX &&
             hold->freeze_token != 0)
@@ -156,6 +162,16 @@ static Reason why_not(const Turn *turn, const Finding *finding, const Hold *hold
         return effects & EFFECT_FREES_CACHE ? why_reclaim_is_futile(turn, finding) : REASON_OK;
 }
 
+static Hold *host_hold(const Turn *turn, const Finding *finding) {
+        return hold_get(turn, SLOT_ROOT, finding->cause);
+}
+
+static Reason why_not_for_host(const Turn *turn, const Finding *finding, unsigned step) {
+        const Hold *hold = host_hold(turn, finding);
+
+        return hold ? why_not_permitted(turn, hold, step) : SPENT;
+}
+
 static bool needs_patience(const Turn *turn, const Finding *finding, const Hold *hold, const Action *action) {
         if (turn->now_usec - turn->incident->short_since_usec >= 2 * turn->rule->step_after_usec)
                 return false;
@@ -190,9 +206,10 @@ static void tell_exhausted(const Turn *turn, Hold *hold, Reason reason) {
         hold->told_exhausted = true;
 }
 
-/* Another rule is ending it, or it is waiting for its turn: nothing has run out. */
+/* It is being evicted, another rule is ending it, or it is waiting for its turn: nothing has run out. */
 static bool is_being_dealt_with(const Turn *turn, const Hold *hold) {
-        return (!hold->ending && holds_await_exit(turn->policy, turn->cgroups, hold->slot)) ||
+        return turn->now_usec < hold->evicting_until_usec ||
+               (!hold->ending && holds_await_exit(turn->policy, turn->cgroups, hold->slot)) ||
                (turn->rule->pick == PICK_NEWEST && hold->cause == RESOURCE_MEMORY && hold->freeze_token != 0);
 }
 
@@ -213,10 +230,16 @@ void ladder_climb(const Turn *turn, const Finding *finding) {
         Reason reasons[LADDER_MAX];
         Limit limit = { 0 };
 
+        /* In a full table, the host's hold may take the place of one that holds nothing yet. */
+        if (hold && rule_count_host_steps(turn->policy->config, turn->rule) > 0 &&
+            host_hold(turn, finding) == hold)
+                hold = hold_find(turn, finding->culprit);
         if (!hold)
                 return;
         for (step = 0; step < n_steps + cannot_end; step++) {
-                reasons[step] = why_not(turn, finding, hold, step, &limit);
+                reasons[step] = action_is_for_host(action_at(turn, step))
+                                        ? why_not_for_host(turn, finding, step)
+                                        : why_not(turn, finding, hold, step, &limit);
                 if (reasons[step] == REASON_OK)
                         break;
                 at_kill_limit |= reasons[step] == REASON_KILL_LIMIT;
@@ -237,7 +260,17 @@ void ladder_climb(const Turn *turn, const Finding *finding) {
         }
         if (action_at(turn, step)->type == ACTION_THROTTLE)
                 throttle_set(turn, finding, hold, limit);
-        step_take(turn, hold, step);
+        step_take(turn, action_is_for_host(action_at(turn, step)) ? host_hold(turn, finding) : hold, step);
+}
+
+void ladder_climb_for_host(const Turn *turn, const Finding *finding) {
+        for (unsigned step = 0; step < turn->rule->n_steps; step++) {
+                if (action_is_for_host(action_at(turn, step)) &&
+                    why_not_for_host(turn, finding, step) == REASON_OK) {
+                        step_take(turn, host_hold(turn, finding), step);
+                        return;
+                }
+        }
 }
 
 bool ladder_force_next(const Turn *turn, Hold *hold) {

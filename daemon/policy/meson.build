@@ -3,6 +3,7 @@ libpolicy = static_library(
   'assess.c',
   'blame.c',
   'diagnose.c',
+  'eviction.c',
   'evidence.c',
   'hold.c',
   'incident.c',

@@ -75,7 +75,8 @@ static void release(Policy *policy, const Frame *frame, Decisions *out) {
         FOREACH_HOLD(hold, policy) {
                 Turn turn = turn_of(policy, frame, out, hold->rule);
 
-                if (!slots_are_related(frame->cgroups, slot, hold->slot))
+                if (!slots_are_related(frame->cgroups, slot, hold->slot) ||
+                    (hold->slot == SLOT_ROOT && slot != SLOT_ROOT))
                         continue;
                 hold_release(&turn, hold, REASON_RELEASED);
                 if (turn.incident->state == INCIDENT_ACTING && turn.incident->step.hold_id == hold->id)

@@ -2,6 +2,7 @@
 #include "daemon/policy/release.h"
 
 #include "common/model/effect.h"
+#include "daemon/policy/eviction.h"
 #include "daemon/policy/hold.h"
 #include "daemon/policy/ladder.h"
 #include "daemon/policy/step.h"
@@ -87,7 +88,8 @@ static void enforce_hold_limit(const Turn *turn, Hold *hold) {
             turn->now_usec - hold->since_usec < turn->rule->hold_limit_usec)
                 return;
         if (turn->rule->on_hold_limit == ON_HOLD_LIMIT_NEXT_STEP &&
-            (resource_has_unverified_step(turn->policy, turn->incident->about.cause) ||
+            (step_is_unverified(turn->incident) ||
+             resource_has_unverified_step(turn->policy, turn->incident->about.cause) ||
              ladder_force_next(turn, hold)))
                 return;
         hold_release(turn, hold, REASON_HOLD_LIMIT);
@@ -110,8 +112,13 @@ void release_due_holds(const Turn *turn) {
         FOREACH_HOLD(hold, turn->policy) {
                 if (hold->rule != turn->index)
                         continue;
+                if (hold->slot == SLOT_ROOT) {
+                        enforce_hold_limit(turn, hold);
+                        continue;
+                }
                 const Cgroup *cgroup = &turn->cgroups[hold->slot];
 
+                eviction_follow(turn, hold);
                 if (cgroup->gone || !(cgroup->standing.whole_for & BIT(turn->index))) {
                         hold_release(turn, hold, cgroup->gone ? REASON_GONE : REASON_REFUSED);
                         hold->id = 0;
@@ -175,7 +182,7 @@ void release_gradually(const Turn *turn) {
             (incident->eased_usec != 0 && turn->now_usec - incident->eased_usec < 2 * rule->step_after_usec))
                 return;
         FOREACH_HOLD(hold, turn->policy)
-                if (hold->rule == turn->index)
+                if (hold->rule == turn->index && !eviction_is_under_way(turn, hold))
                         ease(turn, hold, &notch);
         if (notch.eased) {
                 incident->eased_usec = turn->now_usec;

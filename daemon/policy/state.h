@@ -26,7 +26,8 @@ typedef struct Mark {
         DiskUse disk;
 } Mark;
 
-/* All that one rule has done to one target in one incident. It stays until the incident closes. */
+/* All that one rule has done to one target in one incident. It stays until the incident closes. The steps for
+ * the host as a whole are a hold on the root. */
 typedef struct Hold {
         uint32_t id; /* 0: a free entry */
         unsigned rule;
@@ -54,6 +55,10 @@ typedef struct Hold {
         uint32_t ending_token;
         unsigned n_failed_endings;
         Process victim;
+
+        uint32_t evict_token; /* 0: no answer is awaited */
+        unsigned evict_step;
+        uint64_t evicting_until_usec; /* till then, no later step is taken */
 
         unsigned repeats[LADDER_MAX];
         uint64_t barred_until_usec[LADDER_MAX];
@@ -168,6 +173,10 @@ static inline Turn turn_of(Policy *policy, const Frame *frame, Decisions *out, u
 static inline uint32_t next_token(Policy *policy) {
         /* Loans are numbered from these too, so leave room to multiply by the steps. */
         return policy->last_token = policy->last_token % (UINT32_MAX / LADDER_MAX - 1) + 1;
+}
+
+static inline void count_kill(const Turn *turn) {
+        turn->incident->kills_usec[turn->incident->n_kills++ % KILL_LIMIT_MAX] = turn->now_usec;
 }
 
 static inline void emit(Decisions *out, const Event *event) {

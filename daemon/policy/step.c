@@ -2,6 +2,7 @@
 #include "daemon/policy/step.h"
 
 #include "common/model/effect.h"
+#include "daemon/policy/eviction.h"
 #include "daemon/policy/hold.h"
 
 /* How long a step may take to come into effect. */
@@ -13,7 +14,7 @@ Reason outcome_reason(Outcome outcome) {
                 [OUTCOME_STARTED] = REASON_OK,      [OUTCOME_DONE] = REASON_OK,
                 [OUTCOME_GONE] = REASON_GONE,       [OUTCOME_REFUSED] = REASON_REFUSED,
                 [OUTCOME_FOREIGN] = REASON_FOREIGN, [OUTCOME_UNAVAILABLE] = REASON_UNAVAILABLE,
-                [OUTCOME_FAILED] = REASON_FAILED,
+                [OUTCOME_FAILED] = REASON_FAILED,   [OUTCOME_DENIED] = REASON_BUDGET,
         };
 
         return reasons[outcome];
@@ -76,13 +77,15 @@ static void order(const Turn *turn, Hold *hold, unsigned step, uint32_t token, c
                         amount_bytes(action->amount, resident_bytes(&turn->cgroups[hold->slot].memory)),
                 .context = *event,
         };
+        if (action->type == ACTION_EVICT)
+                eviction_begin(hold, step, token);
         if (!(action_effects(action) & EFFECT_ENDS)) {
                 hold->repeats[step]++;
                 return;
         }
 
         if (!hold->ending) {
-                turn->incident->kills_usec[turn->incident->n_kills++ % KILL_LIMIT_MAX] = turn->now_usec;
+                count_kill(turn);
                 hold->victim = (Process){ 0 };
         }
         if (order->scope == SCOPE_AUTO &&
@@ -103,6 +106,8 @@ void step_take(const Turn *turn, Hold *hold, unsigned step) {
         if (!hold_is_in_force(turn->policy, hold))
                 hold->since_usec = turn->now_usec;
         Event event = hold_event(turn, hold, step, EVENT_ACTION, REASON_OK);
+        if (action->type == ACTION_SHED)
+                event.limit.amount = shed_weight_percent(action, hold->repeats[step] + 1);
 
         if (turn->rule->mode != MODE_ENFORCE || turn->policy->paused_until_usec != 0) {
                 event.reason = turn->rule->mode == MODE_ENFORCE ? REASON_PAUSED : REASON_OBSERVED;
@@ -143,7 +148,9 @@ void step_take(const Turn *turn, Hold *hold, unsigned step) {
 static void begin_verifying(const Turn *turn) {
         turn->incident->state = INCIDENT_VERIFYING;
         turn->incident->step.since_usec = turn->now_usec;
-        rates_forget(&turn->policy->rates);
+        /* The rates are every rule's, and the others go on beside a delegated step. */
+        if (!action_is_delegated(turn->incident->step.action))
+                rates_forget(&turn->policy->rates);
 }
 
 static void step_failed(const Turn *turn, Hold *hold, const Result *result) {
@@ -204,6 +211,15 @@ static bool must_hurry(const Turn *turn) {
                host_is_running_out(turn->rates, &turn->frame->host);
 }
 
+/* The waits of terminate and evict are for an exit, and are kept elsewhere. */
+static uint64_t time_to_work_usec(const Turn *turn) {
+        const Action *action = turn->incident->step.action;
+        bool own_wait =
+                action->wait_usec != 0 && action->type != ACTION_TERMINATE && action->type != ACTION_EVICT;
+
+        return own_wait ? action->wait_usec : turn->rule->step_after_usec;
+}
+
 static void await_effect(const Turn *turn, Hold *hold) {
         const Step *step = &turn->incident->step;
         const Action *action = step->action;
@@ -220,6 +236,10 @@ static void await_effect(const Turn *turn, Hold *hold) {
                         turn->incident->state = INCIDENT_HOLDING;
                 if (!asked && hold && turn->incident->state == INCIDENT_HOLDING)
                         hold_bar_all(turn, hold, BAR_USEC);
+        } else if (action_is_delegated(action)) {
+                /* A slow server gets no more time than a quick one. Its answer is told when it comes. */
+                if (waited_usec >= time_to_work_usec(turn) || must_hurry(turn))
+                        turn->incident->state = INCIDENT_HOLDING;
         } else if (action->type == ACTION_FREEZE && hold && hold->freeze_token != 0 &&
                    waited_usec >= FREEZE_TIMEOUT_USEC) {
                 hold_release_step(turn, hold, hold->freeze_step, REASON_TIMEOUT);
@@ -242,22 +262,18 @@ bool step_follow(const Turn *turn) {
         if (incident->state == INCIDENT_ACTING)
                 await_effect(turn, hold);
 
-        if (incident->state == INCIDENT_VERIFYING && !turn->rates->forget) {
-                const Action *action = incident->step.action;
-                bool own_wait = action->wait_usec != 0 && action->type != ACTION_TERMINATE;
-
-                if (must_hurry(turn) || turn->now_usec - incident->step.since_usec >=
-                                                (own_wait ? action->wait_usec : turn->rule->step_after_usec))
-                        incident->state = INCIDENT_HOLDING;
-        }
-        return incident->state == INCIDENT_ACTING || incident->state == INCIDENT_VERIFYING;
+        if (incident->state == INCIDENT_VERIFYING && !turn->rates->forget &&
+            (must_hurry(turn) || turn->now_usec - incident->step.since_usec >= time_to_work_usec(turn)))
+                incident->state = INCIDENT_HOLDING;
+        return step_is_unverified(incident);
 }
 
 bool resource_has_unverified_step(const Policy *policy, Resource resource) {
         for (unsigned r = 0; r < policy->config->n_rules; r++) {
                 const Incident *incident = &policy->incidents[r];
 
-                if (incident->state != INCIDENT_ACTING && incident->state != INCIDENT_VERIFYING)
+                /* What happens on the network must not hold up what can be done here. */
+                if (!step_is_unverified(incident) || action_is_delegated(incident->step.action))
                         continue;
                 /* A shortage of memory costs disk and CPU time too, so freeing cache may cure all. */
                 if (incident->about.cause == resource ||

@@ -19,3 +19,7 @@ Reason outcome_reason(Outcome outcome);
 
 /* How long a step that did not take is left alone. */
 #define BAR_USEC SEC(30)
+
+static inline bool step_is_unverified(const Incident *incident) {
+        return incident->state == INCIDENT_ACTING || incident->state == INCIDENT_VERIFYING;
+}

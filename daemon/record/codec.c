@@ -7,6 +7,7 @@
 
 static uint64_t load_integer(const void *data, size_t size) {
         return size == 1   ? *(const uint8_t *)data
+               : size == 2 ? *(const uint16_t *)data
                : size == 4 ? *(const uint32_t *)data
                            : *(const uint64_t *)data;
 }
@@ -14,6 +15,8 @@ static uint64_t load_integer(const void *data, size_t size) {
 static void store_integer(void *data, size_t size, uint64_t value) {
         if (size == 1)
                 *(uint8_t *)data = value;
+        else if (size == 2)
+                *(uint16_t *)data = value;
         else if (size == 4)
                 *(uint32_t *)data = value;
         else

@@ -39,8 +39,8 @@ static const char *const reason_names[REASON_COUNT] = {
         REASONS(X)
 #undef X
 };
-static const char *const outcome_names[] = { "started", "done",        "gone",  "refused",
-                                             "foreign", "unavailable", "failed" };
+static const char *const outcome_names[] = { "started", "done",        "gone",   "refused",
+                                             "foreign", "unavailable", "failed", "denied" };
 static const char *const sampling_names[] = { "headroom", "sizes", "full" };
 
 /* What events and frames are made of. */
@@ -53,14 +53,17 @@ TABLE(process, VALUE(Process, pid), VALUE(Process, start_ticks), TEXT(Process, n
 TABLE(result, VALUE(Result, token), WORD(Result, outcome, outcome_names), VALUE(Result, error),
       VALUE(Result, at_usec), STRUCT(Result, process, process), VALUE(Result, n_processes),
       TEXT(Result, detail));
+TABLE(workload_names, TEXT(Names, pod), TEXT(Names, container));
 TABLE(event, WORD(Event, type, event_type_names), WORD(Event, reason, reason_names), VALUE(Event, incident),
       TEXT(Event, rule), WORD(Event, mode, mode_names), WORD(Event, cause, resource_names),
       WORD(Event, confirmed_by, confirm_names), TEXT(Event, sufferer),
-      WORD(Event, stalled_on, resource_names), VALUE(Event, stall_share), VALUE(Event, stall_usec),
-      VALUE(Event, headroom_bytes), TEXT(Event, target), VALUE(Event, use_share), VALUE(Event, use_bytes),
-      VALUE(Event, growth_bytes_per_sec), VALUE(Event, has_action), WORD(Event, action, action_type_names),
-      TEXT(Event, action_name), VALUE(Event, signal), STRUCT(Event, limit, limit), VALUE(Event, device),
-      STRUCT(Event, result, result), VALUE(Event, reaction_usec), VALUE(Event, duration_usec));
+      STRUCT(Event, sufferer_names, workload_names), WORD(Event, stalled_on, resource_names),
+      VALUE(Event, stall_share), VALUE(Event, stall_usec), VALUE(Event, headroom_bytes), TEXT(Event, target),
+      STRUCT(Event, target_names, workload_names), VALUE(Event, use_share), VALUE(Event, use_bytes),
+      VALUE(Event, growth_bytes_per_sec), VALUE(Event, has_host_steps), VALUE(Event, has_action),
+      WORD(Event, action, action_type_names), TEXT(Event, action_name), VALUE(Event, signal),
+      STRUCT(Event, limit, limit), VALUE(Event, device), STRUCT(Event, result, result),
+      VALUE(Event, reaction_usec), VALUE(Event, duration_usec));
 
 /* The story. */
 
@@ -109,7 +112,8 @@ TABLE(hold, VALUE(Hold, id), BELOW(Hold, rule, RULES_MAX), SLOT(Hold, slot), VAL
       STRUCT(Hold, limit, limit), STRUCT(Hold, last_calm, limit), STRUCT(Hold, sufferer, sufferer),
       STRUCT(Hold, since_limit, mark), VALUE(Hold, freeze_token), BELOW(Hold, freeze_step, LADDER_MAX),
       VALUE(Hold, ending), VALUE(Hold, ending_token), VALUE(Hold, n_failed_endings),
-      STRUCT(Hold, victim, process), VALUES(Hold, repeats), VALUES(Hold, barred_until_usec),
+      STRUCT(Hold, victim, process), VALUE(Hold, evict_token), BELOW(Hold, evict_step, LADDER_MAX),
+      VALUE(Hold, evicting_until_usec), VALUES(Hold, repeats), VALUES(Hold, barred_until_usec),
       VALUE(Hold, told_skips), VALUE(Hold, told_exhausted), VALUE(Hold, exhausted_until_usec),
       VALUE(Hold, lock_waits));
 TABLE(reprieve, VALUE(Reprieve, until_usec), TEXT(Reprieve, path));
@@ -138,13 +142,17 @@ TABLE(host, VALUE(Host, ram_bytes), VALUE(Host, headroom_bytes), VALUE(Host, fre
       VALUE(Host, cache_bytes), VALUE(Host, shared_bytes), VALUE(Host, swap_free_bytes), VALUE(Host, n_cpus),
       VALUE(Host, reclaimed_bytes), VALUE(Host, own_cpu_usec), BELOW(Host, n_disks, HOST_DISKS_MAX + 1));
 TABLE(disk, STRUCT(Disk, use, disk_use), VALUE(Disk, family), VALUE(Disk, busy_usec));
-TABLE(cgroup, VALUE(Cgroup, id), DERIVED(Cgroup, path), SLOT_OR_NONE(Cgroup, parent), VALUE(Cgroup, gone),
-      VALUE(Cgroup, has_memory_controller), VALUE(Cgroup, has_io_limit), VALUE(Cgroup, swap_forbidden),
-      VALUE(Cgroup, populated), VALUE(Cgroup, traits), VALUE(Cgroup, born_usec), DERIVED(Cgroup, membership),
-      DERIVED(Cgroup, standing), VALUE(Cgroup, sized_usec), STRUCT(Cgroup, memory, memory),
-      VALUE(Cgroup, counted_usec), VALUES(Cgroup, counters), STRUCTS(Cgroup, disks, disk_use),
-      VALUE(Cgroup, cpu_mask));
+TABLE(cgroup, VALUE(Cgroup, id), DERIVED(Cgroup, path), DERIVED(Cgroup, identity),
+      SLOT_OR_NONE(Cgroup, parent), VALUE(Cgroup, gone), VALUE(Cgroup, has_memory_controller),
+      VALUE(Cgroup, has_io_limit), VALUE(Cgroup, swap_forbidden), VALUE(Cgroup, populated),
+      VALUE(Cgroup, traits), VALUE(Cgroup, born_usec), DERIVED(Cgroup, membership), DERIVED(Cgroup, standing),
+      VALUE(Cgroup, sized_usec), STRUCT(Cgroup, memory, memory), VALUE(Cgroup, counted_usec),
+      VALUES(Cgroup, counters), STRUCTS(Cgroup, disks, disk_use), VALUE(Cgroup, cpu_mask));
 TABLE(saved_cgroup, STRUCT(SavedCgroup, cgroup, cgroup), TEXT(SavedCgroup, path));
+TABLE(identity, VALUE(Identity, revision), BELOW(Identity, pod_length, CGROUP_PATH_MAX),
+      BELOW(Identity, container_length, CGROUP_PATH_MAX), VALUE(Identity, awaits_pod_name),
+      VALUE(Identity, awaits_container_name), VALUE(Identity, is_critical), TEXT(Identity, label),
+      STRUCT(Identity, names, workload_names));
 TABLE(locks, BELOW(SavedLocks, n_waits, LOCK_WAITS_MAX + 1));
 TABLE(lock_wait, SLOT(LockWait, waiter), SLOT(LockWait, holder));
 TABLE(instruction, WORD(Instruction, kind, instruction_names), SLOT(Instruction, slot),
@@ -171,6 +179,7 @@ const PartType part_types[PART_KIND_COUNT] = {
         [PART_HOST] = { "host", host, offsetof(Host, disks), 1 },
         [PART_DISK] = { "disk", disk, sizeof(Disk), HOST_DISKS_MAX },
         [PART_CGROUP] = { "cgroup", saved_cgroup, sizeof(SavedCgroup), CGROUPS_MAX },
+        [PART_IDENTITY] = { "identity", identity, sizeof(Identity), CGROUPS_MAX },
         [PART_RESULT] = { "result", result, sizeof(Result), RESULTS_MAX },
         [PART_LOCKS] = { "locks", locks, sizeof(SavedLocks), 1 },
         [PART_LOCK_WAIT] = { "lock-wait", lock_wait, sizeof(LockWait), LOCK_WAITS_MAX },

@@ -35,6 +35,7 @@ typedef enum PartKind {
         PART_HOST,
         PART_DISK,
         PART_CGROUP,
+        PART_IDENTITY,
         PART_RESULT,
         PART_LOCKS,
         PART_LOCK_WAIT,
@@ -93,6 +94,7 @@ typedef union PartData {
         SavedConfig config;
         SavedIncident incident;
         SavedCgroup cgroup;
+        Identity identity;
         SavedLocks locks;
         Instruction instruction;
         Event decision;

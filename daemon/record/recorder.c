@@ -35,7 +35,7 @@ void recorder_set_config(Recorder *recorder, const Config *config) {
         FILE *stream = fmemopen(text, sizeof(recorder->config.text) - 1, "w");
         if (!stream)
                 return;
-        config_print(config, stream);
+        config_print_without_urls(config, stream);
         bool is_cut = ferror(stream);
         if (fclose(stream) != 0 || is_cut)
                 memset(text, 0, strlen(text));

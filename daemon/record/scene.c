@@ -82,10 +82,13 @@ static bool put_cgroup(Scene *scene, Slot slot, const SavedCgroup *saved) {
         *cgroup = saved->cgroup;
         cgroup->path = before.path;
         if (cgroup->id == before.id) {
+                cgroup->identity = before.identity;
                 cgroup->membership = before.membership;
                 cgroup->standing = before.standing;
         } else {
                 free((char *)before.path);
+                free((Identity *)before.identity);
+                cgroup->identity = NULL;
                 cgroup->path = strdup(saved->path);
         }
         scene->is_listed[slot] = true;
@@ -93,6 +96,18 @@ static bool put_cgroup(Scene *scene, Slot slot, const SavedCgroup *saved) {
                                    cgroup->traits != before.traits ||
                                    cgroup->has_memory_controller != before.has_memory_controller;
         return cgroup->path || cgroup->id == 0;
+}
+
+static bool put_identity(Scene *scene, Slot slot, const Identity *identity) {
+        Cgroup *cgroup = &scene->cgroups[slot];
+        Identity *copy = (Identity *)cgroup->identity ?: malloc(sizeof(*copy));
+
+        cgroup->identity = copy;
+        if (!copy || !cgroup->path ||
+            max_u64(identity->pod_length, identity->container_length) > strlen(cgroup->path))
+                return false;
+        *copy = *identity;
+        return scene->tree_has_changed = true;
 }
 
 static bool take_part(Scene *scene, Reader *reader) {
@@ -116,6 +131,8 @@ static bool take_part(Scene *scene, Reader *reader) {
                 return scene->policy->holds[reader->index].rule < scene->recorded_config->n_rules;
         case PART_CGROUP:
                 return put_cgroup(scene, reader->index, &scene->data.cgroup);
+        case PART_IDENTITY:
+                return put_identity(scene, reader->index, &scene->data.identity);
         case PART_LOCKS:
                 scene->frame.lock_waits = scene->lock_waits;
                 scene->frame.n_lock_waits = scene->data.locks.n_waits;
@@ -178,14 +195,17 @@ void scene_apply_config(Scene *scene, const Config *config) {
         if (!scene->tree_has_changed)
                 return;
         FOREACH_CGROUP(slot, scene->cgroups, scene->frame.n_slots)
-                scene->cgroups[slot].membership = membership_of(config, scene->cgroups[slot].path);
+                scene->cgroups[slot].membership =
+                        membership_of(config, scene->cgroups[slot].path, scene->cgroups[slot].identity);
         standing_refresh(scene->cgroups, scene->frame.n_slots, config);
         scene->tree_has_changed = false;
 }
 
 void scene_deinit(Scene *scene) {
-        for (Slot slot = 0; slot < CGROUPS_MAX; slot++)
+        for (Slot slot = 0; slot < CGROUPS_MAX; slot++) {
                 free((char *)scene->cgroups[slot].path);
+                free((Identity *)scene->cgroups[slot].identity);
+        }
         policy_free(scene->policy);
         config_free(scene->recorded_config);
 }

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#define REVISION_SHIFT 16
+
 typedef struct Take {
         Spool *spool;
         uint32_t audience;
@@ -66,7 +68,8 @@ static uint64_t digest(uint64_t state, const void *data, size_t size) {
 }
 
 static uint32_t shape_of(const Cgroup *cgroup) {
-        return cgroup->traits << 5 | cgroup->gone << 4 | cgroup->has_memory_controller << 3 |
+        return (uint32_t)(cgroup->identity ? cgroup->identity->revision : 0) << REVISION_SHIFT |
+               cgroup->traits << 5 | cgroup->gone << 4 | cgroup->has_memory_controller << 3 |
                cgroup->has_io_limit << 2 | cgroup->swap_forbidden << 1 | cgroup->populated;
 }
 
@@ -96,11 +99,14 @@ static void take_cgroup(Tape *tape, Take *out, const Frame *frame, Slot slot, bo
                 return;
         SavedCgroup saved = { .cgroup = *cgroup };
         saved.cgroup.path = NULL;
+        saved.cgroup.identity = NULL;
         saved.cgroup.membership = (Membership){ 0 };
         saved.cgroup.standing = (Standing){ 0 };
         if (is_new && cgroup->id != 0)
                 memcpy(saved.path, cgroup->path, strnlen(cgroup->path, sizeof(saved.path) - 1));
         take(out, PART_CGROUP, slot, &saved);
+        if (cgroup->identity && (is_new || (shape ^ seen->shape) >> REVISION_SHIFT != 0))
+                take(out, PART_IDENTITY, slot, cgroup->identity);
         seen->id = cgroup->id;
         seen->shape = shape;
         seen->figures = figures;

@@ -170,7 +170,7 @@ static json_t *limitations_json(void) {
 }
 
 json_t *status_build(const Sensor *sensor, const Triggers *triggers, const Policy *policy,
-                     uint64_t n_dropped_entries) {
+                     uint64_t n_dropped_entries, bool has_gateway) {
         const Tree *tree = &sensor->tree;
         const Host *host = &sensor->frame.host;
         json_t *status =
@@ -179,6 +179,10 @@ json_t *status_build(const Sensor *sensor, const Triggers *triggers, const Polic
                           (json_int_t)host->headroom_bytes, "dropped_entries", (json_int_t)n_dropped_entries);
 
         json_object_update_new(status, status_build_brief(tree->config, policy, &sensor->frame));
+        json_object_set_new(status, "gateway",
+                            json_string(has_gateway                          ? "connected"
+                                        : config_needs_gateway(tree->config) ? "missing"
+                                                                             : "unused"));
         json_object_set_new(status, "rules", rules_json(tree, policy));
         json_object_set_new(status, "unmatched_patterns", unmatched_json(tree));
         json_object_set_new(status, "limitations", limitations_json());

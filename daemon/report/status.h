@@ -10,7 +10,7 @@
 #include "daemon/sense/triggers.h"
 
 json_t *status_build(const Sensor *sensor, const Triggers *triggers, const Policy *policy,
-                     uint64_t n_dropped_entries);
+                     uint64_t n_dropped_entries, bool has_gateway);
 
 /* The part of that which needs no sample: the mode, a pause, and what is held or released. */
 json_t *status_build_brief(const Config *config, const Policy *policy, const Frame *frame);

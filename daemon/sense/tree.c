@@ -87,10 +87,14 @@ static void add(Tree *tree, Slot parent, const char *path, int dir_fd) {
                 .parent = parent,
                 .traits = strstr(path, "kubepods") ? TRAIT_POD : 0,
                 .born_usec = tree->scanned ? clock_now_usec() : 0,
-                .membership = membership_of(tree->config, path),
                 .has_memory_controller = true,
                 .populated = true,
         };
+        Cgroup *cgroup = &tree->cgroups[slot];
+        if (parent != SLOT_NONE)
+                cgroup->identity =
+                        roster_enrol(&tree->roster, cgroup, slot, dir_fd, tree->cgroups[parent].identity);
+        cgroup->membership = membership_of(tree->config, path, cgroup->identity);
         tree->standing_is_stale = true;
 
         /* The watch comes first, or what changes meanwhile would be missed. */
@@ -231,7 +235,8 @@ int tree_init(Tree *tree, const Cgroupfs *fs, const Config *config) {
         };
         if (tree->inotify_fd < 0)
                 return tree->inotify_fd;
-        if (!tree->cgroups || !tree->nodes || path_pool_init(&tree->paths) < 0)
+        if (!tree->cgroups || !tree->nodes || path_pool_init(&tree->paths) < 0 ||
+            roster_init(&tree->roster) < 0)
                 return -ENOMEM;
 
         process_read_cgroup(getpid(), tree->own_path);
@@ -246,6 +251,7 @@ void tree_deinit(Tree *tree) {
                 return;
         close_and_clear(&tree->inotify_fd);
         path_pool_deinit(&tree->paths);
+        roster_deinit(&tree->roster);
         free(tree->cgroups);
         free(tree->nodes);
 }
@@ -253,7 +259,35 @@ void tree_deinit(Tree *tree) {
 void tree_set_config(Tree *tree, const Config *config) {
         tree->config = config;
         FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots)
-                tree->cgroups[slot].membership = membership_of(config, tree->cgroups[slot].path);
+                tree->cgroups[slot].membership =
+                        membership_of(config, tree->cgroups[slot].path, tree->cgroups[slot].identity);
+        tree->standing_is_stale = true;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): the tree has at most DEPTH_MAX levels
+static void pass_identity_down(Tree *tree, Slot slot) {
+        Cgroup *cgroup = &tree->cgroups[slot];
+
+        cgroup->membership = membership_of(tree->config, cgroup->path, cgroup->identity);
+        FOREACH_CHILD(child, tree, slot) {
+                Member *container = member_of(&tree->cgroups[child]);
+
+                if (container) {
+                        Identity identity = *cgroup->identity;
+
+                        identity.container_length = container->identity.container_length;
+                        identity.awaits_container_name = container->identity.awaits_container_name;
+                        memcpy(identity.names.container, container->identity.names.container,
+                               CONTAINER_NAME_MAX);
+                        roster_revise(&tree->roster, container, &identity);
+                }
+                pass_identity_down(tree, child);
+        }
+}
+
+void tree_set_identity(Tree *tree, Member *member, const Identity *identity) {
+        roster_revise(&tree->roster, member, identity);
+        pass_identity_down(tree, member->slot);
         tree->standing_is_stale = true;
 }
 
@@ -269,6 +303,7 @@ void tree_reap(Tree *tree) {
 
                 if (!cgroup->gone)
                         continue;
+                roster_strike(&tree->roster, cgroup);
                 path_pool_remove(&tree->paths, cgroup->path);
                 *cgroup = (Cgroup){ 0 };
                 tree->first_vacant = min_u64(tree->first_vacant, slot);
@@ -282,7 +317,8 @@ bool pattern_is_unmatched(const Tree *tree, const Pattern *pattern) {
         if (pattern->shipped)
                 return false;
         FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots)
-                if (pattern_matches(pattern, tree->cgroups[slot].path))
+                if (pattern_matches(pattern, tree->cgroups[slot].path) ||
+                    pattern_named_length(pattern, tree->cgroups[slot].identity) > 0)
                         return false;
         return true;
 }

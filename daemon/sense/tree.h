@@ -7,6 +7,7 @@
 #include "common/base/cgroupfs.h"
 #include "common/model/frame.h"
 #include "daemon/sense/paths.h"
+#include "daemon/sense/roster.h"
 
 /* The slices by which reliefd keeps controllers enabled start with this. They are left out of the tree. */
 #define ANCHOR_PREFIX "reliefd_"
@@ -43,6 +44,7 @@ typedef struct Tree {
         Slot first_vacant; /* no slot below it is free */
         unsigned n_gone;
         PathPool paths;
+        Roster roster;
         bool scanned;
         bool standing_is_stale;
         char own_path[CGROUP_PATH_MAX];
@@ -60,6 +62,7 @@ void tree_deinit(Tree *tree);
 bool tree_update(Tree *tree);
 
 void tree_set_config(Tree *tree, const Config *config);
+void tree_set_identity(Tree *tree, Member *member, const Identity *identity);
 void tree_set_trait(Tree *tree, Slot slot, Trait trait, bool applies);
 void tree_refresh_standing(Tree *tree);
 

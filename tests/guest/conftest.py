@@ -6,10 +6,12 @@ from typing import Any
 
 import pytest
 
+from harness.cluster import Cluster
 from harness.guest import Guest, SharedGuest
 from harness.machine import BootOptions
 from harness.reliefctl import Reliefctl
 from harness.reliefd import Reliefd
+from harness.servers import free_port
 
 SECOND_KERNEL = "6.12"
 
@@ -72,7 +74,23 @@ def shared_guest() -> Iterator[SharedGuest]:
 
 @pytest.fixture
 def guest(request: pytest.FixtureRequest, shared_guest: SharedGuest, kernel: str) -> Guest:
-    return shared_guest.acquire(boot_options(request.node))
+    ports = {
+        name: request.getfixturevalue(name)
+        for name in ("api_port", "metrics_port")
+        if name in request.fixturenames
+    }
+    return shared_guest.acquire(dataclasses.replace(boot_options(request.node), **ports))
+
+
+@pytest.fixture
+def api_port(cluster: Cluster) -> int:
+    """A test that asks for this, or for metrics_port, gets a guest with that route."""
+    return cluster.port
+
+
+@pytest.fixture
+def metrics_port() -> int:
+    return free_port()
 
 
 @pytest.fixture

@@ -25,7 +25,7 @@ static Slot make_cgroup(Machine *machine, const char *path, int length, Slot par
                 .parent = parent,
                 .has_memory_controller = true,
                 .born_usec = machine->now_usec,
-                .membership = membership_of(machine->config, machine->paths[slot]),
+                .membership = membership_of(machine->config, machine->paths[slot], NULL),
                 .populated = true,
         };
         return slot;
@@ -75,7 +75,8 @@ void machine_set_traits(Machine *machine, Slot slot, uint8_t traits) {
 void machine_set_config(Machine *machine, const Config *config) {
         machine->config = config;
         FOREACH_CGROUP(slot, machine->cgroups, machine->n_slots)
-                machine->cgroups[slot].membership = membership_of(config, machine->paths[slot]);
+                machine->cgroups[slot].membership =
+                        membership_of(config, machine->paths[slot], machine->cgroups[slot].identity);
         standing_refresh(machine->cgroups, machine->n_slots, config);
 }
 

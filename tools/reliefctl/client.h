@@ -4,6 +4,8 @@
 #include <jansson.h>
 #include <stdint.h>
 
+#define GATEWAY_FIX "Run \"systemctl enable --now relief-gateway\"."
+
 /* The daemon's reply; or NULL, and client_error() says why and what to do. Takes `arguments`, which may be
  * NULL. */
 json_t *client_ask(const char *command, json_t *arguments);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "tools/reliefctl/output.h"
 
+#include "common/protocol/sentence.h"
+
 #include <stdarg.h>
 #include <string.h>
 
@@ -24,6 +26,13 @@ const char *short_name(const char *path) {
         const char *slash = strrchr(path, '/');
 
         return slash && slash[1] ? slash + 1 : path;
+}
+
+const char *workload_name(const char *path, const Names *names, char *buffer, size_t size) {
+        Text text = text_in(buffer, size);
+
+        text_add_workload(&text, short_name(path), names);
+        return buffer;
 }
 
 const char *style(Style wanted) {

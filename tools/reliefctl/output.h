@@ -26,6 +26,10 @@ static inline double percent(double share) {
 /* The last part of a path. */
 const char *short_name(const char *path);
 
+/* A pod's or a container's name, or else the short one; escaped, and valid until the end of the block. */
+#define WORKLOAD(path, names) workload_name(path, names, (char[1024]){ 0 }, 1024)
+const char *workload_name(const char *path, const Names *names, char *buffer, size_t size);
+
 typedef enum Style {
         STYLE_PLAIN,
         STYLE_BOLD,

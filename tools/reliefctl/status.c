@@ -28,7 +28,12 @@ static void print_summary(const json_t *status) {
         printf("Triggers: %zu", i);
         if (i > 0)
                 printf(", the shortest window %lld ms", window_usec / 1000);
-        printf("\nProbes:   %s\n\n", flag_at(status, "probes") ? "attached" : "none");
+        printf("\nProbes:   %s\n", flag_at(status, "probes") ? "attached" : "none");
+        if (strcmp(string_at(status, "gateway"), "connected") == 0)
+                puts("Gateway:  connected");
+        else if (strcmp(string_at(status, "gateway"), "missing") == 0)
+                print_styled(STYLE_WARNING, "Gateway:  ", "needed, and not connected. " GATEWAY_FIX);
+        putchar('\n');
 }
 
 static void print_rules(const json_t *rules) {

@@ -40,6 +40,8 @@ class Guest:
             self._machine.open_monitor()
             self._machine.set_disks_slow(True)
             self.run("systemctl is-active dbus.service && guest-reset save")
+            if options.network_arguments():
+                self.run("modprobe virtio_net && ip address add 10.0.2.15/24 dev eth0 && ip link set eth0 up")
         except BaseException as error:
             error.add_note(f"Console:\n{self.console_log()}")
             self.stop()

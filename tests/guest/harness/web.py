@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from .agent import USEC_PER_SEC
 from .guest import Guest
+from .unit import Unit
 
 WEB_CGROUP = "/system.slice/web.service"
 GOOD_PERCENT = 90
@@ -20,21 +21,12 @@ class Second:
         return self.on_time_percent < GOOD_PERCENT
 
 
-class Web:
-    """Starts web.service, and returns once it has read its file and is healthy."""
+class Health:
+    """Of a unit that reports its requests."""
 
-    def __init__(
-        self,
-        guest: Guest,
-        arguments: Sequence[str] = (),
-        properties: Mapping[str, str] | None = None,
-        slice: str = "system.slice",
-    ) -> None:
+    def __init__(self, guest: Guest, unit: Unit) -> None:
         self.guest = guest
-        with guest.fast_disks():
-            self.unit = guest.start_unit("web.service", ["web", *arguments], slice, properties)
-            guest.wait_until(self.unit.reports, 120, "web to read its file")
-        self.wait_healthy(2)
+        self.unit = unit
 
     def seconds(self, since: float = 0) -> list[Second]:
         """The seconds that ended after `since`."""
@@ -65,3 +57,19 @@ class Web:
             timeout,
             f"{count} {'bad' if bad else 'good'} seconds of web in a row",
         )
+
+
+class Web(Health):
+    """Starts web.service, and returns once it has read its file and is healthy."""
+
+    def __init__(
+        self,
+        guest: Guest,
+        arguments: Sequence[str] = (),
+        properties: Mapping[str, str] | None = None,
+        slice: str = "system.slice",
+    ) -> None:
+        with guest.fast_disks():
+            super().__init__(guest, guest.start_unit("web.service", ["web", *arguments], slice, properties))
+            guest.wait_until(self.unit.reports, 120, "web to read its file")
+        self.wait_healthy(2)

@@ -1,9 +1,6 @@
-/* A service under open-loop load: requests arrive on schedule whether or not it keeps up. Each touches
- * random pages of a mapped file. Once a second it reports how many of that second's requests were on time.
- * Progress is in requests served, on time or late. */
+/* A service under load. Each request touches random pages of a mapped file. */
 #include <err.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -11,31 +8,13 @@
 #include <unistd.h>
 
 #include "clock.h"
+#include "health.h"
 #include "lock.h"
 #include "options.h"
 #include "pages.h"
-#include "report.h"
-#include "thread.h"
 
 #define REQUESTS_PER_SECOND 100
 #define DEADLINE_USEC (50 * USEC_PER_MSEC)
-#define HISTORY_SECONDS 256
-
-static uint64_t start_usec;
-static _Atomic uint64_t served;
-static _Atomic unsigned on_time_by_second[HISTORY_SECONDS];
-
-static void *report_seconds(__attribute__((unused)) void *userdata) {
-        for (uint64_t second = 0;; second++) {
-                uint64_t end_usec = start_usec + (second + 1) * USEC_PER_SEC;
-
-                sleep_until_usec(end_usec + DEADLINE_USEC);
-                report("end_usec=%" PRIu64 " requests=%d on_time=%u progress=%" PRIu64, end_usec,
-                       REQUESTS_PER_SECOND, atomic_exchange(&on_time_by_second[second % HISTORY_SECONDS], 0),
-                       atomic_load(&served));
-        }
-        return NULL;
-}
 
 /* The second reading moves the pages to the active list, as long use would. One byte of a page is enough. */
 static void warm_half(const char *path, size_t half) {
@@ -91,26 +70,15 @@ int main(int argc, char *argv[]) {
         PagedFile file = paged_file_open(path, 0);
         const volatile char *data = paged_file_map(file);
 
-        start_usec = now_usec();
-        thread_start(report_seconds, NULL);
-
+        health_start(REQUESTS_PER_SECOND, DEADLINE_USEC);
         for (uint64_t request = 0;; request++) {
-                uint64_t arrival_usec = start_usec + request * USEC_PER_SEC / REQUESTS_PER_SECOND;
-                uint64_t deadline_usec = arrival_usec + DEADLINE_USEC;
-
-                /* Serving a backlog would keep the service bad long after the cause has gone. */
-                if (now_usec() > deadline_usec)
+                if (!health_await(request))
                         continue;
-
-                sleep_until_usec(arrival_usec);
                 lock_change(lock, LOCK_SH);
                 lock_change(lock, LOCK_UN);
                 for (uint64_t i = 0; i < pages_per_request; i++)
                         (void)data[paged_file_random_offset(file)];
                 burn_cpu(cpu_usec_per_request);
-                served++;
-
-                if (now_usec() <= deadline_usec)
-                        on_time_by_second[request / REQUESTS_PER_SECOND % HISTORY_SECONDS]++;
+                health_count_served(request);
         }
 }

@@ -8,7 +8,7 @@
              "[group batch]\ncgroups = sys/*\nexclude = keep.service\n"
 
 static Membership with_targets(const char *targets, const char *path) {
-        return membership_of(load(formatted(GROUPS RULE("r") "targets = %s\n", targets)), path);
+        return membership_of(load(formatted(GROUPS RULE("r") "targets = %s\n", targets)), path, NULL);
 }
 
 static bool is_offered(const char *targets, const char *path) {
@@ -19,11 +19,11 @@ static void test_a_group_holds_subtrees_less_what_it_excludes(void **state) {
         (void)state;
         const Config *config = load(GROUPS);
 
-        assert_int_equal(membership_of(config, "/sys").groups, 0);
-        assert_int_equal(membership_of(config, "/sys/job").groups, BIT(GROUP_BATCH));
-        assert_int_equal(membership_of(config, "/sys/job/a/b").groups, BIT(GROUP_BATCH));
-        assert_int_equal(membership_of(config, "/sys/keep.service").groups, 0);
-        assert_int_equal(membership_of(config, "/sys/keep.service/a").groups, 0);
+        assert_int_equal(membership_of(config, "/sys", NULL).groups, 0);
+        assert_int_equal(membership_of(config, "/sys/job", NULL).groups, BIT(GROUP_BATCH));
+        assert_int_equal(membership_of(config, "/sys/job/a/b", NULL).groups, BIT(GROUP_BATCH));
+        assert_int_equal(membership_of(config, "/sys/keep.service", NULL).groups, 0);
+        assert_int_equal(membership_of(config, "/sys/keep.service/a", NULL).groups, 0);
 }
 
 static void test_never_outranks_everything(void **state) {
@@ -46,8 +46,8 @@ static void test_naming_a_slice_does_not_name_the_protected_cgroups_in_it(void *
 
         assert_false(is_offered("sys", "/sys/web.service"));
         assert_false(is_offered("sys", "/sys/web.service/child"));
-        assert_true(membership_of(nested, "/sys/job").offered_to);
-        assert_false(membership_of(nested, "/sys/web").offered_to);
+        assert_true(membership_of(nested, "/sys/job", NULL).offered_to);
+        assert_false(membership_of(nested, "/sys/web", NULL).offered_to);
 }
 
 static void test_a_rule_that_names_a_protected_cgroup_gets_it(void **state) {
@@ -78,14 +78,14 @@ static void test_only_the_match_itself_is_watched(void **state) {
         (void)state;
         const Config *config = load(GROUPS RULE("a") RULE("b") "watch += @protected\n");
 
-        assert_int_equal(membership_of(config, "/sys/web.service").watched_by, BIT(1));
-        assert_int_equal(membership_of(config, "/sys/web.service/child").watched_by, 0);
+        assert_int_equal(membership_of(config, "/sys/web.service", NULL).watched_by, BIT(1));
+        assert_int_equal(membership_of(config, "/sys/web.service/child", NULL).watched_by, 0);
 }
 
 static void test_a_rule_that_is_off_has_no_cgroups(void **state) {
         (void)state;
         const Config *config = load(GROUPS RULE("r") "watch += job\ntargets = job\nmode = off\n");
-        Membership membership = membership_of(config, "/job");
+        Membership membership = membership_of(config, "/job", NULL);
 
         assert_int_equal(membership.watched_by | membership.offered_to, 0);
 }
@@ -95,9 +95,9 @@ static void test_every_group_of_a_cgroup_limits_it(void **state) {
         const Config *config = load(GROUPS "allow = freeze, kill\n"
                                            "[group gentle]\ncgroups = job\nallow = throttle, freeze\n");
 
-        assert_int_equal(membership_of(config, "/sys/job/child").allowed_actions,
+        assert_int_equal(membership_of(config, "/sys/job/child", NULL).allowed_actions,
                          BIT(action_named(config, "freeze") - config->actions));
-        assert_int_equal(membership_of(config, "/user").allowed_actions, UINT64_MAX);
+        assert_int_equal(membership_of(config, "/user", NULL).allowed_actions, UINT64_MAX);
 }
 
 static void test_within_goes_by_whole_levels(void **state) {

@@ -163,6 +163,12 @@ static void test_actions(void **state) {
                 { ACTION("signal") "signal = HUP\nmax-repeat = 1.5", "whole number from 1 to 100" },
                 { ACTION("exec") "command = true", "not an absolute path" },
                 { ACTION("exec") "command = /bin/sh 'a", "quote is not closed" },
+                { ACTION("taint") "key = a b", "key" },
+                { ACTION("taint") "key = a/b/c", "is not a taint's key" },
+                { ACTION("taint") "key = node.kubernetes.io/memory-pressure", "belongs to Kubernetes" },
+                { "[kubernetes]\napi = http://10.0.0.1", "use https://" },
+                { "[action shed]\nlisten = 0.0.0.0:1\n" ACTION("shed") "listen = 0.0.0.0:1",
+                  "[action shed] listens on" },
                 { "[action reclaim]\namount = 10", "needs a unit" },
         };
 
@@ -182,14 +188,11 @@ static void test_warnings(void **state) {
         (void)state;
         static const Case cases[] = {
                 { GROUP "cgroups = a\ncgroups = b", "warning: cgroups: this replaces the value on line 2" },
-                { GROUP "cgroups = pod:ns/web", "matches nothing" },
                 { GROUP "cgroups = a\xe2\x80\x93z.service", "'a\\xe2\\x80\\x93z.service' has characters" },
                 { BARE GROUP "allow += kill", "allows everything already" },
                 { "[group spare]", "has no effect" },
                 { RULE("r") "targets = batch", "the group is '@batch'" },
                 { ACTION("exec") "command = /no/such/program", "does not exist" },
-                { "[action evict]", "does nothing with evict actions" },
-                { "[daemon]\ntrust-labels = batch", "does nothing with labels" },
         };
 
         check(cases, ELEMENTSOF(cases), warnings_of);

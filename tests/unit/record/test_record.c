@@ -210,6 +210,23 @@ static void test_replay_shows_the_first_other_decision(void **state) {
         assert_false(replay_differs(&replay));
 }
 
+static void test_replay_knows_pods_by_name(void **state) {
+        static const Identity pod = { .revision = 1,
+                                      .pod_length = sizeof(JOB) - 1,
+                                      .container_length = sizeof(JOB) - 1,
+                                      .names = { "shop/job", "app" } };
+
+        (void)state;
+        boot(ENFORCING "[group batch]\ncgroups += pod:shop/job\n[kubernetes]\nprotect-critical = yes\n");
+        sim->machine.cgroups[start_flood()].identity = &pod;
+        sim_run(sim, SEC(5));
+
+        Replay replay = replay_with(0, NULL);
+        assert_true(replay.n_same_decisions > 1 && !replay_differs(&replay) && !replay.is_damaged);
+        replay = replay_with(0, ENFORCING "[group never]\ncgroups += pod:shop/*\n");
+        assert_true(replay_differs(&replay));
+}
+
 static void test_replay_shows_what_enforcing_would_have_done(void **state) {
         (void)state;
         boot(GROUPS);
@@ -353,6 +370,7 @@ int main(void) {
                 RECORD_TEST(test_story_has_the_evidence_the_steps_and_the_stall),
                 RECORD_TEST(test_replay_shows_the_first_other_decision),
                 RECORD_TEST(test_replay_shows_what_enforcing_would_have_done),
+                RECORD_TEST(test_replay_knows_pods_by_name),
                 RECORD_TEST(test_replay_wakes_a_rule_that_had_no_triggers),
                 RECORD_TEST(test_replay_without_the_action_that_another_rule_awaits),
                 RECORD_TEST(test_operators_instructions_are_replayed),

@@ -219,8 +219,8 @@ static void try_action(Trial *trial, const Action *action, unsigned causes) {
                 look_up_unit(trial, action);
                 break;
         default:
-                conclude(trial, action->name, try_order(trial, action), "",
-                         "Take it out of the rule's steps.");
+                /* The daemon's own check covers its sockets and the gateway. */
+                break;
         }
 }
 

@@ -8,7 +8,7 @@
 #include "common/base/file.h"
 #include "common/base/process.h"
 #include "config/load.h"
-#include "daemon/sense/tree.h"
+#include "daemon/sense/naming.h"
 #include "tools/reliefctl/client.h"
 #include "tools/reliefctl/commands.h"
 
@@ -52,6 +52,11 @@ static void check_daemon(json_t *checks) {
         else
                 note(checks, "daemon", GRADE_OK,
                      FORMAT("reliefd %s is running.", string_at(status, "release")), NULL);
+        if (strcmp(string_at(status, "gateway"), "missing") == 0)
+                note(checks, "gateway", GRADE_FAILED, "The configuration needs it, and it is not connected.",
+                     GATEWAY_FIX);
+        else if (strcmp(string_at(status, "gateway"), "connected") == 0)
+                note(checks, "gateway", GRADE_OK, "It is connected. Nothing was sent through it.", NULL);
         json_object_foreach(json_object_get(status, "limitations"), name, limitation)
                 note(checks, "daemon", GRADE_WARNING, FORMAT("It reports a limitation: %s.", name),
                      json_string_value(limitation));
@@ -74,7 +79,8 @@ static void check_probes(json_t *checks) {
 static void check_patterns(json_t *checks, const Cgroupfs *fs, const Config *config) {
         static Tree tree;
 
-        if (tree_init(&tree, fs, config) == 0)
+        if (tree_init(&tree, fs, config) == 0) {
+                tree_look_up_names(&tree);
                 for (const Pattern *pattern = config->patterns;
                      pattern < config->patterns + config->n_patterns; pattern++)
                         if (pattern_is_unmatched(&tree, pattern))
@@ -82,6 +88,7 @@ static void check_patterns(json_t *checks, const Cgroupfs *fs, const Config *con
                                      FORMAT("%s:%u: %s matches no cgroup at present.", ESCAPED(pattern->file),
                                             pattern->line, ESCAPED(pattern->text)),
                                      "If it should, compare it with the names in \"systemd-cgls\".");
+        }
         tree_deinit(&tree);
 }
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "common/base/cgroupfs.h"
+#include "common/model/place.h"
 #include "common/protocol/errand.h"
 #include "tools/reliefctl/history/history.h"
 
@@ -17,14 +18,15 @@ static void advise(json_t *advice, const char *message) {
 static bool is_safe_unit(const char *path) {
         const char *name = short_name(path);
 
-        return path_is_system_unit(path) && name[0] != '-' && strlen(name) < UNIT_NAME_MAX &&
+        return path[0] && path_is_system_unit(path) && name[0] != '-' && strlen(name) < UNIT_NAME_MAX &&
                !name[strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789:-_.@\\")];
 }
 
 static void advise_setting(json_t *advice, const char *message, const char *path, const char *settings) {
         const char *name = short_name(path), *quote = strchr(name, '\\') ? "'" : "";
 
-        if (is_safe_unit(path))
+        if (is_safe_unit(path) && pod_around(path).kind == PLACE_NONE &&
+            place_of_cgroup(path, NULL).kind == PLACE_NONE)
                 json_array_append_new(
                         advice,
                         json_pack("{ss ss}", "message", FORMAT("%s:", message), "command",
@@ -39,7 +41,7 @@ static uint64_t mebibytes(uint64_t bytes) {
 
 static void advise_limit(json_t *advice, const Event *throttle) {
         const char *message = FORMAT("Keep %s at the last limit that reliefd chose for it",
-                                     ESCAPED(short_name(throttle->target)));
+                                     WORKLOAD(throttle->target, &throttle->target_names));
         const char *disk =
                 FORMAT("/dev/block/%u:%u", DEVICE_MAJOR(throttle->device), DEVICE_MINOR(throttle->device));
         Limit limit = throttle->limit;
@@ -58,7 +60,7 @@ static void advise_limit(json_t *advice, const Event *throttle) {
 
 static void advise_on_culprit(json_t *advice, const Story *story) {
         const Event *incident = story->incident, *throttle = NULL;
-        const char *name = ESCAPED(short_name(incident->target));
+        const char *name = WORKLOAD(incident->target, &incident->target_names);
 
         FOREACH_EVENT(dated, story)
                 if (dated->event.type == EVENT_ACTION && dated->event.action == ACTION_THROTTLE &&
@@ -90,7 +92,7 @@ static uint64_t needed_bytes(const Story *story) {
 
 static void advise_on_sufferer(json_t *advice, const Story *story) {
         const Event *incident = story->incident;
-        const char *name = ESCAPED(short_name(incident->sufferer));
+        const char *name = WORKLOAD(incident->sufferer, &incident->sufferer_names);
 
         if (incident->cause == RESOURCE_MEMORY)
                 advise_setting(

@@ -102,6 +102,11 @@ static const char *name_or_dash(const json_t *incident, const char *key) {
         return string_at(incident, key)[0] ? short_name(string_at(incident, key)) : "-";
 }
 
+static const char *culprit_name(const json_t *incident) {
+        return json_string_value(json_object_get(incident, "pod") ?: json_object_get(incident, "container"))
+                       ?: name_or_dash(incident, "target");
+}
+
 static void print_incidents(const json_t *report) {
         const json_t *incidents = json_object_get(report, "incidents"), *incident;
         size_t i;
@@ -121,7 +126,7 @@ static void print_incidents(const json_t *report) {
                                               started + strlen("2000-01-01T")),
                                        duration_usec ? DURATION(duration_usec) : "-",
                                        string_at(incident, "cause"), name_or_dash(incident, "sufferer"),
-                                       name_or_dash(incident, "target"), string_at(incident, "outcome")));
+                                       culprit_name(incident), string_at(incident, "outcome")));
         }
         table_print(table, 0);
 }

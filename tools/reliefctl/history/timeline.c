@@ -39,8 +39,9 @@ static void add_confirmation(json_t *timeline, const Story *story) {
         text_add(
                 &text,
                 "By the kernel's counters, %s waited for memory %.0f%% of the time, for the disk %.0f%% and for the CPUs %.0f%%. ",
-                ESCAPED(short_name(story->incident->sufferer)), percent(shares[RESOURCE_MEMORY]),
-                percent(shares[RESOURCE_IO]), percent(shares[RESOURCE_CPU]));
+                WORKLOAD(story->incident->sufferer, &story->incident->sufferer_names),
+                percent(shares[RESOURCE_MEMORY]), percent(shares[RESOURCE_IO]),
+                percent(shares[RESOURCE_CPU]));
         if (!evidence->has_probes)
                 text_add(&text, "The probes were not loaded.");
         else if (evidence->condition.resource == RESOURCE_CPU)
@@ -64,7 +65,7 @@ static void add_confirmation(json_t *timeline, const Story *story) {
 
 static void add_diagnosis(json_t *timeline, const Story *story) {
         const Evidence *evidence = &story->evidence[0];
-        const char *sufferer = ESCAPED(short_name(story->incident->sufferer));
+        const char *sufferer = WORKLOAD(story->incident->sufferer, &story->incident->sufferer_names);
         char buffer[SENTENCE_MAX];
         Text text = TEXT_IN(buffer);
 

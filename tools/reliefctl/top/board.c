@@ -6,6 +6,7 @@
 
 #include "common/base/log.h"
 #include "config/load.h"
+#include "daemon/sense/naming.h"
 #include "tools/reliefctl/client.h"
 #include "tools/reliefctl/output.h"
 
@@ -102,6 +103,7 @@ void board_update(Board *board) {
         for (unsigned i = 0; i < 100 && tree_update(tree); i++)
                 continue;
         tree_reap(tree);
+        tree_look_up_names(tree);
         const Frame *frame = sensor_sample(&board->sensor, SAMPLE_FULL, true);
         FOREACH_CGROUP(slot, frame->cgroups, frame->n_slots)
                 update_row(&board->rows[slot], &frame->cgroups[slot], &frame->host);
@@ -129,7 +131,7 @@ const char *board_hold(const Board *board, Slot slot) {
 }
 
 static json_t *word_or_null(const char *word) {
-        return word[0] ? json_string(word) : json_null();
+        return word[0] ? json_name(word) : json_null();
 }
 
 json_t *board_json(const Board *board) {
@@ -138,17 +140,19 @@ json_t *board_json(const Board *board) {
 
         FOREACH_CGROUP(slot, frame->cgroups, frame->n_slots) {
                 const double *figures = board->rows[slot].figures;
+                Names names = names_of(frame->cgroups[slot].identity);
 
                 json_array_append_new(
                         cgroups,
-                        json_pack("{so s{sf sf sf} sI sI sf so so}", "cgroup",
+                        json_pack("{so s{sf sf sf} sI sI sf so so so so}", "cgroup",
                                   json_name(frame->cgroups[slot].path), "pressure", "memory",
                                   figures[RESOURCE_MEMORY], "io", figures[RESOURCE_IO], "cpu",
                                   figures[RESOURCE_CPU], "memory_bytes",
                                   (json_int_t)figures[FIGURE_MEMORY_BYTES], "disk_bytes_per_sec",
                                   (json_int_t)figures[FIGURE_DISK_BYTES_PER_SEC], "cpus",
                                   figures[FIGURE_CPUS], "group", word_or_null(board_group(board, slot)),
-                                  "hold", word_or_null(board_hold(board, slot))));
+                                  "hold", word_or_null(board_hold(board, slot)), "pod",
+                                  word_or_null(names.pod), "container", word_or_null(names.container)));
         }
         return json_pack("{sI sI sO? so}", "ram_bytes", (json_int_t)frame->host.ram_bytes, "headroom_bytes",
                          (json_int_t)frame->host.headroom_bytes, "holds",

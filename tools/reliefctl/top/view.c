@@ -75,8 +75,13 @@ static void add_size(Text *text, double bytes) {
 
 static void put_row(Page *page, Slot slot, unsigned depth) {
         const Row *row = &page->board->rows[slot];
-        const char *name =
-                FORMAT("%*s%s", depth, "", ESCAPED(short_name(page->board->sensor.tree.cgroups[slot].path)));
+        const Cgroup *cgroup = &page->board->sensor.tree.cgroups[slot];
+        Names names = names_of(member_of(cgroup) ? cgroup->identity : NULL);
+        const char *name = FORMAT("%*s%s", depth, "",
+                                  ESCAPED(names.container[0] ? FORMAT("container:%s", names.container)
+                                          : names.pod[0] && cgroup->identity->container_length == 0
+                                                  ? FORMAT("pod:%s", names.pod)
+                                                  : short_name(cgroup->path)));
         int name_columns = (int)page->view->n_columns - FIGURES_COLUMNS;
         char buffer[2048];
         Text text = TEXT_IN(buffer);

@@ -1,0 +1,273 @@
+/* SPDX-License-Identifier: MIT */
+#include "daemon/link/link.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/model/effect.h"
+#include "common/protocol/json.h"
+#include "daemon/report/socket.h"
+
+#define SEND_TIMEOUT_SEC 10
+
+/* On top of the gateway's own timeouts, for the orders that wait in its queue. */
+#define ANSWER_GRACE_USEC SEC(30)
+
+/* Events are dropped before the letters that matter would be. */
+#define LETTERS_RESERVED 16
+
+static void conclude(Link *link, uint32_t token, const Result *result) {
+        for (Awaited *awaited = link->awaited; awaited < link->awaited + AWAITED_MAX; awaited++) {
+                if (token != 0 && awaited->token == token) {
+                        awaited->token = 0;
+                        context_post(link->context, token, result);
+                }
+        }
+}
+
+static void fail_overdue(Link *link, uint64_t now_usec, const char *why) {
+        for (const Awaited *awaited = link->awaited; awaited < link->awaited + AWAITED_MAX; awaited++) {
+                if (awaited->token != 0 && awaited->due_usec <= now_usec) {
+                        Result result = result_with_detail(OUTCOME_FAILED, "%s", why);
+                        conclude(link, awaited->token, &result);
+                }
+        }
+}
+
+static void close_retired(Link *link) {
+        if (link->retired_fd > 0 && link->n_letters == 0) {
+                close(link->retired_fd);
+                link->retired_fd = 0;
+        }
+}
+
+static void hang_up(Link *link, const char *why) {
+        link->retired_fd = sd_event_source_get_io_fd(link->connection);
+        shutdown(link->retired_fd, SHUT_RDWR);
+        sd_event_source_set_io_fd_own(link->connection, false);
+        link->connection = sd_event_source_disable_unref(link->connection);
+        close_retired(link);
+        log_warning("Lost relief-gateway: %s.", why);
+        fail_overdue(link, USEC_NEVER, "relief-gateway went away");
+}
+
+static void take_letter_back(Job *job) {
+        const Letter *letter = container_of(job, Letter, job);
+        Link *link = letter->owner;
+
+        link->n_letters--;
+        link->is_census_under_way &= letter->kind != LETTER_CENSUS;
+        if (letter->refusal < 0) {
+                Result result = result_of(letter->refusal);
+                conclude(link, letter->token, &result);
+        }
+        close_retired(link);
+}
+
+/* NULL without a gateway. Fill it in, and post() it. */
+static Letter *new_letter(Link *link, LetterKind kind) {
+        Letter *letter = link->letters;
+
+        if (!link->connection || (kind == LETTER_EVENT && link->n_letters >= LETTERS_MAX - LETTERS_RESERVED))
+                return NULL;
+        if (link->n_letters == LETTERS_MAX) {
+                hang_up(link, "it does not read what it is sent");
+                return NULL;
+        }
+        while (letter->job.busy)
+                letter++;
+        *letter = (Letter){ .job = { .run = letter_send, .done = take_letter_back },
+                            .owner = link,
+                            .fd = sd_event_source_get_io_fd(link->connection),
+                            .kind = kind };
+        return letter;
+}
+
+static void post(Link *link, Letter *letter) {
+        link->n_letters++;
+        worker_submit(&link->worker, &letter->job);
+}
+
+static void send_holds(Link *link) {
+        Letter *letter = new_letter(link, LETTER_HOLDS);
+
+        if (letter) {
+                letter->holds = link->holds;
+                post(link, letter);
+        }
+}
+
+void link_set_config(Link *link, const Config *config) {
+        Letter *letter = new_letter(link, LETTER_SETTINGS);
+
+        link->config = config;
+        if (letter) {
+                letter->settings = settings_json(config);
+                post(link, letter);
+        }
+}
+
+static void send_order(Link *link, const Order *order, const Frame *frame) {
+        uint64_t timeout_usec = order->action->type == ACTION_WEBHOOK
+                                        ? WEBHOOK_TRIES * order->action->timeout_usec
+                                        : API_TIMEOUT_USEC;
+        Awaited *awaited = link->awaited;
+
+        while (awaited < link->awaited + AWAITED_MAX && awaited->token != 0)
+                awaited++;
+        Letter *letter = awaited < link->awaited + AWAITED_MAX ? new_letter(link, LETTER_ORDER) : NULL;
+        if (!letter) {
+                Result result =
+                        result_with_detail(OUTCOME_UNAVAILABLE, "relief-gateway %s",
+                                           link->connection ? "has too many orders" : "is not connected");
+                context_post(link->context, order->token, &result);
+                return;
+        }
+        *awaited = (Awaited){ order->token, clock_now_usec() + timeout_usec + ANSWER_GRACE_USEC };
+        letter->event = order->context;
+        letter->token = order->token;
+        letter->guard = &link->context->guard;
+        letter->target = cgroup_ref(&frame->cgroups[order->slot]);
+        post(link, letter);
+}
+
+void link_apply(Link *link, const Frame *frame, const Decisions *decisions) {
+        Delegations holds;
+
+        delegations_of(decisions, &holds);
+        if (holds.count != link->holds.count ||
+            memcmp(holds.list, link->holds.list, holds.count * sizeof(Delegation)) != 0) {
+                link->holds = holds;
+                send_holds(link);
+        }
+        for (const Order *order = decisions->orders; order < decisions->orders + decisions->n_orders; order++)
+                if (action_is_delegated(order->action))
+                        send_order(link, order, frame);
+        for (const Event *event = decisions->events; event < decisions->events + decisions->n_events;
+             event++) {
+                Letter *letter = event->has_action && link->config->kubernetes.is_used
+                                         ? new_letter(link, LETTER_EVENT)
+                                         : NULL;
+
+                tally_count(&link->tally, event);
+                if (letter) {
+                        letter->event = *event;
+                        letter->token = 0;
+                        post(link, letter);
+                }
+        }
+        fail_overdue(link, frame->now_usec, "relief-gateway did not answer");
+}
+
+uint64_t link_deadline_usec(const Link *link) {
+        uint64_t deadline_usec = USEC_NEVER;
+
+        for (const Awaited *awaited = link->awaited; awaited < link->awaited + AWAITED_MAX; awaited++)
+                if (awaited->token != 0)
+                        deadline_usec = min_u64(deadline_usec, awaited->due_usec);
+        return deadline_usec;
+}
+
+static void take_result(Link *link, const json_t *report) {
+        const char *word = string_at(report, "outcome");
+        Outcome outcome = strcmp(word, "done") == 0          ? OUTCOME_DONE
+                          : strcmp(word, "gone") == 0        ? OUTCOME_GONE
+                          : strcmp(word, "denied") == 0      ? OUTCOME_DENIED
+                          : strcmp(word, "unavailable") == 0 ? OUTCOME_UNAVAILABLE
+                                                             : OUTCOME_FAILED;
+        Result result = result_with_detail(outcome, "%s", string_at(report, "detail"));
+
+        conclude(link, (uint32_t)integer_at(report, "token"), &result);
+}
+
+static void take_mark(Link *link, const json_t *report) {
+        PodMark mark = { .is_critical = flag_at(report, "critical") };
+
+        snprintf(mark.uid, sizeof(mark.uid), "%s", string_at(report, "uid"));
+        if (strlen(string_at(report, "group")) < sizeof(mark.label))
+                snprintf(mark.label, sizeof(mark.label), "%s", string_at(report, "group"));
+        naming_mark_pod(link->naming, &mark);
+}
+
+static void send_census(Link *link) {
+        if (link->is_census_under_way)
+                return;
+        /* First: its sample may send letters of its own. */
+        link->take_census(link->userdata, &link->census);
+        link->census.tally = link->tally;
+
+        Letter *letter = new_letter(link, LETTER_CENSUS);
+        if (letter) {
+                letter->census = &link->census;
+                link->is_census_under_way = true;
+                post(link, letter);
+        }
+}
+
+static void take_report(Link *link, const char *line, size_t length) {
+        json_auto_t *report = json_loadb(line, length, 0, NULL);
+        const char *type = string_at(report, "type");
+
+        if (!report)
+                hang_up(link, "it sent something other than JSON");
+        else if (strcmp(type, "result") == 0)
+                take_result(link, report);
+        else if (strcmp(type, "pod") == 0)
+                take_mark(link, report);
+        else if (strcmp(type, "census") == 0)
+                send_census(link);
+}
+
+static int on_input(sd_event_source *source, int fd, uint32_t events, void *userdata) {
+        Link *link = userdata;
+        int r = or_errno(
+                recv(fd, link->input + link->length, sizeof(link->input) - link->length, MSG_DONTWAIT));
+        const char *line = link->input, *end;
+
+        (void)source, (void)events;
+        if (r <= 0) {
+                if (r != -EAGAIN)
+                        hang_up(link, "the connection has closed");
+                return 0;
+        }
+        const char *limit = link->input + link->length + r;
+        for (; link->connection && (end = memchr(line, '\n', limit - line)); line = end + 1)
+                take_report(link, line, end - line);
+        link->length = limit - line;
+        memmove(link->input, line, link->length);
+        if (link->connection && link->length >= LINK_REPORT_MAX)
+                hang_up(link, "it sent too long a line");
+        return 0;
+}
+
+static int on_connection(sd_event_source *source, int listener_fd, uint32_t events, void *userdata) {
+        _cleanup_close_ int fd = accept4(listener_fd, NULL, NULL, SOCK_CLOEXEC);
+        struct timeval timeout = { .tv_sec = SEND_TIMEOUT_SEC };
+        Link *link = userdata;
+
+        (void)events;
+        if (fd < 0 || link->connection || link->retired_fd > 0 ||
+            setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) < 0 ||
+            watch_politely(sd_event_source_get_event(source), take_fd(&fd), on_input, link,
+                           &link->connection) < 0)
+                return 0;
+        link->length = 0;
+        log_info("relief-gateway has connected.");
+        link_set_config(link, link->config);
+        send_holds(link);
+        return 0;
+}
+
+int link_listen(Link *link, sd_event *event) {
+        mkdir(LINK_OUTER_DIR, 0700);
+        mkdir(LINK_DIR, 0755);
+        /* A container runtime may have made them. */
+        if (chmod(LINK_OUTER_DIR, 0700) < 0 || chmod(LINK_DIR, 0755) < 0)
+                return or_errno(-1);
+        return listen_on_path(event, LINK_DIR "/" LINK_SOCKET_NAME, 0666, on_connection, link,
+                              &link->listener);
+}

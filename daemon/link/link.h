@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* reliefd's end of the link to the gateway. The gateway is not trusted: it can answer the orders that it was
+ * given, mark pods and ask for a census, and nothing that it does holds up the loop. */
+
+#include <systemd/sd-event.h>
+
+#include "actions/context.h"
+#include "daemon/link/letters.h"
+#include "daemon/sense/naming.h"
+
+#define LETTERS_MAX 64
+#define AWAITED_MAX (2 * RULES_MAX)
+
+typedef struct Awaited {
+        uint32_t token; /* 0: a free entry */
+        uint64_t due_usec;
+} Awaited;
+
+typedef struct Link {
+        ActionContext *context;
+        Naming *naming;
+        const Config *config;
+        /* Calls census_take(), after a sample if one is due. */
+        void (*take_census)(void *userdata, Census *census);
+        void *userdata;
+
+        Worker worker;
+        sd_event_source *listener;
+        sd_event_source *connection; /* NULL: no gateway */
+        int retired_fd;              /* of an earlier connection, until its letters are back; or 0 */
+        unsigned n_letters;
+        bool is_census_under_way;
+        size_t length;
+        char input[4 * LINK_REPORT_MAX];
+        Tally tally;
+        Awaited awaited[AWAITED_MAX];
+        Delegations holds;
+        Letter letters[LETTERS_MAX];
+        Census census;
+} Link;
+
+int link_listen(Link *link, sd_event *event);
+void link_set_config(Link *link, const Config *config);
+
+/* Passes on the delegated orders and holds, and the events. Does not allocate. */
+void link_apply(Link *link, const Frame *frame, const Decisions *decisions);
+
+/* When link_apply() must next give up on an order. */
+uint64_t link_deadline_usec(const Link *link);

@@ -1,0 +1,172 @@
+"""The gateway against a real API server, with the account of deploy/kubernetes/."""
+
+import pytest
+
+from harness.cluster import NODE
+from harness.servers import wait_until
+from harness.stand_ins import scripted_server
+
+OURS = "reliefd/pressure=reliefd:PreferNoSchedule"
+ACTIONS = {
+    "evict": {"type": "evict"},
+    "taint": {"type": "taint", "key": "reliefd/pressure", "effect": "PreferNoSchedule"},
+}
+
+
+@pytest.fixture
+def settings(cluster, tmp_path):
+    cluster.call("PATCH", f"/api/v1/nodes/{NODE}", {"spec": {"taints": []}})
+    (tmp_path / "token").write_text(cluster.new_token())
+    access = {"api": cluster.url, "token_file": f"{tmp_path}/token", "ca_file": str(cluster.certificate)}
+    return {"actions": ACTIONS, "kubernetes": {"node": NODE, "wants_pods": True, **access}}
+
+
+def taint(link):
+    link.hold({"taint": 0})
+    return link.order("taint")
+
+
+@pytest.mark.parametrize(
+    "how", ["release", "daemon dies", "action is removed", "gateway is stopped", "both die"]
+)
+def test_taint_goes_however_the_hold_ends(cluster, link, program, settings, how):
+    cluster.kubectl("taint", "node", NODE, "theirs=1:NoSchedule")
+    link.start(program, **settings)
+    assert taint(link) == ("done", "")
+    assert cluster.taints() == ["theirs=1:NoSchedule", OURS]
+
+    if how == "daemon dies":
+        link.die()
+    elif how == "gateway is stopped":
+        link.process.terminate()
+    elif how == "both die":
+        link.process.kill()
+        link.start(program, **settings)
+    else:
+        link.configure(**settings if how == "release" else {})
+        link.hold({})
+
+    wait_until(lambda: cluster.taints() == ["theirs=1:NoSchedule"], "our taint to go")
+
+
+def test_taint_that_comes_between_our_read_and_our_write_is_kept(cluster, link, program, settings):
+    statuses = []
+
+    def forward(request):
+        if request.method == "PATCH" and not statuses:
+            cluster.kubectl("taint", "node", NODE, "theirs=1:NoSchedule")
+        status, reply = cluster.request(
+            request.method, request.path, request.body, request.authorization.split()[1]
+        )
+        statuses.extend([status] * (request.method == "PATCH"))
+        return status, reply
+
+    with scripted_server(forward, (cluster.certificate, cluster.key)) as (url, _):
+        settings["kubernetes"] |= {"api": url, "wants_pods": False}
+        link.start(program, **settings)
+        assert taint(link) == ("done", "")
+
+    assert statuses == [409, 200] and cluster.taints() == ["theirs=1:NoSchedule", OURS]
+
+
+def test_someone_elses_taint_with_our_key_stays_theirs(cluster, link, program, settings):
+    cluster.kubectl("taint", "node", NODE, "reliefd/pressure=drill:PreferNoSchedule")
+    link.start(program, **settings)
+
+    assert taint(link) == ("done", "")
+    link.process.terminate()
+
+    assert link.process.wait(30) == 0 and cluster.taints() == ["reliefd/pressure=drill:PreferNoSchedule"]
+
+
+def test_eviction_honours_a_budget(cluster, link, program, settings):
+    uid = cluster.start_pod("guarded", {"app": "guarded"})
+    budgets = "/apis/policy/v1/namespaces/shop/poddisruptionbudgets"
+    spec = {"minAvailable": 1, "selector": {"matchLabels": {"app": "guarded"}}}
+    cluster.call("POST", budgets, {"metadata": {"name": "one"}, "spec": spec})
+    status = {"observedGeneration": 1, "currentHealthy": 1, "desiredHealthy": 1, "expectedPods": 1}
+    cluster.call("PATCH", f"{budgets}/one/status", {"status": status})
+    link.start(program, **settings)
+
+    outcome, detail = link.order("evict", uid, pod="shop/guarded")
+    assert outcome == "denied" and "budget one needs 1" in detail and not cluster.is_leaving("guarded")
+
+    cluster.call("PATCH", f"{budgets}/one/status", {"status": {"currentHealthy": 2, "disruptionsAllowed": 1}})
+    assert link.order("evict", uid, pod="shop/guarded") == ("done", "") and cluster.is_leaving("guarded")
+
+
+def test_new_pod_of_the_same_name_is_not_evicted(cluster, link, program, settings):
+    old_uid = cluster.start_pod("reborn")
+    cluster.call("DELETE", "/api/v1/namespaces/shop/pods/reborn?gracePeriodSeconds=0")
+    link.start(program, **settings)
+    assert link.order("evict", old_uid, pod="shop/reborn") == ("gone", "the API server has no such pod")
+
+    cluster.start_pod("reborn")
+
+    assert link.order("evict", old_uid, pod="shop/reborn") == ("gone", "another pod has its name now")
+    assert not cluster.is_leaving("reborn")
+
+
+def test_token_may_rotate(cluster, link, program, settings, tmp_path):
+    cluster.kubectl("--namespace=reliefd", "create", "secret", "generic", "anchor")
+    old_token = cluster.new_token("--bound-object-kind=Secret", "--bound-object-name=anchor")
+    (tmp_path / "token").write_text(old_token)
+    link.start(program, **settings)
+    assert link.order("taint") == ("done", "")
+    cluster.kubectl("--namespace=reliefd", "delete", "secret", "anchor")
+    wait_until(lambda: "401" in link.order("taint")[1], "the old token to be refused")
+
+    (tmp_path / "token").write_text(cluster.new_token())
+
+    assert taint(link) == ("done", "") and old_token not in link.log.read_text()
+
+
+@pytest.mark.parametrize(
+    "method, path",
+    [
+        ("GET", "/api/v1/secrets"),
+        ("GET", "/api/v1/nodes"),
+        ("DELETE", f"/api/v1/nodes/{NODE}"),
+        ("DELETE", "/api/v1/namespaces/shop/pods/any"),
+        ("POST", "/api/v1/namespaces/shop/pods"),
+    ],
+)
+def test_account_can_do_no_more(cluster, method, path):
+    assert cluster.request(method, path, token=cluster.new_token())[0] == 403
+
+
+def test_describe_tells_why(cluster, link, program, settings):
+    uid = cluster.start_pod("told")
+    link.start(program, **settings)
+
+    for action, result in (("throttle", "observed"), ("evict", "ok"), ("taint", "ok")):
+        event = {"event": "action", "action": action, "result": result, "pod": "shop/told"}
+        link.send(type="event", pod_uid=uid, explanation=f"Because of {action}.", event=event)
+
+    wait_until(lambda: "Because of taint." in cluster.kubectl("describe", "node", NODE), "the node's event")
+    described = cluster.kubectl("--namespace=shop", "describe", "pod", "told")
+    assert "ReliefEvict" in described and "Because of evict." in described and "throttle" not in described
+
+
+def test_labels_and_priority_of_this_nodes_pods_are_told(cluster, link, program, settings):
+    def wait_told(uid, group, critical):
+        wanted = {"type": "pod", "uid": uid, "group": group, "critical": critical}
+        wait_until(
+            lambda: [report for report in link.reports if report.get("uid") == uid][-1:] == [wanted],
+            str(wanted),
+        )
+
+    elsewhere = cluster.start_pod("elsewhere", {"reliefd/group": "batch"}, nodeName="node2")
+    labelled = cluster.start_pod("labelled", {"reliefd/group": "batch"})
+    link.start(program, **settings)
+    wait_told(labelled, "batch", False)
+    wait_told(cluster.start_pod("dns", priorityClassName="system-cluster-critical"), "", True)
+
+    cluster.kubectl("--namespace=shop", "label", "pod", "labelled", "reliefd/group-")
+    wait_told(labelled, "", False)
+    assert elsewhere not in str(link.reports)
+
+    link.die()
+    link.reports.clear()
+    link.accept(**settings)
+    wait_told(labelled, "", False)

@@ -1,0 +1,82 @@
+"""Containers in the guest: pods as a kubelet lays them out, and real ones under Podman and Docker."""
+
+import hashlib
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
+from .guest import Guest
+from .layouts import start_scope
+from .unit import Unit
+
+IMAGE = "localhost/workload"
+RUNTIME_TIMEOUT_SECONDS = 240
+
+
+def start_named_pod(guest: Guest, name: str, uid: str, qos: str, argv: Sequence[str]) -> Unit:
+    """Returns its container, which is called app. The namespace is shop."""
+    container_id = hashlib.sha256(uid.encode()).hexdigest()
+    parent = "kubepods" if qos == "guaranteed" else f"kubepods-{qos}"
+    guest.run(["mkdir", "-p", f"/var/log/pods/shop_{name}_{uid}", "/var/log/containers"])
+    unit = start_scope(
+        guest, f"cri-containerd-{container_id}.scope", argv, f"{parent}-pod{uid.replace('-', '_')}.slice"
+    )
+    guest.write(f"/var/log/containers/{name}_shop_app-{container_id}.log", "")
+    return unit
+
+
+def make_root(guest: Guest, folder: str, programs: Sequence[str]) -> None:
+    """A root file system with these programs and their libraries."""
+    files = " ".join(programs)
+    guest.run(
+        f"mkdir -p {folder} && cp --parents --dereference {files} $(ldd {files} | grep -o '/[^ :]* ' | sort -u) {folder}",
+        timeout=RUNTIME_TIMEOUT_SECONDS,
+    )
+
+
+def start_runtime(guest: Guest, runtime: str) -> None:
+    """Also makes IMAGE, which has spin."""
+    guest.reusable = False
+    guest.run("modprobe overlay")
+    if runtime == "docker":
+        guest.start_unit(
+            "dockerd.service",
+            "dockerd --iptables=false --bridge=none".split(),
+            properties={"Type": "notify", "Delegate": "yes"},
+        )
+    make_root(guest, "/run/image", ["/usr/local/bin/spin", "/usr/bin/taskset"])
+    guest.run(f"tar -c -C /run/image . | {runtime} import - {IMAGE}", timeout=RUNTIME_TIMEOUT_SECONDS)
+
+
+def run_container(guest: Guest, command: str) -> Unit:
+    """Takes "podman run …" or "docker run …"."""
+    runtime, _, rest = command.partition(" run ")
+    container_id = guest.run(
+        f"{runtime} run --detach --network=host {rest}", timeout=RUNTIME_TIMEOUT_SECONDS
+    ).stdout.strip()
+    if runtime == "docker":
+        return Unit(guest, f"docker-{container_id}.scope", "system.slice")
+    return Unit(guest, f"libpod-{container_id}.scope", "machine.slice")
+
+
+def podman_equivalent(
+    pod: Any, container: Any, root: str, folders: dict[str, str], environment: dict[str, str]
+) -> str:
+    """Gives a container what a kubelet would give it. `folders` stand for the volumes that are not the host's."""
+    security = container["securityContext"]
+    volumes = {
+        volume["name"]: volume.get("hostPath", {}).get("path") or folders[volume["name"]]
+        for volume in pod["volumes"]
+    }
+    options = [f"--name={container['name']}", f"--pid={'host' if pod.get('hostPID') else 'private'}"]
+    options += ["--privileged", "--cgroupns=host"] if security.get("privileged") else ["--cgroupns=private"]
+    options += [f"--user={security.get('runAsUser', 0)}:{security.get('runAsGroup', 0)}"]
+    options += [f"--cap-drop={name}" for name in security.get("capabilities", {}).get("drop", [])]
+    options += ["--read-only"] * security.get("readOnlyRootFilesystem", False)
+    options += ["--security-opt=no-new-privileges"] * (security.get("allowPrivilegeEscalation") is False)
+    options += [f"--env={name}={value}" for name, value in environment.items()]
+    options += [
+        f"--volume={volumes[mount['name']]}:{mount['mountPath']}:{'ro' if mount.get('readOnly') else 'rw'}"
+        for mount in container["volumeMounts"]
+    ]
+    return shlex.join(["podman", "run", *options, "--rootfs", f"{root}:O", *container["command"]])

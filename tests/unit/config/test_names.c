@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: MIT */
+#include <sys/stat.h>
+
+#include "common/base/names.h"
+#include "common/model/membership.h"
+#include "tests/unit/config/fixture.h"
+
+#define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+#define UID "12345678-1234-1234-1234-123456789abc"
+#define UNIT_UID "12345678_1234_1234_1234_123456789abc"
+#define POD "/kubepods/burstable/pod" UID
+#define CONTAINER POD "/" ID
+#define TO_BATCH "[group batch]\ncgroups = pod:*/*\n" RULE("r") "targets = @batch\n"
+
+static Identity container_of_pod(void) {
+        return (Identity){ .pod_length = strlen(POD),
+                           .container_length = strlen(CONTAINER),
+                           .names = { "shop/web-1", "app" } };
+}
+
+static void expect_place(const char *path, const Identity *above, PlaceKind kind, const char *id) {
+        Place place = place_of_cgroup(path, above);
+
+        assert_int_equal(place.kind, kind);
+        if (kind != PLACE_NONE)
+                assert_string_equal(place.id, id);
+}
+
+static void test_pods_under_both_drivers_and_in_all_classes(void **state) {
+        (void)state;
+        static const char *const paths[] = {
+                "/kubepods/pod" UID,
+                "/kubepods/burstable/pod" UID,
+                "/kubepods/besteffort/pod" UID,
+                "/kubepods.slice/kubepods-pod" UNIT_UID ".slice",
+                "/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod" UNIT_UID ".slice",
+                "/kubepods.slice/kubepods-besteffort.slice/kubepods-besteffort-pod" UNIT_UID ".slice",
+        };
+        static const char *const containers[] = { ID, "cri-containerd-" ID ".scope", "crio-" ID ".scope",
+                                                  "crio-" ID, "docker-" ID ".scope" };
+
+        for (size_t i = 0; i < ELEMENTSOF(paths); i++) {
+                Identity pod = { .pod_length = strlen(paths[i]) };
+
+                expect_place(paths[i], NULL, PLACE_POD, UID);
+                assert_string_equal(pod_around(formatted("%s/" ID "/child", paths[i])).id, UID);
+                for (size_t j = 0; j < ELEMENTSOF(containers); j++)
+                        expect_place(formatted("%s/%s", paths[i], containers[j]), &pod, PLACE_POD_CONTAINER,
+                                     ID);
+                expect_place(formatted("%s/crio-conmon-" ID ".scope", paths[i]), &pod, PLACE_NONE, NULL);
+        }
+}
+
+static void test_containers_outside_pods(void **state) {
+        (void)state;
+        Identity container = container_of_pod();
+
+        expect_place("/system.slice/docker-" ID ".scope", NULL, PLACE_DOCKER, ID);
+        expect_place("/docker/" ID, NULL, PLACE_DOCKER, ID);
+        expect_place("/machine.slice/libpod-" ID ".scope", NULL, PLACE_PODMAN, ID);
+        expect_place("/libpod_parent/libpod-" ID, NULL, PLACE_PODMAN, ID);
+        expect_place("/nomad.slice/share.slice/" UID ".my.task.scope", NULL, PLACE_NOMAD, "my.task");
+
+        expect_place("/machine.slice/libpod-conmon-" ID ".scope", NULL, PLACE_NONE, NULL);
+        expect_place("/system.slice/" UID ".task.scope", NULL, PLACE_NONE, NULL);
+        expect_place("/system.slice/pod" UID, NULL, PLACE_NONE, NULL);
+        expect_place(CONTAINER "/docker-" ID ".scope", &container, PLACE_NONE, NULL);
+}
+
+static void test_names_come_from_the_kubelets_logs(void **state) {
+        (void)state;
+        static const char *const folders[] = { "var", "var/log", "var/log/pods", "var/log/containers",
+                                               ("var/log/pods/shop_web-1_" UID) };
+
+        assert_string_equal(nameplate_read(".", &(Place){ PLACE_POD, UID }).name, "");
+        for (size_t i = 0; i < ELEMENTSOF(folders); i++)
+                assert_int_equal(mkdir(folders[i], 0700), 0);
+        write_file("var/log/containers/web-1_shop_side-car-" ID ".log", "");
+        assert_string_equal(nameplate_read(".", &(Place){ PLACE_POD, UID }).name, "shop/web-1");
+        assert_string_equal(nameplate_read(".", &(Place){ PLACE_POD_CONTAINER, ID }).name, "side-car");
+}
+
+static bool is_offered(const char *text, const Identity *identity) {
+        return membership_of(load(formatted(BARE "%s" TO_BATCH, text)), CONTAINER, identity).offered_to;
+}
+
+static void test_patterns_go_by_name(void **state) {
+        (void)state;
+        Identity identity = container_of_pod();
+
+        assert_true(is_offered("[group never]\ncgroups = pod:other/web-1, container:ap\n", &identity));
+        assert_false(is_offered("[group never]\ncgroups = pod:shop/web-*\n", &identity));
+        assert_false(is_offered("[group protected]\ncgroups = container:app\n", &identity));
+        assert_false(is_offered("", NULL));
+}
+
+static void test_a_label_counts_only_where_it_is_trusted(void **state) {
+        (void)state;
+        Identity identity = container_of_pod();
+
+        strcpy(identity.label, "protected");
+        assert_true(is_offered("", &identity));
+        assert_true(is_offered("trust-labels = batch, never\n", &identity));
+        assert_false(is_offered("trust-labels = protected\n", &identity));
+}
+
+static void test_a_critical_pod_is_protected_where_that_is_asked_for(void **state) {
+        (void)state;
+        Identity identity = container_of_pod();
+
+        identity.is_critical = true;
+        assert_true(is_offered("", &identity));
+        assert_false(is_offered("[kubernetes]\nprotect-critical = yes\n", &identity));
+}
+
+static void test_a_name_that_may_protect_it_is_waited_for(void **state) {
+        (void)state;
+        Identity identity = container_of_pod();
+
+        identity.names.container[0] = '\0';
+        identity.awaits_container_name = true;
+        assert_true(is_offered("", &identity));
+        assert_false(is_offered("[group never]\ncgroups = container:vault\n", &identity));
+}
+
+int main(void) {
+        const struct CMUnitTest tests[] = {
+                CONFIG_TEST(test_pods_under_both_drivers_and_in_all_classes),
+                CONFIG_TEST(test_containers_outside_pods),
+                CONFIG_TEST(test_names_come_from_the_kubelets_logs),
+                CONFIG_TEST(test_patterns_go_by_name),
+                CONFIG_TEST(test_a_label_counts_only_where_it_is_trusted),
+                CONFIG_TEST(test_a_critical_pod_is_protected_where_that_is_asked_for),
+                CONFIG_TEST(test_a_name_that_may_protect_it_is_waited_for),
+        };
+
+        return cmocka_run_group_tests(tests, NULL, NULL);
+}

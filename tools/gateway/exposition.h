@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+/* In Prometheus's text format. A NULL census says that reliefd does not answer. */
+void exposition_write(FILE *out, json_t *census);

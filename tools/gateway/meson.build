@@ -1,0 +1,33 @@
+libcurl = dependency('libcurl', version: '>= 7.85', required: get_option('gateway'))
+microhttpd = dependency('libmicrohttpd', required: get_option('gateway'))
+if not libcurl.found() or not microhttpd.found()
+  subdir_done()
+endif
+
+executable(
+  'relief-gateway',
+  'exposition.c',
+  'http.c',
+  'kubernetes/api.c',
+  'kubernetes/events.c',
+  'kubernetes/evict.c',
+  'kubernetes/pods.c',
+  'kubernetes/taints.c',
+  'lane.c',
+  'main.c',
+  'metrics.c',
+  'shed.c',
+  'tcp.c',
+  'uplink.c',
+  'webhook.c',
+  dependencies: [base, libsystemd, libcurl, microhttpd],
+  install: true,
+  install_dir: get_option('sbindir'),
+)
+
+configure_file(
+  input: meson.project_source_root() / 'systemd' / 'relief-gateway.service.in',
+  output: 'relief-gateway.service',
+  configuration: {'sbindir': get_option('prefix') / get_option('sbindir'), 'docdir': doc_dir},
+  install_dir: get_option('prefix') / 'lib' / 'systemd' / 'system',
+)
