@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import costs
+import gateway_costs
 import report
 from daemons import DAEMONS
 from harness.agent import GuestLost
@@ -25,8 +26,10 @@ GUEST_COSTS = {
     "reactions": (costs.REACTION_HOST, costs.measure_reactions_msec),
     "tools": (costs.REACTION_HOST, costs.measure_tools),
     "probes": (costs.PROBE_HOST, costs.measure_probe_work),
+    "overload": (gateway_costs.SHOP_HOST, gateway_costs.measure_overload),
 }
-COSTS = [*GUEST_COSTS, "scaling"]
+HOST_COSTS = {"scaling": count_instructions, "scrapes": gateway_costs.measure_scrapes}
+COSTS = [*GUEST_COSTS, *HOST_COSTS]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -60,8 +63,8 @@ def measure_costs(runner: Runner, names: list[str]) -> None:
         if name in GUEST_COSTS:
             runner.results.add_cost(name, runner.in_guest(f"Costs: {name}", *GUEST_COSTS[name]))
         else:
-            with progress("Counting instructions"):
-                runner.results.add_cost(name, count_instructions())
+            with progress(f"Costs: {name}"):
+                runner.results.add_cost(name, HOST_COSTS[name]())
 
 
 def measure(runner: Runner, arguments: argparse.Namespace) -> None:
@@ -88,9 +91,9 @@ def show(results: Results, arguments: argparse.Namespace) -> None:
     if arguments.costs is not None:
         print(report.target_table(results))
         return
-    seed = (arguments.seed or TUNING_SEED) if arguments.quick else HEAT_SEED
+    seeds = [arguments.seed or TUNING_SEED] if arguments.quick else [HEAT_SEED, *FINAL_SEEDS]
     if arguments.quick:
-        print(report.detail_table(results, [seed]))
+        print(report.detail_table(results, seeds))
     else:
         tables = (
             report.heat_table(results),
@@ -98,10 +101,10 @@ def show(results: Results, arguments: argparse.Namespace) -> None:
             report.target_table(results),
         )
         print(*tables, sep="\n\n")
-    plot = results.path.with_name(f"health-{seed}.png")
-    plot.parent.mkdir(parents=True, exist_ok=True)
-    report.plot_health(results, seed, plot)
-    print(f"\nFigures: {results.path}\nPlot: {plot}", file=sys.stderr)
+    results.path.parent.mkdir(parents=True, exist_ok=True)
+    for seed in seeds:
+        report.plot_health(results, seed, results.path.with_name(f"health-{seed}.png"))
+    print(f"\nFigures: {results.path}\nPlots: {results.path.with_name('health-SEED.png')}", file=sys.stderr)
 
 
 def main() -> None:

@@ -173,8 +173,7 @@ def measure_probe_work(guest: Guest) -> dict[str, dict[str, list[float]]]:
             job = guest.start_unit("job.service", command.split(), properties=properties)
             rates = figures[name] = {"with": [], "without": []}
             for state in list(rates) * PROBE_ROUNDS:
-                # The emulated kernel has hung when code was patched while both CPUs ran it.
-                job.write("cgroup.freeze", "1")
+                job.write("cgroup.freeze", "1")  # or the start would take long
                 if state == "with":
                     reliefd.start(PROBES_ONLY)
                     if not reliefd.status()["probes"]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from costs import CGROUP_COUNTS, REACTION_CGROUPS
 from daemons import PEERS
+from gateway_costs import SCRAPE_WORKLOADS
 from harness.incidents import INCIDENTS
 from limits import SWEEPS
 from play import Run
@@ -141,6 +142,26 @@ def _judge_tools(tools: dict[str, list[float]]) -> Iterator[Verdict]:
     )
 
 
+def _judge_gateway(results: Results) -> Iterator[Verdict]:
+    if scrapes := results.cost("scrapes"):
+        times, (peak_kib,) = scrapes["scrape_msec"], scrapes["peak_kib"]
+        yield Verdict(
+            f"A scrape of {SCRAPE_WORKLOADS} workloads, on the host: under 50 ms",
+            f"median {statistics.median(times):.0f} ms, worst of {len(times)} {max(times):.0f} ms",
+            max(times) < 50,
+        )
+        yield Verdict(
+            "The gateway, resident: under 20 MiB", f"{peak_kib / 1024:.1f} MiB", peak_kib < 20 * 1024
+        )
+    if overload := results.cost("overload"):
+        shed, plain = (sorted(overload[state]) for state in ("with", "without"))
+        yield Verdict(
+            "Overload behind HAProxy: more requests on time with `shed`",
+            f"{shed[0]:.0f}% to {shed[-1]:.0f}%, against {plain[0]:.0f}% to {plain[-1]:.0f}%",
+            shed[0] > plain[-1],
+        )
+
+
 def probe_cost_percent(rates: dict[str, list[float]]) -> tuple[float, float]:
     """The cost, and the noise: twice the standard error of that difference."""
     base = statistics.mean(rates["without"])
@@ -163,6 +184,7 @@ def judge(results: Results) -> Iterator[Verdict]:
         yield from _judge_idle(idle)
     if tools := results.cost("tools"):
         yield from _judge_tools(tools)
+    yield from _judge_gateway(results)
     for name, rates in (results.cost("probes") or {}).items():
         cost, noise = probe_cost_percent(rates)
         yield Verdict(
