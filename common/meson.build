@@ -16,6 +16,7 @@ libbase = static_library(
   'base/file.c',
   'base/limitation.c',
   'base/log.c',
+  'base/nvme.c',
   'base/names.c',
   'base/process.c',
   'base/text.c',

@@ -10,6 +10,7 @@
 #include "common/base/cleanup.h"
 #include "common/base/file.h"
 #include "common/base/limitation.h"
+#include "common/base/nvme.h"
 
 #define SECTOR_BYTES 512
 
@@ -53,8 +54,8 @@ static int add_disk(const char *line, void *userdata) {
         Host *host = userdata;
         Disk disk = parse_diskstats(line);
 
-        disk.family = disk.use.device;
-        if (disk.use.device != 0 && disk.use.operations > 0 &&
+        disk.family = disk.use.device = nvme_namespace_of_path(AT_FDCWD, line) ?: disk.use.device;
+        if (disk.use.device != 0 && disk.use.operations > 0 && !find_disk(host, disk.use.device) &&
             strncmp(text_skip_words(line, 2), "zram", 4) != 0 && !is_partition(disk.use.device))
                 host->disks[host->n_disks++] = disk;
         if (host->n_disks < HOST_DISKS_MAX)
@@ -105,6 +106,7 @@ static void join_slaves(Host *host, Device device) {
 typedef struct Update {
         Host *host;
         uint64_t topology;
+        bool has_paths[HOST_DISKS_MAX];
 } Update;
 
 static int update_disk(const char *line, void *userdata) {
@@ -113,14 +115,27 @@ static int update_disk(const char *line, void *userdata) {
         /* Loop devices that were never used come by the dozen. */
         if (strncmp(text_skip_words(line, 3), "0 0 0 0 0 ", strlen("0 0 0 0 0 ")) == 0)
                 return 0;
-        Disk now = parse_diskstats(line), *known = find_disk(update->host, now.use.device);
+        Disk now = parse_diskstats(line);
+        Device namespace = nvme_namespace_of_path(AT_FDCWD, line);
 
+        now.use.device = namespace ?: now.use.device;
         if (now.use.operations > 0)
                 update->topology = update->topology * 1000003 + now.use.device;
-        if (known) {
+        Disk *known = find_disk(update->host, now.use.device);
+        if (!known)
+                return 0;
+
+        /* Only from Linux 6.2 on has a namespace figures of its own, so its paths are added up instead. */
+        bool *has_paths = &update->has_paths[known - update->host->disks];
+        if (!*has_paths) {
                 known->use = now.use;
                 known->busy_usec = now.busy_usec;
+        } else if (namespace) {
+                known->use.operations += now.use.operations;
+                known->use.bytes += now.use.bytes;
+                known->busy_usec += now.busy_usec;
         }
+        *has_paths = *has_paths || namespace;
         return 0;
 }
 
@@ -133,6 +148,7 @@ void disks_sample(Host *host, uint64_t *topology) {
         *topology = update.topology;
         host->n_disks = 0;
         file_each_line(AT_FDCWD, "/proc/diskstats", add_disk, host);
+        file_each_line(AT_FDCWD, "/proc/diskstats", update_disk, &(Update){ .host = host });
         for (unsigned i = 0; i < host->n_disks; i++)
                 join_slaves(host, host->disks[i].use.device);
 }

@@ -5,7 +5,7 @@ These troubles last, so most tests show the trouble and then start reliefd in th
 
 import pytest
 
-from harness.guest import SLOW_DISK, SPARE_DISK
+from harness.guest import ROOT_DISK, SLOW_DISK, SPARE_DISK
 from harness.outcomes import ENDING_ACTIONS, assert_no_action, assert_only_culprit_touched, stay_quiet
 from harness.web import Web
 
@@ -170,4 +170,23 @@ def test_stacked_disk_is_seen_as_one(guest, reliefd):
     reliefd.start()
 
     assert_throttle_cures(reliefd, web, job, "io")
+    assert_only_culprit_touched(reliefd, job, web.unit)
+
+
+@pytest.mark.slow
+@pytest.mark.portable
+def test_multipath_nvme_disk_is_seen_as_its_namespace(guest, reliefd):
+    assert "nvme0c0n1" in guest.run("ls /sys/block").stdout
+    guest.reusable = False
+    guest.run("dd if=/dev/zero of=/var/web.data bs=1M count=140 oflag=direct")
+    guest.run("cat /usr/sbin/reliefd > /dev/null")  # the disk is about to be full
+    web = Web(guest, ["--pages", "4", "--file", "/var/web.data"], {"MemoryMax": "125M"})
+    with guest.slow_root_disk():
+        job = guest.start_unit("job.service", ["flood", "--file", ROOT_DISK], "batch.slice")
+        web.wait_bad(3)
+
+        reliefd.start()
+
+        assert_throttle_cures(reliefd, web, job, "io")
+        assert job.read("io.max").split()[0] == guest.run("cat /sys/block/nvme0n1/dev").stdout.strip()
     assert_only_culprit_touched(reliefd, job, web.unit)

@@ -13,6 +13,7 @@ from .unit import Unit
 
 T = TypeVar("T")
 
+ROOT_DISK = "/dev/nvme0n1"  # fast, and reached through a hidden multipath device
 SLOW_DISK = "/dev/vda"  # mounted on /slow; /slow/scratch is emptied between tests
 SPARE_DISK = "/dev/vdb"  # as slow, and blank at boot
 
@@ -144,6 +145,14 @@ class Guest:
             yield
         finally:
             self._machine.set_disks_slow(True)
+
+    @contextmanager
+    def slow_root_disk(self) -> Iterator[None]:
+        self._machine.set_disks_slow(True, ("root",))
+        try:
+            yield
+        finally:
+            self._machine.set_disks_slow(False, ("root",))
 
     def reset(self) -> None:
         """Returns the guest to its state after boot, or raises."""

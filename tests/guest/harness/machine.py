@@ -108,11 +108,11 @@ class Machine:
     def open_monitor(self) -> None:
         self._ask_monitor("qmp_capabilities")
 
-    def set_disks_slow(self, slow: bool) -> None:
+    def set_disks_slow(self, slow: bool, names: tuple[str, ...] = ("slow", "spare")) -> None:
         limits = dict.fromkeys(("bps", "bps_rd", "bps_wr", "iops", "iops_rd", "iops_wr"), 0)
         if slow:
             limits |= {"bps": SLOW_DISK_BYTES_PER_SECOND, "iops": SLOW_DISK_IOPS}
-        for name in ("slow", "spare"):
+        for name in names:
             self._ask_monitor("block_set_io_throttle", device=name, **limits)
 
     def stop(self) -> None:

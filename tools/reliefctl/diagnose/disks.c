@@ -3,6 +3,7 @@
 #include <mntent.h>
 #include <sys/statvfs.h>
 
+#include "common/base/nvme.h"
 #include "tools/reliefctl/diagnose/triage.h"
 
 #define FULL_SHARE 0.95
@@ -96,7 +97,8 @@ static void check_disk(Triage *triage, const char *line) {
                       F_OK, 0) == 0)
                 return;
 
-        Culprit culprit = busiest_user(triage, device, &(Work){ operations, bytes });
+        Culprit culprit = busiest_user(triage, nvme_namespace_of_path(triage->after->root_fd, line) ?: device,
+                                       &(Work){ operations, bytes });
         const SeenCgroup *user = survey_find_cgroup(triage->after, culprit.cgroup);
         bool is_effect =
                 triage->is_thrashing && user && cgroup_rate(triage, user, TOTAL_INTAKE_BYTES) >= bytes / 4;

@@ -13,6 +13,7 @@
 #include "actions/executor.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
+#include "daemon/policy/step.h"
 #include "daemon/sense/disks.h"
 #include "tools/reliefctl/doctor/doctor.h"
 
@@ -70,13 +71,19 @@ static Result require(Result result, bool condition, const char *complaint) {
                        : result_with_detail(OUTCOME_FAILED, "%s", complaint);
 }
 
+static const char *complaint_in(const Result *result) {
+        if (result->outcome == OUTCOME_GONE)
+                return "the kernel does not know the target";
+        return result->error ? strerror(abs(result->error)) : reason_clauses[outcome_reason(result->outcome)];
+}
+
 static void conclude(Trial *trial, const char *check, Result result, const char *success, const char *fix) {
         if (result.outcome == OUTCOME_DONE)
                 note(trial->checks, check, GRADE_OK, success, NULL);
         else
                 note(trial->checks, check, GRADE_FAILED,
                      FORMAT("It does not work: %s.",
-                            result.detail[0] ? ESCAPED(result.detail) : strerror(abs(result.error))),
+                            result.detail[0] ? ESCAPED(result.detail) : complaint_in(&result)),
                      fix);
 }
 
