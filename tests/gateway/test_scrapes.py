@@ -1,4 +1,4 @@
-"""The metrics server's text and limits. tests/guest/test_metrics.py has Prometheus scrape the real figures."""
+"""The metrics server's text and limits. In tests/guest/test_metrics.py, Prometheus scrapes real figures."""
 
 import socket
 import subprocess

@@ -1,4 +1,4 @@
-"""reliefd with its gateway, and without it. The servers here are the test's own; the other files have the real ones."""
+"""reliefd with its gateway, and without it. The servers are stand-ins; other files have the real ones."""
 
 import json
 import time
@@ -100,7 +100,8 @@ def test_webhook_is_told_from_the_sandbox(guest, reliefd, reliefctl):
     assert (
         "s3cret"
         not in guest.run(
-            "cat /var/lib/reliefd/incidents/*.frames | grep -o 'url = [^ ]*'; journalctl -o export -u 'relief*'"
+            "cat /var/lib/reliefd/incidents/*.frames | grep -o 'url = [^ ]*'; "
+            "journalctl -o export -u 'relief*'"
         ).stdout
     )
 

@@ -106,7 +106,7 @@ Response http_exchange(const Request *request) {
         char content_type[80];
 
         if (!curl)
-                return response;
+                return response; // NOLINT(clang-analyzer-unix.Malloc): it does not know the cleanup attribute
         reception->request = request;
         reception->curl = curl;
         set_options(curl, request, reception);

@@ -17,10 +17,10 @@
 typedef struct Agent {
         char *address; /* NULL: a free entry */
         sd_event_source *source;
-        Answer state;
-        Grievance grievance;
-        unsigned weight_percent;
         uint64_t lowered_usec; /* when it last said less than 100% */
+        Answer state;
+        unsigned weight_percent;
+        Grievance grievance;
         bool is_wanted;
 } Agent;
 

@@ -2,6 +2,7 @@
 #include "tools/gateway/tcp.h"
 
 #include <netdb.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "common/base/log.h"
@@ -11,12 +12,14 @@
 int tcp_listen(const char *address, Answer *ret_answer) {
         const char *colon = strrchr(address, ':');
         bool is_bracketed = address[0] == '[';
-        _cleanup_free_ char *host =
-                colon ? strndup(address + is_bracketed, colon - address - (is_bracketed ? 2 : 0)) : NULL;
+        char host[NI_MAXHOST];
         struct addrinfo *found;
+
+        snprintf(host, sizeof(host), "%.*s", colon ? (int)(colon - address) - 2 * is_bracketed : 0,
+                 address + is_bracketed);
         int error =
-                host ? getaddrinfo(host, colon + 1, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &found)
-                     : EAI_NONAME;
+                colon ? getaddrinfo(host, colon + 1, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &found)
+                      : EAI_NONAME;
 
         if (error != 0) {
                 *ret_answer = answer_of("failed", "%s: %s", address, gai_strerror(error));

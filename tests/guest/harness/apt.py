@@ -1,4 +1,4 @@
-"""Downloads Debian's packages from the host's apt sources, with a state of its own in which nothing is installed."""
+"""Downloads Debian's packages from the host's apt sources, as if nothing were installed."""
 
 import platform
 from pathlib import Path

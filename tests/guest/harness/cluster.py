@@ -109,10 +109,11 @@ class Cluster:
 
     def start_pod(self, name: str, labels: dict[str, str] | None = None, **spec: object) -> str:
         """In the namespace shop, and running, as a kubelet would report it. Returns its UID."""
-        containers = [{"name": "app", "image": "none"}]
+        spec.setdefault("nodeName", NODE)
+        spec.setdefault("containers", [{"name": "app", "image": "none"}])
         pod = {
             "metadata": {"name": name, "labels": labels or {}},
-            "spec": {"nodeName": NODE, "containers": containers, **spec},
+            "spec": spec,
         }
         uid = self.call("POST", "/api/v1/namespaces/shop/pods", pod)["metadata"]["uid"]
         status = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
@@ -144,7 +145,7 @@ def running_cluster(folder: Path) -> Iterator[Cluster]:
         running([cluster.programs / "etcd", *etcd.split()], folder / "etcd.log"),
         running([cluster.programs / "kube-apiserver", *apiserver.split()], folder / "apiserver.log"),
     ):
-        ready = [cluster.programs / "kubectl", f"--server={cluster.url}", f"--token={ADMIN_TOKEN}"]
+        ready = [f"{cluster.programs}/kubectl", f"--server={cluster.url}", f"--token={ADMIN_TOKEN}"]
         ready += [
             f"--certificate-authority={cluster.certificate}",
             "--kubeconfig=/dev/null",

@@ -29,7 +29,8 @@ def make_root(guest: Guest, folder: str, programs: Sequence[str]) -> None:
     """A root file system with these programs and their libraries."""
     files = " ".join(programs)
     guest.run(
-        f"mkdir -p {folder} && cp --parents --dereference {files} $(ldd {files} | grep -o '/[^ :]* ' | sort -u) {folder}",
+        f"mkdir -p {folder} && "
+        f"cp --parents --dereference {files} $(ldd {files} | grep -o '/[^ :]* ' | sort -u) {folder}",
         timeout=RUNTIME_TIMEOUT_SECONDS,
     )
 
@@ -62,7 +63,7 @@ def run_container(guest: Guest, command: str) -> Unit:
 def podman_equivalent(
     pod: Any, container: Any, root: str, folders: dict[str, str], environment: dict[str, str]
 ) -> str:
-    """Gives a container what a kubelet would give it. `folders` stand for the volumes that are not the host's."""
+    """Gives a container what a kubelet would. `folders` stand for the volumes that are not the host's."""
     security = container["securityContext"]
     volumes = {
         volume["name"]: volume.get("hostPath", {}).get("path") or folders[volume["name"]]

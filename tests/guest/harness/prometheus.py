@@ -36,6 +36,6 @@ def running_prometheus(folder: Path, config: str) -> Iterator[Prometheus]:
     prometheus = Prometheus()
     (folder / "prometheus.yml").write_text(config)
     options = [f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/data"]
-    argv = [prometheus_program("prometheus"), *options, f"--web.listen-address={prometheus.address}"]
+    argv = [str(prometheus_program("prometheus")), *options, f"--web.listen-address={prometheus.address}"]
     with running(argv, folder / "prometheus.log"):
         yield prometheus

@@ -1,4 +1,4 @@
-"""The overload incident: two backends behind HAProxy, each on a slow disk of its own, as in docs/haproxy.md."""
+"""The overload incident of docs/haproxy.md: two backends behind HAProxy, each on a slow disk of its own."""
 
 from .examples import examples
 from .guest import SPARE_DISK, Guest

@@ -49,7 +49,8 @@ class Link:
         self._connection.sendall(json.dumps(message).encode() + b"\n")
 
     def configure(self, **settings: object) -> None:
-        self.send(type="settings", version=1, **{"actions": {}, **settings})
+        settings.setdefault("actions", {})
+        self.send(type="settings", version=1, **settings)
 
     def hold(self, actions: dict[str, int]) -> None:
         self.send(type="holds", actions=actions)
