@@ -17,26 +17,32 @@ void guard_set_config(Guard *guard, const Config *config) {
         pthread_mutex_unlock(&guard->mutex);
 }
 
-static int check_cgroup(int dir_fd, const char *path, void *userdata) {
-        Guard *guard = userdata;
-        Identity identity;
-        bool is_known = guard->identify && guard->identify(guard->userdata, path, &identity);
-
-        pthread_mutex_lock(&guard->mutex);
-        bool is_never =
-                membership_of(guard->config, path, is_known ? &identity : NULL).groups & BIT(GROUP_NEVER);
-        pthread_mutex_unlock(&guard->mutex);
-        return is_never || cgroup_is_omitted(dir_fd) ? ERROR_REFUSED : 0;
+/* Returns `room`, filled in, or NULL. */
+static const Identity *identify(const Guard *guard, const char *path, Identity *room) {
+        return guard->identify && guard->identify(guard->userdata, path, room) ? room : NULL;
 }
 
-static bool ancestor_is_omitted(const Cgroupfs *fs, const char *path) {
+static int check_cgroup(int dir_fd, const char *path, void *userdata) {
+        Guard *guard = userdata;
+        Identity room;
+        const Identity *identity = identify(guard, path, &room);
+        size_t tenant_length = cgroup_tenant_length(guard->fs, path);
+
+        pthread_mutex_lock(&guard->mutex);
+        bool is_never = membership_of(guard->config, path, identity, tenant_length).groups & BIT(GROUP_NEVER);
+        pthread_mutex_unlock(&guard->mutex);
+        return is_never || cgroup_is_omitted(dir_fd, path, identity) ? ERROR_REFUSED : 0;
+}
+
+static bool ancestor_is_omitted(const Guard *guard, const char *path) {
         char ancestor[CGROUP_PATH_MAX];
+        Identity room;
 
         memcpy(ancestor, path, strlen(path) + 1);
         for (char *slash; (slash = strrchr(ancestor, '/')) > ancestor;) {
                 *slash = '\0';
-                _cleanup_close_ int fd = cgroup_open(fs, ancestor);
-                if (fd >= 0 && cgroup_is_omitted(fd))
+                _cleanup_close_ int fd = cgroup_open(guard->fs, ancestor);
+                if (fd >= 0 && cgroup_is_omitted(fd, ancestor, identify(guard, ancestor, &room)))
                         return true;
         }
         return false;
@@ -54,7 +60,7 @@ int guard_open(Guard *guard, const CgroupRef *cgroup) {
         if (fd < 0)
                 return fd;
         if (strcmp(cgroup->path, "/") == 0 || holds_process(cgroup->path, 1) ||
-            holds_process(cgroup->path, getpid()) || ancestor_is_omitted(guard->fs, cgroup->path))
+            holds_process(cgroup->path, getpid()) || ancestor_is_omitted(guard, cgroup->path))
                 return ERROR_REFUSED;
         int r = cgroup_each_in_subtree(fd, cgroup->path, check_cgroup, guard);
         return r < 0 ? r : take_fd(&fd);

@@ -153,12 +153,27 @@ int cgroup_read_event(int dir_fd, const char *key) {
         return r < 0 ? r : text_number_after(text, key) != 0;
 }
 
-bool cgroup_is_omitted(int dir_fd) {
+bool cgroup_is_omitted(int dir_fd, const char *path, const Identity *identity) {
         struct stat info;
         char value[8] = "";
 
+        if (identity && identity->container_length > 0 && strlen(path) > identity->container_length)
+                return false;
         return fgetxattr(dir_fd, "user.oomd_omit", value, sizeof(value)) >= 0 && value[0] != '0' &&
                fstat(dir_fd, &info) == 0 && info.st_uid == 0;
+}
+
+size_t cgroup_tenant_length(const Cgroupfs *fs, const char *path) {
+        char ancestor[CGROUP_PATH_MAX];
+        struct stat info;
+
+        for (const char *slash = path; path[0] && (slash = strchr(slash + 1, '/'));) {
+                snprintf(ancestor, sizeof(ancestor), "%.*s", (int)(slash - path - 1), path + 1);
+                if (fstatat(fs->fd, ancestor, &info, 0) == 0 &&
+                    (info.st_uid != 0 || (info.st_mode & (S_IWGRP | S_IWOTH))))
+                        return slash - path;
+        }
+        return 0;
 }
 
 static int enable_from_root(const Cgroupfs *fs, const char *path, const char *controller) {

@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "common/model/identity.h"
+
 typedef struct Cgroupfs {
         int fd;
         const char *mount;
@@ -40,8 +42,12 @@ int cgroup_each_process(int dir_fd, ProcessVisitor visit, void *userdata); /* of
 /* A flag of cgroup.events, such as "populated " or "frozen ". */
 int cgroup_read_event(int dir_fd, const char *key);
 
-/* user.oomd_omit, which counts only on a cgroup that root owns: a workload cannot exempt itself. */
-bool cgroup_is_omitted(int dir_fd);
+/* user.oomd_omit. It counts only on a cgroup that root owns, and not within a container, whose root could set
+ * it: a workload cannot exempt itself. */
+bool cgroup_is_omitted(int dir_fd, const char *path, const Identity *identity);
+
+/* The length of the path of the outermost ancestor that others than root may write to; 0 if there is none. */
+size_t cgroup_tenant_length(const Cgroupfs *fs, const char *path);
 
 /* Enables the controller in every ancestor of `path`, from the root down. */
 int cgroup_enable_controller(const Cgroupfs *fs, const char *path, const char *controller);

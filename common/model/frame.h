@@ -94,7 +94,9 @@ typedef struct Cgroup {
         bool swap_forbidden;
         bool populated; /* as of sized_usec */
         uint8_t traits;
-        uint64_t born_usec; /* 0: it was there before reliefd */
+        uint16_t tenant_length; /* of the path of the outermost ancestor in which others than root can make
+                                   cgroups */
+        uint64_t born_usec;     /* 0: it was there before reliefd */
         Membership membership;
         Standing standing;
 
@@ -105,6 +107,10 @@ typedef struct Cgroup {
         DiskUse disks[CGROUP_DISKS_MAX];
         uint64_t cpu_mask; /* CPU numbers modulo 64; 0: unknown */
 } Cgroup;
+
+static inline Membership cgroup_membership(const Cgroup *cgroup, const Config *config) {
+        return membership_of(config, cgroup->path, cgroup->identity, cgroup->tenant_length);
+}
 
 typedef struct Host {
         uint64_t ram_bytes;

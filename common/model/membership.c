@@ -14,7 +14,13 @@ typedef enum Match {
 typedef struct Subject {
         const char *path;
         const Identity *identity;
+        size_t vouched_length; /* past this, a name counts only for a pattern that is anchored */
 } Subject;
+
+static bool matches_within(const Pattern *pattern, Subject subject, const char *path, size_t length) {
+        return (length <= subject.vouched_length || pattern_is_anchored(pattern)) &&
+               pattern_matches(pattern, path);
+}
 
 /* The length of the path of the innermost match, be it the cgroup or an ancestor; 0 if there is none. */
 static size_t innermost_match(const Pattern *pattern, Subject subject) {
@@ -23,15 +29,15 @@ static size_t innermost_match(const Pattern *pattern, Subject subject) {
 
         if (pattern->kind == PATTERN_POD || pattern->kind == PATTERN_CONTAINER)
                 return pattern_named_length(pattern, subject.identity);
-        if (pattern_matches(pattern, path))
-                return strlen(path);
         size_t length = strnlen(path, sizeof(ancestor) - 1);
+        if (matches_within(pattern, subject, path, length))
+                return length;
         memcpy(ancestor, path, length);
         while (length-- > 1) {
                 if (ancestor[length] != '/')
                         continue;
                 ancestor[length] = '\0';
-                if (pattern_matches(pattern, ancestor))
+                if (matches_within(pattern, subject, ancestor, length))
                         return length;
         }
         return 0;
@@ -67,6 +73,25 @@ static Match match_any(const Config *config, PatternRange range, Subject subject
         return best;
 }
 
+static Subject any_name(Subject subject) {
+        subject.vouched_length = SIZE_MAX;
+        return subject;
+}
+
+static Match match_group(const Config *config, unsigned g, Subject subject) {
+        const Group *group = &config->groups[g];
+        Match by_label = match_at(labelled_length(config, g, subject.identity), subject);
+        Match match = match_any(config, group->cgroups, subject);
+
+        match = by_label > match ? by_label : match;
+        return match && match_any(config, group->exclude, any_name(subject)) ? MATCH_NONE : match;
+}
+
+/* Anyone may volunteer for a group, but not for one that would shield them. */
+static bool group_shields(const Config *config, unsigned g) {
+        return g == GROUP_NEVER || g == GROUP_PROTECTED || config->groups[g].allowed_actions != UINT64_MAX;
+}
+
 static Match match_selector(const Config *config, Selector selector, const Match groups[], Subject subject) {
         switch (selector.kind) {
         case SELECTOR_GROUP:
@@ -85,7 +110,7 @@ static bool names_protected(const Config *config, Selector selector, Subject sub
 
         const Pattern *pattern = &config->patterns[selector.index];
         PatternRange range = config->groups[GROUP_PROTECTED].cgroups;
-        size_t named_length = innermost_match(pattern, subject);
+        size_t named_length = innermost_match(pattern, any_name(subject));
         bool is_name = pattern_is_literal(pattern);
         if (labelled_length(config, GROUP_PROTECTED, subject.identity) > named_length)
                 return false;
@@ -105,7 +130,7 @@ static void offer(Membership *membership, const Config *config, unsigned r, cons
 
         for (unsigned i = 0; i < rule->n_targets; i++) {
                 Selector selector = rule->targets[i];
-                Match match = match_selector(config, selector, groups, subject);
+                Match match = match_selector(config, selector, groups, any_name(subject));
 
                 if (!match || (groups[GROUP_PROTECTED] && !names_protected(config, selector, subject)))
                         continue;
@@ -140,23 +165,31 @@ static bool awaits_shielding_name(const Config *config, const Identity *identity
         return false;
 }
 
-Membership membership_of(const Config *config, const char *path, const Identity *identity) {
-        Subject subject = { path, identity };
+static Subject subject_of(const char *path, const Identity *identity, size_t tenant_length) {
+        size_t container_length = identity ? identity->container_length : 0;
+
+        return (Subject){ path, identity, min_u64(tenant_length ?: SIZE_MAX, container_length ?: SIZE_MAX) };
+}
+
+/* A stall there leads to steps against others, so nobody may volunteer for this either. */
+static bool is_watched(const Config *config, Selector selector, const Match groups[], Subject subject) {
+        return match_selector(config, selector, groups, subject) == MATCH_SELF &&
+               (selector.kind != SELECTOR_GROUP || group_shields(config, selector.index) ||
+                match_group(config, selector.index, subject) == MATCH_SELF);
+}
+
+Membership membership_of(const Config *config, const char *path, const Identity *identity,
+                         size_t tenant_length) {
+        Subject subject = subject_of(path, identity, tenant_length);
         bool is_shielded = awaits_shielding_name(config, identity);
         Membership membership = { .allowed_actions = UINT64_MAX };
         Match groups[GROUPS_MAX] = { 0 };
 
         for (unsigned g = 0; g < config->n_groups; g++) {
-                const Group *group = &config->groups[g];
-                Match by_label = match_at(labelled_length(config, g, identity), subject);
-
-                groups[g] = match_any(config, group->cgroups, subject);
-                groups[g] = by_label > groups[g] ? by_label : groups[g];
-                if (groups[g] && match_any(config, group->exclude, subject))
-                        groups[g] = MATCH_NONE;
+                groups[g] = match_group(config, g, group_shields(config, g) ? subject : any_name(subject));
                 if (groups[g]) {
                         membership.groups |= BIT(g);
-                        membership.allowed_actions &= group->allowed_actions;
+                        membership.allowed_actions &= config->groups[g].allowed_actions;
                 }
         }
 
@@ -166,12 +199,32 @@ Membership membership_of(const Config *config, const char *path, const Identity 
                 if (rule->mode == MODE_OFF)
                         continue;
                 for (unsigned i = 0; i < rule->n_watch; i++)
-                        if (match_selector(config, rule->watch[i], groups, subject) == MATCH_SELF)
+                        if (is_watched(config, rule->watch[i], groups, subject))
                                 membership.watched_by |= BIT(r);
                 if (!groups[GROUP_NEVER] && !is_shielded)
                         offer(&membership, config, r, groups, subject);
         }
         return membership;
+}
+
+static bool pattern_grants(const Config *config, unsigned index) {
+        for (unsigned g = 0; g < config->n_groups; g++)
+                if (is_in_range(config->groups[g].cgroups, index))
+                        return group_shields(config, g);
+        for (const Rule *rule = config->rules; rule < config->rules + config->n_rules; rule++)
+                for (unsigned i = 0; i < rule->n_watch; i++)
+                        if (rule->watch[i].kind == SELECTOR_PATTERN && rule->watch[i].index == index)
+                                return true;
+        return false;
+}
+
+bool pattern_applies(const Config *config, const Pattern *pattern, const char *path, const Identity *identity,
+                     size_t tenant_length) {
+        Subject subject = subject_of(path, identity, tenant_length);
+
+        return pattern_named_length(pattern, identity) > 0 ||
+               (pattern_matches(pattern, path) && (matches_within(pattern, subject, path, strlen(path)) ||
+                                                   !pattern_grants(config, pattern - config->patterns)));
 }
 
 bool path_is_within(const char *path, const char *ancestor) {

@@ -15,8 +15,14 @@ typedef struct Membership {
         uint8_t rank[RULES_MAX]; /* which entry of the rule's "targets" offers it */
 } Membership;
 
-/* The identity is NULL outside pods and containers. Never allocates. */
-Membership membership_of(const Config *config, const char *path, const Identity *identity);
+/* The identity is NULL outside pods and containers. Below a container, and past `tenant_length` bytes of the
+ * path unless that is 0, the names are not root's choice. Never allocates. */
+Membership membership_of(const Config *config, const char *path, const Identity *identity,
+                         size_t tenant_length);
+
+/* Whether the pattern, where it stands in the configuration, matches this very cgroup. */
+bool pattern_applies(const Config *config, const Pattern *pattern, const char *path, const Identity *identity,
+                     size_t tenant_length);
 
 /* Whether `path` is `ancestor` or lies below it. */
 bool path_is_within(const char *path, const char *ancestor);

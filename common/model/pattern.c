@@ -97,8 +97,17 @@ static bool glob_matches(const char *glob, const char *end, const char *subject)
         return progress.first <= progress.length && progress.reached[progress.length];
 }
 
+static const char *below_mount(const char *glob) {
+        if (strncmp(glob, CGROUP_MOUNT, strlen(CGROUP_MOUNT)) == 0)
+                glob += strlen(CGROUP_MOUNT);
+        return glob + strspn(glob, "/");
+}
+
+bool pattern_is_anchored(const Pattern *pattern) {
+        return pattern->kind != PATTERN_UNIT && strncmp(below_mount(pattern->text), "**", 2) != 0;
+}
+
 bool pattern_matches(const Pattern *pattern, const char *path) {
-        const char *glob = pattern->text;
         const char *subject = pattern->kind == PATTERN_UNIT ? strrchr(path, '/') : path;
 
         if (pattern->kind == PATTERN_POD || pattern->kind == PATTERN_CONTAINER)
@@ -106,9 +115,7 @@ bool pattern_matches(const Pattern *pattern, const char *path) {
         if (!subject || *subject != '/')
                 return false;
 
-        if (strncmp(glob, CGROUP_MOUNT, strlen(CGROUP_MOUNT)) == 0)
-                glob += strlen(CGROUP_MOUNT);
-        glob += strspn(glob, "/");
+        const char *glob = below_mount(pattern->text);
         const char *end = glob + strlen(glob);
         while (end > glob && end[-1] == '/')
                 end--;

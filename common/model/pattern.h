@@ -10,5 +10,8 @@ bool pattern_matches(const Pattern *pattern, const char *path);
 /* For a pod: or container: pattern, the length of the path of the cgroup that it names; otherwise 0. */
 size_t pattern_named_length(const Pattern *pattern, const Identity *identity);
 
+/* Whether it is a path that starts at the top of the tree, and so says where it applies. */
+bool pattern_is_anchored(const Pattern *pattern);
+
 /* Whether it has no wildcard. */
 bool pattern_is_literal(const Pattern *pattern);

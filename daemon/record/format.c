@@ -145,9 +145,10 @@ TABLE(disk, STRUCT(Disk, use, disk_use), VALUE(Disk, family), VALUE(Disk, busy_u
 TABLE(cgroup, VALUE(Cgroup, id), DERIVED(Cgroup, path), DERIVED(Cgroup, identity),
       SLOT_OR_NONE(Cgroup, parent), VALUE(Cgroup, gone), VALUE(Cgroup, has_memory_controller),
       VALUE(Cgroup, has_io_limit), VALUE(Cgroup, swap_forbidden), VALUE(Cgroup, populated),
-      VALUE(Cgroup, traits), VALUE(Cgroup, born_usec), DERIVED(Cgroup, membership), DERIVED(Cgroup, standing),
-      VALUE(Cgroup, sized_usec), STRUCT(Cgroup, memory, memory), VALUE(Cgroup, counted_usec),
-      VALUES(Cgroup, counters), STRUCTS(Cgroup, disks, disk_use), VALUE(Cgroup, cpu_mask));
+      VALUE(Cgroup, traits), BELOW(Cgroup, tenant_length, CGROUP_PATH_MAX), VALUE(Cgroup, born_usec),
+      DERIVED(Cgroup, membership), DERIVED(Cgroup, standing), VALUE(Cgroup, sized_usec),
+      STRUCT(Cgroup, memory, memory), VALUE(Cgroup, counted_usec), VALUES(Cgroup, counters),
+      STRUCTS(Cgroup, disks, disk_use), VALUE(Cgroup, cpu_mask));
 TABLE(saved_cgroup, STRUCT(SavedCgroup, cgroup, cgroup), TEXT(SavedCgroup, path));
 TABLE(identity, VALUE(Identity, revision), BELOW(Identity, pod_length, CGROUP_PATH_MAX),
       BELOW(Identity, container_length, CGROUP_PATH_MAX), VALUE(Identity, awaits_pod_name),

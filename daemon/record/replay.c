@@ -88,8 +88,7 @@ static bool has_same_triggers(const Run *run, const Rule *old, const Rule *rule,
                         return false;
         FOREACH_CGROUP(slot, scene->cgroups, scene->frame.n_slots)
                 if ((scene->cgroups[slot].membership.watched_by & BIT(index)) &&
-                    !(membership_of(recorded, scene->cgroups[slot].path, scene->cgroups[slot].identity)
-                              .watched_by &
+                    !(cgroup_membership(&scene->cgroups[slot], recorded).watched_by &
                       BIT(old - recorded->rules)))
                         return false;
         return true;

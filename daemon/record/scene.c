@@ -195,8 +195,7 @@ void scene_apply_config(Scene *scene, const Config *config) {
         if (!scene->tree_has_changed)
                 return;
         FOREACH_CGROUP(slot, scene->cgroups, scene->frame.n_slots)
-                scene->cgroups[slot].membership =
-                        membership_of(config, scene->cgroups[slot].path, scene->cgroups[slot].identity);
+                scene->cgroups[slot].membership = cgroup_membership(&scene->cgroups[slot], config);
         standing_refresh(scene->cgroups, scene->frame.n_slots, config);
         scene->tree_has_changed = false;
 }

@@ -38,7 +38,7 @@ static void read_marks(Tree *tree, Slot slot, int dir_fd) {
         /* For good: systemd wipes a mark that was set by hand whenever it applies the unit's settings, as it
          * does when we have a controller enabled. */
         if (strcmp(path, tree->own_path) == 0 || strcmp(path, tree->init_path) == 0 ||
-            cgroup_is_omitted(dir_fd))
+            cgroup_is_omitted(dir_fd, path, tree->cgroups[slot].identity))
                 tree_set_trait(tree, slot, TRAIT_UNTOUCHABLE, true);
 }
 
@@ -86,6 +86,7 @@ static void add(Tree *tree, Slot parent, const char *path, int dir_fd) {
                 .path = path_pool_add(&tree->paths, path),
                 .parent = parent,
                 .traits = strstr(path, "kubepods") ? TRAIT_POD : 0,
+                .tenant_length = cgroup_tenant_length(tree->fs, path),
                 .born_usec = tree->scanned ? clock_now_usec() : 0,
                 .has_memory_controller = true,
                 .populated = true,
@@ -94,7 +95,7 @@ static void add(Tree *tree, Slot parent, const char *path, int dir_fd) {
         if (parent != SLOT_NONE)
                 cgroup->identity =
                         roster_enrol(&tree->roster, cgroup, slot, dir_fd, tree->cgroups[parent].identity);
-        cgroup->membership = membership_of(tree->config, path, cgroup->identity);
+        cgroup->membership = cgroup_membership(cgroup, tree->config);
         tree->standing_is_stale = true;
 
         /* The watch comes first, or what changes meanwhile would be missed. */
@@ -259,8 +260,7 @@ void tree_deinit(Tree *tree) {
 void tree_set_config(Tree *tree, const Config *config) {
         tree->config = config;
         FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots)
-                tree->cgroups[slot].membership =
-                        membership_of(config, tree->cgroups[slot].path, tree->cgroups[slot].identity);
+                tree->cgroups[slot].membership = cgroup_membership(&tree->cgroups[slot], config);
         tree->standing_is_stale = true;
 }
 
@@ -268,7 +268,7 @@ void tree_set_config(Tree *tree, const Config *config) {
 static void pass_identity_down(Tree *tree, Slot slot) {
         Cgroup *cgroup = &tree->cgroups[slot];
 
-        cgroup->membership = membership_of(tree->config, cgroup->path, cgroup->identity);
+        cgroup->membership = cgroup_membership(cgroup, tree->config);
         FOREACH_CHILD(child, tree, slot) {
                 Member *container = member_of(&tree->cgroups[child]);
 
@@ -317,8 +317,8 @@ bool pattern_is_unmatched(const Tree *tree, const Pattern *pattern) {
         if (pattern->shipped)
                 return false;
         FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots)
-                if (pattern_matches(pattern, tree->cgroups[slot].path) ||
-                    pattern_named_length(pattern, tree->cgroups[slot].identity) > 0)
+                if (pattern_applies(tree->config, pattern, tree->cgroups[slot].path,
+                                    tree->cgroups[slot].identity, tree->cgroups[slot].tenant_length))
                         return false;
         return true;
 }

@@ -36,7 +36,7 @@ static void add_cgroup(const Config *config, Slot slot, Slot parent, const char 
                 .parent = parent,
                 .has_memory_controller = true,
                 .populated = true,
-                .membership = membership_of(config, path, NULL),
+                .membership = membership_of(config, path, NULL, 0),
                 .memory = { .private_bytes = MIB(1), .cache_bytes = MIB(1) },
         };
 }

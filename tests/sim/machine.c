@@ -25,7 +25,7 @@ static Slot make_cgroup(Machine *machine, const char *path, int length, Slot par
                 .parent = parent,
                 .has_memory_controller = true,
                 .born_usec = machine->now_usec,
-                .membership = membership_of(machine->config, machine->paths[slot], NULL),
+                .membership = membership_of(machine->config, machine->paths[slot], NULL, 0),
                 .populated = true,
         };
         return slot;
@@ -76,7 +76,7 @@ void machine_set_config(Machine *machine, const Config *config) {
         machine->config = config;
         FOREACH_CGROUP(slot, machine->cgroups, machine->n_slots)
                 machine->cgroups[slot].membership =
-                        membership_of(config, machine->paths[slot], machine->cgroups[slot].identity);
+                        membership_of(config, machine->paths[slot], machine->cgroups[slot].identity, 0);
         standing_refresh(machine->cgroups, machine->n_slots, config);
 }
 

@@ -81,7 +81,7 @@ static void test_names_come_from_the_kubelets_logs(void **state) {
 }
 
 static bool is_offered(const char *text, const Identity *identity) {
-        return membership_of(load(formatted(BARE "%s" TO_BATCH, text)), CONTAINER, identity).offered_to;
+        return membership_of(load(formatted(BARE "%s" TO_BATCH, text)), CONTAINER, identity, 0).offered_to;
 }
 
 static void test_patterns_go_by_name(void **state) {

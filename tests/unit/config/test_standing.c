@@ -33,7 +33,7 @@ static void plant(const char *targets, const char *groups) {
                         .path = shape[slot].path,
                         .parent = shape[slot].parent,
                         .has_memory_controller = true,
-                        .membership = membership_of(config, shape[slot].path, NULL),
+                        .membership = membership_of(config, shape[slot].path, NULL, 0),
                 };
 }
 
