@@ -1,5 +1,12 @@
-libbpf = dependency('libbpf', version: '>= 1.0')
-bpftool = find_program('bpftool', '/usr/sbin/bpftool')
+libbpf = dependency('libbpf', version: '>= 1.0', required: get_option('bpf'))
+bpftool = find_program('bpftool', '/usr/sbin/bpftool', required: get_option('bpf'))
+clang = find_program('clang', required: get_option('bpf'))
+if not libbpf.found() or not bpftool.found() or not clang.found()
+  libprobes = static_library('probes', 'absent.c', dependencies: base)
+  probes = declare_dependency(link_with: libprobes, compile_args: '-DRELIEFD_WITHOUT_BPF', dependencies: base)
+  subdir_done()
+endif
+
 # asm/types.h is in the native target's folder, where clang does not look when it compiles for BPF.
 multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
 
@@ -10,7 +17,7 @@ foreach name : ['stalls', 'trace']
     output: name + '.debug.o',
     depend_files: name + '.h',
     command: [
-      find_program('clang'),
+      clang,
       ['-target', 'bpf', '-O2', '-g', '-Wall', '-Wextra', get_option('werror') ? '-Werror' : []],
       ['-idirafter', '/usr/include' / multiarch, '-idirafter', libbpf.get_variable('includedir')],
       ['-c', '@INPUT@', '-o', '@OUTPUT@'],

@@ -7,7 +7,11 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#ifdef RELIEFD_WITHOUT_BPF
+#define BPF_NEEDS "a build with -Dbpf=enabled"
+#else
 #define BPF_NEEDS "CAP_BPF, CAP_PERFMON, a kernel with BTF and fentry, and no confidentiality lockdown"
+#endif
 
 typedef struct Probes Probes;
 

@@ -7,7 +7,6 @@ configure_file(
   configuration: {
     'bindir': get_option('prefix') / get_option('bindir'),
     'sbindir': get_option('prefix') / get_option('sbindir'),
-    'docdir': doc_dir,
   },
   install_dir: get_option('prefix') / 'lib' / 'systemd' / 'system',
 )

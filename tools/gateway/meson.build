@@ -1,6 +1,7 @@
 libcurl = dependency('libcurl', version: '>= 7.85', required: get_option('gateway'))
 microhttpd = dependency('libmicrohttpd', required: get_option('gateway'))
-if not libcurl.found() or not microhttpd.found()
+has_gateway = libcurl.found() and microhttpd.found()
+if not has_gateway
   subdir_done()
 endif
 
@@ -28,6 +29,6 @@ executable(
 configure_file(
   input: meson.project_source_root() / 'systemd' / 'relief-gateway.service.in',
   output: 'relief-gateway.service',
-  configuration: {'sbindir': get_option('prefix') / get_option('sbindir'), 'docdir': doc_dir},
+  configuration: {'sbindir': get_option('prefix') / get_option('sbindir')},
   install_dir: get_option('prefix') / 'lib' / 'systemd' / 'system',
 )

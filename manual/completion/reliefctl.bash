@@ -1,0 +1,29 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: MIT
+
+_reliefctl() {
+        local -A words_after=(
+                [diagnose]="" [top]="" [status]="" [resume]="" [reload]=""
+                [trace]="--for" [pause]="--for" [release]="--for"
+                [doctor]="--config"
+                [incidents]="--directory"
+                [explain]="--directory last"
+                [replay]="--directory --config last"
+        )
+        local word words="${!words_after[*]} --version --help"
+
+        case $3 in
+        --config) compopt -o default && return ;;
+        --directory) compopt -o dirnames && return ;;
+        --for) return ;;
+        esac
+        for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
+                if [[ $word =~ ^[a-z]+$ && -v words_after[$word] ]]; then
+                        words=${words_after[$word]}
+                        break
+                fi
+        done
+        mapfile -t COMPREPLY < <(compgen -W "$words --json" -- "$2")
+}
+
+complete -F _reliefctl reliefctl
