@@ -7,6 +7,7 @@
 #include "common/model/event.h"
 
 #define HOLDS_MAX 64
+#define HOLDS_FOR_ENDING 4 /* of those: a table full of throttles must not stop the last resort */
 #define CLAIMS_MAX (2 * HOLDS_MAX)
 #define LOANS_MAX (HOLDS_MAX * STEPS_MAX)
 #define EVENTS_MAX (2 * HOLDS_MAX)

@@ -48,6 +48,7 @@ typedef enum EventType {
         X(NO_TIME, "no-time", "memory is about to run out")                                                  \
         X(KILL_LIMIT, "kill-limit", "the rule has reached its kill limit")                                   \
         X(NO_STEP_LEFT, "no-step-left", "no step is left that can help")                                     \
+        X(TOO_MANY_HOLDS, "too-many-holds", "as many workloads are held as reliefd has room for")            \
         X(NOT_A_POD, "not-a-pod", "it is not in a pod whose name is known")                                  \
         /* A step did not take. */                                                                           \
         X(GONE, "gone", "it has exited")                                                                     \

@@ -21,11 +21,15 @@ Hold *hold_by_id(Policy *policy, uint32_t id) {
 }
 
 /* A free entry, or else one that only remembers what was tried. */
-static Hold *vacancy(Policy *policy) {
-        for (Hold *hold = policy->holds; hold < policy->holds + HOLDS_MAX; hold++)
+static Hold *vacancy(const Turn *turn) {
+        Policy *policy = turn->policy;
+        bool only_ends = action_effects(step_action(policy->config, turn->rule, 0)) & EFFECT_ENDS;
+        const Hold *end = policy->holds + HOLDS_MAX - (only_ends ? 0 : HOLDS_FOR_ENDING);
+
+        for (Hold *hold = policy->holds; hold < end; hold++)
                 if (hold->id == 0)
                         return hold;
-        FOREACH_HOLD(hold, policy)
+        for (Hold *hold = policy->holds; hold < end; hold++)
                 if (!hold_is_in_force(policy, hold) && !hold->ending)
                         return hold;
         return NULL;
@@ -34,7 +38,7 @@ static Hold *vacancy(Policy *policy) {
 Hold *hold_get(const Turn *turn, Slot slot, Resource cause) {
         Hold *hold = hold_find(turn, slot);
 
-        if (!hold && (hold = vacancy(turn->policy)))
+        if (!hold && (hold = vacancy(turn)))
                 *hold = (Hold){
                         .id = next_token(turn->policy),
                         .rule = turn->index,

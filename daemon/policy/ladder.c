@@ -196,14 +196,14 @@ static void tell_skips(const Turn *turn, Hold *hold, const Reason reasons[], uns
         }
 }
 
-static void tell_exhausted(const Turn *turn, Hold *hold, Reason reason) {
+static void tell_exhausted(const Turn *turn, bool *is_told, Reason reason) {
         Event event = turn->incident->about;
 
         event.type = EVENT_EXHAUSTED;
         event.reason = reason;
-        if (!hold->told_exhausted)
+        if (!*is_told)
                 emit(turn->out, &event);
-        hold->told_exhausted = true;
+        *is_told = true;
 }
 
 /* It is being evicted, another rule is ending it, or it is waiting for its turn: nothing has run out. */
@@ -234,8 +234,10 @@ void ladder_climb(const Turn *turn, const Finding *finding) {
         if (hold && rule_count_host_steps(turn->policy->config, turn->rule) > 0 &&
             host_hold(turn, finding) == hold)
                 hold = hold_find(turn, finding->culprit);
-        if (!hold)
+        if (!hold) {
+                tell_exhausted(turn, &turn->incident->told_full, REASON_TOO_MANY_HOLDS);
                 return;
+        }
         for (step = 0; step < n_steps + cannot_end; step++) {
                 reasons[step] = action_is_for_host(action_at(turn, step))
                                         ? why_not_for_host(turn, finding, step)
@@ -251,7 +253,8 @@ void ladder_climb(const Turn *turn, const Finding *finding) {
 
         tell_skips(turn, hold, reasons, step);
         if ((!found || step == n_steps) && !is_being_dealt_with(turn, hold))
-                tell_exhausted(turn, hold, at_kill_limit ? REASON_KILL_LIMIT : REASON_NO_STEP_LEFT);
+                tell_exhausted(turn, &hold->told_exhausted,
+                               at_kill_limit ? REASON_KILL_LIMIT : REASON_NO_STEP_LEFT);
         if (!found) {
                 /* It has outstayed every signal that we may send: holding it no longer delays an exit. */
                 hold->ending = false;

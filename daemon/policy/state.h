@@ -91,6 +91,7 @@ typedef struct Incident {
         uint64_t last_needed_usec; /* when the holds were last needed */
         uint64_t dismissal_since_usec;
         bool observed;
+        bool told_full;
         Step step;
 
         /* These outlive the incident. */

@@ -99,8 +99,8 @@ TABLE(incident, WORD(Incident, state, incident_state_names), WORD(Incident, dism
       STRUCT(Incident, about, event), VALUE(Incident, opened_usec), VALUE(Incident, woke_usec),
       VALUE(Incident, short_since_usec), VALUE(Incident, last_short_usec), VALUE(Incident, last_stall_usec),
       VALUE(Incident, last_needed_usec), VALUE(Incident, dismissal_since_usec), VALUE(Incident, observed),
-      STRUCT(Incident, step, step), BELOW(Incident, relapses, 32), VALUE(Incident, n_kills),
-      VALUE(Incident, eased_usec), VALUES(Incident, kills_usec));
+      VALUE(Incident, told_full), STRUCT(Incident, step, step), BELOW(Incident, relapses, 32),
+      VALUE(Incident, n_kills), VALUE(Incident, eased_usec), VALUES(Incident, kills_usec));
 TABLE(saved_incident, STRUCT(SavedIncident, incident, incident), TEXT(SavedIncident, step_action));
 TABLE(sufferer, SLOT(Sufferer, slot), VALUE(Sufferer, cgroup_id), BELOW(Sufferer, counter, COUNTER_COUNT),
       VALUE(Sufferer, threshold_share));

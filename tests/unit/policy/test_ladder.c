@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: MIT */
+#include <stdio.h>
+
 #include "tests/unit/policy/fixture.h"
 
 #define FREEZE_ONLY "[rule io]\nsteps = freeze\n"
@@ -294,6 +296,32 @@ static void test_signal_without_a_result_does_not_block_for_ever(void **state UN
         expect("action kill ok", SEC(15));
 }
 
+#define NOTING_RULE(name)                                                                                    \
+        "[rule " name                                                                                        \
+        "]\nwatch = @protected\nwhen = cpu some 30%/1s\ntargets = @batch\nsteps = note\nhold-limit = 1d\n"
+
+static void test_full_table_of_holds_is_told_and_leaves_the_last_resort_room(UNUSED void **state) {
+        char path[32];
+
+        boot("[rule cpu]\nmode = off\n[action note]\ntype = exec\ncommand = /bin/true\nundo-command = /bin/true\n" NOTING_RULE(
+                "a") NOTING_RULE("b") NOTING_RULE("c") NOTING_RULE("d"));
+        Workload *job = NULL;
+        for (unsigned i = 0; i < HOLDS_MAX / 4 + 1; i++) {
+                if (job)
+                        job->demand = (Demand){ .cpus = 0.001 };
+                snprintf(path, sizeof(path), "/batch.slice/%u.service", i);
+                job = start(path, spin);
+                run(SEC(15));
+        }
+        assert_int_equal(sim->decisions.n_loans, HOLDS_MAX - HOLDS_FOR_ENDING);
+        assert_int_equal(count_told("exhausted too-many-holds"), 4);
+
+        start("/system.slice/other.service", leak);
+        run(SEC(60));
+        assert_non_null(find_told("action terminate ok", "last-resort")
+                                ?: find_told("action kill ok", "last-resort"));
+}
+
 int main(void) {
         const struct CMUnitTest tests[] = {
                 POLICY_TEST(test_scan_is_throttled),
@@ -321,6 +349,7 @@ int main(void) {
                 POLICY_TEST(test_job_that_outstays_terminate_is_held_again),
                 POLICY_TEST(test_no_hold_is_tried_on_a_job_that_another_rule_is_ending),
                 POLICY_TEST(test_job_throttled_to_a_sliver_is_neither_frozen_nor_killed),
+                POLICY_TEST(test_full_table_of_holds_is_told_and_leaves_the_last_resort_room),
                 POLICY_TEST(test_two_rules_take_one_step_at_a_time),
                 POLICY_TEST(test_exit_after_the_wait_ends_the_ending),
                 POLICY_TEST(test_signal_without_a_result_does_not_block_for_ever),
