@@ -20,6 +20,14 @@ struct task_struct {
         unsigned int in_memstall : 1;
 } __attribute__((preserve_access_index));
 
+struct kernfs_node {
+        __u64 id;
+} __attribute__((preserve_access_index));
+
+struct cgroup {
+        struct kernfs_node *kn;
+} __attribute__((preserve_access_index));
+
 /* Both are allocated beforehand: the probes run when memory is short. */
 struct {
         __uint(type, BPF_MAP_TYPE_LRU_HASH);
@@ -135,5 +143,13 @@ int task_exit(void) {
         drop_open_stall(task, PROBE_MEMSTALL);
         drop_open_stall(task, PROBE_IOWAIT);
         bpf_map_delete_elem(&tasks, &tid);
+        return 0;
+}
+
+SEC("tp_btf/cgroup_rmdir")
+int cgroup_removal(const struct cgroup *const *arguments) {
+        __u64 cgroup_id = arguments[0]->kn->id;
+
+        bpf_map_delete_elem(&cgroups, &cgroup_id);
         return 0;
 }
