@@ -44,7 +44,8 @@ static bool list_is_sound(const char *list, size_t size, size_t capacity) {
 }
 
 bool invocation_is_sound(const Invocation *invocation) {
-        return list_is_sound(invocation->words, invocation->words_size, sizeof(invocation->words)) &&
+        return invocation->words[0] == '/' &&
+               list_is_sound(invocation->words, invocation->words_size, sizeof(invocation->words)) &&
                list_is_sound(invocation->environment, invocation->environment_size,
                              sizeof(invocation->environment));
 }

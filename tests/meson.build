@@ -1,5 +1,6 @@
 cmocka = dependency('cmocka')
 
+subdir('fuzz')
 subdir('sim')
 subdir('unit/actions')
 subdir('unit/config')

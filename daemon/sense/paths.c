@@ -34,7 +34,7 @@ const char *path_pool_add(PathPool *pool, const char *path) {
         char *entry = pool->vacant[size];
 
         if (entry) {
-                memcpy(&pool->vacant[size], entry, sizeof(entry));
+                memcpy(&pool->vacant[size], entry, sizeof(pool->vacant[size]));
         } else {
                 entry = pool->space + pool->used_bytes;
                 pool->used_bytes += SMALLEST_BYTES << size;

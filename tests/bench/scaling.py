@@ -10,21 +10,31 @@ from harness.reliefd import SHORT_CONFIG
 
 SIZES = (100, 1000)
 
-# What tests/bench/decision.c is asked to do, and the function whose instructions count.
-SUBJECTS = {"idle cgroups": "policy_step", "stalled cgroups": "policy_step", "processes": "survey_take"}
+# What there are more of, and the function whose instructions count.
+SUBJECTS = {
+    "idle cgroups": "policy_step",
+    "stalled cgroups": "policy_step",
+    "processes": "survey_take",
+    "patterns": "config_load",
+}
 
 
 def _count_instructions(subject: str, size: int) -> int:
     with tempfile.TemporaryDirectory() as folder:
         profile, config = Path(folder) / "profile", Path(folder) / "reliefd.ini"
-        config.write_text(SHORT_CONFIG)
+        patterns = range(size if subject == "patterns" else 0)
+        config.write_text(
+            SHORT_CONFIG + "".join(f"cgroups += job-{number}-*.service\n" for number in patterns)
+        )
         options = [
             "--tool=callgrind",
             f"--callgrind-out-file={profile}",
             f"--toggle-collect={SUBJECTS[subject]}",
         ]
-        program = PRODUCT_BUILD / "tests/bench/decision"
-        run_tool("valgrind", *options, program, config, subject, str(size), cwd=Path(folder))
+        argv = [f"{PRODUCT_BUILD}/tests/bench/decision", str(config), subject, str(size)]
+        if subject == "patterns":
+            argv = [f"{PRODUCT_BUILD}/daemon/reliefd", "--check", f"--config={config}"]
+        run_tool("valgrind", *options, *argv, cwd=Path(folder))
         return int(re.findall(r"^totals: (\d+)", profile.read_text(), re.MULTILINE)[0])
 
 

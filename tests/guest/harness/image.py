@@ -20,6 +20,7 @@ BASE_PACKAGES = """
 FLAVOURS = {
     "base": BASE_PACKAGES,
     "full": BASE_PACKAGES + ["postgresql", "gcc", "libc6-dev", "make"],
+    "dpkg": BASE_PACKAGES + ["dpkg", "init-system-helpers", "perl-base"],
     "peers": BASE_PACKAGES + ["earlyoom", "nohang", "systemd-oomd", "oomd"],
     "fleet": BASE_PACKAGES + ["iproute2", "socat", "haproxy", "podman", "crun", "docker.io"],
 }
@@ -43,6 +44,8 @@ def build_image(kernel: str, flavour: str) -> Image:
             packages = _download(work / "apt", FLAVOURS[flavour], KERNEL_PACKAGES[kernel])
         with progress("Making the guest's root disk"):
             _unpack(packages, work / "root")
+            if flavour == "dpkg":
+                _register(packages, work / "root")
             _pack(work / "root", folder)
         shutil.rmtree(work)
 
@@ -78,6 +81,14 @@ def _unpack(packages: list[Path], root: Path) -> None:
     for name in ("slow", "usr/local/bin", "usr/local/sbin"):
         (root / name).mkdir(parents=True)
     shutil.copy(INIT, root / "init")
+
+
+def _register(packages: list[Path], root: Path) -> None:
+    """As installed, so that dpkg checks another package's dependencies against them."""
+    database = root / "var/lib/dpkg"
+    (database / "info").mkdir(parents=True, exist_ok=True)
+    entries = (run_tool("dpkg-deb", "--field", package) for package in packages)
+    (database / "status").write_text("".join(f"{entry}Status: install ok installed\n\n" for entry in entries))
 
 
 def _pack(root: Path, folder: Path) -> None:

@@ -8,7 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from .disks import build_payload, build_slow_disk, make_sparse_file
+from .cache import REPOSITORY
+from .disks import PRODUCT_BUILD, build_payload, build_slow_disk, make_sparse_file
 from .emulator import emulator_command
 from .image import build_image
 
@@ -41,6 +42,7 @@ class BootOptions:
     kernel: str = "6.1"
     flavour: str = "base"
     memory_mb: int = 1024
+    product: str = ""  # a build to install in place of the usual one
     command_line: str = ""
     # A network on which only these ports of the host's loopback can be reached, or can reach the guest.
     api_port: int = 0  # is HOST_FROM_GUEST:443
@@ -70,7 +72,10 @@ class Machine:
             "root": (image.root_disk, "nvme,serial=root"),
             "slow": (slow_disk, "virtio-blk-pci"),
             "spare": (make_sparse_file(folder / "spare.img", SPARE_DISK_MB), "virtio-blk-pci"),
-            "payload": (build_payload(folder), "virtio-blk-pci"),
+            "payload": (
+                build_payload(folder, REPOSITORY / (options.product or PRODUCT_BUILD)),
+                "virtio-blk-pci",
+            ),
         }
         argv = [
             *("setpriv", "--pdeathsig", "KILL", *emulator_command()),

@@ -22,6 +22,8 @@ def build_programs() -> Path:
             run_tool(*gcc, "-c", *SUPPORT.glob("*.c"), cwd=folder)
             for name, files in sources.items():
                 run_tool(*gcc, *files, *folder.glob("*.o"), "-lsystemd", "-o", folder / "bin" / name)
+            for source in PROGRAMS.glob("preload/*.c"):
+                run_tool(*gcc, "-shared", "-fPIC", source, "-o", folder / "bin" / f"{source.stem}.so")
 
     inputs = [Path(__file__), FLAGS, *sorted(AGENT.glob("*.[ch]")), *sorted(PROGRAMS.rglob("*.[ch]"))]
     return cached("programs", inputs, build) / "bin"

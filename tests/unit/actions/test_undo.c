@@ -144,28 +144,26 @@ static void test_signal_is_undone_once_and_only_to_its_process(void **state) {
         assert_int_equal(sigtimedwait(&signals, NULL, &(struct timespec){ 0 }), -1);
 }
 
-static void put_at(int fd, off_t offset, const void *bytes, size_t size) {
-        assert_int_equal(pwrite(fd, bytes, size, offset), size);
-}
-
-/* Written by offset, so that it stays version 1 whatever becomes of the structures. */
+/* That version wrote the file, which is cut short after its last record. */
 static void test_version_1_opens(void **state) {
-        const uint64_t unlimited = UINT64_MAX;
-        const uint64_t values[] = { unlimited, unlimited, 900, unlimited, 8, 8, 4, 4, 4096, 4096, 50, 50 };
+        static char bytes[KIB(16)];
         _cleanup_close_ int fd = open("old", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+        int size = file_read(AT_FDCWD, getenv("LEDGER_VERSION_1"), bytes, sizeof(bytes));
 
         (void)state;
-        put_at(fd, 0, "reliefd", 8);
-        put_at(fd, 8, (uint32_t[]){ 1, 256, 0, 2 }, 16);
-        put_at(fd, 3616, (uint64_t[]){ job_id() }, 8);
-        put_at(fd, 3624, "/job", 5);
-        put_at(fd, 4136, (uint32_t[]){ 2, 8 << 20 | 16 }, 8);
-        put_at(fd, 4144, values, sizeof(values));
-        assert_int_equal(rename("old", "ledger"), 0);
-        put("job/io.max", "8:0 rbps=1 wbps=1 riops=1 wiops=1\n8:16 rbps=4096 wbps=4096 riops=50 wiops=50\n");
+        assert_int_equal(write(fd, bytes, size), size);
+        ledger_close(&ledger);
+        assert_int_equal(ledger_open(&ledger, "old"), 0);
+        const SignalRecord *signal = &ledger.file->records[1].signal;
+        assert_true(ledger.file->kinds[1] == RECORD_SIGNAL && signal->signal == SIGTTIN);
+        assert_true(signal->process.pid == 70000001 && signal->process.start_ticks == 555);
+        assert_int_equal(ledger.file->records[0].knob.cgroup.id, 4242);
+        ledger.file->records[0].knob.cgroup.id = job_id();
+        put("job/io.max", "8:0 rbps=1 wbps=1 riops=1 wiops=1\n8:16 rbps=4096 wbps=8192 riops=50 wiops=50\n");
 
-        assert_int_equal(reopen_and_undo(), 0);
+        assert_int_equal(undo_all(&fs, &ledger), 0);
         assert_holds("job/io.max", "8:16 rbps=max wbps=max riops=900 wiops=max");
+        assert_holds("ran", "/job\n");
 }
 
 static void test_io_limits_are_restored_one_by_one(void **state) {

@@ -1,0 +1,123 @@
+"""Other ways to build it give a service that works."""
+
+import shutil
+
+import pytest
+
+from harness.builds import build
+from harness.cache import REPOSITORY, run_tool
+from harness.contest import contest_config, start_contest
+from harness.gateway import start_gateway
+from harness.incidents import INCIDENTS
+from harness.reliefd import SHORT_CONFIG
+
+pytestmark = pytest.mark.slow
+
+CLONE = REPOSITORY / "build/clone"
+
+
+@pytest.fixture(scope="module")
+def clone():
+    """Of the last commit."""
+    shutil.rmtree(CLONE, ignore_errors=True)
+    run_tool("git", "clone", REPOSITORY.as_uri(), CLONE / "source")
+    run_tool("meson", "setup", CLONE / "out", CLONE / "source")
+    run_tool("meson", "compile", "-C", CLONE / "out")
+
+
+@pytest.fixture(scope="module")
+def least():
+    return build("least")
+
+
+@pytest.fixture(scope="module")
+def threads():
+    build("threads")
+
+
+def assert_freezes_and_thaws(guest, reliefd):
+    _, job = start_contest(guest)
+    reliefd.start(contest_config("freeze"))
+    guest.wait_until(job.is_frozen, 60, "the job to freeze")
+    status = reliefd.status()
+    reliefd.stop()
+    assert not job.holds()
+    return status
+
+
+def test_clang_has_no_warning():
+    assert (build("clang") / "daemon/reliefd").exists()
+
+
+@pytest.mark.parametrize("name", ["stalls", "trace"])
+def test_probes_compile_for_arm64(tmp_path, name):
+    """Against that architecture's kernel headers, from linux-libc-dev-arm64-cross."""
+    options = (
+        "-target bpfel -D__TARGET_ARCH_arm64 -O2 -g -Wall -Wextra -Werror -I/usr/aarch64-linux-gnu/include"
+    )
+
+    run_tool("clang", *options.split(), "-c", REPOSITORY / f"bpf/{name}.bpf.c", "-o", tmp_path / "probes.o")
+
+    assert b".BTF" in (tmp_path / "probes.o").read_bytes()
+
+
+@pytest.mark.boot(product="build/clone/out")
+def test_plain_meson_in_a_clone(clone, guest, reliefd):
+    assert assert_freezes_and_thaws(guest, reliefd)["probes"]
+
+
+@pytest.mark.boot(product="build/least")
+def test_without_bpf_and_gateway(least, guest, reliefd):
+    asked_for = run_tool("meson", "introspect", "--dependencies", least)
+    assert not any(name in asked_for for name in ("libbpf", "libcurl", "libmicrohttpd"))
+
+    status = assert_freezes_and_thaws(guest, reliefd)
+
+    assert not status["probes"] and "-Dbpf=enabled" in status["limitations"]["probes"]
+
+
+BUSY_THREADS = """\
+[gateway]
+metrics = 127.0.0.1:9750
+
+[action note]
+type = exec
+command = /bin/true
+undo-command = /bin/true
+
+[action shed]
+listen = 127.0.0.1:9751
+
+[action page]
+type = webhook
+url = http://127.0.0.1:9750/
+
+[rule memory]
+steps = page, note, shed, reclaim, throttle, kill
+step-after = 200ms
+"""
+SCRAPE = "import urllib.request; urllib.request.urlopen('http://127.0.0.1:9750/metrics').read()"
+
+
+@pytest.mark.boot(product="build/threads")
+def test_threads_have_no_race(threads, guest, reliefd):
+    guest.reusable = False
+    guest.run("mkdir -p /run/systemd/system/relief-gateway.service.d")
+    guest.write("/run/systemd/system/relief-gateway.service.d/test.conf", "[Service]\nMemoryMax=\n")
+    reliefd.override("WatchdogSec=0")
+    INCIDENTS["scan"].start_web(guest)
+    reliefd.start(SHORT_CONFIG + BUSY_THREADS)
+    start_gateway(guest)
+    assert "__tsan_init" in guest.run("grep -ao -m1 __tsan_init /usr/sbin/reliefd").stdout
+    guest.run(f"mkdir /sys/fs/cgroup/system.slice/docker-{'a' * 64}.scope")
+
+    job = INCIDENTS["scan"].start_batch(guest)
+    reliefd.wait_event(event="action", action="throttle", timeout=180)
+    guest.run(["python3", "-c", SCRAPE], timeout=180)
+    reliefd.reload(SHORT_CONFIG + BUSY_THREADS + "release-after = 1s\n")
+    reliefd.status()
+    job.stop()
+    guest.run("reliefctl pause && systemctl stop relief-gateway.service reliefd.service", timeout=180)
+
+    journal = guest.run("journalctl --sync && journalctl --output cat --unit 'relief*'").stdout
+    assert "ThreadSanitizer" not in journal, journal

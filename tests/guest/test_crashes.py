@@ -1,0 +1,247 @@
+"""However reliefd dies, and whatever else has broken, every knob ends at its original value."""
+
+import json
+
+import pytest
+
+from harness.contest import contest_config, start_contest, start_contestant, start_rival, wait_starved
+from harness.incidents import INCIDENTS
+from harness.reliefd import CONFIG_PATH, SHORT_CONFIG
+
+HURRIED = "step-after = 300ms\nrelease-after = 500ms\nhold-limit = {}\n"
+OWN_SETTINGS = {"CPUQuota": "150%", "CPUWeight": "200"}
+EIGHT_SPINNERS = "taskset --cpu-list 0 spin --threads 8".split()
+RANDOM_CRASHES = 500
+
+
+def hurried_config(step, hold_limit):
+    return contest_config(step).replace("release-after = 5min", HURRIED.format(hold_limit))
+
+
+def start_contest_with_own_settings(guest):
+    """The original values are then not the kernel's defaults."""
+    web, job = start_contestant(guest), start_rival(guest, EIGHT_SPINNERS, OWN_SETTINGS)
+    wait_starved(web)
+    return job, job.holds()
+
+
+def arm_crashes(reliefd, more=""):
+    preloaded = "/usr/bin/env LD_PRELOAD=/usr/local/bin/crash.so /usr/sbin/reliefd"
+    reliefd.override(f"Restart=no\nEnvironmentFile=/run/crash\nExecStart=\nExecStart={preloaded}\n{more}")
+
+
+def crash_at(guest, point, config):
+    guest.write("/run/crash", f'CRASH_AT="{point}"\n')
+    guest.write(CONFIG_PATH, config)
+    guest.run("systemctl reset-failed && systemctl start --no-block reliefd.service")
+    state = "systemctl show --property=ActiveState,Result,ExecMainStatus reliefd.service"
+    guest.wait_until(lambda: "=failed" in guest.run(state).stdout, 120, f"the crash at {point}")
+    assert {"Result=signal", "ExecMainStatus=9"} <= set(guest.run(state).stdout.split())
+
+
+def assert_crashes_leave_nothing(guest, job, original, knob, configs):
+    for step, config in configs.items():
+        for moment in ("before", "after"):
+            crash_at(guest, f"{knob} {step} {moment}", config)
+            assert job.holds() == original, f"after a crash {moment} the {step} of {knob}"
+    job.wait_progress()
+
+
+@pytest.mark.slow
+def test_crash_leaves_the_hold_without_the_undo(guest, reliefd):
+    job, original = start_contest_with_own_settings(guest)
+    arm_crashes(reliefd, "ExecStopPost=")
+
+    crash_at(guest, "cpu.max take after", contest_config("throttle"))
+
+    assert job.holds() != original
+    guest.run("reliefd --undo")
+    assert job.holds() == original
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "action, knob, steps",
+    [
+        ("throttle", "cpu.max", "take tighten ease release"),
+        ("throttle", "cpu.weight", "take release"),
+        ("freeze", "cgroup.freeze", "take release"),
+    ],
+)
+def test_crash_at_each_step_of_a_hold(guest, reliefd, action, knob, steps):
+    job, original = start_contest_with_own_settings(guest)
+    arm_crashes(reliefd)
+    configs = {step: hurried_config(action, "1s" if step == "release" else "5min") for step in steps.split()}
+
+    assert_crashes_leave_nothing(guest, job, original, knob, configs)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name, rule, knob", [("flood", "io", "io.max"), ("scan", "memory", "memory.high")])
+def test_crash_at_each_end_of_a_disk_or_memory_throttle(guest, reliefd, name, rule, knob):
+    INCIDENTS[name].start_web(guest)
+    job = INCIDENTS[name].start_batch(guest)
+    arm_crashes(reliefd)
+    config = f"{SHORT_CONFIG}[rule {rule}]\nsteps = throttle\nhold-limit = 1s\n"
+
+    assert_crashes_leave_nothing(guest, job, {}, knob, {"take": config, "release": config})
+
+
+CRASH_LOOP = """\
+import json, random, subprocess, sys, time
+
+def knobs():
+    names = "cpu.max", "cpu.weight", "cgroup.freeze"
+    return [open(f"/sys/fs/cgroup/batch.slice/job.service/{name}").read() for name in names]
+
+original, held, left = knobs(), 0, []
+for number in range(int(sys.argv[1]), int(sys.argv[2])):
+    random.seed(number)
+    config = random.choice(["/run/throttle.ini"] * 3 + ["/run/freeze.ini"])
+    daemon = subprocess.Popen(["reliefd", "--config", config], stderr=subprocess.PIPE, text=True)
+    assert any(line.startswith("Started") for line in daemon.stderr)
+    time.sleep(random.uniform(0, 2))
+    daemon.kill()
+    assert daemon.wait() == -9
+    held += knobs() != original
+    subprocess.run(["reliefd", "--undo"], check=True, capture_output=True)
+    left += [number] * (knobs() != original)
+print(json.dumps({"held": held, "left": left}))
+"""
+
+
+@pytest.mark.soak
+def test_crashes_at_random_moments(guest):
+    job, _ = start_contest_with_own_settings(guest)
+    for action in ("throttle", "freeze"):
+        guest.write(f"/run/{action}.ini", hurried_config(action, "1200ms"))
+    guest.write("/run/crash-loop.py", CRASH_LOOP)
+    held = 0
+
+    for first in range(0, RANDOM_CRASHES, 25):
+        loop = f"taskset --cpu-list 1 python3 /run/crash-loop.py {first} {first + 25}"
+        outcome = json.loads(guest.run(loop, timeout=1200).stdout)
+        assert outcome["left"] == []
+        held += outcome["held"]
+        print(f"{first + 25} crashes, {held} of them during a hold")
+
+    assert held > RANDOM_CRASHES / 4
+    job.wait_progress()
+
+
+def assert_holds_and_lets_go(guest, reliefd, job):
+    """Once by being killed, and after systemd's restart by being stopped."""
+    guest.wait_until(job.is_frozen, 60, "the job to freeze")
+    first = reliefd.pid()
+    guest.run(f"kill -KILL {first}")
+    guest.wait_until(lambda: not job.holds(), 30, "the undo")
+    guest.wait_until(job.is_frozen, 60, "the next daemon to freeze the job")
+    assert reliefd.pid() not in (0, first)
+    reliefd.stop()
+    assert not job.holds()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "damage, words",
+    [
+        ("head -c 9999 /dev/urandom > ledger", "ledger.unreadable"),
+        ("printf relie > ledger", "ledger.unreadable"),
+        (r"printf 'reliefd\0\1\0\0\0\0\1\0\0\2\0\0\0' > ledger", "damaged record"),
+    ],
+    ids=["foreign", "torn header", "torn record"],
+)
+def test_bad_ledger_is_told_and_replaced(guest, reliefd, damage, words):
+    _, job = start_contest(guest)
+    guest.run(f"mkdir /run/reliefd && cd /run/reliefd && {damage}")
+
+    reliefd.start(contest_config("freeze"))
+
+    assert_holds_and_lets_go(guest, reliefd, job)
+    assert any(words in entry.message for entry in reliefd.journal())
+
+
+@pytest.mark.slow
+def test_full_run_and_var(guest, reliefd):
+    guest.reusable = False
+    web, job = start_contestant(guest), start_rival(guest, ["sh", "-c", "sleep inf"])
+    for folder in ("/run/reliefd", "/var/lib/reliefd"):
+        guest.run(f"mkdir -p {folder} && mount -t tmpfs -o size=2M,mode=755 none {folder}")
+    reliefd.start(contest_config("freeze"))
+    for folder in ("/run/reliefd", "/var/lib/reliefd"):
+        assert "No space" in guest.run(f"cat /dev/zero > {folder}/ballast", check=False).stderr
+
+    job.spawn(EIGHT_SPINNERS)
+
+    assert_holds_and_lets_go(guest, reliefd, job)
+    assert web.is_running()
+
+
+@pytest.mark.slow
+def test_nothing_is_held_without_room_for_the_ledger(guest, reliefd):
+    guest.reusable = False
+    _, job = start_contest(guest)
+    guest.run("mkdir /run/reliefd && mount -t tmpfs -o size=64k none /run/reliefd")
+    guest.write(CONFIG_PATH, contest_config("freeze"))
+
+    assert guest.run("systemctl start reliefd.service", check=False).status != 0
+
+    guest.wait_until(lambda: any("No space left" in entry.message for entry in reliefd.journal()), 30, "why")
+    assert not job.holds()
+
+
+@pytest.mark.slow
+def test_hold_ends_with_no_descriptors_left(guest, reliefd):
+    web, job = start_contest(guest)
+    reliefd.start(contest_config("freeze").replace("5min", "2s"))
+    guest.wait_until(job.is_frozen, 60, "the job to freeze")
+
+    guest.run(f"prlimit --pid {reliefd.pid()} --nofile=3:3")
+    web.stop()
+
+    guest.wait_until(lambda: not job.holds(), 90, "the job to be thawed")
+    job.wait_progress()
+
+
+@pytest.mark.slow
+def test_journald_and_dbus_stopped(guest, reliefd):
+    guest.reusable = False
+    _, job = start_contest(guest)
+    guest.run("systemctl mask --runtime --now dbus.socket dbus.service")
+    guest.run("systemctl stop 'systemd-journald*.socket' systemd-journald.service")
+    assert guest.run("pgrep 'dbus|systemd-journal'", check=False).status == 1
+
+    reliefd.start(contest_config("freeze"))
+
+    assert_holds_and_lets_go(guest, reliefd, job)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("step", ["1 year ago", "1 year"])
+def test_stepped_wall_clock_neither_ends_nor_prolongs_a_hold(guest, reliefd, step):
+    guest.reusable = False
+    _, job = start_contest(guest)
+    reliefd.start(contest_config("freeze", "hold-limit = 8s"))
+    guest.wait_until(job.is_frozen, 60, "the job to freeze")
+    since = guest.now()
+
+    guest.run(["date", "--set", step])
+
+    guest.wait_until(lambda: not job.holds(), 60, "the hold's limit")
+    assert guest.now() - since > 4
+
+
+@pytest.mark.slow
+def test_hung_daemon_is_replaced_and_its_holds_undone(guest, reliefd):
+    web, job = start_contest(guest)
+    reliefd.override("WatchdogSec=5s")
+    reliefd.start(contest_config("freeze"))
+    guest.wait_until(job.is_frozen, 60, "the job to freeze")
+    hung = reliefd.pid()
+
+    guest.run(f"kill -STOP {hung}")
+    web.stop()
+
+    guest.wait_until(lambda: not job.holds(), 60, "the undo")
+    guest.wait_until(lambda: reliefd.pid() not in (0, hung), 60, "a new daemon")
+    assert any("Watchdog timeout" in entry.message for entry in reliefd.journal())
