@@ -97,6 +97,10 @@ static Result end(Task *task, int dir_fd) {
                 return task->scope == SCOPE_AUTO ? end_process_or_its_group(task, task->victim)
                                                  : end_process(task, task->victim);
         int r = survey_take(dir_fd, options, &survey);
+        if (r == 0 && survey.n_processes + survey.n_sheltered == 0 && cgroup_is_too_deep(dir_fd))
+                return task->signal == SIGKILL
+                               ? started(file_write(dir_fd, "cgroup.kill", "1"), (Process){ 0 })
+                               : result_with_detail(OUTCOME_UNAVAILABLE, "its processes are nested too deep");
         if (r < 0 || survey.n_processes + survey.n_sheltered == 0)
                 return result_of(r ?: -ESRCH);
         /* Its small neighbours must not die in its place. */

@@ -92,6 +92,7 @@ int cgroup_each_child(int dir_fd, ChildVisitor visit, void *userdata) {
 typedef struct Walk {
         char path[CGROUP_PATH_MAX]; /* cut, below that length */
         unsigned depth;
+        bool has_reached_bound;
         CgroupVisitor visit;
         void *userdata;
 } Walk;
@@ -108,6 +109,7 @@ static int walk_child(int parent_fd, const char *name, void *userdata) {
         int r = walk->visit(fd, walk->path, walk->userdata);
         if (r == 0 && walk->depth < WALK_DEPTH_MAX)
                 r = cgroup_each_child(fd, walk_child, walk);
+        walk->has_reached_bound |= walk->depth == WALK_DEPTH_MAX;
         walk->depth--;
         walk->path[length] = '\0';
         return r;
@@ -119,6 +121,18 @@ int cgroup_each_in_subtree(int dir_fd, const char *path, CgroupVisitor visit, vo
 
         snprintf(walk.path, sizeof(walk.path), "%s", path);
         return r != 0 ? r : cgroup_each_child(dir_fd, walk_child, &walk);
+}
+
+static int visit_nothing(int dir_fd, const char *path, void *userdata) {
+        (void)dir_fd, (void)path, (void)userdata;
+        return 0;
+}
+
+bool cgroup_is_too_deep(int dir_fd) {
+        Walk walk = { .path = "/", .visit = visit_nothing };
+
+        cgroup_each_child(dir_fd, walk_child, &walk);
+        return walk.has_reached_bound;
 }
 
 typedef struct ProcessWalk {

@@ -36,6 +36,9 @@ int cgroup_each_child(int dir_fd, ChildVisitor visit, void *userdata);
 typedef int (*CgroupVisitor)(int dir_fd, const char *path, void *userdata);
 int cgroup_each_in_subtree(int dir_fd, const char *path, CgroupVisitor visit, void *userdata);
 
+/* Whether the subtree may go deeper than a walk does. */
+bool cgroup_is_too_deep(int dir_fd);
+
 typedef int (*ProcessVisitor)(pid_t pid, void *userdata);
 int cgroup_each_process(int dir_fd, ProcessVisitor visit, void *userdata); /* of the subtree */
 

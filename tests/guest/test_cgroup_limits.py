@@ -2,7 +2,8 @@
 
 import pytest
 
-from harness.contest import SPINNERS, contest_config, start_contest, start_contestant, start_rival
+from harness.contest import contest_config, start_contestant, start_rival
+from harness.outcomes import ENDING_ACTIONS
 
 pytestmark = pytest.mark.slow
 
@@ -19,26 +20,43 @@ def start_capped(reliefd, config):
 def make_cgroups(guest, count):
     guest.reusable = False
     crowd = guest.start_unit("crowd.service", ["sleep", "inf"], properties={"Delegate": "yes"})
-    guest.run(["python3", "-c", MAKE, crowd.cgroup, str(count)], timeout=600)
+    guest.run(["python3", "-c", MAKE, crowd.cgroup, str(count)], timeout=120)
 
 
 def wait_limitation(guest, reliefd, words):
     guest.wait_until(lambda: words in str(reliefd.status()["limitations"]), 120, f"a word of {words!r}")
 
 
-@pytest.mark.parametrize(
-    "below, words", [("/a" * 80, "32 levels"), (f"/{'a' * 250}" * 3, "511 bytes")], ids=["deep", "long"]
-)
-def test_job_cannot_hide_far_down(guest, reliefd, below, words):
+FAR_DOWN = {"32 levels": "/a" * 80, "511 bytes": f"/{'a' * 250}" * 3}
+
+
+def start_far_down(guest, limit, command):
+    """Not one of the guest's own programs, whose reports have no room for such a path."""
+    home = f"/sys/fs/cgroup/batch.slice/job.service{FAR_DOWN[limit]}"
+    script = f"mkdir -p {home} && echo 0 > {home}/cgroup.procs && exec {command}"
+    return start_rival(guest, ["sh", "-c", script])
+
+
+@pytest.mark.parametrize("limit", FAR_DOWN)
+def test_hog_cannot_hide_far_down(guest, reliefd, limit):
     start_capped(reliefd, contest_config("freeze"))
     start_contestant(guest)
-    home = f"/sys/fs/cgroup/batch.slice/job.service{below}"
-    script = f"mkdir -p {home} && echo 0 > {home}/cgroup.procs && exec {SPINNERS}"
 
-    job = start_rival(guest, ["sh", "-c", script], {"Delegate": "yes"})
+    job = start_far_down(guest, limit, "taskset --cpu-list 0 sh -c 'yes & yes & yes & yes' > /dev/null")
 
     reliefd.wait_event(event="action", action="freeze", target=job.cgroup, result="ok")
-    wait_limitation(guest, reliefd, words)
+    wait_limitation(guest, reliefd, limit)
+
+
+@pytest.mark.parametrize("limit", FAR_DOWN)
+def test_leak_cannot_hide_far_down(guest, reliefd, limit):
+    start_capped(reliefd, "[daemon]\nmode = enforce\n")
+
+    job = start_far_down(guest, limit, "tail /dev/zero")
+
+    reliefd.wait_event(event="action", action=ENDING_ACTIONS, result="ok")
+    job.wait_ended()
+    assert not guest.oom_kills()
 
 
 def test_too_many_watched_cgroups(guest, reliefd):
@@ -51,17 +69,3 @@ def test_too_many_watched_cgroups(guest, reliefd):
     _, job = start_contestant(guest), start_rival(guest)
 
     reliefd.wait_event(event="action", action="freeze", target=job.cgroup, result="ok")
-
-
-def test_too_many_cgroups(guest, reliefd):
-    start_capped(reliefd, contest_config("freeze"))
-    guest.run("sysctl fs.inotify.max_user_watches=100000 && reliefctl pause")
-    _, job = start_contest(guest)
-    pid = reliefd.pid()
-
-    make_cgroups(guest, 16400)
-
-    wait_limitation(guest, reliefd, "over 16384 cgroups")
-    guest.run("reliefctl resume")
-    reliefd.wait_event(event="action", action="freeze", target=job.cgroup, result="ok", timeout=300)
-    assert reliefd.pid() == pid

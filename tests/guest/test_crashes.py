@@ -12,6 +12,8 @@ HURRIED = "step-after = 300ms\nrelease-after = 500ms\nhold-limit = {}\n"
 OWN_SETTINGS = {"CPUQuota": "150%", "CPUWeight": "200"}
 EIGHT_SPINNERS = "taskset --cpu-list 0 spin --threads 8".split()
 RANDOM_CRASHES = 500
+# The probes have no part in a hold for the CPUs, and loading them would take most of the time.
+WITHOUT_BPF = "setpriv --bounding-set -bpf,-sys_admin,-perfmon"
 
 
 def hurried_config(step, hold_limit):
@@ -100,7 +102,7 @@ for number in range(int(sys.argv[1]), int(sys.argv[2])):
     config = random.choice(["/run/throttle.ini"] * 3 + ["/run/freeze.ini"])
     daemon = subprocess.Popen(["reliefd", "--config", config], stderr=subprocess.PIPE, text=True)
     assert any(line.startswith("Started") for line in daemon.stderr)
-    time.sleep(random.uniform(0, 2))
+    time.sleep(random.uniform(0, 1.6))
     daemon.kill()
     assert daemon.wait() == -9
     held += knobs() != original
@@ -114,12 +116,12 @@ print(json.dumps({"held": held, "left": left}))
 def test_crashes_at_random_moments(guest):
     job, _ = start_contest_with_own_settings(guest)
     for action in ("throttle", "freeze"):
-        guest.write(f"/run/{action}.ini", hurried_config(action, "1200ms"))
+        guest.write(f"/run/{action}.ini", hurried_config(action, "900ms").replace("= 300ms", "= 150ms"))
     guest.write("/run/crash-loop.py", CRASH_LOOP)
     held = 0
 
     for first in range(0, RANDOM_CRASHES, 25):
-        loop = f"taskset --cpu-list 1 python3 /run/crash-loop.py {first} {first + 25}"
+        loop = f"{WITHOUT_BPF} taskset --cpu-list 1 python3 /run/crash-loop.py {first} {first + 25}"
         outcome = json.loads(guest.run(loop, timeout=1200).stdout)
         assert outcome["left"] == []
         held += outcome["held"]

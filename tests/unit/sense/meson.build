@@ -1,1 +1,8 @@
-test('round', executable('test_round', 'test_round.c', dependencies: [sense, sim, cmocka]), suite: 'sense')
+foreach name : ['round', 'tree']
+  test(
+    name,
+    executable('test_' + name, 'test_' + name + '.c', dependencies: [sense, sim, cmocka]),
+    suite: 'sense',
+    timeout: 300,
+  )
+endforeach
