@@ -77,6 +77,8 @@ def test_without_bpf_and_gateway(least, guest, reliefd):
 
 
 BUSY_THREADS = """\
+allow += note, reclaim
+
 [gateway]
 metrics = 127.0.0.1:9750
 
@@ -96,14 +98,19 @@ url = http://127.0.0.1:9750/
 steps = page, note, shed, reclaim, throttle, kill
 step-after = 200ms
 """
+# jansson reads a count plainly, to see if the value is immortal, before it changes it atomically.
+SUPPRESSIONS = "race_top:json_incref\nrace_top:json_decref\n"
+# gcc 12's TSan does not see pthread_clockjoin_np().
+TSAN_OPTIONS = "suppressions=/run/suppressions report_thread_leaks=0"
 SCRAPE = "import urllib.request; urllib.request.urlopen('http://127.0.0.1:9750/metrics').read()"
 
 
 @pytest.mark.boot(product="build/threads")
 def test_threads_have_no_race(threads, guest, reliefd):
     guest.reusable = False
-    guest.run("mkdir -p /run/systemd/system/relief-gateway.service.d")
-    guest.write("/run/systemd/system/relief-gateway.service.d/test.conf", "[Service]\nMemoryMax=\n")
+    guest.write("/run/suppressions", SUPPRESSIONS)
+    guest.run(["systemctl", "set-environment", f"TSAN_OPTIONS={TSAN_OPTIONS}"])
+    guest.run("systemctl set-property --runtime relief-gateway.service MemoryMax=infinity")
     reliefd.override("WatchdogSec=0")
     INCIDENTS["scan"].start_web(guest)
     reliefd.start(SHORT_CONFIG + BUSY_THREADS)

@@ -194,6 +194,7 @@ def test_nothing_is_held_without_room_for_the_ledger(guest, reliefd):
 
 @pytest.mark.slow
 def test_hold_ends_with_no_descriptors_left(guest, reliefd):
+    """It cannot open the knob, but nor can it feed its watchdog."""
     web, job = start_contest(guest)
     reliefd.start(contest_config("freeze").replace("5min", "2s"))
     guest.wait_until(job.is_frozen, 60, "the job to freeze")
