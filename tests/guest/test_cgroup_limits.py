@@ -27,7 +27,7 @@ def wait_limitation(guest, reliefd, words):
     guest.wait_until(lambda: words in str(reliefd.status()["limitations"]), 120, f"a word of {words!r}")
 
 
-FAR_DOWN = {"32 levels": "/a" * 80, "511 bytes": f"/{'a' * 250}" * 3}
+FAR_DOWN = {"32 levels": "/a" * 40, "511 bytes": f"/{'a' * 250}" * 3, "64 levels": "/a" * 80}
 
 
 def start_far_down(guest, limit, command):
@@ -37,7 +37,7 @@ def start_far_down(guest, limit, command):
     return start_rival(guest, ["sh", "-c", script])
 
 
-@pytest.mark.parametrize("limit", FAR_DOWN)
+@pytest.mark.parametrize("limit", ["32 levels", "511 bytes"])
 def test_hog_cannot_hide_far_down(guest, reliefd, limit):
     start_capped(reliefd, contest_config("freeze"))
     start_contestant(guest)
@@ -48,7 +48,7 @@ def test_hog_cannot_hide_far_down(guest, reliefd, limit):
     wait_limitation(guest, reliefd, limit)
 
 
-@pytest.mark.parametrize("limit", FAR_DOWN)
+@pytest.mark.parametrize("limit", ["64 levels", "511 bytes"])
 def test_leak_cannot_hide_far_down(guest, reliefd, limit):
     start_capped(reliefd, "[daemon]\nmode = enforce\n")
 
