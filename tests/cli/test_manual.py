@@ -30,7 +30,7 @@ def expected_by_parser(folder, text):
 
 
 def rows_under(section, heading):
-    """Of the section's table that starts with this heading: the words in code of each row's first two cells."""
+    """The words in code in each row's first two cells, of the section's table with this first heading."""
     text = REFERENCE.split(f"\n## `[{section}", 1)[1].split(f"\n| {heading} |", 1)[1].split("\n\n")[0]
     return [[re.findall("`(.*?)`", cell) for cell in row.split("|")[1:3]] for row in text.splitlines()[2:]]
 

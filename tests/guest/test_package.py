@@ -46,7 +46,8 @@ def test_install_upgrade_remove_and_purge(debs, guest, reliefd):
     for name, deb in debs.items():
         upload(guest, deb, f"/tmp/{name}.deb")
     guest.run(
-        "cd /tmp && dpkg-deb --raw-extract reliefd.deb next && sed -i 's/^Version: .*/&+1/' next/DEBIAN/control"
+        "cd /tmp && dpkg-deb --raw-extract reliefd.deb next"
+        " && sed -i 's/^Version: .*/&+1/' next/DEBIAN/control"
         " && dpkg-deb -Znone --build next next.deb"
     )
 
