@@ -23,6 +23,7 @@ typedef struct Sufferer {
 typedef struct Mark {
         uint64_t usec;
         uint64_t stall_usec; /* the sufferer's */
+        uint64_t cpu_usec;   /* the sufferer's */
         DiskUse disk;
 } Mark;
 

@@ -7,6 +7,7 @@
 #define EASE_FACTOR_LEAST 1.08  /* a smaller notch is not worth a record */
 #define PROBE_FACTOR 1.15       /* beyond the room that there seems to be */
 #define DISK_FILL_SHARE 0.8     /* a fuller disk builds a queue */
+#define CPU_FILL_SHARE 0.9      /* the same, of the CPU time that is left to the sufferer */
 #define STALL_ALLOWED_PART 0.8  /* of the rule's threshold */
 #define FREE_RESERVE_SHARE 0.05 /* of RAM, above where the kernel starts to reclaim */
 #define SEVERE_STALL_SHARE 0.6
@@ -134,6 +135,7 @@ static void mark_new_limit(const Turn *turn, Hold *hold) {
         hold->since_limit = (Mark){
                 .usec = turn->now_usec,
                 .stall_usec = turn->cgroups[hold->sufferer.slot].counters[hold->sufferer.counter],
+                .cpu_usec = turn->cgroups[hold->sufferer.slot].counters[COUNTER_CPU_USEC],
                 .disk = family_total(&turn->frame->host, hold->device),
         };
 }
@@ -193,6 +195,20 @@ static double room_factor(const Turn *turn, const Hold *hold, Limit use) {
                (double)(turn->now_usec - hold->since_limit.usec) / (double)max_u64(stall_usec, 1);
 }
 
+/* A throttled target takes its CPUs in bursts, and the sufferer's work must fit between them. Where it does
+ * not, its queue grows without end, though its wait may stay under the rule's threshold. One that would
+ * use any amount has no such point. */
+static double most_cpu_factor(const Turn *turn, const Hold *hold) {
+        uint64_t used_usec = less_by(turn->cgroups[hold->sufferer.slot].counters[COUNTER_CPU_USEC],
+                                     hold->since_limit.cpu_usec);
+        double cpus = (double)used_usec / (double)max_u64(turn->now_usec - hold->since_limit.usec, 1);
+        double share = cpus / (double)((uint64_t)cpus + 1); /* of each CPU that it needs */
+
+        if (share >= CPU_FILL_SHARE)
+                return EASE_FACTOR;
+        return (1 - share / CPU_FILL_SHARE) * (double)hold->unheld.amount / (double)hold->limit.amount;
+}
+
 static bool sufferer_is_at_work(const Turn *turn, const Hold *hold) {
         Slot slot = hold->sufferer.slot;
 
@@ -215,13 +231,15 @@ Easing throttle_ease(const Turn *turn, Hold *hold, bool may_probe) {
                 return EASING_DONE;
         if (sufferer_is_at_work(turn, hold)) {
                 double room = hold->has_relapsed ? 0 : room_factor(turn, hold, use);
+                double most = hold->cause == RESOURCE_CPU ? most_cpu_factor(turn, hold) : EASE_FACTOR;
 
-                if (room < EASE_FACTOR_LEAST && !may_probe)
+                if (most < EASE_FACTOR_LEAST || (room < EASE_FACTOR_LEAST && !may_probe))
                         return EASING_NO_ROOM;
                 /* Near a full CPU the wait shoots up with no warning, so only the first notch is large. */
                 if (hold->cause == RESOURCE_CPU && hold->last_calm.amount != 0)
                         factor = PROBE_FACTOR;
                 factor = room < EASE_FACTOR_LEAST ? PROBE_FACTOR : room < factor ? room : factor;
+                factor = most < factor ? most : factor;
                 mark_new_limit(turn, hold);
         }
         hold->last_calm = hold->limit;

@@ -104,7 +104,7 @@ TABLE(incident, WORD(Incident, state, incident_state_names), WORD(Incident, dism
 TABLE(saved_incident, STRUCT(SavedIncident, incident, incident), TEXT(SavedIncident, step_action));
 TABLE(sufferer, SLOT(Sufferer, slot), VALUE(Sufferer, cgroup_id), BELOW(Sufferer, counter, COUNTER_COUNT),
       VALUE(Sufferer, threshold_share));
-TABLE(mark, VALUE(Mark, usec), VALUE(Mark, stall_usec), STRUCT(Mark, disk, disk_use));
+TABLE(mark, VALUE(Mark, usec), VALUE(Mark, stall_usec), VALUE(Mark, cpu_usec), STRUCT(Mark, disk, disk_use));
 TABLE(hold, VALUE(Hold, id), BELOW(Hold, rule, RULES_MAX), SLOT(Hold, slot), VALUE(Hold, cgroup_id),
       WORD(Hold, cause, resource_names), BELOW(Hold, step, LADDER_MAX), VALUE(Hold, since_usec),
       VALUE(Hold, throttle_token), BELOW(Hold, throttle_step, LADDER_MAX), VALUE(Hold, device),

@@ -88,13 +88,25 @@ static void test_throttle_with_no_room_is_probed_after_a_long_calm(void **state 
         assert_true(sim->decisions.n_claims == 0 || sim->decisions.claims[0].limit.operations > operations);
 }
 
+static void test_cpu_throttle_leaves_the_sufferer_time_for_its_work(void **state UNUSED) {
+        boot("");
+        start(JOB, spin);
+        uint64_t first = expect("action throttle ok", SEC(1))->event.limit.amount;
+
+        run(MINUTES(5));
+        /* web needs 60% of a CPU, so the job may shut it out of both for a third of the time. */
+        assert_in_range(sim->decisions.claims[0].limit.amount, first, SEC(2) / 3);
+        assert_int_equal(count_told("action throttle ok"), 1);
+}
+
 static void test_relapse_returns_to_the_last_calm_limit(void **state UNUSED) {
         boot("");
         start(JOB, spin);
         uint64_t before = expect("action throttle ok", SEC(1))->event.limit.amount, limit = before;
 
+        web->demand.cpus = 0.3;
         for (;;) {
-                const Event *event = &expect("action throttle", SEC(15))->event;
+                const Event *event = &expect("action throttle", SEC(70))->event;
 
                 if (event->reason == REASON_OK) {
                         assert_true(before < limit);
@@ -103,6 +115,8 @@ static void test_relapse_returns_to_the_last_calm_limit(void **state UNUSED) {
                 }
                 before = limit;
                 limit = event->limit.amount;
+                if (limit > SEC(1))
+                        web->demand.cpus = 2;
         }
 }
 
@@ -300,6 +314,7 @@ int main(void) {
                 POLICY_TEST(test_scan_is_eased_only_into_free_memory),
                 POLICY_TEST(test_flood_is_eased_only_until_the_disk_is_nearly_full),
                 POLICY_TEST(test_throttle_with_no_room_is_probed_after_a_long_calm),
+                POLICY_TEST(test_cpu_throttle_leaves_the_sufferer_time_for_its_work),
                 POLICY_TEST(test_relapse_returns_to_the_last_calm_limit),
                 POLICY_TEST(test_each_relapse_lengthens_the_hold),
                 POLICY_TEST(test_relapses_are_forgotten_after_a_long_calm),
