@@ -32,19 +32,27 @@ def arm_crashes(reliefd, more=""):
     reliefd.override(f"Restart=no\nEnvironmentFile=/run/crash\nExecStart=\nExecStart={preloaded}\n{more}")
 
 
-def crash_at(guest, point, config):
+def crash_at(guest, point, config, meanwhile=None):
     guest.write("/run/crash", f'CRASH_AT="{point}"\n')
     guest.write(CONFIG_PATH, config)
     guest.run("systemctl reset-failed && systemctl start --no-block reliefd.service")
+    if meanwhile:
+        meanwhile()
     state = "systemctl show --property=ActiveState,Result,ExecMainStatus reliefd.service"
     guest.wait_until(lambda: "=failed" in guest.run(state).stdout, 120, f"the crash at {point}")
     assert {"Result=signal", "ExecMainStatus=9"} <= set(guest.run(state).stdout.split())
 
 
 def assert_crashes_leave_nothing(guest, job, original, knob, configs):
+    def rest_web():
+        """While it takes all the CPU time that it gets, there is no room to ease into."""
+        guest.wait_until(lambda: job.holds() != original, 60, "a hold")
+        guest.run("systemctl freeze web.service")
+
     for step, config in configs.items():
         for moment in ("before", "after"):
-            crash_at(guest, f"{knob} {step} {moment}", config)
+            crash_at(guest, f"{knob} {step} {moment}", config, rest_web if step == "ease" else None)
+            guest.run("systemctl thaw web.service")
             assert job.holds() == original, f"after a crash {moment} the {step} of {knob}"
     job.wait_progress()
 
@@ -74,6 +82,8 @@ def test_crash_at_each_step_of_a_hold(guest, reliefd, action, knob, steps):
     job, original = start_contest_with_own_settings(guest)
     arm_crashes(reliefd)
     configs = {step: hurried_config(action, "1s" if step == "release" else "5min") for step in steps.split()}
+    if "tighten" in configs:  # a threshold that one cut cannot meet
+        configs["tighten"] = configs["tighten"].replace("150ms/500ms", "15ms/500ms")
 
     assert_crashes_leave_nothing(guest, job, original, knob, configs)
 
