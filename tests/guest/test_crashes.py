@@ -73,7 +73,7 @@ def test_crash_leaves_the_hold_without_the_undo(guest, reliefd):
 @pytest.mark.parametrize(
     "action, knob, steps",
     [
-        ("throttle", "cpu.max", "take tighten ease release"),
+        ("throttle", "cpu.max", "take ease release"),
         ("throttle", "cpu.weight", "take release"),
         ("freeze", "cgroup.freeze", "take release"),
     ],
@@ -82,21 +82,22 @@ def test_crash_at_each_step_of_a_hold(guest, reliefd, action, knob, steps):
     job, original = start_contest_with_own_settings(guest)
     arm_crashes(reliefd)
     configs = {step: hurried_config(action, "1s" if step == "release" else "5min") for step in steps.split()}
-    if "tighten" in configs:  # a threshold that one cut cannot meet
-        configs["tighten"] = configs["tighten"].replace("150ms/500ms", "15ms/500ms")
 
     assert_crashes_leave_nothing(guest, job, original, knob, configs)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name, rule, knob", [("flood", "io", "io.max"), ("scan", "memory", "memory.high")])
-def test_crash_at_each_end_of_a_disk_or_memory_throttle(guest, reliefd, name, rule, knob):
+@pytest.mark.parametrize(
+    "name, rule, knob, steps",
+    [("flood", "io", "io.max", "take release"), ("scan", "memory", "memory.high", "take tighten release")],
+)
+def test_crash_at_each_step_of_a_disk_or_memory_throttle(guest, reliefd, name, rule, knob, steps):
     INCIDENTS[name].start_web(guest)
     job = INCIDENTS[name].start_batch(guest)
     arm_crashes(reliefd)
     config = f"{SHORT_CONFIG}[rule {rule}]\nsteps = throttle\nhold-limit = 1s\n"
 
-    assert_crashes_leave_nothing(guest, job, {}, knob, {"take": config, "release": config})
+    assert_crashes_leave_nothing(guest, job, {}, knob, dict.fromkeys(steps.split(), config))
 
 
 CRASH_LOOP = """\
