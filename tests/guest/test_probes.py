@@ -54,7 +54,10 @@ def test_memstall_agrees_with_pressure(guest, reliefd):
 
     _, figures, tasks, _ = read_probes(guest, reliefd, web)
 
+    # The thread that reports may stall too. The probes add that to the sum, and PSI counts an overlap once.
     (pid,) = web.pids()
-    assert figures["memstall_usec"] == pytest.approx(figures["pressure_usec"]["memory"], rel=0.25)
-    assert tasks[pid]["memstall_usec"] == pytest.approx(figures["memstall_usec"], rel=0.25)
+    threads = map(int, guest.run(f"ls /proc/{pid}/task").stdout.split())
+    summed_usec = sum(tasks[tid]["memstall_usec"] for tid in threads if tid in tasks)
+    assert tasks[pid]["memstall_usec"] == pytest.approx(figures["pressure_usec"]["memory"], rel=0.25)
+    assert figures["memstall_usec"] == pytest.approx(summed_usec, rel=0.25)
     reliefd.wait_event(event="dismissed", result="own-limit", sufferer=web.cgroup)
