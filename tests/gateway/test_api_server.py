@@ -95,6 +95,27 @@ def test_eviction_honours_a_budget(cluster, link, program, settings):
     assert link.order("evict", uid, pod="shop/guarded") == ("done", "") and cluster.is_leaving("guarded")
 
 
+@pytest.mark.parametrize("app, names, pending", [("twice", ["a", "b"], 0), ("overdrawn", ["c"], 2001)])
+def test_every_refusal_for_a_budget_is_a_denial(cluster, link, program, settings, app, names, pending):
+    uid = cluster.start_pod(app, {"app": app})
+    budgets = "/apis/policy/v1/namespaces/shop/poddisruptionbudgets"
+    spec = {"minAvailable": 1, "selector": {"matchLabels": {"app": app}}}
+    disrupted = {f"pod{number}": "2030-01-01T00:00:00Z" for number in range(pending)}
+    status = {"observedGeneration": 1, "disruptionsAllowed": 1, "disruptedPods": disrupted}
+    for name in names:
+        cluster.call("POST", budgets, {"metadata": {"name": name}, "spec": spec})
+        cluster.call("PATCH", f"{budgets}/{name}/status", {"status": status})
+    link.start(program, **settings)
+
+    assert link.order("evict", uid, pod=f"shop/{app}")[0] == "denied" and not cluster.is_leaving(app)
+
+
+def test_static_pod_is_not_asked_for(link, program, settings):
+    link.start(program, **settings)
+
+    assert link.order("evict", "5e" * 16, pod="kube-system/etcd") == ("unavailable", "it is a static pod")
+
+
 def test_new_pod_of_the_same_name_is_not_evicted(cluster, link, program, settings):
     old_uid = cluster.start_pod("reborn")
     cluster.call("DELETE", "/api/v1/namespaces/shop/pods/reborn?gracePeriodSeconds=0")

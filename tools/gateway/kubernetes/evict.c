@@ -6,15 +6,18 @@
 #include "tools/gateway/kubernetes/api.h"
 #include "tools/gateway/kubernetes/kubernetes.h"
 
-/* The server's own rate limit answers 429 too. */
+#define STATIC_POD_UID_LENGTH 32 /* a hash; the server gives UUIDs */
+
+/* The status code does not tell: the server's own rate limit answers 429 too, a budget that is overdrawn 403, and two budgets for one pod 500. No name has capitals. */
 static const char *budgets_objection(const json_t *status) {
-        const json_t *cause;
+        const json_t *details = json_object_get(status, "details"), *cause;
+        const char *message = string_at(status, "message");
         size_t i;
 
-        json_array_foreach(json_object_get(json_object_get(status, "details"), "causes"), i, cause)
+        json_array_foreach(json_object_get(details, "causes"), i, cause)
                 if (strcmp(string_at(cause, "reason"), "DisruptionBudget") == 0)
                         return string_at(cause, "message");
-        return NULL;
+        return strcmp(string_at(details, "kind"), "poddisruptionbudget") == 0 || strstr(message, "PodDisruptionBudget") ? message : NULL;
 }
 
 static Answer evict(const json_t *cluster, const json_t *order) {
@@ -23,6 +26,8 @@ static Answer evict(const json_t *cluster, const json_t *order) {
 
         if (!pod_name_of(order, &pod))
                 return answer_of("unavailable", "its pod's name is not one that Kubernetes gives");
+        if (strlen(string_at(order, "pod_uid")) == STATIC_POD_UID_LENGTH)
+                return answer_of("unavailable", "it is a static pod");
         snprintf(path, sizeof(path), "/api/v1/namespaces/%.63s/pods/%.253s/eviction", pod.namespace,
                  pod.name);
         /* The UID keeps a new pod of the same name from being taken for this one. */
@@ -34,7 +39,7 @@ static Answer evict(const json_t *cluster, const json_t *order) {
                 api_call(cluster, (Request){ .method = "POST", .url = path, .body = eviction });
         const json_t *status = reply.response.body;
 
-        if (reply.response.status == 429 && budgets_objection(status))
+        if (reply.response.status >= 400 && budgets_objection(status))
                 return answer_of("denied", "%s", budgets_objection(status));
         if (reply.response.status == 404 && strcmp(string_at(status, "reason"), "NotFound") == 0)
                 return answer_of("gone", "the API server has no such pod");
