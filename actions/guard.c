@@ -22,15 +22,21 @@ static const Identity *identify(const Guard *guard, const char *path, Identity *
         return guard->identify && guard->identify(guard->userdata, path, room) ? room : NULL;
 }
 
+static bool is_in_never(Guard *guard, const char *path, const Identity *identity, size_t tenant_length) {
+        pthread_mutex_lock(&guard->mutex);
+        uint32_t groups = membership_of(guard->config, path, identity, tenant_length).groups;
+        pthread_mutex_unlock(&guard->mutex);
+        return groups & BIT(GROUP_NEVER);
+}
+
 static int check_cgroup(int dir_fd, const char *path, void *userdata) {
         Guard *guard = userdata;
         Identity room;
         const Identity *identity = identify(guard, path, &room);
-        size_t tenant_length = cgroup_tenant_length(guard->fs, path);
+        /* Who made a cgroup can only count against it, and takes a call for each level to find out. */
+        bool is_never = is_in_never(guard, path, identity, 0) &&
+                        is_in_never(guard, path, identity, cgroup_tenant_length(guard->fs, path));
 
-        pthread_mutex_lock(&guard->mutex);
-        bool is_never = membership_of(guard->config, path, identity, tenant_length).groups & BIT(GROUP_NEVER);
-        pthread_mutex_unlock(&guard->mutex);
         return is_never || cgroup_is_omitted(dir_fd, path, identity) ? ERROR_REFUSED : 0;
 }
 

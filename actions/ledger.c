@@ -17,16 +17,10 @@ _Static_assert(KNOB_FREEZE == 0 && KNOB_MEMORY_HIGH == 1 && KNOB_IO_MAX == 2 && 
                        KNOB_CPU_WEIGHT == 4,
                "ledger version 1");
 
-typedef struct Header {
-        char magic[8];
-        uint32_t version;
-        uint32_t n_records;
-} Header;
-
 static int check_or_write_header(int fd, const char *path) {
-        static const Header ours = { "reliefd", LEDGER_VERSION, LEDGER_RECORDS };
+        static const LedgerHeader ours = { "reliefd", LEDGER_VERSION, LEDGER_RECORDS };
         char aside[PATH_MAX];
-        Header found;
+        LedgerHeader found;
         int r = or_errno(pread(fd, &found, sizeof(found), 0));
 
         if (r <= 0)

@@ -48,10 +48,14 @@ typedef union Record {
         Invocation command;
 } Record;
 
-typedef struct LedgerFile {
+typedef struct LedgerHeader {
         char magic[8];
         uint32_t version;
         uint32_t n_records;
+} LedgerHeader;
+
+typedef struct LedgerFile {
+        LedgerHeader header;
         _Atomic uint32_t kinds[LEDGER_RECORDS];
         Record records[LEDGER_RECORDS];
 } LedgerFile;

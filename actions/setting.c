@@ -5,6 +5,7 @@
 #include "common/base/file.h"
 
 #define GROWTH_SLACK_BYTES MIB(8)
+#define CPU_PERIOD_MOST_USEC SEC(1)
 
 static void disown(Setting *setting, ActionContext *context) {
         if (setting->record)
@@ -46,6 +47,16 @@ static KnobValue next_memory_high(int dir_fd, const KnobValue *found, const Knob
                                       goal->numbers[0]) } };
 }
 
+/* The kernel refuses a quota below cpu.max.burst, so the same share is given over a longer period. */
+static KnobValue cpu_max_above_burst(int dir_fd, KnobValue goal) {
+        uint64_t burst_usec = 0;
+
+        file_read_number(dir_fd, "cpu.max.burst", &burst_usec);
+        if (goal.numbers[0] >= burst_usec)
+                return goal;
+        return (KnobValue){ { burst_usec, min_u64(goal.numbers[1] * burst_usec / goal.numbers[0], CPU_PERIOD_MOST_USEC) } };
+}
+
 static int take_over(Setting *setting, ActionContext *context, const KnobValue *found) {
         setting->record = ledger_reserve(context->ledger);
         if (!setting->record)
@@ -85,6 +96,8 @@ Result setting_apply(Setting *setting, ActionContext *context, Limit limit, Appl
                 return result_of(r);
 
         KnobValue goal = knob_strictest(setting->knob, &setting->record->knob.original, limit);
+        if (setting->knob == KNOB_CPU_MAX)
+                goal = cpu_max_above_burst(fd, goal);
         KnobValue next = setting->knob == KNOB_MEMORY_HIGH
                                  ? next_memory_high(fd, &found, &goal, options.may_reclaim)
                                  : goal;

@@ -24,7 +24,7 @@ static void prepare(Task *task, const Order *order, const Frame *frame) {
         FOREACH_CGROUP(slot, frame->cgroups, frame->n_slots) {
                 const char *path = frame->cgroups[slot].path;
 
-                if (action->verb != UNIT_START && strcmp(strrchr(path, '/') + 1, errand->unit) == 0 &&
+                if (action->verb != UNIT_START && strcmp(path_unit_name(path), errand->unit) == 0 &&
                     path_is_system_unit(path))
                         task->cgroup = cgroup_ref(&frame->cgroups[slot]);
         }

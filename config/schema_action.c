@@ -12,7 +12,7 @@
 #define REPEAT_MAX 100
 #define SOCKET_PATH_MAX 107
 
-static const char *const on_refusal_names[] = { "hold", "next-step" };
+static const char *const on_refusal_names[ON_REFUSAL_COUNT] = { "hold", "next-step" };
 
 static Action defaults_of(ActionType type) {
         switch (type) {

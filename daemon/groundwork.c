@@ -10,6 +10,7 @@
 #include "common/base/text.h"
 
 #define ERRAND_TIMEOUT_USEC SEC(20)
+#define BACKOFF_MOST_USEC MINUTES(5)
 
 static bool rule_throttles(const Config *config, const Rule *rule) {
         for (unsigned i = 0; i < rule->n_steps; i++)
@@ -54,10 +55,33 @@ static bool is_system_service(const char *path) {
         return path_is_system_unit(path) && strcmp(strrchr(path, '.'), ".service") == 0;
 }
 
+bool groundwork_is_due(const Groundwork *groundwork) {
+        return groundwork->retry_usec != 0 && clock_now_usec() >= groundwork->retry_usec;
+}
+
+static void note_unanswered(Groundwork *groundwork) {
+        groundwork->tree->nodes[groundwork->slot].unanswered = true;
+        if (groundwork->retry_usec != 0)
+                return;
+        groundwork->backoff_usec = min_u64(2 * groundwork->backoff_usec + SEC(1), BACKOFF_MOST_USEC);
+        groundwork->retry_usec = clock_now_usec() + groundwork->backoff_usec;
+}
+
+static void reopen_questions(Groundwork *groundwork) {
+        Tree *tree = groundwork->tree;
+
+        groundwork->retry_usec = 0;
+        for (Node *node = tree->nodes; node < tree->nodes + tree->n_slots; node++)
+                if (node->unanswered)
+                        node->inquired = node->unanswered = false;
+}
+
 void groundwork_advance(Groundwork *groundwork) {
         Tree *tree = groundwork->tree;
         Slot uninquired = SLOT_NONE;
 
+        if (groundwork_is_due(groundwork))
+                reopen_questions(groundwork);
         if (clock_now_usec() < groundwork->busy_until_usec)
                 return;
         tree_refresh_standing(tree);
@@ -106,6 +130,8 @@ void groundwork_take_reply(Groundwork *groundwork, const ErrandReply *reply) {
         if (fd >= 0) {
                 if (reply->kind == ERRAND_ENABLE_CONTROLLERS)
                         tell_controllers(groundwork, cgroup->path, reply);
+                else if (reply->result < 0)
+                        note_unanswered(groundwork);
                 else
                         tree_set_trait(tree, groundwork->slot, TRAIT_WATCHDOG, reply->result > 0);
                 if (reply->detail[0] && (reply->kind == ERRAND_HAS_WATCHDOG || reply->result == 0))

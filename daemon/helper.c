@@ -17,7 +17,7 @@
 
 static int enable_controllers(const Errand *errand, const Cgroupfs *fs, pid_t daemon_pid,
                               ErrandReply *reply) {
-        const char *slice = strrchr(errand->path, '/') + 1, *suffix = strrchr(slice, '.');
+        const char *slice = path_unit_name(errand->path), *suffix = strrchr(slice, '.');
         char child[CGROUP_PATH_MAX + 2], anchor[UNIT_NAME_MAX + 32];
 
         snprintf(child, sizeof(child), "%s/", slice[0] ? errand->path : "");
@@ -36,8 +36,8 @@ static int enable_controllers(const Errand *errand, const Cgroupfs *fs, pid_t da
         if (sd_booted() <= 0 ||
             (slice[0] && !(path_is_system_unit(errand->path) && strcmp(suffix, ".slice") == 0)))
                 return 0;
-        snprintf(anchor, sizeof(anchor), "%.*s%s" ANCHOR_PREFIX "%d%u.slice",
-                 slice[0] ? (int)(suffix - slice) : 0, slice, slice[0] ? "-" : "", daemon_pid,
+        snprintf(anchor, sizeof(anchor), "%.*s%s" ANCHOR_PREFIX "%u.slice",
+                 slice[0] ? (int)(suffix - slice) : 0, slice, slice[0] ? "-" : "",
                  errand->resources);
         /* The controllers are on either way, and a throttle turns them on again. */
         unit_start_anchor(errand, anchor, daemon_pid, reply);

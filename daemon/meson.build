@@ -8,6 +8,7 @@ libsense = static_library(
   'sense/headroom.c',
   'sense/kept.c',
   'sense/locks.c',
+  'sense/names.c',
   'sense/naming.c',
   'sense/paths.c',
   'sense/pressure.c',
@@ -24,7 +25,6 @@ libreport = static_library(
   'report',
   'report/control.c',
   'report/reporter.c',
-  'report/socket.c',
   'report/status.c',
   dependencies: [config, policy, sense, systemd_glue],
 )

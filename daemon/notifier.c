@@ -10,7 +10,7 @@
 #include "common/base/limitation.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "daemon/report/socket.h"
+#include "systemd/socket.h"
 
 /* So that one user cannot take every place. */
 #define CLIENTS_PER_USER_MAX 32

@@ -6,6 +6,7 @@
 #include <systemd/sd-bus.h>
 #include <systemd/sd-login.h>
 
+#include "common/base/cgroupfs.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
 
@@ -37,7 +38,7 @@ static int session_close(Session *session, int result, ErrandReply *reply) {
 }
 
 static const char *unit_of(const Errand *errand) {
-        return errand->unit[0] ? errand->unit : strrchr(errand->path, '/') + 1;
+        return errand->unit[0] ? errand->unit : path_unit_name(errand->path);
 }
 
 typedef struct JobWait {
@@ -75,11 +76,30 @@ static int run_job(Session *session, const Errand *errand, JobWait *wait) {
         return r;
 }
 
+static int find_object(const Errand *errand, char **ret) {
+        return sd_bus_path_encode("/org/freedesktop/systemd1/unit", unit_of(errand), ret);
+}
+
+/* The guard has looked for a cgroup of this name, and the unit's cgroup has its real one. */
+static int refuse_alias(Session *session, const Errand *errand, ErrandReply *reply) {
+        _cleanup_free_ char *object = NULL, *id = NULL;
+        int r = find_object(errand, &object);
+
+        if (r >= 0)
+                r = sd_bus_get_property_string(session->bus, SYSTEMD, object, SYSTEMD ".Unit", "Id", &session->error, &id);
+        if (r < 0 || strcmp(id, errand->unit) == 0)
+                return r;
+        snprintf(reply->detail, sizeof(reply->detail), "the name is an alias: write %.100s", id);
+        return -EINVAL;
+}
+
 int unit_run_verb(const Errand *errand, ErrandReply *reply) {
         JobWait wait = { 0 };
         Session session;
         int r = session_open(&session, errand);
 
+        if (r >= 0 && errand->unit[0] && errand->verb != UNIT_START)
+                r = refuse_alias(&session, errand, reply);
         if (r >= 0)
                 r = run_job(&session, errand, &wait);
         if (r >= 0) {
@@ -97,7 +117,7 @@ int unit_has_watchdog(const Errand *errand, ErrandReply *reply) {
         int r = session_open(&session, errand);
 
         if (r >= 0)
-                r = sd_bus_path_encode("/org/freedesktop/systemd1/unit", unit_of(errand), &object);
+                r = find_object(errand, &object);
         if (r >= 0)
                 r = sd_bus_get_property_trivial(session.bus, SYSTEMD, object, SYSTEMD ".Service",
                                                 "WatchdogUSec", &session.error, 't', &usec);
@@ -111,10 +131,10 @@ int unit_start_anchor(const Errand *errand, const char *name, pid_t owner, Erran
 
         if (r >= 0)
                 r = sd_pid_get_unit(owner, &own_unit);
-        /* A weight of UINT64_MAX is none. */
+        /* A weight of UINT64_MAX is none. In the mode "replace", this would cancel a stop of the owner. */
         if (r >= 0)
                 r = sd_bus_call_method(session.bus, MANAGER, "StartTransientUnit", &session.error, NULL,
-                                       "ssa(sv)a(sa(sv))", name, "replace", 4, "Description", "s",
+                                       "ssa(sv)a(sa(sv))", name, "fail", 4, "Description", "s",
                                        "Keeps controllers enabled for reliefd", "IOAccounting", "b",
                                        (int)((errand->resources & BIT(RESOURCE_IO)) != 0), "CPUWeight", "t",
                                        errand->resources & BIT(RESOURCE_CPU) ? UINT64_C(100) : UINT64_MAX,

@@ -56,6 +56,12 @@ bool path_is_system_unit(const char *path) {
                           strcmp(suffix, ".slice") == 0);
 }
 
+const char *path_unit_name(const char *path) {
+        const char *name = strrchr(path, '/') + 1;
+
+        return name + (name[0] == '_');
+}
+
 int cgroup_open_exactly(const Cgroupfs *fs, const char *path, uint64_t id) {
         _cleanup_close_ int fd = cgroup_open(fs, path);
 
@@ -190,6 +196,13 @@ size_t cgroup_tenant_length(const Cgroupfs *fs, const char *path) {
         return 0;
 }
 
+/* The kernel would let the cpu controller in, and then let no process into the children. Only the host's root, which has no type, is exempt. */
+static bool has_own_processes(int dir_fd) {
+        char first[2];
+
+        return file_read(dir_fd, "cgroup.procs", first, sizeof(first)) > 0 && faccessat(dir_fd, "cgroup.type", F_OK, 0) == 0;
+}
+
 static int enable_from_root(const Cgroupfs *fs, const char *path, const char *controller) {
         char ancestor[CGROUP_PATH_MAX], enabled[128], request[16];
 
@@ -200,7 +213,7 @@ static int enable_from_root(const Cgroupfs *fs, const char *path, const char *co
                 int r = fd < 0 ? fd : file_read(fd, "cgroup.subtree_control", enabled, sizeof(enabled));
 
                 if (r >= 0 && !text_has_word(enabled, controller))
-                        r = file_write(fd, "cgroup.subtree_control", request);
+                        r = has_own_processes(fd) ? -EBUSY : file_write(fd, "cgroup.subtree_control", request);
                 if (r < 0)
                         return r;
         }

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "common/model/frame.h"
+#include "common/base/scan.h"
 
 /* One read, cut to fit and ended by a NUL. Returns the length. */
 int file_read(int dir_fd, const char *name, char *buffer, size_t size);
@@ -22,13 +22,3 @@ int file_write(int dir_fd, const char *name, const char *text);
 typedef int (*LineVisitor)(const char *line, void *userdata);
 int file_each_line(int dir_fd, const char *name, LineVisitor visit, void *userdata);
 int file_reread_lines(int fd, LineVisitor visit, void *userdata);
-
-/* The number after `key` where a word starts with it, as in "anon 4096", "rios=7" or "MemFree:  12 kB".
- * The key includes its separator. 0 if there is none; "max" is UINT64_MAX. */
-uint64_t text_number_after(const char *text, const char *key);
-
-/* What follows the first `count` words. */
-const char *text_skip_words(const char *text, unsigned count);
-uint64_t text_number(const char *text);
-Device text_device(const char *text); /* "8:16" */
-bool text_has_word(const char *text, const char *word);

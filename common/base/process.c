@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "common/base/cgroupfs.h"
 #include "common/base/cleanup.h"
 #include "common/base/file.h"
 
@@ -62,20 +63,41 @@ int process_read_stat(pid_t pid, ProcessStat *ret) {
         return r < 0 ? r : process_parse_stat(text, ret);
 }
 
-int process_read_memory(pid_t pid, Memory *ret) {
-        char text[4096];
-        int r = read_proc(pid, "status", text, sizeof(text));
+/* Line by line, since a list of groups of any length comes first. Returns 1 after the last figure. */
+static int take_memory_line(const char *line, void *userdata) {
+        Memory *memory = userdata;
 
-        if (r < 0)
-                return r;
-        /* The first line is the name, which could imitate any other. */
-        const char *fields = strchrnul(text, '\n');
-        *ret = (Memory){
-                .private_bytes = KIB(text_number_after(fields, "RssAnon:")),
-                .shared_bytes = KIB(text_number_after(fields, "RssShmem:")),
-                .cache_bytes = KIB(text_number_after(fields, "RssFile:")),
-                .swap_bytes = KIB(text_number_after(fields, "VmSwap:")),
-        };
+        if (strncmp(line, "Rss", 3) == 0) {
+                memory->private_bytes += KIB(text_number_after(line, "RssAnon:"));
+                memory->shared_bytes += KIB(text_number_after(line, "RssShmem:"));
+                memory->cache_bytes += KIB(text_number_after(line, "RssFile:"));
+        } else if (strncmp(line, "VmSwap:", 7) == 0) {
+                memory->swap_bytes = KIB(text_number_after(line, "VmSwap:"));
+                return 1;
+        }
+        return 0;
+}
+
+static int take_threads_memory(int tasks_fd, const char *tid, void *userdata) {
+        char path[32];
+
+        snprintf(path, sizeof(path), "%s/status", tid);
+        return file_each_line(tasks_fd, path, take_memory_line, userdata) > 0;
+}
+
+int process_read_memory(pid_t pid, Memory *ret) {
+        ProcPath status = proc_path(pid, "status");
+
+        *ret = (Memory){ 0 };
+        int r = file_each_line(AT_FDCWD, status.text, take_memory_line, ret);
+        if (r != 0)
+                return r < 0 ? r : 0;
+
+        /* A main thread that has exited shows no memory, though the other threads go on using it. */
+        ProcPath tasks = proc_path(pid, "task");
+        _cleanup_close_ int fd = open(tasks.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (fd >= 0)
+                cgroup_each_child(fd, take_threads_memory, ret);
         return 0;
 }
 

@@ -162,7 +162,7 @@ typedef struct Action {
         uint64_t wait_usec; /* 0: the rule's step-after */
 
         double floor_share;   /* throttle: the least of its own earlier use that a target keeps */
-        uint64_t floor_bytes; /* throttle: the lowest memory.high */
+        uint64_t floor_bytes; /* throttle: the room above what cannot be reclaimed */
         Amount amount;        /* reclaim: a share is of the target's memory */
         bool force;           /* freeze */
         int signal;           /* signal; SIGTERM for terminate and SIGKILL for kill */

@@ -98,7 +98,7 @@ typedef struct Event {
         Names sufferer_names;
         Resource stalled_on;
         double stall_share;
-        uint64_t stall_usec; /* the sufferer's, since the wake-up */
+        uint64_t stall_usec; /* the sufferer's, in one window of the rule's condition */
         uint64_t headroom_bytes;
 
         char target[CGROUP_PATH_MAX]; /* empty: none */

@@ -57,6 +57,7 @@ typedef struct Memory {
         uint64_t shared_bytes;  /* tmpfs and System V: outlives its owner */
         uint64_t cache_bytes;
         uint64_t swap_bytes;
+        uint64_t locked_bytes; /* of the private and shared bytes, which include any cache that is locked */
 } Memory;
 
 /* Memory that dropping caches does not give back. */
@@ -81,6 +82,7 @@ typedef struct Standing {
         uint64_t allowed_actions; /* on everything in the subtree */
         uint8_t traits;           /* its own, its ancestors' and its descendants' */
         bool is_leaf;             /* the finest unit whose use of resources is known */
+        bool is_subdivided; /* its children were made by a tenant */
 } Standing;
 
 typedef struct Cgroup {
@@ -107,6 +109,11 @@ typedef struct Cgroup {
         DiskUse disks[CGROUP_DISKS_MAX];
         uint64_t cpu_mask; /* CPU numbers modulo 64; 0: unknown */
 } Cgroup;
+
+/* A tenant is a user with cgroups of their own, or a container. */
+static inline bool is_made_by_tenant(uint16_t tenant_length, const Cgroup *parent) {
+        return tenant_length != 0 || (parent->identity && parent->identity->container_length != 0);
+}
 
 static inline Membership cgroup_membership(const Cgroup *cgroup, const Config *config) {
         return membership_of(config, cgroup->path, cgroup->identity, cgroup->tenant_length);

@@ -5,6 +5,8 @@
 
 #include "common/model/config.h"
 
+#define GROUP_LABEL "reliefd/group"
+
 #define CGROUP_PATH_MAX 512
 #define POD_NAME_MAX 320 /* NAMESPACE/NAME */
 #define CONTAINER_NAME_MAX 128

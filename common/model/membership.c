@@ -17,9 +17,12 @@ typedef struct Subject {
         size_t vouched_length; /* past this, a name counts only for a pattern that is anchored */
 } Subject;
 
+static bool is_believed(const Pattern *pattern, Subject subject, size_t length) {
+        return length <= subject.vouched_length || pattern_is_anchored(pattern);
+}
+
 static bool matches_within(const Pattern *pattern, Subject subject, const char *path, size_t length) {
-        return (length <= subject.vouched_length || pattern_is_anchored(pattern)) &&
-               pattern_matches(pattern, path);
+        return is_believed(pattern, subject, length) && pattern_matches(pattern, path);
 }
 
 /* The length of the path of the innermost match, be it the cgroup or an ancestor; 0 if there is none. */
@@ -223,7 +226,7 @@ bool pattern_applies(const Config *config, const Pattern *pattern, const char *p
         Subject subject = subject_of(path, identity, tenant_length);
 
         return pattern_named_length(pattern, identity) > 0 ||
-               (pattern_matches(pattern, path) && (matches_within(pattern, subject, path, strlen(path)) ||
+               (pattern_matches(pattern, path) && (is_believed(pattern, subject, strlen(path)) ||
                                                    !pattern_grants(config, pattern - config->patterns)));
 }
 

@@ -32,6 +32,8 @@ static uint32_t ranked_later(const Config *config, const Membership *inner, cons
 static void constrain_ancestors(Cgroup *cgroups, Slot slot, const Config *config) {
         const Cgroup *cgroup = &cgroups[slot];
 
+        if (cgroup->parent != SLOT_NONE && is_made_by_tenant(cgroup->tenant_length, &cgroups[cgroup->parent]))
+                cgroups[cgroup->parent].standing.is_subdivided = true;
         for (Slot up = cgroup->parent; up != SLOT_NONE; up = cgroups[up].parent) {
                 Standing *standing = &cgroups[up].standing;
 

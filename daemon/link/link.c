@@ -10,7 +10,7 @@
 #include "common/base/log.h"
 #include "common/model/effect.h"
 #include "common/protocol/json.h"
-#include "daemon/report/socket.h"
+#include "systemd/socket.h"
 
 #define SEND_TIMEOUT_SEC 10
 

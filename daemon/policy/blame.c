@@ -5,154 +5,16 @@
 
 #include <string.h>
 
-#include "daemon/policy/finding.h"
 #include "daemon/policy/hold.h"
-#include "daemon/policy/operator.h"
+#include "daemon/policy/score.h"
+#include "daemon/policy/tenant.h"
 #include "daemon/policy/usage.h"
 
 #define TARGETS_PART 0.5
 #define CPU_PART 0.8        /* of what is left over: any busy task makes another wait now and then */
 #define SUFFERER_WEIGHT 0.5 /* its own use is what the host is for */
-#define SHARE_THAT_MATTERS 0.05
-#define INTAKE_SECONDS 5
 #define RUNAWAY_SECONDS 60 /* in which it would eat into the reserve */
 #define RESERVE_MAX_BYTES GIB(1)
-#define INNER_PART 0.6 /* a target inside another takes the blame from this part of its score */
-
-typedef struct Inquiry {
-        const Turn *turn;
-        const Finding *finding;
-} Inquiry;
-
-typedef struct Tally {
-        Slot top;
-        double top_score;
-        double sum;
-} Tally;
-
-static void tally_add(Tally *tally, Slot slot, double score) {
-        tally->sum += score;
-        if (score > tally->top_score) {
-                tally->top = slot;
-                tally->top_score = score;
-        }
-}
-
-static bool is_sufferers_own(const Inquiry *inquiry, Slot slot) {
-        Slot sufferer = inquiry->finding->sufferer;
-
-        return sufferer != SLOT_NONE && slot_is_within(inquiry->turn->cgroups, slot, sufferer);
-}
-
-static bool is_favoured(const Inquiry *inquiry, Slot slot) {
-        return is_sufferers_own(inquiry, slot) && !rule_watches_host(inquiry->turn->rule);
-}
-
-static double memory_score(const Inquiry *inquiry, Slot slot) {
-        const Turn *turn = inquiry->turn;
-        const Memory *memory = &turn->cgroups[slot].memory;
-
-        if (inquiry->finding->by_growth)
-                return is_growing(turn, slot) ? growth_bytes_per_sec(turn->rates, slot) : 0;
-        /* Cache counts as headroom already. */
-        if (inquiry->finding->sufferer == SLOT_NONE)
-                return (double)pinned_bytes(memory);
-
-        double score =
-                (double)(memory->private_bytes + memory->shared_bytes) + grown_bytes(turn->rates, slot);
-        if (is_favoured(inquiry, slot))
-                return score + (double)memory->cache_bytes;
-        if (!is_churning(turn, slot))
-                return score;
-        /* At its own limit it recycles its own pages and takes nobody else's. */
-        return score + (double)memory->cache_bytes +
-               (is_at_own_memory_limit(turn, slot) ? 0 : INTAKE_SECONDS * turnover_bytes_per_sec(turn, slot));
-}
-
-static double score(const Inquiry *inquiry, Slot slot) {
-        switch (inquiry->finding->cause) {
-        case RESOURCE_MEMORY:
-                return memory_score(inquiry, slot);
-        case RESOURCE_IO:
-                return disk_shares(inquiry->turn, slot, inquiry->finding->family).greater;
-        default:
-                return cpu_share(inquiry->turn, slot, inquiry->finding->sufferer);
-        }
-}
-
-static bool is_big_enough(const Inquiry *inquiry, Slot slot) {
-        const Turn *turn = inquiry->turn;
-        const Memory *memory = &turn->cgroups[slot].memory;
-
-        if (inquiry->finding->cause != RESOURCE_MEMORY)
-                return score(inquiry, slot) >= SHARE_THAT_MATTERS;
-        return score(inquiry, slot) > 0 &&
-               pinned_bytes(memory) + (is_churning(turn, slot) ? memory->cache_bytes : 0) >=
-                       memory_that_matters(&turn->frame->host);
-}
-
-static bool is_target(const Turn *turn, Slot slot) {
-        return turn->cgroups[slot].standing.target_of & BIT(turn->index);
-}
-
-static bool is_within_target(const Turn *turn, Slot slot) {
-        for (; slot != SLOT_NONE; slot = turn->cgroups[slot].parent)
-                if (is_target(turn, slot))
-                        return true;
-        return false;
-}
-
-/* Workloads do not overlap: the outermost targets, and the leaves outside them. */
-static bool is_workload(const Inquiry *inquiry, Slot slot) {
-        const Turn *turn = inquiry->turn;
-        const Cgroup *cgroup = &turn->cgroups[slot];
-
-        return (is_target(turn, slot) || cgroup->standing.is_leaf) &&
-               !is_within_target(turn, cgroup->parent) &&
-               slots_are_related(turn->cgroups, slot, inquiry->finding->arena);
-}
-
-/* A reprieve is no licence to run the host out of memory. */
-static bool is_reprieved(const Inquiry *inquiry, Slot slot) {
-        return inquiry->finding->sufferer != SLOT_NONE && operator_spares(inquiry->turn, slot);
-}
-
-static bool is_candidate(const Inquiry *inquiry, Slot slot, unsigned rank) {
-        const Turn *turn = inquiry->turn;
-        const Hold *hold = hold_find(turn, slot);
-
-        return is_target(turn, slot) && turn->cgroups[slot].populated &&
-               turn->cgroups[slot].membership.rank[turn->index] <= rank &&
-               !(hold && turn->now_usec < hold->exhausted_until_usec) && !is_reprieved(inquiry, slot);
-}
-
-/* Left behind by workloads that have exited. */
-static double unowned_shared_bytes(const Inquiry *inquiry) {
-        const Turn *turn = inquiry->turn;
-        uint64_t bytes = turn->frame->host.shared_bytes;
-
-        if (inquiry->finding->cause != RESOURCE_MEMORY || inquiry->finding->by_growth ||
-            inquiry->finding->arena != SLOT_ROOT)
-                return 0;
-        FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots)
-                if (turn->cgroups[slot].standing.is_leaf)
-                        bytes = less_by(bytes, turn->cgroups[slot].memory.shared_bytes);
-        return (double)bytes;
-}
-
-/* In use, and charged to no workload: ending one would not touch it. */
-static double unowned_bytes(const Inquiry *inquiry) {
-        const Turn *turn = inquiry->turn;
-        uint64_t bytes = less_by(turn->frame->host.ram_bytes, turn->frame->host.headroom_bytes);
-        double shared_bytes = unowned_shared_bytes(inquiry);
-
-        if (inquiry->finding->sufferer != SLOT_NONE || inquiry->finding->by_growth)
-                return shared_bytes;
-        FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots)
-                if (turn->cgroups[slot].standing.is_leaf)
-                        bytes = less_by(bytes, pinned_bytes(&turn->cgroups[slot].memory));
-        return (double)bytes > shared_bytes ? (double)bytes : shared_bytes;
-}
 
 static void rank_among(Ranked ranking[CANDIDATES_MAX], Ranked entry) {
         for (unsigned i = CANDIDATES_MAX; i-- > 0 && entry.score > ranking[i].score;) {
@@ -168,7 +30,7 @@ static void take_tallies(const Inquiry *inquiry, unsigned rank, Tally *targets, 
 
         *targets = *others = (Tally){ .top = SLOT_NONE };
         memset(ranking, 0, CANDIDATES_MAX * sizeof(Ranked));
-        tally_add(others, SLOT_NONE, unowned_bytes(inquiry));
+        tally_add(others, SLOT_NONE, unowned_bytes(inquiry, SLOT_NONE));
         FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots) {
                 if (!is_workload(inquiry, slot))
                         continue;
@@ -179,10 +41,6 @@ static void take_tallies(const Inquiry *inquiry, unsigned rank, Tally *targets, 
                 else
                         tally_add(others, slot, points * (is_favoured(inquiry, slot) ? SUFFERER_WEIGHT : 1));
         }
-}
-
-static bool is_offered_by_host(const Turn *turn, Slot slot) {
-        return turn->cgroups[slot].membership.by_host & BIT(turn->index);
 }
 
 /* Idle, or taken by other workloads and the kernel. Under a shared quota, idle CPUs are no help. */
@@ -284,7 +142,7 @@ static bool growth_explains(const Inquiry *inquiry) {
                          !(cgroup->membership.groups & BIT(GROUP_PROTECTED)))
                         scanners_bytes += cgroup->memory.cache_bytes;
         }
-        return growers_bytes > scanners_bytes;
+        return growers_bytes > scanners_bytes || (inquiry->finding->sufferer == SLOT_NONE && tenant_grows(inquiry));
 }
 
 /* Several neighbours can crowd the sufferer out though none alone takes as much as it does. */
@@ -312,6 +170,14 @@ static void name_other(const Inquiry *inquiry, Finding *finding, Slot slot) {
         name_culprit(inquiry, finding, slot, reason_to_spare_other(inquiry, slot));
 }
 
+static Slot target_to_blame(const Inquiry *inquiry, const Tally *targets, const Tally *others, unsigned rank) {
+        Slot of_tenant = tenant_part_to_blame(inquiry, rank);
+
+        if (of_tenant != SLOT_NONE || !targets_are_to_blame(inquiry, targets, others))
+                return of_tenant;
+        return inquiry->turn->rule->pick == PICK_NEWEST ? newest(inquiry, targets->top, rank) : innermost(inquiry, targets, rank);
+}
+
 void blame(const Turn *turn, Finding *finding) {
         Inquiry inquiry = { .turn = turn, .finding = finding };
         Tally targets, others;
@@ -320,10 +186,9 @@ void blame(const Turn *turn, Finding *finding) {
         finding->by_growth = finding->cause == RESOURCE_MEMORY && growth_explains(&inquiry);
         do {
                 take_tallies(&inquiry, rank, &targets, &others, finding->ranking);
-                if (targets_are_to_blame(&inquiry, &targets, &others)) {
-                        Slot chosen = turn->rule->pick == PICK_NEWEST ? newest(&inquiry, targets.top, rank)
-                                                                      : innermost(&inquiry, &targets, rank);
+                Slot chosen = target_to_blame(&inquiry, &targets, &others, rank);
 
+                if (chosen != SLOT_NONE) {
                         name_culprit(&inquiry, finding, chosen, reason_to_spare_target(&inquiry, chosen));
                         return;
                 }

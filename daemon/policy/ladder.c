@@ -28,8 +28,8 @@ static bool kill_limit_is_reached(const Turn *turn) {
         const Incident *incident = turn->incident;
         unsigned limit = turn->rule->kill_limit;
 
-        if (limit == 0 || incident->n_kills < limit)
-                return limit == 0;
+        if (incident->n_kills < limit)
+                return false;
         return turn->now_usec - incident->kills_usec[(incident->n_kills - limit) % KILL_LIMIT_MAX] <
                turn->rule->kill_window_usec;
 }

@@ -196,8 +196,8 @@ static double room_factor(const Turn *turn, const Hold *hold, Limit use) {
 }
 
 /* A throttled target takes its CPUs in bursts, and the sufferer's work must fit between them. Where it does
- * not, its queue grows without end, though its wait may stay under the rule's threshold. One that would
- * use any amount has no such point. */
+ * not, its queue grows without end, though its wait may stay under the rule's threshold. One that fills
+ * its CPUs already sets no bound. */
 static double most_cpu_factor(const Turn *turn, const Hold *hold) {
         uint64_t used_usec = less_by(turn->cgroups[hold->sufferer.slot].counters[COUNTER_CPU_USEC],
                                      hold->since_limit.cpu_usec);

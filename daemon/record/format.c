@@ -46,7 +46,7 @@ static const char *const sampling_names[] = { "headroom", "sizes", "full" };
 /* What events and frames are made of. */
 
 TABLE(memory, VALUE(Memory, private_bytes), VALUE(Memory, shared_bytes), VALUE(Memory, cache_bytes),
-      VALUE(Memory, swap_bytes));
+      VALUE(Memory, swap_bytes), VALUE(Memory, locked_bytes));
 TABLE(disk_use, VALUE(DiskUse, device), VALUE(DiskUse, operations), VALUE(DiskUse, bytes));
 TABLE(limit, VALUE(Limit, amount), VALUE(Limit, operations));
 TABLE(process, VALUE(Process, pid), VALUE(Process, start_ticks), TEXT(Process, name));

@@ -4,10 +4,9 @@
 #include <stdbool.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/un.h>
 
 #include "common/base/cleanup.h"
+#include "systemd/socket.h"
 
 static void drop(Client *client) {
         sd_event_source_disable_unref(client->source);
@@ -136,20 +135,11 @@ static int on_connection(sd_event_source *source, int listener_fd, uint32_t even
 }
 
 int control_listen(Control *control, sd_event *event) {
-        _cleanup_close_ int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-        struct sockaddr_un address = { .sun_family = AF_UNIX, .sun_path = CONTROL_SOCKET_PATH };
-
         /* The ledger's lock has shown that no other daemon is using it. */
-        unlink(CONTROL_SOCKET_PATH);
-        if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ||
-            chmod(CONTROL_SOCKET_PATH, 0600) < 0 || listen(fd, CLIENTS_MAX) < 0)
-                return or_errno(-1);
-        int r = sd_event_add_io(event, &control->listener, fd, EPOLLIN, on_connection, control);
-        if (r < 0)
-                return r;
-        take_fd(&fd);
-        sd_event_source_set_priority(control->listener, SD_EVENT_PRIORITY_IDLE);
-        return sd_event_source_set_io_fd_own(control->listener, true);
+        int r = listen_on_path(event, CONTROL_SOCKET_PATH, 0600, on_connection, control, &control->listener);
+
+        /* Only root can connect, and should not have to queue. */
+        return r < 0 ? r : sd_event_source_set_ratelimit(control->listener, 0, 0);
 }
 
 void control_close(Control *control) {

@@ -69,7 +69,7 @@ int reporter_start(Reporter *reporter) {
         return r;
 }
 
-bool reporter_stop(Reporter *reporter) {
+void reporter_stop(Reporter *reporter) {
         log_set_sink(NULL, NULL);
-        return worker_stop(&reporter->worker, STOP_TIMEOUT_USEC) == 0;
+        worker_stop(&reporter->worker, STOP_TIMEOUT_USEC);
 }

@@ -30,7 +30,7 @@ typedef struct Reporter {
 /* Takes over the log too. The reporter must be all zeroes. */
 int reporter_start(Reporter *reporter);
 
-/* False if the journal is still holding it up. */
-bool reporter_stop(Reporter *reporter);
+/* Does not wait long for a journal that is stalled. */
+void reporter_stop(Reporter *reporter);
 
 void reporter_tell(Reporter *reporter, const Event *event);

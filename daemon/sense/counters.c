@@ -45,6 +45,15 @@ static void read_swap(const Visit *visit, const char *stat) {
         visit->cgroup->memory.swap_bytes = less_by(used_bytes, text_number_after(stat, "swapcached "));
 }
 
+static void set_locked_apart(Memory *memory, const char *stat) {
+        uint64_t evictable_cache_bytes = text_number_after(stat, "active_file ") + text_number_after(stat, "inactive_file ");
+
+        memory->locked_bytes = text_number_after(stat, "unevictable ");
+        uint64_t cache_bytes = min_u64(memory->locked_bytes, less_by(memory->cache_bytes, evictable_cache_bytes));
+        memory->cache_bytes -= cache_bytes;
+        memory->private_bytes += cache_bytes;
+}
+
 static void read_memory(const Visit *visit) {
         static const char *const private_keys[] = { "anon ",   "kernel_stack ", "pagetables ",
                                                     "percpu ", "sock ",         "slab_unreclaimable " };
@@ -67,6 +76,7 @@ static void read_memory(const Visit *visit) {
                 cgroup->memory.private_bytes += text_number_after(stat, private_keys[i]);
         cgroup->memory.shared_bytes = text_number_after(stat, "shmem ");
         cgroup->memory.cache_bytes = less_by(text_number_after(stat, "file "), cgroup->memory.shared_bytes);
+        set_locked_apart(&cgroup->memory, stat);
         read_swap(visit, stat);
         cgroup->counters[COUNTER_RECLAIMED_BYTES] = page_bytes * text_number_after(stat, "pgsteal ");
         cgroup->counters[COUNTER_REFAULT_BYTES] =

@@ -21,18 +21,17 @@ static Disk *find_disk(const Host *host, Device device) {
         return NULL;
 }
 
-static Disk parse_diskstats(const char *line) {
+static Disk parse_diskstats(const char *line, DiskClocks *ret_clocks) {
         uint64_t fields[14];
 
         for (unsigned i = 0; i < ELEMENTSOF(fields); i++) {
                 fields[i] = text_number(line);
                 line = text_skip_words(line, 1);
         }
-        /* Some drivers miss time in the first figure when requests overlap; the second adds up all waits. */
+        *ret_clocks = (DiskClocks){ (uint32_t)fields[12], (uint32_t)fields[13] };
         return (Disk){
                 .use = { DEVICE(fields[0], fields[1]), fields[3] + fields[7],
                          (fields[5] + fields[9]) * SECTOR_BYTES },
-                .busy_usec = MSEC(max_u64(fields[12], fields[13])),
         };
 }
 
@@ -52,7 +51,7 @@ static bool is_partition(Device device) {
 
 static int add_disk(const char *line, void *userdata) {
         Host *host = userdata;
-        Disk disk = parse_diskstats(line);
+        Disk disk = parse_diskstats(line, &(DiskClocks){ 0 });
 
         disk.family = disk.use.device = nvme_namespace_of_path(AT_FDCWD, line) ?: disk.use.device;
         if (disk.use.device != 0 && disk.use.operations > 0 && !find_disk(host, disk.use.device) &&
@@ -107,6 +106,7 @@ typedef struct Update {
         Host *host;
         uint64_t topology;
         bool has_paths[HOST_DISKS_MAX];
+        DiskClocks clocks[HOST_DISKS_MAX];
 } Update;
 
 static int update_disk(const char *line, void *userdata) {
@@ -115,7 +115,8 @@ static int update_disk(const char *line, void *userdata) {
         /* Loop devices that were never used come by the dozen. */
         if (strncmp(text_skip_words(line, 3), "0 0 0 0 0 ", strlen("0 0 0 0 0 ")) == 0)
                 return 0;
-        Disk now = parse_diskstats(line);
+        DiskClocks clocks;
+        Disk now = parse_diskstats(line, &clocks);
         Device namespace = nvme_namespace_of_path(AT_FDCWD, line);
 
         now.use.device = namespace ?: now.use.device;
@@ -127,30 +128,43 @@ static int update_disk(const char *line, void *userdata) {
 
         /* Only from Linux 6.2 on has a namespace figures of its own, so its paths are added up instead. */
         bool *has_paths = &update->has_paths[known - update->host->disks];
+        DiskClocks *sum = &update->clocks[known - update->host->disks];
         if (!*has_paths) {
                 known->use = now.use;
-                known->busy_usec = now.busy_usec;
+                *sum = clocks;
         } else if (namespace) {
                 known->use.operations += now.use.operations;
                 known->use.bytes += now.use.bytes;
-                known->busy_usec += now.busy_usec;
+                sum->active_msec += clocks.active_msec;
+                sum->waited_msec += clocks.waited_msec;
         }
         *has_paths = *has_paths || namespace;
         return 0;
 }
 
-void disks_sample(Host *host, uint64_t *topology) {
+/* Some drivers miss active time when requests overlap, and a wait counts only once it is over. */
+static uint64_t busy_usec_between(DiskClocks then, DiskClocks now) {
+        return MSEC(max_u64(now.active_msec - then.active_msec, now.waited_msec - then.waited_msec));
+}
+
+void disks_sample(const char *diskstats, Host *host, LastDisks *last) {
         Update update = { .host = host };
 
-        if (file_each_line(AT_FDCWD, "/proc/diskstats", update_disk, &update) < 0 ||
-            update.topology == *topology)
+        if (file_each_line(AT_FDCWD, diskstats, update_disk, &update) < 0)
                 return;
-        *topology = update.topology;
-        host->n_disks = 0;
-        file_each_line(AT_FDCWD, "/proc/diskstats", add_disk, host);
-        file_each_line(AT_FDCWD, "/proc/diskstats", update_disk, &(Update){ .host = host });
-        for (unsigned i = 0; i < host->n_disks; i++)
-                join_slaves(host, host->disks[i].use.device);
+        if (update.topology == last->topology) {
+                for (unsigned i = 0; i < host->n_disks; i++)
+                        host->disks[i].busy_usec += busy_usec_between(last->clocks[i], update.clocks[i]);
+        } else {
+                last->topology = update.topology;
+                host->n_disks = 0;
+                update = (Update){ .host = host };
+                file_each_line(AT_FDCWD, diskstats, add_disk, host);
+                file_each_line(AT_FDCWD, diskstats, update_disk, &update);
+                for (unsigned i = 0; i < host->n_disks; i++)
+                        join_slaves(host, host->disks[i].use.device);
+        }
+        memcpy(last->clocks, update.clocks, host->n_disks * sizeof(DiskClocks));
 }
 
 typedef struct IoStat {
@@ -161,11 +175,7 @@ typedef struct IoStat {
 /* Each device of a stack lists the same requests. The bottom one is preferred: it is what is shared. */
 static int take_io_stat(const char *line, void *userdata) {
         const IoStat *stat = userdata;
-        DiskUse use = {
-                .device = text_device(line),
-                .operations = text_number_after(line, "rios=") + text_number_after(line, "wios="),
-                .bytes = text_number_after(line, "rbytes=") + text_number_after(line, "wbytes="),
-        };
+        DiskUse use = text_disk_use(line);
         const Disk *disk = find_disk(stat->host, use.device);
         DiskUse *entry = stat->uses;
 

@@ -5,8 +5,21 @@
 
 #include "daemon/sense/kept.h"
 
-/* `topology` is the caller's to keep: sysfs is read again only when the set of devices has changed. */
-void disks_sample(Host *host, uint64_t *topology);
+#define DISKSTATS_PATH "/proc/diskstats"
+
+/* The kernel's, which wrap. */
+typedef struct DiskClocks {
+        uint32_t active_msec;
+        uint32_t waited_msec; /* by all requests together */
+} DiskClocks;
+
+typedef struct LastDisks {
+        uint64_t topology; /* families are worked out again only when the set of devices has changed */
+        DiskClocks clocks[HOST_DISKS_MAX];
+} LastDisks;
+
+/* Start with `last` and the host's disks as zeroes. */
+void disks_sample(const char *diskstats, Host *host, LastDisks *last);
 
 /* From io.stat: one entry for each family of disks. */
 int disks_read_cgroup(const Host *host, Folder *folder, DiskUse ret[CGROUP_DISKS_MAX]);

@@ -21,10 +21,6 @@ int headroom_init(Headroom *headroom, const Cgroupfs *fs) {
         return headroom->meminfo_fd < 0 ? headroom->meminfo_fd : 0;
 }
 
-void headroom_deinit(Headroom *headroom) {
-        close_and_clear(&headroom->meminfo_fd);
-}
-
 static int take_swap_area(const char *line, void *userdata) {
         Headroom *headroom = userdata;
         const char *name = strstr(line, "/zram");

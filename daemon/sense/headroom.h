@@ -18,7 +18,6 @@ typedef struct Headroom {
 } Headroom;
 
 int headroom_init(Headroom *headroom, const Cgroupfs *fs);
-void headroom_deinit(Headroom *headroom);
 
 /* Reads one file, or in a container a few. */
 void headroom_sample(Headroom *headroom, Host *host);

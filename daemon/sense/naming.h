@@ -3,7 +3,7 @@
 
 /* Finds out what the roster's members are called, and which of them are labelled or critical. */
 
-#include "common/base/names.h"
+#include "daemon/sense/names.h"
 #include "common/base/worker.h"
 #include "daemon/sense/tree.h"
 

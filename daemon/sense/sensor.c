@@ -7,7 +7,6 @@
 #include "common/base/cleanup.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
-#include "daemon/sense/disks.h"
 #include "daemon/sense/round.h"
 
 int sensor_init(Sensor *sensor, const Cgroupfs *fs, const Config *config, const Probes *probes) {
@@ -15,13 +14,6 @@ int sensor_init(Sensor *sensor, const Cgroupfs *fs, const Config *config, const 
         sensor->frame.has_probes = probes != NULL;
         sensor->frame.host.n_cpus = (unsigned)sysconf(_SC_NPROCESSORS_ONLN);
         return headroom_init(&sensor->headroom, fs) ?: tree_init(&sensor->tree, fs, config);
-}
-
-void sensor_deinit(Sensor *sensor) {
-        if (sensor->tree.fs)
-                headroom_deinit(&sensor->headroom);
-        kept_close_unused(&sensor->kept, USEC_NEVER);
-        tree_deinit(&sensor->tree);
 }
 
 void sensor_attend(Sensor *sensor, Slot slot) {
@@ -76,7 +68,7 @@ Frame *sensor_sample(Sensor *sensor, Sampling sampling, bool may_size) {
                 if (file_each_line(AT_FDCWD, "/proc/vmstat", add_reclaimed, &pages) >= 0)
                         frame->host.reclaimed_bytes = pages * (uint64_t)getpagesize();
                 frame->host.own_cpu_usec = clock_read_usec(CLOCK_THREAD_CPUTIME_ID);
-                disks_sample(&frame->host, &sensor->disk_topology);
+                disks_sample(DISKSTATS_PATH, &frame->host, &sensor->last_disks);
         }
         if (sampling >= SAMPLE_SIZES) {
                 tree_refresh_standing(tree);

@@ -3,6 +3,7 @@
 
 /* Makes Frames. Sampling neither blocks nor allocates. */
 
+#include "daemon/sense/disks.h"
 #include "daemon/sense/headroom.h"
 #include "daemon/sense/kept.h"
 #include "daemon/sense/locks.h"
@@ -14,12 +15,11 @@ typedef struct Sensor {
         KeptFiles kept;
         Slot idle_cursor;
         const Probes *probes;
-        uint64_t disk_topology;
+        LastDisks last_disks;
         Frame frame;
 } Sensor;
 
 int sensor_init(Sensor *sensor, const Cgroupfs *fs, const Config *config, const Probes *probes);
-void sensor_deinit(Sensor *sensor);
 
 static inline bool sensor_sees_whole_host(const Sensor *sensor) {
         return sensor->headroom.container_fd < 0;

@@ -63,9 +63,24 @@ static unsigned depth_of(const char *path) {
         return depth;
 }
 
-static void add(Tree *tree, Slot parent, const char *path, int dir_fd) {
-        Slot slot = tree->first_vacant;
+static Slot tenant_of(const Tree *tree, Slot parent, uint16_t tenant_length) {
+        if (parent == SLOT_NONE)
+                return SLOT_NONE;
+        if (tree->nodes[parent].tenant != SLOT_NONE)
+                return tree->nodes[parent].tenant;
+        return is_made_by_tenant(tenant_length, &tree->cgroups[parent]) ? parent : SLOT_NONE;
+}
 
+static void add(Tree *tree, Slot parent, const char *path, int dir_fd) {
+        uint16_t tenant_length = cgroup_tenant_length(tree->fs, path);
+        Slot slot = tree->first_vacant, tenant = tenant_of(tree, parent, tenant_length);
+
+        if (tenant != SLOT_NONE && tree->nodes[tenant].n_made == TENANT_CGROUPS_MAX) {
+                limitation_set(LIMITATION_TREE,
+                               "There are over %d cgroups in %s; the newest count as part of their parents.",
+                               TENANT_CGROUPS_MAX, ESCAPED(tree->cgroups[tenant].path));
+                return;
+        }
         while (slot < tree->n_slots && tree->cgroups[slot].id != 0)
                 slot++;
         if (slot == CGROUPS_MAX) {
@@ -76,7 +91,9 @@ static void add(Tree *tree, Slot parent, const char *path, int dir_fd) {
         }
         tree->first_vacant = slot + 1;
         tree->n_slots = max_u64(tree->n_slots, slot + 1);
-        tree->nodes[slot] = (Node){ .first_child = SLOT_NONE, .next_sibling = SLOT_NONE };
+        tree->nodes[slot] = (Node){ .first_child = SLOT_NONE, .next_sibling = SLOT_NONE, .tenant = tenant };
+        if (tenant != SLOT_NONE)
+                tree->nodes[tenant].n_made++;
         if (parent != SLOT_NONE) {
                 tree->nodes[slot].next_sibling = tree->nodes[parent].first_child;
                 tree->nodes[parent].first_child = slot;
@@ -86,7 +103,7 @@ static void add(Tree *tree, Slot parent, const char *path, int dir_fd) {
                 .path = path_pool_add(&tree->paths, path),
                 .parent = parent,
                 .traits = strstr(path, "kubepods") ? TRAIT_POD : 0,
-                .tenant_length = cgroup_tenant_length(tree->fs, path),
+                .tenant_length = tenant_length,
                 .born_usec = tree->scanned ? clock_now_usec() : 0,
                 .has_memory_controller = true,
                 .populated = true,
@@ -111,6 +128,8 @@ static void mark_gone(Tree *tree, Slot slot) {
         tree->cgroups[slot].gone = true;
         tree->cgroups[slot].populated = false;
         tree->n_gone++;
+        if (tree->nodes[slot].tenant != SLOT_NONE)
+                tree->nodes[tree->nodes[slot].tenant].n_made--;
         FOREACH_CHILD(child, tree, slot)
                 mark_gone(tree, child);
 }

@@ -12,12 +12,18 @@
 /* The slices by which reliefd keeps controllers enabled start with this. They are left out of the tree. */
 #define ANCHOR_PREFIX "reliefd_"
 
+/* So that no tenant can crowd the others out of the table. */
+#define TENANT_CGROUPS_MAX (CGROUPS_MAX / 4)
+
 /* What the daemon notes about a cgroup and policy does not need. */
 typedef struct Node {
         Slot first_child;
         Slot next_sibling;
+        Slot tenant; /* the outermost ancestor that a tenant has subdivided; SLOT_NONE outside those */
         int watch;
+        uint16_t n_made; /* of that ancestor: the cgroups below it */
         bool inquired;      /* systemd has been asked about its watchdog */
+        bool unanswered; /* and that failed */
         uint8_t controlled; /* resources whose controllers have been asked for, for its children */
 
         bool attended; /* read in full in this frame, whatever it does */

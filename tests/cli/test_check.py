@@ -3,14 +3,14 @@
 import os
 import re
 import subprocess
-import textwrap
 from pathlib import Path
 
 import pytest
 
+from harness.examples import PAGES, blocks
+
 TOP = Path(__file__).resolve().parents[2]
 RELIEFD = Path(os.environ.get("RELIEFD_BUILD_DIR", TOP / "build/sanitize")).resolve() / "daemon/reliefd"
-INI_BLOCK = re.compile(r"^( *)```ini\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 
 SHORT = """\
 [daemon]
@@ -40,11 +40,9 @@ def check(tmp_path):
 
 
 def documented_examples():
-    for page in [*TOP.glob("README.md"), *sorted(TOP.glob("docs/*.md"))]:
-        text = page.read_text()
-        for block in INI_BLOCK.finditer(text):
-            line = text.count("\n", 0, block.start()) + 1
-            yield pytest.param(textwrap.dedent(block[2]), id=f"{page.name}:{line}")
+    for page in PAGES:
+        for number, block in enumerate(blocks(page.read_text(), "ini"), start=1):
+            yield pytest.param(block, id=f"{page.name}:{number}")
 
 
 def test_prints_the_merged_configuration(check):

@@ -1,10 +1,8 @@
 """Runs each fuzzer briefly from a fixed seed; or, for ./dev fuzz, for RELIEFD_FUZZ_SECONDS from a new one."""
 
 import os
-import re
 import struct
 import subprocess
-import textwrap
 from pathlib import Path
 
 import pytest
@@ -14,18 +12,11 @@ from harness.cache import REPOSITORY
 
 BRIEF_RUNS = {"config": 2000, "control": 2000, "kernel": 300, "ledger": 5000, "pattern": 20000, "record": 200}
 SECONDS = os.environ.get("RELIEFD_FUZZ_SECONDS")
+ACTIONS = Path(__file__).parent / "seeds/actions.ini"
 UID = "0123abcd-0123-abcd-0123-0123456789ab"
 
-
-def configurations():
-    for page in sorted(REPOSITORY.glob("docs/*.md")):
-        for _, block in re.findall(r"^( *)```ini\n(.*?)^\1```", page.read_text(), re.MULTILINE | re.DOTALL):
-            yield textwrap.dedent(block).encode()
-    yield from (role.read_bytes() for role in sorted(REPOSITORY.glob("config/roles/*.ini")))
-
-
 SEEDS = {
-    "config": list(configurations()),
+    "config": [path.read_bytes() for path in [ACTIONS, *sorted(REPOSITORY.glob("config/roles/*.ini"))]],
     "control": [
         b'{"version": 1, "command": "pause", "for_usec": 1000000, "user": "ada"}\n',
         b'{"version": 1, "command": "release", "target": "job.service"}\n',

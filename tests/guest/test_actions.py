@@ -124,16 +124,16 @@ def test_bad_commands_cost_one_record_each(guest, reliefd):
 
 
 def test_unit_is_stopped_through_systemd_unless_it_is_untouchable(guest, reliefd):
-    actions = (
-        "[action no-bus]\ntype = unit\nverb = stop\nunit = dbus\n[action stop-it]\ntype = unit\nverb = stop"
-    )
+    units = {"no-bus": "unit = dbus", "alias": "unit = dbus-org.freedesktop.hostname1.service", "stop-it": ""}
+    actions = "".join(f"[action {name}]\ntype = unit\nverb = stop\n{unit}\n" for name, unit in units.items())
     _, job = start_contest(guest)
 
-    reliefd.start(contest_config("no-bus, stop-it", sections=actions))
+    reliefd.start(contest_config(", ".join(units), sections=actions))
 
     reliefd.wait_event(event="action", step="stop-it", result="ok")
     assert not job.is_running()
     assert reliefd.events(event="skipped", step="no-bus", result="refused")
+    assert "write systemd-hostnamed.service" in reliefd.events(step="alias")[0].message
     guest.run("systemctl is-active dbus.service")
 
 

@@ -8,7 +8,6 @@ from harness.contest import contest_config, start_contest, start_contestant, sta
 from harness.incidents import INCIDENTS
 from harness.reliefd import CONFIG_PATH, SHORT_CONFIG
 
-HURRIED = "step-after = 300ms\nrelease-after = 500ms\nhold-limit = {}\n"
 OWN_SETTINGS = {"CPUQuota": "150%", "CPUWeight": "200"}
 EIGHT_SPINNERS = "taskset --cpu-list 0 spin --threads 8".split()
 RANDOM_CRASHES = 500
@@ -16,8 +15,8 @@ RANDOM_CRASHES = 500
 WITHOUT_BPF = "setpriv --bounding-set -bpf,-sys_admin,-perfmon"
 
 
-def hurried_config(step, hold_limit):
-    return contest_config(step).replace("release-after = 5min", HURRIED.format(hold_limit))
+def hurried_config(step, hold_limit, step_after="300ms"):
+    return contest_config(step, f"step-after = {step_after}\nhold-limit = {hold_limit}", release_after="500ms")
 
 
 def start_contest_with_own_settings(guest):
@@ -127,7 +126,7 @@ print(json.dumps({"held": held, "left": left}))
 def test_crashes_at_random_moments(guest):
     job, _ = start_contest_with_own_settings(guest)
     for action in ("throttle", "freeze"):
-        guest.write(f"/run/{action}.ini", hurried_config(action, "900ms").replace("= 300ms", "= 150ms"))
+        guest.write(f"/run/{action}.ini", hurried_config(action, "900ms", step_after="150ms"))
     guest.write("/run/crash-loop.py", CRASH_LOOP)
     held = 0
 
@@ -207,7 +206,7 @@ def test_nothing_is_held_without_room_for_the_ledger(guest, reliefd):
 def test_hold_ends_with_no_descriptors_left(guest, reliefd):
     """It cannot open the knob, but nor can it feed its watchdog."""
     web, job = start_contest(guest)
-    reliefd.start(contest_config("freeze").replace("5min", "2s"))
+    reliefd.start(contest_config("freeze", release_after="2s"))
     guest.wait_until(job.is_frozen, 60, "the job to freeze")
 
     guest.run(f"prlimit --pid {reliefd.pid()} --nofile=3:3")
@@ -220,7 +219,8 @@ def test_hold_ends_with_no_descriptors_left(guest, reliefd):
 @pytest.mark.slow
 def test_journald_and_dbus_stopped(guest, reliefd):
     guest.reusable = False
-    _, job = start_contest(guest)
+    start_contestant(guest)
+    job = start_rival(guest, properties={"WatchdogSec": "1h"})
     guest.run("systemctl mask --runtime --now dbus.socket dbus.service")
     guest.run("systemctl stop 'systemd-journald*.socket' systemd-journald.service")
     assert guest.run("pgrep 'dbus|systemd-journal'", check=False).status == 1
@@ -228,6 +228,10 @@ def test_journald_and_dbus_stopped(guest, reliefd):
     reliefd.start(contest_config("freeze"))
 
     assert_holds_and_lets_go(guest, reliefd, job)
+    reliefd.start(contest_config("freeze"))
+    guest.wait_until(job.is_frozen, 60, "a freeze, with nobody to tell of the watchdog")
+    guest.run("systemctl unmask --runtime dbus.socket dbus.service && systemctl start dbus.socket dbus.service")
+    guest.wait_until(lambda: not job.holds(), 120, "a thaw, once the watchdog is known")
 
 
 @pytest.mark.slow

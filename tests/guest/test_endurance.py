@@ -1,6 +1,7 @@
 """Incidents and cgroups come and go for half an hour, and what reliefd keeps does not grow."""
 
 import itertools
+import re
 import statistics
 
 import pytest
@@ -9,6 +10,7 @@ from harness.contest import SPINNERS, contest_config, start_contestant, start_ri
 from harness.outcomes import ENDING_ACTIONS
 
 SOAK_SECONDS = 30 * 60
+CACHED_FILE = re.compile(r"lr-x\S+ /(sys/fs/cgroup|proc/pressure)/")
 
 # Each child waits for the disk once, which gives it an entry in both of the probes' maps.
 CHURN = """\
@@ -42,9 +44,13 @@ ROUNDS = {
 def kept(guest, pid):
     status = dict(line.split(":", 1) for line in guest.read(f"/proc/{pid}/status").splitlines())
     maps = dict(line.split() for line in guest.run("map-entries").stdout.splitlines())
+    descriptors = guest.run(f"find /proc/{pid}/fd -type l -printf '%M %l\\n'", check=False).stdout.splitlines()
+    # Up to 64 files that samples have read lately stay open, so their number follows the incident.
+    cached = sum(bool(CACHED_FILE.match(line)) for line in descriptors)
+    assert descriptors and cached <= 64 + 8
     return {
         "resident_kib": int(status["VmRSS"].split()[0]),
-        "descriptors": len(guest.run(f"ls /proc/{pid}/fd").stdout.split()),
+        "descriptors": len(descriptors) - cached,
         "task_entries": int(maps["tasks"]),
         "cgroup_entries": int(maps["cgroups"]),
     }
@@ -90,7 +96,7 @@ def play_round(guest, reliefd, rule):
 @pytest.mark.soak
 def test_nothing_grows(guest, reliefd):
     start_churned_unit(guest)
-    reliefd.start(contest_config("throttle", sections=RULES).replace("5min", "1s"))
+    reliefd.start(contest_config("throttle", sections=RULES, release_after="1s"))
     pid, end_time, samples = reliefd.pid(), guest.now() + SOAK_SECONDS, []
 
     for rule in itertools.takewhile(lambda _: guest.now() < end_time, itertools.cycle(ROUNDS)):
@@ -99,7 +105,7 @@ def test_nothing_grows(guest, reliefd):
 
     # The first quarter touches the pages of the buffers.
     quarter = len(samples) // 4
-    slack = {"resident_kib": 128, "descriptors": 4, "task_entries": 8, "cgroup_entries": 4}
+    slack = {"resident_kib": 128, "descriptors": 1, "task_entries": 8, "cgroup_entries": 4}
     early, late = (
         {name: statistics.median(sample[name] for sample in part) for name in slack}
         for part in (samples[quarter:][:quarter], samples[-quarter:])

@@ -113,6 +113,52 @@ def test_throttle_survives_daemon_reload_and_yields_to_an_operator(guest, relief
     assert job.holds() == {"cpu.max": "77000 100000"}
 
 
+@pytest.mark.slow
+def test_throttle_fits_a_burst(guest, reliefd):
+    _, job = start_contest(guest)
+    guest.run("echo +cpu | tee /sys/fs/cgroup/cgroup.subtree_control /sys/fs/cgroup/batch.slice/cgroup.subtree_control")
+    job.write("cpu.max.burst", "50000")
+
+    reliefd.start(contest_config("throttle"))
+
+    assert reliefd.wait_event(event="action", action="throttle")["result"] == "ok"
+    quota, period = map(int, job.read("cpu.max").split())
+    assert quota == 50000 and quota < 0.7 * period
+
+
+@pytest.mark.slow
+def test_slices_that_keep_controllers_do_not_pile_up(guest, reliefd):
+    def anchors():
+        return guest.run("cd /sys/fs/cgroup && ls -d */*reliefd_*.slice", check=False).stdout.split()
+
+    start_contest(guest)
+    reliefd.start(contest_config("throttle"))
+    guest.wait_until(lambda: len(anchors()) == 2, 30, "a slice beside web, and one beside the job")
+    first = anchors()
+
+    for restart in ("systemctl restart reliefd", "systemctl kill --kill-whom=main --signal=KILL reliefd"):
+        since = guest.now()
+        guest.run(restart)
+        reliefd.wait_event(since=since, event="action", action="throttle")
+        guest.wait_until(lambda: anchors() == first, 30, "the same slices")
+
+    reliefd.stop()
+    guest.wait_until(lambda: not anchors(), 30, "the slices to go")
+
+
+@pytest.mark.slow
+def test_controller_is_not_enabled_where_it_would_lock_a_service_out(guest, reliefd):
+    pool = guest.start_unit("pool.service", ["sleep", "inf"], properties={"Delegate": "cpu"})
+    folder = f"/sys/fs/cgroup{pool.cgroup}"
+    guest.run(f"mkdir {folder}/worker")
+    others_off = "".join(f"[rule {name}]\nmode = off\n" for name in ("memory", "io", "logins"))
+
+    reliefd.start(contest_config("throttle", sections=others_off, batch="system.slice/pool.service/*"))
+
+    guest.wait_until(lambda: "cpu controller" in str(reliefd.status()["limitations"]), 30, "the refusal")
+    guest.run(f"echo {min(pool.pids())} > {folder}/worker/cgroup.procs")
+
+
 def start_watchdog_rival(guest):
     script = f"{SPINNERS} & while systemd-notify WATCHDOG=1; do sleep 1; done"
     return start_rival(

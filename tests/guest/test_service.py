@@ -116,7 +116,7 @@ def test_hostile_names_stay_text(guest, reliefd):
     name = r"$(printf 'a\033[2J\042\377')"
     guest.run(f'cd /sys/fs/cgroup{job.cgroup} && mkdir "{name}" && cat cgroup.procs > "{name}/cgroup.procs"')
 
-    reliefd.start(contest_config("freeze").replace("batch.slice/*", "batch.slice/*/*"))
+    reliefd.start(contest_config("freeze", batch="batch.slice/*/*"))
 
     shown = job.cgroup + r'/a\x1b[2J"\xff'
     assert shown in reliefd.wait_event(event="action", target=shown).message

@@ -37,6 +37,38 @@ def test_name_and_mark_do_not_escape_the_last_resort(guest, reliefd, name):
     assert not guest.oom_kills()
 
 
+HIDE = """\
+import mmap, os, sys, time
+
+os.chdir("/sys/fs/cgroup/system.slice/tenant.service")
+kept = []
+for number in range(1000):
+    os.mkdir(str(number))
+    with open(f"{number}/cgroup.procs", "w") as procs:
+        procs.write("0")
+    if number > 0 and sys.argv[1] == "removed":
+        os.rmdir(str(number - 1))
+    kept.append(mmap.mmap(-1, 10 << 20, mmap.MAP_PRIVATE | mmap.MAP_POPULATE))
+    time.sleep(0.05)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cgroups", ["kept", "removed"])
+def test_memory_in_many_small_cgroups_does_not_escape_the_last_resort(guest, reliefd, cgroups):
+    """Memory stays charged where it was taken, so no cgroup of the tenant's has more than 10 MB."""
+    guest.write("/run/hide.py", HIDE)
+    bystander = guest.start_unit("bystander.service", "grow --size-mb 150".split())
+    reliefd.start()
+
+    tenant = start_tenant(guest, "main", f"sh -c 'python3 /run/hide.py {cgroups}; true'")
+
+    reliefd.wait_event(event="action", rule="last-resort", action=ENDING_ACTIONS, result="ok")
+    tenant.wait_ended()
+    assert {event["target"] for event in reliefd.events(event="action")} == {"/system.slice/tenant.service"}
+    assert bystander.is_running() and not guest.oom_kills()
+
+
 def test_protected_name_counts_only_by_its_path(guest, reliefd):
     tenant = start_tenant(guest, "web.service", "taskset --cpu-list 0 spin --threads 1")
     job = start_rival(guest, SPINNERS.split())
@@ -46,7 +78,7 @@ def test_protected_name_counts_only_by_its_path(guest, reliefd):
 
     assert_no_action(reliefd, job, tenant)
     assert "web.service" in str(reliefd.status()["unmatched_patterns"])
-    reliefd.reload(contest_config("freeze").replace("web.service", "system.slice/**/web.service"))
+    reliefd.reload(contest_config("freeze", protected="system.slice/**/web.service"))
     reliefd.wait_event(event="action", action="freeze", target=job.cgroup)
 
 

@@ -1,13 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "tools/gateway/lane.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
-
+#include "common/base/cleanup.h"
 #include "common/base/clock.h"
-#include "common/base/log.h"
-#include "common/base/text.h"
 
 #define QUEUED_MAX 32
 
@@ -23,41 +18,6 @@ typedef struct Trip {
         uint64_t queued_usec;
         Answer answer;
 } Trip;
-
-Answer answer_of(const char *outcome, const char *format, ...) {
-        Answer answer = { .outcome = outcome };
-        char text[sizeof(answer.detail)];
-        va_list arguments;
-
-        va_start(arguments, format);
-        vsnprintf(text, sizeof(text), format, arguments);
-        va_end(arguments);
-        escaped(text, answer.detail, sizeof(answer.detail));
-        return answer;
-}
-
-bool answer_is_done(const Answer *answer) {
-        return strcmp(answer->outcome, "done") == 0;
-}
-
-static bool is_order(const json_t *message) {
-        return strcmp(string_at(message, "type"), "order") == 0;
-}
-
-void answer_order(unsigned uplink, const json_t *message, const Answer *answer) {
-        if (is_order(message))
-                uplink_send(uplink, json_pack("{ss sI ss ss}", "type", "result", "token",
-                                              integer_at(message, "token"), "outcome", answer->outcome,
-                                              "detail", answer->detail));
-}
-
-void grievance_note(Grievance *last, const char *what, const Answer *answer) {
-        const char *detail = answer_is_done(answer) ? "" : answer->detail;
-
-        if (detail[0] && strcmp(detail, last->detail) != 0)
-                log_warning("Cannot %s: %s", what, detail);
-        snprintf(last->detail, sizeof(last->detail), "%s", detail);
-}
 
 static void travel(Job *job) {
         Trip *trip = container_of(job, Trip, job);

@@ -7,6 +7,7 @@ endif
 
 executable(
   'relief-gateway',
+  'answer.c',
   'exposition.c',
   'http.c',
   'kubernetes/api.c',

@@ -2,6 +2,7 @@
 #include "tools/gateway/metrics.h"
 
 #include <microhttpd.h>
+#include <pthread.h>
 #include <stdio_ext.h>
 #include <string.h>
 #include <time.h>

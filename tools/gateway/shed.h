@@ -3,7 +3,7 @@
 
 /* HAProxy's agent checks. It keeps the last weight that it has read, so 100% is said outright. */
 
-#include "tools/gateway/lane.h"
+#include "tools/gateway/answer.h"
 
 /* Opens and closes listeners, and sets their weights. Call it again and again: a port may come free. */
 void shed_reconcile(sd_event *event, json_t *actions, const json_t *holds);

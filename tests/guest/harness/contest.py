@@ -11,17 +11,25 @@ from .unit import Unit
 SPINNERS = "taskset --cpu-list 0 spin --threads 4"
 
 
-def contest_config(steps: str, rule_keys: str = "", sections: str = "") -> str:
+def contest_config(
+    steps: str,
+    rule_keys: str = "",
+    sections: str = "",
+    *,
+    protected: str = "web.service",
+    batch: str = "batch.slice/*",
+    release_after: str = "5min",
+) -> str:
     """One rule of the test's own takes the place of the role's cpu rule, and holds on for long."""
     return f"""\
 [daemon]
 mode = enforce
 
 [group protected]
-cgroups += web.service
+cgroups += {protected}
 
 [group batch]
-cgroups += batch.slice/*
+cgroups += {batch}
 
 [rule cpu]
 mode = off
@@ -31,7 +39,7 @@ watch = @protected
 when = cpu some 150ms/500ms
 targets = @batch
 steps = {steps}
-release-after = 5min
+release-after = {release_after}
 {rule_keys}
 
 {sections}

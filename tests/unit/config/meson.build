@@ -7,7 +7,6 @@ foreach name : [
   'limits',
   'membership',
   'mistakes',
-  'names',
   'pattern',
   'print',
   'spellings',

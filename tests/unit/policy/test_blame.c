@@ -1,4 +1,8 @@
 /* SPDX-License-Identifier: MIT */
+#include <stdio.h>
+#include <string.h>
+
+#include "daemon/policy/usage.h"
 #include "tests/unit/policy/fixture.h"
 
 #define OTHER_JOB "/batch.slice/other.service"
@@ -232,6 +236,72 @@ static void test_orphaned_tmpfs_is_named_and_nobody_dies(void **state UNUSED) {
         assert_untouched();
 }
 
+#define TENANT "/system.slice/tenant.service"
+
+static Workload *start_in_tenant(const char *name, Demand demand) {
+        char path[64];
+
+        snprintf(path, sizeof(path), TENANT "/%s", name);
+        Workload *workload = start(path, demand);
+        FOREACH_CGROUP(slot, sim->machine.cgroups, sim->machine.n_slots)
+                if (strncmp(sim->machine.paths[slot], TENANT "/", strlen(TENANT "/")) == 0)
+                        sim->machine.cgroups[slot].tenant_length = strlen(TENANT);
+        machine_set_config(&sim->machine, sim->machine.config);
+        return workload;
+}
+
+/* A bystander leaves 150 MiB of headroom; then 12 small cgroups want 240 MiB. */
+static void start_swarm(bool is_tmpfs) {
+        char name[16];
+
+        start_warm(UNLISTED, (Demand){ .heap_bytes = (uint64_t)machine_headroom_bytes(&sim->machine) - MIB(150) });
+        for (unsigned i = 0; i < 12; i++) {
+                snprintf(name, sizeof(name), "swarm/%u", i);
+                start_in_tenant(name, (Demand){ .heap_bytes = MIB(20), .growth_bytes_per_sec = MIB(1), .heap_is_tmpfs = is_tmpfs });
+        }
+}
+
+static void test_tenant_is_ended_for_memory_that_it_spreads_thin(void **state UNUSED) {
+        boot("");
+        start_in_tenant("quiet", (Demand){ .heap_bytes = MIB(5) });
+        start_swarm(false);
+        run(SEC(30));
+        assert_only_target(TENANT "/swarm");
+}
+
+static void test_tenant_is_not_ended_for_its_tmpfs(void **state UNUSED) {
+        boot("");
+        start_swarm(true);
+        run(SEC(10));
+        assert_non_null(find_told("incident", "last-resort"));
+        assert_untouched();
+}
+
+static void test_tenants_one_leak_is_ended_alone(void **state UNUSED) {
+        boot("");
+        machine_warm_up(&sim->machine, slot_of(start_in_tenant("large", (Demand){ .heap_bytes = MIB(700) })));
+        start_in_tenant("leak", leak);
+        run(SEC(40));
+        assert_only_target(TENANT "/leak");
+}
+
+static void test_tenant_is_not_blamed_for_a_leak_beside_it(void **state UNUSED) {
+        boot("");
+        start_in_tenant("a", (Demand){ .heap_bytes = MIB(300), .growth_bytes_per_sec = MIB(100) });
+        start_in_tenant("b", (Demand){ .heap_bytes = MIB(300), .growth_bytes_per_sec = MIB(100) });
+        run(SEC(5));
+        start(UNLISTED, leak);
+        run(SEC(40));
+        assert_only_target(UNLISTED);
+}
+
+static void test_locked_memory_cannot_be_swapped(void **state UNUSED) {
+        Cgroup cgroup = { .parent = SLOT_NONE, .memory = { .private_bytes = 900, .cache_bytes = 50, .locked_bytes = 800 } };
+        Turn turn = { .cgroups = &cgroup, .frame = &(Frame){ .host.swap_free_bytes = GIB(1) } };
+
+        assert_int_equal(reclaimable_bytes(&turn, 0), 150);
+}
+
 int main(void) {
         const struct CMUnitTest tests[] = {
                 POLICY_TEST(test_small_neighbours_are_named_before_the_sufferers_own_load),
@@ -256,6 +326,11 @@ int main(void) {
                 POLICY_TEST(test_tmpfs_writer_is_stopped),
                 POLICY_TEST(test_idle_owner_of_tmpfs_is_not_ended),
                 POLICY_TEST(test_orphaned_tmpfs_is_named_and_nobody_dies),
+POLICY_TEST(test_tenant_is_ended_for_memory_that_it_spreads_thin),
+POLICY_TEST(test_tenant_is_not_ended_for_its_tmpfs),
+POLICY_TEST(test_tenants_one_leak_is_ended_alone),
+POLICY_TEST(test_tenant_is_not_blamed_for_a_leak_beside_it),
+cmocka_unit_test(test_locked_memory_cannot_be_swapped),
         };
 
         return cmocka_run_group_tests(tests, NULL, NULL);

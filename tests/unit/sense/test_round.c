@@ -189,6 +189,20 @@ static void test_only_files_in_use_stay_open(void **state) {
 
 #define ROUND_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
+static void test_locked_cache_is_not_taken_for_reclaimable(void **state) {
+        const Memory *memory = &cgroup_of(0)->memory;
+
+        (void)state;
+        put(0, "memory.stat", "anon 500\nfile 900\ninactive_file 100\nactive_file 200\nunevictable ", 650);
+        run_for(0, SEC(1));
+
+        sample(SAMPLE_FULL);
+
+        assert_int_equal(memory->cache_bytes, 300);
+        assert_int_equal(memory->private_bytes, 1100);
+        assert_int_equal(memory->locked_bytes, 650);
+}
+
 int main(void) {
         const struct CMUnitTest tests[] = {
                 ROUND_TEST(test_quiet_siblings_of_a_busy_cgroup_are_not_read),
@@ -198,6 +212,7 @@ int main(void) {
                 ROUND_TEST(test_every_idle_cgroup_gets_its_turn),
                 ROUND_TEST(test_removed_cgroup_leaves_the_round),
                 ROUND_TEST(test_only_files_in_use_stay_open),
+ROUND_TEST(test_locked_cache_is_not_taken_for_reclaimable),
         };
 
         return cmocka_run_group_tests(tests, NULL, NULL);

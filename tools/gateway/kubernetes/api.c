@@ -32,7 +32,7 @@ json_t *cluster_of(json_t *settings) {
         return cluster;
 }
 
-bool is_api_name(const char *name) {
+static bool is_api_name(const char *name) {
         size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-.");
 
         return length > 0 && length <= NAME_LENGTH_MAX && !name[length] && name[0] != '.';

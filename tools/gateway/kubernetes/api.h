@@ -11,11 +11,9 @@ typedef struct ApiReply {
         Answer answer; /* "done" for a success, and otherwise what went wrong */
 } ApiReply;
 
-/* `request.url` is a path. Put names into it only if is_api_name() passes them. */
+/* `request.url` is a path. The only names that it may hold are the node's, and those from pod_name_of(). */
 ApiReply api_call(const json_t *cluster, Request request);
 void api_reply_deinit(ApiReply *reply);
-
-bool is_api_name(const char *name);
 
 #define API_PATH_MAX 512
 

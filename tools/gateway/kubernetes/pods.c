@@ -8,7 +8,7 @@
 
 #include "common/base/cleanup.h"
 #include "common/base/clock.h"
-#include "common/base/names.h"
+#include "common/model/place.h"
 #include "tools/gateway/kubernetes/api.h"
 #include "tools/gateway/kubernetes/kubernetes.h"
 

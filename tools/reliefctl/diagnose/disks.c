@@ -38,10 +38,7 @@ static double share_of(Work part, const Work *whole) {
 static DiskUse use_of(const SeenCgroup *cgroup, Device device) {
         FOREACH_LINE(line, cgroup ? cgroup->io_stat : "")
                 if (text_device(line) == device)
-                        return (DiskUse){ device,
-                                          text_number_after(line, "rios=") + text_number_after(line, "wios="),
-                                          text_number_after(line, "rbytes=") +
-                                                  text_number_after(line, "wbytes=") };
+                        return text_disk_use(line);
         return (DiskUse){ 0 };
 }
 

@@ -72,6 +72,8 @@ static Result require(Result result, bool condition, const char *complaint) {
 }
 
 static const char *complaint_in(const Result *result) {
+        if (result->detail[0])
+                return result->detail;
         if (result->outcome == OUTCOME_GONE)
                 return "the kernel does not know the target";
         return result->error ? strerror(abs(result->error)) : reason_clauses[outcome_reason(result->outcome)];
@@ -83,7 +85,7 @@ static void conclude(Trial *trial, const char *check, Result result, const char 
         else
                 note(trial->checks, check, GRADE_FAILED,
                      FORMAT("It does not work: %s.",
-                            result.detail[0] ? ESCAPED(result.detail) : complaint_in(&result)),
+                            ESCAPED(complaint_in(&result))),
                      fix);
 }
 
@@ -252,7 +254,7 @@ void check_actions(json_t *checks, Scratch *scratch, const Config *config) {
                 (Cgroup){ .id = cgroup_id_of(scratch->fd), .path = scratch->path, .parent = SLOT_NONE };
         trial.frame = (Frame){ .cgroups = &trial.cgroup, .n_slots = 1 };
         trial.ledger = (Ledger){ .fd = -EBADF, .file = &trial.ledger_file };
-        disks_sample(&trial.frame.host, &(uint64_t){ 0 });
+        disks_sample(DISKSTATS_PATH, &trial.frame.host, &(LastDisks){ 0 });
 
         int r = executor_start(&trial.executor, &scratch->fs, &trial.ledger, &no_groups, -EBADF);
         for (unsigned a = 0; a < config->n_actions && r >= 0; a++) {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "common/base/names.h"
+#include "daemon/sense/names.h"
 
 #include <glob.h>
 #include <limits.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "daemon/report/socket.h"
+#include "systemd/socket.h"
 
 #include <stdbool.h>
 #include <stdio.h>

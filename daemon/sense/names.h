@@ -5,8 +5,6 @@
 
 #include "common/model/place.h"
 
-#define GROUP_LABEL "reliefd/group"
-
 typedef struct Nameplate {
         char name[POD_NAME_MAX]; /* empty: not found */
         char label[CONFIG_NAME_MAX];

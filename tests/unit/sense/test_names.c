@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include <sys/stat.h>
 
-#include "common/base/names.h"
+#include "daemon/sense/names.h"
 #include "common/model/membership.h"
 #include "tests/unit/config/fixture.h"
 
