@@ -54,7 +54,8 @@ static KnobValue cpu_max_above_burst(int dir_fd, KnobValue goal) {
         file_read_number(dir_fd, "cpu.max.burst", &burst_usec);
         if (goal.numbers[0] >= burst_usec)
                 return goal;
-        return (KnobValue){ { burst_usec, min_u64(goal.numbers[1] * burst_usec / goal.numbers[0], CPU_PERIOD_MOST_USEC) } };
+        return (KnobValue){ { burst_usec, min_u64(goal.numbers[1] * burst_usec / goal.numbers[0],
+                                                  CPU_PERIOD_MOST_USEC) } };
 }
 
 static int take_over(Setting *setting, ActionContext *context, const KnobValue *found) {

@@ -11,7 +11,7 @@ typedef struct Groundwork {
         Tree *tree;
         int helper_fd;
         uint64_t busy_until_usec; /* 0: no errand is under way */
-        uint64_t retry_usec; /* of the questions that failed; 0: there are none */
+        uint64_t retry_usec;      /* of the questions that failed; 0: there are none */
         uint64_t backoff_usec;
         Slot slot;
         unsigned resources;

@@ -37,8 +37,7 @@ static int enable_controllers(const Errand *errand, const Cgroupfs *fs, pid_t da
             (slice[0] && !(path_is_system_unit(errand->path) && strcmp(suffix, ".slice") == 0)))
                 return 0;
         snprintf(anchor, sizeof(anchor), "%.*s%s" ANCHOR_PREFIX "%u.slice",
-                 slice[0] ? (int)(suffix - slice) : 0, slice, slice[0] ? "-" : "",
-                 errand->resources);
+                 slice[0] ? (int)(suffix - slice) : 0, slice, slice[0] ? "-" : "", errand->resources);
         /* The controllers are on either way, and a throttle turns them on again. */
         unit_start_anchor(errand, anchor, daemon_pid, reply);
         return 0;

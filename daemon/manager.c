@@ -115,7 +115,8 @@ static void run_frame(Manager *manager, Sampling sampling, const Instruction *in
         Sensor *sensor = &manager->sensor;
 
         /* An instruction names a slot, which must not change hands meanwhile. */
-        if (!instruction && (tree_update(&sensor->tree) || clock_now_usec() >= manager->triggers.retry_usec || groundwork_is_due(&manager->groundwork)))
+        if (!instruction && (tree_update(&sensor->tree) || clock_now_usec() >= manager->triggers.retry_usec ||
+                             groundwork_is_due(&manager->groundwork)))
                 follow_tree(manager);
         for (unsigned i = 0; i < manager->decisions.n_claims; i++)
                 sensor_attend(sensor, manager->decisions.claims[i].slot);

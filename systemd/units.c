@@ -86,7 +86,8 @@ static int refuse_alias(Session *session, const Errand *errand, ErrandReply *rep
         int r = find_object(errand, &object);
 
         if (r >= 0)
-                r = sd_bus_get_property_string(session->bus, SYSTEMD, object, SYSTEMD ".Unit", "Id", &session->error, &id);
+                r = sd_bus_get_property_string(session->bus, SYSTEMD, object, SYSTEMD ".Unit", "Id",
+                                               &session->error, &id);
         if (r < 0 || strcmp(id, errand->unit) == 0)
                 return r;
         snprintf(reply->detail, sizeof(reply->detail), "the name is an alias: write %.100s", id);

@@ -196,11 +196,13 @@ size_t cgroup_tenant_length(const Cgroupfs *fs, const char *path) {
         return 0;
 }
 
-/* The kernel would let the cpu controller in, and then let no process into the children. Only the host's root, which has no type, is exempt. */
+/* The kernel would let the cpu controller in, and then let no process into the children. Only the host's
+ * root, which has no type, is exempt. */
 static bool has_own_processes(int dir_fd) {
         char first[2];
 
-        return file_read(dir_fd, "cgroup.procs", first, sizeof(first)) > 0 && faccessat(dir_fd, "cgroup.type", F_OK, 0) == 0;
+        return file_read(dir_fd, "cgroup.procs", first, sizeof(first)) > 0 &&
+               faccessat(dir_fd, "cgroup.type", F_OK, 0) == 0;
 }
 
 static int enable_from_root(const Cgroupfs *fs, const char *path, const char *controller) {
@@ -213,7 +215,8 @@ static int enable_from_root(const Cgroupfs *fs, const char *path, const char *co
                 int r = fd < 0 ? fd : file_read(fd, "cgroup.subtree_control", enabled, sizeof(enabled));
 
                 if (r >= 0 && !text_has_word(enabled, controller))
-                        r = has_own_processes(fd) ? -EBUSY : file_write(fd, "cgroup.subtree_control", request);
+                        r = has_own_processes(fd) ? -EBUSY
+                                                  : file_write(fd, "cgroup.subtree_control", request);
                 if (r < 0)
                         return r;
         }

@@ -26,7 +26,8 @@ uint64_t cgroup_id_of(int dir_fd); /* 0 if it cannot be told */
 /* Whether the path has the shape of a unit of PID 1: slices, then a service, scope or slice. */
 bool path_is_system_unit(const char *path);
 
-/* The last name, less the "_" that systemd puts before one that could clash with a file, as cpu.slice could. */
+/* The last name, less the "_" that systemd puts before one that could clash with a file, as cpu.slice could.
+ */
 const char *path_unit_name(const char *path);
 
 /* -ENOENT if the path now leads to another cgroup: a restarted unit is not the workload that was judged. */

@@ -82,7 +82,7 @@ typedef struct Standing {
         uint64_t allowed_actions; /* on everything in the subtree */
         uint8_t traits;           /* its own, its ancestors' and its descendants' */
         bool is_leaf;             /* the finest unit whose use of resources is known */
-        bool is_subdivided; /* its children were made by a tenant */
+        bool is_subdivided;       /* its children were made by a tenant */
 } Standing;
 
 typedef struct Cgroup {

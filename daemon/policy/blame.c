@@ -13,7 +13,7 @@
 #define TARGETS_PART 0.5
 #define CPU_PART 0.8        /* of what is left over: any busy task makes another wait now and then */
 #define SUFFERER_WEIGHT 0.5 /* its own use is what the host is for */
-#define RUNAWAY_SECONDS 60 /* in which it would eat into the reserve */
+#define RUNAWAY_SECONDS 60  /* in which it would eat into the reserve */
 #define RESERVE_MAX_BYTES GIB(1)
 
 static void rank_among(Ranked ranking[CANDIDATES_MAX], Ranked entry) {
@@ -142,7 +142,8 @@ static bool growth_explains(const Inquiry *inquiry) {
                          !(cgroup->membership.groups & BIT(GROUP_PROTECTED)))
                         scanners_bytes += cgroup->memory.cache_bytes;
         }
-        return growers_bytes > scanners_bytes || (inquiry->finding->sufferer == SLOT_NONE && tenant_grows(inquiry));
+        return growers_bytes > scanners_bytes ||
+               (inquiry->finding->sufferer == SLOT_NONE && tenant_grows(inquiry));
 }
 
 /* Several neighbours can crowd the sufferer out though none alone takes as much as it does. */
@@ -170,12 +171,14 @@ static void name_other(const Inquiry *inquiry, Finding *finding, Slot slot) {
         name_culprit(inquiry, finding, slot, reason_to_spare_other(inquiry, slot));
 }
 
-static Slot target_to_blame(const Inquiry *inquiry, const Tally *targets, const Tally *others, unsigned rank) {
+static Slot target_to_blame(const Inquiry *inquiry, const Tally *targets, const Tally *others,
+                            unsigned rank) {
         Slot of_tenant = tenant_part_to_blame(inquiry, rank);
 
         if (of_tenant != SLOT_NONE || !targets_are_to_blame(inquiry, targets, others))
                 return of_tenant;
-        return inquiry->turn->rule->pick == PICK_NEWEST ? newest(inquiry, targets->top, rank) : innermost(inquiry, targets, rank);
+        return inquiry->turn->rule->pick == PICK_NEWEST ? newest(inquiry, targets->top, rank)
+                                                        : innermost(inquiry, targets, rank);
 }
 
 void blame(const Turn *turn, Finding *finding) {

@@ -69,9 +69,7 @@ bool is_big_enough(const Inquiry *inquiry, Slot slot) {
 
         if (inquiry->finding->cause != RESOURCE_MEMORY)
                 return score(inquiry, slot) >= SHARE_THAT_MATTERS;
-        return score(inquiry, slot) > 0 &&
-held_bytes(turn, slot) >=
-                       memory_that_matters(&turn->frame->host);
+        return score(inquiry, slot) > 0 && held_bytes(turn, slot) >= memory_that_matters(&turn->frame->host);
 }
 
 bool is_target(const Turn *turn, Slot slot) {
@@ -103,8 +101,7 @@ bool is_available(const Inquiry *inquiry, Slot slot, unsigned rank) {
         const Turn *turn = inquiry->turn;
         const Hold *hold = hold_find(turn, slot);
 
-        return turn->cgroups[slot].populated &&
-               turn->cgroups[slot].membership.rank[turn->index] <= rank &&
+        return turn->cgroups[slot].populated && turn->cgroups[slot].membership.rank[turn->index] <= rank &&
                !(hold && turn->now_usec < hold->exhausted_until_usec) && !is_reprieved(inquiry, slot);
 }
 

@@ -11,7 +11,8 @@ static bool is_tenants_subtree(const Inquiry *inquiry, Slot slot, unsigned rank)
         return cgroup->standing.is_subdivided && !cgroup->standing.is_leaf &&
                (cgroup->standing.whole_for & BIT(turn->index)) && is_offered_by_host(turn, slot) &&
                cgroup->memory.shared_bytes <= pinned_bytes(&cgroup->memory) / 2 &&
-               slot_is_within(turn->cgroups, slot, inquiry->finding->arena) && is_available(inquiry, slot, rank);
+               slot_is_within(turn->cgroups, slot, inquiry->finding->arena) &&
+               is_available(inquiry, slot, rank);
 }
 
 bool tenant_grows(const Inquiry *inquiry) {
@@ -34,7 +35,8 @@ static Slot part_to_end(const Inquiry *inquiry, const Tally *tenants, unsigned r
                         continue;
                 if (is_candidate(inquiry, slot, rank))
                         tally_add(&sizes, slot, (double)held_bytes(turn, slot));
-                else if (is_tenants_subtree(inquiry, slot, rank) && slot_is_within(turn->cgroups, slot, innermost) &&
+                else if (is_tenants_subtree(inquiry, slot, rank) &&
+                         slot_is_within(turn->cgroups, slot, innermost) &&
                          score(inquiry, slot) >= INNER_PART * tenants->top_score)
                         innermost = slot;
         }
@@ -65,7 +67,8 @@ Slot tenant_part_to_blame(const Inquiry *inquiry, unsigned rank) {
         if (outside.top_score > tenants.top_score || inside.top_score >= INNER_PART * tenants.top_score)
                 return SLOT_NONE;
         /* Of several that grow, one that is big enough answers for itself. */
-        return inside.top != SLOT_NONE && is_candidate(inquiry, inside.top, rank) && is_big_enough(inquiry, inside.top)
+        return inside.top != SLOT_NONE && is_candidate(inquiry, inside.top, rank) &&
+                               is_big_enough(inquiry, inside.top)
                        ? inside.top
                        : part_to_end(inquiry, &tenants, rank);
 }

@@ -54,7 +54,8 @@ bool another_job_runs(const Turn *turn, Slot target) {
 uint64_t reclaimable_bytes(const Turn *turn, Slot slot) {
         const Memory *memory = &turn->cgroups[slot].memory;
         uint64_t swappable =
-                min_u64(less_by(memory->private_bytes + memory->shared_bytes, memory->locked_bytes), turn->frame->host.swap_free_bytes);
+                min_u64(less_by(memory->private_bytes + memory->shared_bytes, memory->locked_bytes),
+                        turn->frame->host.swap_free_bytes);
 
         for (Slot up = slot; up != SLOT_NONE; up = turn->cgroups[up].parent)
                 if (turn->cgroups[up].swap_forbidden)

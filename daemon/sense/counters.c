@@ -46,10 +46,12 @@ static void read_swap(const Visit *visit, const char *stat) {
 }
 
 static void set_locked_apart(Memory *memory, const char *stat) {
-        uint64_t evictable_cache_bytes = text_number_after(stat, "active_file ") + text_number_after(stat, "inactive_file ");
+        uint64_t evictable_cache_bytes =
+                text_number_after(stat, "active_file ") + text_number_after(stat, "inactive_file ");
 
         memory->locked_bytes = text_number_after(stat, "unevictable ");
-        uint64_t cache_bytes = min_u64(memory->locked_bytes, less_by(memory->cache_bytes, evictable_cache_bytes));
+        uint64_t cache_bytes =
+                min_u64(memory->locked_bytes, less_by(memory->cache_bytes, evictable_cache_bytes));
         memory->cache_bytes -= cache_bytes;
         memory->private_bytes += cache_bytes;
 }

@@ -3,8 +3,8 @@
 
 /* Finds out what the roster's members are called, and which of them are labelled or critical. */
 
-#include "daemon/sense/names.h"
 #include "common/base/worker.h"
+#include "daemon/sense/names.h"
 #include "daemon/sense/tree.h"
 
 #define LOOKUPS_MAX 32

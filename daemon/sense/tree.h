@@ -21,9 +21,9 @@ typedef struct Node {
         Slot next_sibling;
         Slot tenant; /* the outermost ancestor that a tenant has subdivided; SLOT_NONE outside those */
         int watch;
-        uint16_t n_made; /* of that ancestor: the cgroups below it */
+        uint16_t n_made;    /* of that ancestor: the cgroups below it */
         bool inquired;      /* systemd has been asked about its watchdog */
-        bool unanswered; /* and that failed */
+        bool unanswered;    /* and that failed */
         uint8_t controlled; /* resources whose controllers have been asked for, for its children */
 
         bool attended; /* read in full in this frame, whatever it does */

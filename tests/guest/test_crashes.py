@@ -16,7 +16,9 @@ WITHOUT_BPF = "setpriv --bounding-set -bpf,-sys_admin,-perfmon"
 
 
 def hurried_config(step, hold_limit, step_after="300ms"):
-    return contest_config(step, f"step-after = {step_after}\nhold-limit = {hold_limit}", release_after="500ms")
+    return contest_config(
+        step, f"step-after = {step_after}\nhold-limit = {hold_limit}", release_after="500ms"
+    )
 
 
 def start_contest_with_own_settings(guest):
@@ -230,7 +232,9 @@ def test_journald_and_dbus_stopped(guest, reliefd):
     assert_holds_and_lets_go(guest, reliefd, job)
     reliefd.start(contest_config("freeze"))
     guest.wait_until(job.is_frozen, 60, "a freeze, with nobody to tell of the watchdog")
-    guest.run("systemctl unmask --runtime dbus.socket dbus.service && systemctl start dbus.socket dbus.service")
+    guest.run(
+        "systemctl unmask --runtime dbus.socket dbus.service && systemctl start dbus.socket dbus.service"
+    )
     guest.wait_until(lambda: not job.holds(), 120, "a thaw, once the watchdog is known")
 
 

@@ -44,7 +44,8 @@ ROUNDS = {
 def kept(guest, pid):
     status = dict(line.split(":", 1) for line in guest.read(f"/proc/{pid}/status").splitlines())
     maps = dict(line.split() for line in guest.run("map-entries").stdout.splitlines())
-    descriptors = guest.run(f"find /proc/{pid}/fd -type l -printf '%M %l\\n'", check=False).stdout.splitlines()
+    listing = guest.run(f"find /proc/{pid}/fd -type l -printf '%M %l\\n'", check=False)
+    descriptors = listing.stdout.splitlines()
     # Up to 64 files that samples have read lately stay open, so their number follows the incident.
     cached = sum(bool(CACHED_FILE.match(line)) for line in descriptors)
     assert descriptors and cached <= 64 + 8

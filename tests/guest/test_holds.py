@@ -116,7 +116,9 @@ def test_throttle_survives_daemon_reload_and_yields_to_an_operator(guest, relief
 @pytest.mark.slow
 def test_throttle_fits_a_burst(guest, reliefd):
     _, job = start_contest(guest)
-    guest.run("echo +cpu | tee /sys/fs/cgroup/cgroup.subtree_control /sys/fs/cgroup/batch.slice/cgroup.subtree_control")
+    guest.run(
+        "cd /sys/fs/cgroup && echo +cpu | tee cgroup.subtree_control batch.slice/cgroup.subtree_control"
+    )
     job.write("cpu.max.burst", "50000")
 
     reliefd.start(contest_config("throttle"))

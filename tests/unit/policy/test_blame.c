@@ -254,10 +254,13 @@ static Workload *start_in_tenant(const char *name, Demand demand) {
 static void start_swarm(bool is_tmpfs) {
         char name[16];
 
-        start_warm(UNLISTED, (Demand){ .heap_bytes = (uint64_t)machine_headroom_bytes(&sim->machine) - MIB(150) });
+        start_warm(UNLISTED,
+                   (Demand){ .heap_bytes = (uint64_t)machine_headroom_bytes(&sim->machine) - MIB(150) });
         for (unsigned i = 0; i < 12; i++) {
                 snprintf(name, sizeof(name), "swarm/%u", i);
-                start_in_tenant(name, (Demand){ .heap_bytes = MIB(20), .growth_bytes_per_sec = MIB(1), .heap_is_tmpfs = is_tmpfs });
+                start_in_tenant(name, (Demand){ .heap_bytes = MIB(20),
+                                                .growth_bytes_per_sec = MIB(1),
+                                                .heap_is_tmpfs = is_tmpfs });
         }
 }
 
@@ -296,7 +299,8 @@ static void test_tenant_is_not_blamed_for_a_leak_beside_it(void **state UNUSED) 
 }
 
 static void test_locked_memory_cannot_be_swapped(void **state UNUSED) {
-        Cgroup cgroup = { .parent = SLOT_NONE, .memory = { .private_bytes = 900, .cache_bytes = 50, .locked_bytes = 800 } };
+        Cgroup cgroup = { .parent = SLOT_NONE,
+                          .memory = { .private_bytes = 900, .cache_bytes = 50, .locked_bytes = 800 } };
         Turn turn = { .cgroups = &cgroup, .frame = &(Frame){ .host.swap_free_bytes = GIB(1) } };
 
         assert_int_equal(reclaimable_bytes(&turn, 0), 150);
@@ -326,11 +330,11 @@ int main(void) {
                 POLICY_TEST(test_tmpfs_writer_is_stopped),
                 POLICY_TEST(test_idle_owner_of_tmpfs_is_not_ended),
                 POLICY_TEST(test_orphaned_tmpfs_is_named_and_nobody_dies),
-POLICY_TEST(test_tenant_is_ended_for_memory_that_it_spreads_thin),
-POLICY_TEST(test_tenant_is_not_ended_for_its_tmpfs),
-POLICY_TEST(test_tenants_one_leak_is_ended_alone),
-POLICY_TEST(test_tenant_is_not_blamed_for_a_leak_beside_it),
-cmocka_unit_test(test_locked_memory_cannot_be_swapped),
+                POLICY_TEST(test_tenant_is_ended_for_memory_that_it_spreads_thin),
+                POLICY_TEST(test_tenant_is_not_ended_for_its_tmpfs),
+                POLICY_TEST(test_tenants_one_leak_is_ended_alone),
+                POLICY_TEST(test_tenant_is_not_blamed_for_a_leak_beside_it),
+                cmocka_unit_test(test_locked_memory_cannot_be_swapped),
         };
 
         return cmocka_run_group_tests(tests, NULL, NULL);

@@ -38,7 +38,8 @@ static void test_busy_time_is_that_of_the_clock_that_moved_most(void **state) {
 }
 
 int main(void) {
-        const struct CMUnitTest tests[] = { cmocka_unit_test(test_busy_time_is_that_of_the_clock_that_moved_most) };
+        const struct CMUnitTest tests[] = { cmocka_unit_test(
+                test_busy_time_is_that_of_the_clock_that_moved_most) };
 
         return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include <sys/stat.h>
 
-#include "daemon/sense/names.h"
 #include "common/model/membership.h"
+#include "daemon/sense/names.h"
 #include "tests/unit/config/fixture.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"

@@ -45,7 +45,8 @@ static void assert_size_is_seen(void (*disguise)(void), char final_state) {
         pid_t pid = fork();
 
         if (pid == 0) {
-                if (mmap(NULL, TAKEN_BYTES, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) != MAP_FAILED)
+                if (mmap(NULL, TAKEN_BYTES, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) !=
+                    MAP_FAILED)
                         disguise();
                 _exit(1);
         }

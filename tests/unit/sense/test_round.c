@@ -212,7 +212,7 @@ int main(void) {
                 ROUND_TEST(test_every_idle_cgroup_gets_its_turn),
                 ROUND_TEST(test_removed_cgroup_leaves_the_round),
                 ROUND_TEST(test_only_files_in_use_stay_open),
-ROUND_TEST(test_locked_cache_is_not_taken_for_reclaimable),
+                ROUND_TEST(test_locked_cache_is_not_taken_for_reclaimable),
         };
 
         return cmocka_run_group_tests(tests, NULL, NULL);

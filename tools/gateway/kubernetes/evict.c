@@ -8,7 +8,8 @@
 
 #define STATIC_POD_UID_LENGTH 32 /* a hash; the server gives UUIDs */
 
-/* The status code does not tell: the server's own rate limit answers 429 too, a budget that is overdrawn 403, and two budgets for one pod 500. No name has capitals. */
+/* The status code does not tell: the server's own rate limit answers 429 too, a budget that is overdrawn 403,
+ * and two budgets for one pod 500. No name has capitals. */
 static const char *budgets_objection(const json_t *status) {
         const json_t *details = json_object_get(status, "details"), *cause;
         const char *message = string_at(status, "message");
@@ -17,7 +18,10 @@ static const char *budgets_objection(const json_t *status) {
         json_array_foreach(json_object_get(details, "causes"), i, cause)
                 if (strcmp(string_at(cause, "reason"), "DisruptionBudget") == 0)
                         return string_at(cause, "message");
-        return strcmp(string_at(details, "kind"), "poddisruptionbudget") == 0 || strstr(message, "PodDisruptionBudget") ? message : NULL;
+        return strcmp(string_at(details, "kind"), "poddisruptionbudget") == 0 ||
+                               strstr(message, "PodDisruptionBudget")
+                       ? message
+                       : NULL;
 }
 
 static Answer evict(const json_t *cluster, const json_t *order) {

@@ -84,9 +84,7 @@ static void conclude(Trial *trial, const char *check, Result result, const char 
                 note(trial->checks, check, GRADE_OK, success, NULL);
         else
                 note(trial->checks, check, GRADE_FAILED,
-                     FORMAT("It does not work: %s.",
-                            ESCAPED(complaint_in(&result))),
-                     fix);
+                     FORMAT("It does not work: %s.", ESCAPED(complaint_in(&result))), fix);
 }
 
 static bool knob_is_set(const Trial *trial, const Claim *claim) {
