@@ -131,6 +131,7 @@ typedef struct Host {
         /* Only in a full sample. */
         uint64_t reclaimed_bytes; /* for want of RAM, not at a cgroup's limit */
         uint64_t own_cpu_usec;    /* of reliefd's loop */
+        uint64_t own_cpu_mask;    /* where that runs now; 0: unknown */
         unsigned n_disks;
         Disk disks[HOST_DISKS_MAX];
 } Host;

@@ -11,13 +11,22 @@
 /* Blame looks at every cgroup, so it is sought only for the worst off. */
 #define BLAMES_MAX 4
 
+/* Our loop runs before any other task, and a wait that it causes would keep us sampling. So a wait is
+ * measured against the time that we leave on the sufferer's CPUs. */
+static double without_our_sampling(const Turn *turn, Slot slot, double share) {
+        uint64_t theirs = turn->cgroups[slot].cpu_mask, ours = turn->frame->host.own_cpu_mask;
+        double own_share = own_cpu_share(turn->rates);
+
+        if (theirs != 0 && ours != 0 && !(theirs & ours))
+                return share;
+        return own_share < 1 ? (share - own_share) / (1 - own_share) : 0;
+}
+
 static double stall_share(const Turn *turn, Slot slot, const Condition *condition) {
         double share = rate_share(turn->rates, slot, stall_counter(condition->resource, condition->kind));
 
-        /* Our loop runs before any other task. A wait that our own sampling may cause would keep us sampling.
-         */
         if (condition->resource == RESOURCE_CPU)
-                share -= own_cpu_share(turn->rates);
+                share = without_our_sampling(turn, slot, share);
         return share < 1 ? share : 1;
 }
 

@@ -140,7 +140,8 @@ TABLE(track, VALUE(Track, id), VALUE(Track, counted_usec), VALUE(Track, active_u
 
 TABLE(host, VALUE(Host, ram_bytes), VALUE(Host, headroom_bytes), VALUE(Host, free_bytes),
       VALUE(Host, cache_bytes), VALUE(Host, shared_bytes), VALUE(Host, swap_free_bytes), VALUE(Host, n_cpus),
-      VALUE(Host, reclaimed_bytes), VALUE(Host, own_cpu_usec), BELOW(Host, n_disks, HOST_DISKS_MAX + 1));
+      VALUE(Host, reclaimed_bytes), VALUE(Host, own_cpu_usec), VALUE(Host, own_cpu_mask),
+      BELOW(Host, n_disks, HOST_DISKS_MAX + 1));
 TABLE(disk, STRUCT(Disk, use, disk_use), VALUE(Disk, family), VALUE(Disk, busy_usec));
 TABLE(cgroup, VALUE(Cgroup, id), DERIVED(Cgroup, path), DERIVED(Cgroup, identity),
       SLOT_OR_NONE(Cgroup, parent), VALUE(Cgroup, gone), VALUE(Cgroup, has_memory_controller),

@@ -34,6 +34,20 @@ static int add_process_memory(pid_t pid, void *userdata) {
         return 0;
 }
 
+/* A level between a workload and its processes. Asking them at each such level would let a deep tree slow
+ * every sample. */
+static bool is_inner_level(const Visit *visit) {
+        const Cgroup *cgroups = visit->reading->tree->cgroups, *cgroup = visit->cgroup;
+
+        if (cgroup->has_memory_controller || visit->node->first_child == SLOT_NONE ||
+            cgroup->standing.target_of || cgroup->membership.watched_by)
+                return false;
+        for (Slot up = cgroup->parent; up != SLOT_NONE && up != SLOT_ROOT; up = cgroups[up].parent)
+                if (cgroups[up].has_memory_controller)
+                        return true;
+        return false;
+}
+
 static void read_swap(const Visit *visit, const char *stat) {
         uint64_t limit_bytes = UINT64_MAX, used_bytes = 0;
 
@@ -70,7 +84,8 @@ static void read_memory(const Visit *visit) {
         cgroup->has_memory_controller = r >= 0;
         cgroup->memory = (Memory){ 0 };
         if (r < 0) {
-                cgroup_each_process(folder_fd(visit->folder), add_process_memory, &cgroup->memory);
+                if (!is_inner_level(visit))
+                        cgroup_each_process(folder_fd(visit->folder), add_process_memory, &cgroup->memory);
                 return;
         }
 
@@ -169,7 +184,7 @@ static int add_process_cpus(pid_t pid, void *userdata) {
 static void read_cpu_mask(const Visit *visit) {
         MaskSample sample = { 0 };
 
-        if (visit->reading->now_usec - visit->node->mask_read_usec < STALE_USEC)
+        if (visit->reading->now_usec - visit->node->mask_read_usec < STALE_USEC || is_inner_level(visit))
                 return;
         visit->node->mask_read_usec = visit->reading->now_usec;
         cgroup_each_process(folder_fd(visit->folder), add_process_cpus, &sample);

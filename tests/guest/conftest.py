@@ -44,7 +44,7 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
         if "without_reliefd" in item.name or not (is_short or item.get_closest_marker("portable")):
             items.remove(item)
         elif not is_short:
-            item.add_marker(pytest.mark.slow)
+            item.add_marker(pytest.mark.soak)
     items.sort(key=boot_options)
 
 

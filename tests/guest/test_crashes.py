@@ -208,6 +208,7 @@ def test_nothing_is_held_without_room_for_the_ledger(guest, reliefd):
 def test_hold_ends_with_no_descriptors_left(guest, reliefd):
     """It cannot open the knob, but nor can it feed its watchdog."""
     web, job = start_contest(guest)
+    reliefd.override("WatchdogSec=10s")
     reliefd.start(contest_config("freeze", release_after="2s"))
     guest.wait_until(job.is_frozen, 60, "the job to freeze")
 

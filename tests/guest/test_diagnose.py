@@ -118,6 +118,7 @@ def test_container_tells_the_hosts_figures_from_its_own(guest):
         "/run/client.py",
         RAISE_LOOPBACK
         + 'open("/proc/sys/net/ipv4/ip_local_port_range", "w").write("40000 40099")\n'
+        + 'open("/proc/sys/net/ipv4/tcp_tw_reuse", "w").write("0")\n'  # or a slow client uses its ports again
         + CLOSES_FIRST,
     )
     guest.start_unit("job.service", "spin --threads 4".split())

@@ -73,8 +73,13 @@ def test_trace_tells_kinds_of_stall_and_leaves_no_hook(guest, reliefctl):
     swapper = guest.start_unit(
         "swapper.service", "thrash --size-mb 60".split(), properties={"MemoryMax": "40M"}
     )
+
+    def restored_pages():
+        """The kernel counts a swap-in as a memory stall only for such a page, which was once active."""
+        return int(swapper.read("memory.stat").split("workingset_restore_anon")[1].split()[0])
+
     with guest.fast_disks():
-        guest.wait_until(lambda: swapper.progress() > 60 * 256, 90, "the swapper to fill its memory")
+        guest.wait_until(lambda: restored_pages() > 5000, 120, "the swapper to lose pages that it uses")
     guest.write("/run/writer", HOSTILE_WRITER)
     guest.start_unit("writer.service", ["sh", "/run/writer"])
     guest.wait_until(lambda: guest.stall_share("memory", swapper, 0.5) > 0.2, 60, "the swapper to stall")

@@ -124,6 +124,16 @@ static void test_wait_for_our_own_sampling_is_no_incident(void **state UNUSED) {
         assert_null(find_told("incident", "cpu"));
 }
 
+static void test_our_sampling_on_another_cpu_hides_no_stall(void **state UNUSED) {
+        boot("");
+        sim->machine.daemon_cpu_share = 0.3;
+        sim->machine.daemon_cpu_mask = BIT(1);
+        sim->machine.cgroups[slot_of(web)].cpu_mask = BIT(0);
+        crowd_the_cpus_a_little();
+        run(SEC(15));
+        assert_non_null(find_told("incident", "cpu"));
+}
+
 static void test_evidence_is_ready_when_a_leak_starts_to_hurt(void **state UNUSED) {
         boot("[rule explain]\nmode = off\n");
         start(JOB, leak);
@@ -191,6 +201,7 @@ int main(void) {
                 POLICY_TEST(test_capped_service_with_most_of_the_bytes_can_be_starved_of_operations),
                 POLICY_TEST(test_job_that_is_busy_only_while_it_starts_is_left_alone),
                 POLICY_TEST(test_wait_for_our_own_sampling_is_no_incident),
+                POLICY_TEST(test_our_sampling_on_another_cpu_hides_no_stall),
                 POLICY_TEST(test_evidence_is_ready_when_a_leak_starts_to_hurt),
                 POLICY_TEST(test_capped_thrasher_is_a_disk_hog),
                 POLICY_TEST(test_nothing_is_done_while_the_probes_disagree),
