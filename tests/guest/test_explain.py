@@ -75,14 +75,15 @@ def test_trace_tells_kinds_of_stall_and_leaves_no_hook(guest, reliefctl):
     )
 
     def restored_pages():
-        """The kernel counts a swap-in as a memory stall only for such a page, which was once active."""
+        """Only the swap-in of a page that was once active is a memory stall: on 6.1, a small part of all."""
         return int(swapper.read("memory.stat").split("workingset_restore_anon")[1].split()[0])
 
     with guest.fast_disks():
         guest.wait_until(lambda: restored_pages() > 5000, 120, "the swapper to lose pages that it uses")
     guest.write("/run/writer", HOSTILE_WRITER)
     guest.start_unit("writer.service", ["sh", "/run/writer"])
-    guest.wait_until(lambda: guest.stall_share("memory", swapper, 0.5) > 0.2, 60, "the swapper to stall")
+    restored = restored_pages()
+    guest.wait_until(lambda: restored_pages() > restored + 50, 60, "it to go on at the slow disk's pace")
 
     trace = reliefctl.json("trace --for 3s")
 
