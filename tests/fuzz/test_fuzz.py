@@ -22,7 +22,7 @@ SEEDS = {
         b'{"version": 1, "command": "release", "target": "job.service"}\n',
         b'{"version": 1, "command": "release", "target": "pod:shop/web-*"}\n',
     ],
-    "kernel": [(Path(__file__).parent / "seeds/kernel").read_bytes()],
+    "kernel": [path.read_bytes() for path in sorted(Path(__file__).parent.glob("seeds/kernel*"))],
     "ledger": [
         struct.pack("=BQ512sII12Q", 2, 0, b"/", 3, 0, *[2, 1, 0, 0], *[1, 1, 0, 0] * 2),
         struct.pack("=BQ512s32xi", 3, 0, b"/", 18),

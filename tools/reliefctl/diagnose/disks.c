@@ -111,7 +111,7 @@ static void check_disk(Triage *triage, const char *line) {
                                       is_saturated ? "saturated" : "slow"),
                        .evidence = FORMAT(
                                "Busy %.0f%% of the time, with %.1f requests queued; each took %.0f ms. It did %.0f operations and %s a second.",
-                               percent(busy), queue, wait_msec, operations, BYTES((uint64_t)bytes)),
+                               percent(busy), queue, wait_msec, operations, BYTES(clamped_u64(bytes))),
                        .culprit = culprit,
                        .sufferer = sufferer_of(triage, RESOURCE_IO, &culprit),
                        .remedy =

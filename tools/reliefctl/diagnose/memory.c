@@ -83,7 +83,7 @@ static void check_oom_kills(Triage *triage) {
                 return;
         OomKill last = last_oom_kill(triage);
         uint64_t age_usec =
-                less_by((uint64_t)(strtod(triage->after->files[FILE_UPTIME], NULL) * SEC(1)), last.at_usec);
+                less_by(clamped_u64(strtod(triage->after->files[FILE_UPTIME], NULL) * SEC(1)), last.at_usec);
         bool is_now = key_rate(triage, FILE_VMSTAT, "oom_kill ") > 0;
 
         report(triage,
@@ -183,7 +183,7 @@ static void check_paging(Triage *triage) {
                                .title = "Memory is short: pages in use are dropped and read back",
                                .evidence = FORMAT(
                                        "Each second the kernel took %s away and %s came back, with %.0f major faults.",
-                                       BYTES((uint64_t)taken), BYTES((uint64_t)refaulted), faults),
+                                       BYTES(clamped_u64(taken)), BYTES(clamped_u64(refaulted)), faults),
                                .culprit = triage->memory_hog,
                                .sufferer = sufferer,
                                .remedy =
@@ -208,8 +208,9 @@ static void check_paging(Triage *triage) {
                                .score = 30 + 55 * triage->pressure[worse],
                                .is_hostwide = true,
                                .title = "The host is swapping",
-                               .evidence = FORMAT("%s in and %s out each second.",
-                                                  BYTES((uint64_t)swapped_in), BYTES((uint64_t)swapped_out)),
+                               .evidence =
+                                       FORMAT("%s in and %s out each second.", BYTES(clamped_u64(swapped_in)),
+                                              BYTES(clamped_u64(swapped_out))),
                                .culprit = taken > 0 ? triage->memory_hog
                                                     : culprit_by_total(triage, TOTAL_MAJOR_FAULTS, faults),
                                .sufferer = sufferer,

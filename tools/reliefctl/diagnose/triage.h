@@ -61,6 +61,11 @@ static inline double per_sec(const Triage *triage, uint64_t before, uint64_t aft
         return (double)less_by(after, before) / triage->seconds;
 }
 
+/* A counter that jumps can give a rate beyond any integer. */
+static inline uint64_t clamped_u64(double value) {
+        return value >= 0x1p64 ? UINT64_MAX : value > 0 ? (uint64_t)value : 0;
+}
+
 static inline uint64_t word_number(const char *line, unsigned index) {
         return text_number(text_skip_words(line, index));
 }
