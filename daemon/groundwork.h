@@ -5,7 +5,7 @@
  * that blame and throttles need. One errand at a time, so that it never crowds out an action. */
 
 #include "common/protocol/errand.h"
-#include "daemon/sense/tree.h"
+#include "sense/tree.h"
 
 typedef struct Groundwork {
         Tree *tree;

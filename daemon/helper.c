@@ -10,7 +10,7 @@
 #include "actions/command.h"
 #include "common/base/log.h"
 #include "daemon/residence.h"
-#include "daemon/sense/tree.h"
+#include "sense/tree.h"
 #include "systemd/units.h"
 
 #define CHILDREN_MAX 32

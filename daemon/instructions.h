@@ -4,7 +4,7 @@
 /* An operator's pause, resume and release, from a request to an Instruction for policy. */
 
 #include "common/base/text.h"
-#include "daemon/policy/policy.h"
+#include "policy/policy.h"
 #include "daemon/report/control.h"
 
 /* INSTRUCTION_KIND_COUNT if the command is none of these. */

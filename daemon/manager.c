@@ -15,7 +15,7 @@
 #include "daemon/instructions.h"
 #include "daemon/link/link.h"
 #include "daemon/notifier.h"
-#include "daemon/record/archivist.h"
+#include "record/archivist.h"
 #include "daemon/reload.h"
 #include "daemon/report/reporter.h"
 #include "daemon/report/status.h"

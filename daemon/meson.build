@@ -1,26 +1,3 @@
-subdir('policy')
-subdir('record')
-
-libsense = static_library(
-  'sense',
-  'sense/counters.c',
-  'sense/disks.c',
-  'sense/headroom.c',
-  'sense/kept.c',
-  'sense/locks.c',
-  'sense/names.c',
-  'sense/naming.c',
-  'sense/paths.c',
-  'sense/pressure.c',
-  'sense/roster.c',
-  'sense/round.c',
-  'sense/sensor.c',
-  'sense/tree.c',
-  'sense/triggers.c',
-  dependencies: [base, probes, libsystemd],
-)
-sense = declare_dependency(link_with: libsense, dependencies: [base, probes])
-
 libreport = static_library(
   'report',
   'report/control.c',

@@ -6,7 +6,7 @@
 #include "common/base/limitation.h"
 #include "common/protocol/link.h"
 #include "daemon/link/tally.h"
-#include "daemon/policy/policy.h"
+#include "policy/policy.h"
 
 typedef struct CensusRow {
         const char *cgroup; /* these three are in Census.text */

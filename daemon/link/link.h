@@ -8,7 +8,7 @@
 
 #include "actions/context.h"
 #include "daemon/link/letters.h"
-#include "daemon/sense/naming.h"
+#include "sense/naming.h"
 
 #define LETTERS_MAX 64
 #define AWAITED_MAX (2 * RULES_MAX)

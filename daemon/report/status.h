@@ -5,9 +5,9 @@
 
 #include <jansson.h>
 
-#include "daemon/policy/policy.h"
-#include "daemon/sense/sensor.h"
-#include "daemon/sense/triggers.h"
+#include "policy/policy.h"
+#include "sense/sensor.h"
+#include "sense/triggers.h"
 
 json_t *status_build(const Sensor *sensor, const Triggers *triggers, const Policy *policy,
                      uint64_t n_dropped_entries, bool has_gateway);

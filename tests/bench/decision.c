@@ -13,7 +13,7 @@
 
 #include "actions/victim.h"
 #include "config/load.h"
-#include "daemon/policy/policy.h"
+#include "policy/policy.h"
 
 #define DISK DEVICE(254, 0)
 #define TICK_USEC MSEC(100)

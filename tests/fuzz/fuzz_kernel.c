@@ -3,7 +3,7 @@
 /* The input is the kernel's files, parted by form feeds. Both the daemon and "diagnose" read them. */
 
 #include "config/load.h"
-#include "daemon/sense/round.h"
+#include "sense/round.h"
 #include "tests/fuzz/fuzz.h"
 #include "tools/reliefctl/diagnose/triage.h"
 

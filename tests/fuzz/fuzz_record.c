@@ -3,8 +3,8 @@
 /* The input is read both as an incident's story and as its frames. */
 
 #include "common/protocol/sentence.h"
-#include "daemon/record/replay.h"
-#include "daemon/record/story.h"
+#include "record/replay.h"
+#include "record/story.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

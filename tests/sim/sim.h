@@ -3,7 +3,7 @@
 
 /* Stands in for the daemon's event loop: joins a policy to a modelled host. */
 
-#include "daemon/policy/policy.h"
+#include "policy/policy.h"
 #include "tests/sim/actuator.h"
 #include "tests/sim/triggers.h"
 

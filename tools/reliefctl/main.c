@@ -6,7 +6,7 @@
 
 #include "common/base/text.h"
 #include "config/quantity.h"
-#include "daemon/record/format.h"
+#include "record/format.h"
 #include "tools/reliefctl/commands.h"
 
 static const char usage[] =

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "daemon/policy/usage.h"
+#include "policy/usage.h"
 #include "tests/unit/policy/fixture.h"
 
 #define OTHER_JOB "/batch.slice/other.service"

@@ -9,9 +9,9 @@
 #include <string.h>
 
 #include "common/base/cleanup.h"
-#include "daemon/record/scene.h"
-#include "daemon/record/shelf.h"
-#include "daemon/record/story.h"
+#include "record/scene.h"
+#include "record/shelf.h"
+#include "record/story.h"
 
 /* A member that was added to a struct and not to its table shows as a gap wider than padding. */
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the tables

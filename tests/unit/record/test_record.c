@@ -16,11 +16,11 @@
 
 #include "common/base/cleanup.h"
 #include "config/load.h"
-#include "daemon/record/archive.h"
-#include "daemon/record/recorder.h"
-#include "daemon/record/replay.h"
-#include "daemon/record/shelf.h"
-#include "daemon/record/story.h"
+#include "record/archive.h"
+#include "record/recorder.h"
+#include "record/replay.h"
+#include "record/shelf.h"
+#include "record/story.h"
 #include "tests/sim/scenario.h"
 #include "tests/unit/folder.h"
 

@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "daemon/sense/disks.h"
+#include "sense/disks.h"
 
 static Host host;
 static LastDisks last;

@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "common/model/membership.h"
-#include "daemon/sense/names.h"
+#include "sense/names.h"
 #include "tests/unit/config/fixture.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "config/load.h"
-#include "daemon/sense/round.h"
+#include "sense/round.h"
 #include "tests/sim/sim.h"
 #include "tests/unit/folder.h"
 

@@ -12,7 +12,7 @@
 
 #include "common/base/limitation.h"
 #include "config/load.h"
-#include "daemon/sense/tree.h"
+#include "sense/tree.h"
 #include "tests/sim/sim.h"
 #include "tests/unit/folder.h"
 

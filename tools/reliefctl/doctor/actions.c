@@ -13,8 +13,8 @@
 #include "actions/executor.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
-#include "daemon/policy/step.h"
-#include "daemon/sense/disks.h"
+#include "policy/step.h"
+#include "sense/disks.h"
 #include "tools/reliefctl/doctor/doctor.h"
 
 #define TIMEOUT_USEC SEC(10)

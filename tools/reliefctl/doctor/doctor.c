@@ -8,7 +8,7 @@
 #include "common/base/file.h"
 #include "common/base/process.h"
 #include "config/load.h"
-#include "daemon/sense/naming.h"
+#include "sense/naming.h"
 #include "tools/reliefctl/client.h"
 #include "tools/reliefctl/commands.h"
 

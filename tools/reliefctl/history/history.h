@@ -3,8 +3,8 @@
 
 /* The reports on recorded incidents. They read the files, so they need no daemon. */
 
-#include "daemon/record/shelf.h"
-#include "daemon/record/story.h"
+#include "record/shelf.h"
+#include "record/story.h"
 #include "tools/reliefctl/commands.h"
 #include "tools/reliefctl/output.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "daemon/record/replay.h"
+#include "record/replay.h"
 
 #include <err.h>
 #include <string.h>

@@ -6,7 +6,7 @@
 
 #include "common/base/log.h"
 #include "config/load.h"
-#include "daemon/sense/naming.h"
+#include "sense/naming.h"
 #include "tools/reliefctl/client.h"
 #include "tools/reliefctl/output.h"
 

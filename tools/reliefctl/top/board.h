@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "daemon/sense/sensor.h"
+#include "sense/sensor.h"
 
 #define HISTORY_SECONDS 8
 

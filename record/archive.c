@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: MIT */
+#include "record/archive.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "common/base/cleanup.h"
+#include "record/shelf.h"
+
+/* Makes room for one more record, and returns its number. Frames go long before their stories do. */
+static uint64_t make_room(const char *folder) {
+        _cleanup_(shelf_deinit) Shelf shelf = { 0 };
+        uint64_t frames_bytes = FRAMES_BYTES_MAX;
+
+        shelf_init(&shelf, folder);
+        for (size_t i = shelf.n_records; i-- > 0;) {
+                RecordPath frames = record_path(folder, shelf.records[i], FRAMES_SUFFIX);
+                bool is_kept = shelf.n_records - i < RECORDS_KEPT_MAX;
+                struct stat info;
+
+                frames_bytes += stat(frames.text, &info) == 0 ? info.st_size : 0;
+                if (!is_kept || frames_bytes > ALL_FRAMES_BYTES_MAX)
+                        unlink(frames.text);
+                if (!is_kept)
+                        unlink(record_path(folder, shelf.records[i], STORY_SUFFIX).text);
+        }
+        return shelf.n_records > 0 ? shelf.records[shelf.n_records - 1].number + 1 : 1;
+}
+
+static void give_up(Archive *archive, RecordFile *file) {
+        archive->error = or_errno(-1);
+        if (file->stream)
+                fclose(file->stream);
+        file->stream = NULL;
+}
+
+static void file_close(Archive *archive, RecordFile *file) {
+        if (!file->stream)
+                return;
+        if (fflush(file->stream) != 0 || fsync(fileno(file->stream)) < 0) {
+                give_up(archive, file);
+                return;
+        }
+        fclose(file->stream);
+        file->stream = NULL;
+}
+
+static void close_record(Archive *archive, unsigned index) {
+        if (archive->stories[index].stream)
+                archive->error = 0;
+        file_close(archive, &archive->stories[index]);
+        file_close(archive, &archive->frames[index]);
+}
+
+static void open_record(Archive *archive, unsigned index, uint64_t incident) {
+        /* The end of the one before may have found no room in the spool. */
+        close_record(archive, index);
+        mkdir(archive->folder, 0700);
+        RecordName name = { make_room(archive->folder), incident };
+
+        archive->stories[index] =
+                (RecordFile){ .stream = fopen(record_path(archive->folder, name, STORY_SUFFIX).text, "wxe") };
+        if (archive->stories[index].stream)
+                archive->frames[index] =
+                        (RecordFile){ .stream = fopen(record_path(archive->folder, name, FRAMES_SUFFIX).text,
+                                                      "wxe") };
+        if (!archive->frames[index].stream)
+                give_up(archive, &archive->frames[index]);
+}
+
+static char *line_of(PartHeader header, const void *data) {
+        const PartType *type = &part_types[header.kind];
+        json_auto_t *line = json_pack("[s i o]", type->name, header.index, codec_encode(type->fields, data));
+
+        return json_dumps(line, JSON_COMPACT);
+}
+
+static void append(Archive *archive, RecordFile *file, const char *line, uint64_t most_bytes) {
+        /* The count goes on, so that no shorter line slips in after a gap. */
+        file->bytes += line ? strlen(line) + 1 : 0;
+        if (file->stream && file->bytes <= most_bytes && (!line || fprintf(file->stream, "%s\n", line) < 0))
+                give_up(archive, file);
+}
+
+static void write_part(Archive *archive, PartHeader header, const PartData *data) {
+        bool is_last = header.kind == PART_EVENT && data->event.event.type == EVENT_RESOLVED;
+        _cleanup_free_ char *line = line_of(header, data);
+
+        for (unsigned index = 0; index < RULES_MAX; index++) {
+                if (!(header.audience & BIT(index)))
+                        continue;
+                if (header.kind == PART_OPENING)
+                        open_record(archive, index, data->opening.incident);
+                if (part_is_of_story(header.kind))
+                        append(archive, &archive->stories[index], line,
+                               is_last ? UINT64_MAX : STORY_BYTES_MAX);
+                else
+                        append(archive, &archive->frames[index], line, FRAMES_BYTES_MAX);
+                if (is_last)
+                        close_record(archive, index);
+        }
+}
+
+static void file_flush(Archive *archive, RecordFile *file) {
+        if (file->stream && fflush(file->stream) != 0)
+                give_up(archive, file);
+}
+
+void archive_write(Archive *archive, const Spool *spool) {
+        for (size_t position = 0; position < spool->length;) {
+                PartHeader header = spool_read(spool, &position, &archive->data);
+
+                write_part(archive, header, &archive->data);
+        }
+        for (unsigned index = 0; index < RULES_MAX; index++) {
+                file_flush(archive, &archive->stories[index]);
+                file_flush(archive, &archive->frames[index]);
+        }
+}

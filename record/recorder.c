@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: MIT */
+#include "record/recorder.h"
+
+#include <string.h>
+
+#include "common/base/clock.h"
+#include "config/load.h"
+
+/* So that a chronic stall costs nothing for long. */
+#define FRAMES_MAX_USEC MINUTES(5)
+
+/* Frames leave this much of the spool to the stories. */
+#define STORY_RESERVE_WORDS (KIB(32) / sizeof(uint64_t))
+
+/* Samples thin out as an incident ages: they are this part of its age apart. */
+#define SAMPLES_PER_AGE 100
+
+#define FOREACH_RECORDING(recording, recorder)                                                               \
+        for (Recording * (recording) = (recorder)->recordings;                                               \
+             (recording) < (recorder)->recordings + RULES_MAX; (recording)++)                                \
+                if ((recording)->incident != 0)
+
+void recorder_init(Recorder *recorder) {
+        recorder->spool = (Spool){ recorder->spool_words, ELEMENTSOF(recorder->spool_words), 0 };
+        recorder->memory = (Spool){ recorder->memory_words, ELEMENTSOF(recorder->memory_words), 0 };
+        explicit_bzero(recorder->spool_words, sizeof(recorder->spool_words));
+        explicit_bzero(recorder->memory_words, sizeof(recorder->memory_words));
+}
+
+void recorder_set_config(Recorder *recorder, const Config *config) {
+        char *text = recorder->config.text;
+
+        recorder->taped = 0;
+        memset(text, 0, strlen(text));
+        FILE *stream = fmemopen(text, sizeof(recorder->config.text) - 1, "w");
+        if (!stream)
+                return;
+        config_print_without_urls(config, stream);
+        bool is_cut = ferror(stream);
+        if (fclose(stream) != 0 || is_cut)
+                memset(text, 0, strlen(text));
+}
+
+static uint32_t bit_of(const Recorder *recorder, const Recording *recording) {
+        return BIT(recording - recorder->recordings);
+}
+
+static bool add_to_story(Recorder *recorder, const Recording *recording, PartKind kind, const void *data) {
+        return spool_add(&recorder->spool, (PartHeader){ bit_of(recorder, recording), kind, 0 }, data);
+}
+
+static void take_evidence(Recorder *recorder, Recording *recording, const Evidence *evidence) {
+        recording->culprit = evidence->culprit;
+        add_to_story(recorder, recording, PART_EVIDENCE, evidence);
+}
+
+/* Returns the new recording's bit, or 0. */
+static uint32_t open_recording(Recorder *recorder, const Policy *policy, const Frame *frame, unsigned rule) {
+        const Evidence *evidence = policy_rule_evidence(policy, rule);
+        Recording *recording = recorder->recordings;
+        Opening opening = {
+                .version = RECORD_VERSION,
+                .release = RELIEFD_VERSION,
+                .incident = policy_rule_incident(policy, rule)->incident,
+                .at_usec = frame->now_usec,
+                .realtime_usec = clock_read_usec(CLOCK_REALTIME),
+        };
+
+        memcpy(opening.role, policy->config->role, sizeof(opening.role));
+        while (recording < recorder->recordings + RULES_MAX && recording->incident != 0)
+                recording++;
+        if (recording == recorder->recordings + RULES_MAX ||
+            !add_to_story(recorder, recording, PART_OPENING, &opening))
+                return 0;
+        *recording = (Recording){
+                .incident = opening.incident,
+                .opened_usec = frame->now_usec,
+                .sufferer = evidence->sufferer,
+                .sufferer_id = evidence->sufferer != SLOT_NONE ? frame->cgroups[evidence->sufferer].id : 0,
+        };
+        take_evidence(recorder, recording, evidence);
+        return bit_of(recorder, recording);
+}
+
+static bool announces(const Decisions *decisions, uint64_t incident) {
+        for (unsigned i = 0; i < decisions->n_events; i++)
+                if (decisions->events[i].type == EVENT_INCIDENT && decisions->events[i].incident == incident)
+                        return true;
+        return false;
+}
+
+/* The evidence is kept again whenever a step goes against someone new. */
+static void follow_culprit(Recorder *recorder, const Evidence *evidence, uint64_t incident,
+                           const Decisions *decisions) {
+        FOREACH_RECORDING(recording, recorder)
+                for (unsigned i = 0; i < decisions->n_begun; i++)
+                        if (recording->incident == incident && decisions->begun[i]->incident == incident &&
+                            recording->culprit != evidence->culprit)
+                                take_evidence(recorder, recording, evidence);
+}
+
+static void take_sample(Recorder *recorder, Recording *recording, const Frame *frame) {
+        StallSample sample = { .at_usec = frame->now_usec, .headroom_bytes = frame->host.headroom_bytes };
+        Slot slot = recording->sufferer;
+
+        if (frame->now_usec < recording->next_sample_usec)
+                return;
+        if (slot != SLOT_NONE) {
+                if (frame->sampling != SAMPLE_FULL || slot >= frame->n_slots ||
+                    frame->cgroups[slot].id != recording->sufferer_id)
+                        return;
+                sample.at_usec = frame->cgroups[slot].counted_usec;
+                sample.resident_bytes = resident_bytes(&frame->cgroups[slot].memory);
+                for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+                        sample.stall_usec[resource] =
+                                frame->cgroups[slot].counters[stall_counter(resource, STALL_SOME)];
+        }
+        add_to_story(recorder, recording, PART_SAMPLE, &sample);
+        recording->next_sample_usec =
+                frame->now_usec +
+                max_u64(MSEC(90), (frame->now_usec - recording->opened_usec) / SAMPLES_PER_AGE);
+}
+
+static bool begin_tape(Recorder *recorder, Spool *spool, uint32_t opened, const Policy *policy,
+                       const Frame *frame) {
+        return recorder->config.text[0] && recorder->memory.length > 0 &&
+               spool_add(spool, (PartHeader){ opened, PART_CONFIG, 0 }, &recorder->config) &&
+               spool_add_all(spool, &recorder->memory, opened) &&
+               tape_take_rates(spool, opened, policy, frame);
+}
+
+/* A frame goes in whole or not at all, and none can follow one that is missing. */
+static void extend_tapes(Recorder *recorder, uint32_t opened, const Policy *policy, const Frame *frame,
+                         const Decisions *decisions) {
+        Spool spool = recorder->spool;
+
+        spool.capacity -= STORY_RESERVE_WORDS;
+        if (opened && begin_tape(recorder, &spool, opened, policy, frame))
+                recorder->taped |= opened;
+        else
+                spool.length = recorder->spool.length;
+
+        if (recorder->taped && tape_take_frame(&recorder->tape, &spool, recorder->taped, frame, decisions,
+                                               recorder->taped & opened))
+                recorder->spool.length = spool.length;
+        else
+                recorder->taped = 0;
+}
+
+void recorder_prepare(Recorder *recorder, const Policy *policy, const Frame *frame) {
+        recorder->memory.length = 0;
+        if (frame->sampling != SAMPLE_HEADROOM && !tape_take_memory(&recorder->memory, policy))
+                recorder->memory.length = 0;
+}
+
+void recorder_take_frame(Recorder *recorder, const Policy *policy, const Frame *frame,
+                         const Decisions *decisions) {
+        uint32_t opened = 0;
+
+        for (unsigned r = 0; r < policy->config->n_rules; r++) {
+                const Event *incident = policy_rule_incident(policy, r);
+
+                if (incident && announces(decisions, incident->incident))
+                        opened |= open_recording(recorder, policy, frame, r);
+                else if (incident && policy_rule_evidence(policy, r)->at_usec == frame->now_usec)
+                        follow_culprit(recorder, policy_rule_evidence(policy, r), incident->incident,
+                                       decisions);
+        }
+        FOREACH_RECORDING(recording, recorder) {
+                take_sample(recorder, recording, frame);
+                if (frame->now_usec - recording->opened_usec > FRAMES_MAX_USEC)
+                        recorder->taped &= ~bit_of(recorder, recording);
+        }
+        extend_tapes(recorder, opened, policy, frame, decisions);
+        recorder_take_events(recorder, frame->now_usec, decisions);
+}
+
+void recorder_take_events(Recorder *recorder, uint64_t now_usec, const Decisions *decisions) {
+        for (const Event *event = decisions->events; event < decisions->events + decisions->n_events;
+             event++) {
+                FOREACH_RECORDING(recording, recorder) {
+                        if (event->incident != recording->incident && event->type != EVENT_OPERATOR)
+                                continue;
+                        add_to_story(recorder, recording, PART_EVENT, &(DatedEvent){ now_usec, *event });
+                        if (event->type == EVENT_RESOLVED) {
+                                recording->incident = 0;
+                                recorder->taped &= ~bit_of(recorder, recording);
+                        }
+                }
+        }
+}

@@ -1,0 +1,19 @@
+libsense = static_library(
+  'sense',
+  'counters.c',
+  'disks.c',
+  'headroom.c',
+  'kept.c',
+  'locks.c',
+  'names.c',
+  'naming.c',
+  'paths.c',
+  'pressure.c',
+  'roster.c',
+  'round.c',
+  'sensor.c',
+  'tree.c',
+  'triggers.c',
+  dependencies: [base, probes, libsystemd],
+)
+sense = declare_dependency(link_with: libsense, dependencies: [base, probes])

@@ -1,0 +1,161 @@
+/* SPDX-License-Identifier: MIT */
+#include "sense/naming.h"
+
+#include <string.h>
+
+#include "common/base/clock.h"
+#include "common/base/limitation.h"
+
+#define RETRY_LEAST_USEC MSEC(100)
+#define AWAIT_USEC SEC(3)
+
+/* A pod's sandbox has no name to find. */
+#define GIVE_UP_USEC MINUTES(2)
+
+static void take_plate(Tree *tree, Member *member, const Nameplate *plate) {
+        uint64_t now_usec = clock_now_usec();
+        uint64_t age_usec = member->sought_usec != 0 ? now_usec - member->sought_usec : GIVE_UP_USEC;
+        bool is_found = plate->name[0];
+        Identity identity = member->identity;
+
+        member->look_up_usec = is_found || age_usec >= GIVE_UP_USEC
+                                       ? USEC_NEVER
+                                       : now_usec + max_u64(age_usec / 2, RETRY_LEAST_USEC);
+        if (!is_found && age_usec < AWAIT_USEC)
+                return;
+        if (member->place.kind == PLACE_POD) {
+                memcpy(identity.names.pod, plate->name, sizeof(identity.names.pod));
+                identity.awaits_pod_name = false;
+        } else {
+                memcpy(identity.names.container, plate->name, sizeof(identity.names.container));
+                identity.awaits_container_name = false;
+        }
+        if (identity.pod_length == 0)
+                memcpy(identity.label, plate->label, sizeof(identity.label));
+        if (is_found || member->identity.awaits_pod_name || member->identity.awaits_container_name)
+                tree_set_identity(tree, member, &identity);
+}
+
+void tree_look_up_names(Tree *tree) {
+        FOREACH_MEMBER(member, &tree->roster) {
+                if (member->look_up_usec > clock_now_usec())
+                        continue;
+                Nameplate plate = nameplate_read("", &member->place);
+                take_plate(tree, member, &plate);
+        }
+}
+
+static void read_plates(Job *job) {
+        Naming *naming = container_of(job, Naming, job);
+
+        for (Lookup *lookup = naming->lookups; lookup < naming->lookups + naming->n_lookups; lookup++)
+                lookup->plate = nameplate_read("", &lookup->place);
+}
+
+static void take_plates(Job *job) {
+        Naming *naming = container_of(job, Naming, job);
+
+        for (const Lookup *lookup = naming->lookups; lookup < naming->lookups + naming->n_lookups; lookup++)
+                if (naming->tree->cgroups[lookup->slot].id == lookup->cgroup_id)
+                        take_plate(naming->tree, member_of(&naming->tree->cgroups[lookup->slot]),
+                                   &lookup->plate);
+        naming->on_change(naming->userdata);
+}
+
+static PodMark *find_mark(Naming *naming, const char *uid) {
+        for (PodMark *mark = naming->marks; mark < naming->marks + naming->n_marks; mark++)
+                if (strcmp(mark->uid, uid) == 0)
+                        return mark;
+        return NULL;
+}
+
+static Member *find_pod(Roster *roster, const char *uid) {
+        FOREACH_MEMBER(member, roster)
+                if (member->place.kind == PLACE_POD && strcmp(member->place.id, uid) == 0)
+                        return member;
+        return NULL;
+}
+
+static void apply_mark(Tree *tree, Member *pod, const PodMark *mark) {
+        Identity identity = pod->identity;
+
+        memcpy(identity.label, mark->label, sizeof(identity.label));
+        identity.is_critical = mark->is_critical;
+        tree_set_identity(tree, pod, &identity);
+}
+
+/* A pod that was deleted while the gateway was away is never unmarked, so its entry is taken at need. */
+static PodMark *vacant_mark(Naming *naming) {
+        if (naming->n_marks < POD_MARKS_MAX)
+                return &naming->marks[naming->n_marks++];
+        for (PodMark *mark = naming->marks; mark < naming->marks + POD_MARKS_MAX; mark++)
+                if (!find_pod(&naming->tree->roster, mark->uid))
+                        return mark;
+        limitation_set(LIMITATION_TREE,
+                       "Over %d pods are labelled or critical; that is ignored for the newest.",
+                       POD_MARKS_MAX);
+        return NULL;
+}
+
+void naming_mark_pod(Naming *naming, const PodMark *mark) {
+        PodMark *known = find_mark(naming, mark->uid);
+        bool is_blank = !mark->label[0] && !mark->is_critical;
+
+        if (known ? known->is_critical == mark->is_critical && strcmp(known->label, mark->label) == 0
+                  : is_blank)
+                return;
+        if (!known && !(known = vacant_mark(naming)))
+                return;
+        *known = is_blank ? naming->marks[--naming->n_marks] : *mark;
+
+        Member *pod = find_pod(&naming->tree->roster, mark->uid);
+        if (pod) {
+                apply_mark(naming->tree, pod, mark);
+                naming->on_change(naming->userdata);
+        }
+}
+
+static void greet(Naming *naming, Member *member) {
+        const Cgroup *cgroups = naming->tree->cgroups;
+        const PodMark *mark = member->place.kind == PLACE_POD ? find_mark(naming, member->place.id) : NULL;
+        Member *pod = (Member *)cgroups[cgroups[member->slot].parent].identity;
+
+        member->is_marked = true;
+        if (mark)
+                apply_mark(naming->tree, member, mark);
+        /* A pod may wait for its volumes for hours, and gets its folder only with its first container. */
+        if (pod && !pod->identity.names.pod[0]) {
+                Identity identity = pod->identity;
+
+                identity.awaits_pod_name = true;
+                pod->sought_usec = member->sought_usec;
+                pod->look_up_usec = 0;
+                tree_set_identity(naming->tree, pod, &identity);
+        }
+}
+
+void naming_advance(Naming *naming) {
+        Roster *roster = &naming->tree->roster;
+        uint64_t now_usec = clock_now_usec();
+
+        FOREACH_MEMBER(member, roster)
+                if (!member->is_marked)
+                        greet(naming, member);
+        naming->due_usec = USEC_NEVER;
+        if (naming->job.busy)
+                return;
+
+        naming->n_lookups = 0;
+        FOREACH_MEMBER(member, roster) {
+                if (member->look_up_usec > now_usec)
+                        naming->due_usec = min_u64(naming->due_usec, member->look_up_usec);
+                else if (naming->n_lookups < LOOKUPS_MAX)
+                        naming->lookups[naming->n_lookups++] = (Lookup){ .slot = member->slot,
+                                                                         .cgroup_id = member->cgroup_id,
+                                                                         .place = member->place };
+        }
+        if (naming->n_lookups > 0) {
+                naming->job = (Job){ .run = read_plates, .done = take_plates };
+                worker_submit(&naming->worker, &naming->job);
+        }
+}

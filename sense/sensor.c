@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: MIT */
+#include "sense/sensor.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <string.h>
+
+#include "common/base/cleanup.h"
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "sense/round.h"
+
+int sensor_init(Sensor *sensor, const Cgroupfs *fs, const Config *config, const Probes *probes) {
+        sensor->probes = probes;
+        sensor->frame.has_probes = probes != NULL;
+        sensor->frame.host.n_cpus = (unsigned)sysconf(_SC_NPROCESSORS_ONLN);
+        return headroom_init(&sensor->headroom, fs) ?: tree_init(&sensor->tree, fs, config);
+}
+
+void sensor_attend(Sensor *sensor, Slot slot) {
+        sensor->tree.nodes[slot].attended = true;
+}
+
+static bool headroom_is_short(const Config *config, const Host *host) {
+        for (const Rule *rule = config->rules; rule < config->rules + config->n_rules; rule++)
+                if (rule->mode != MODE_OFF && headroom_breach(rule, host))
+                        return true;
+        return false;
+}
+
+/* These count only the reclaim that the host as a whole needed. */
+static int add_reclaimed(const char *line, void *userdata) {
+        uint64_t *pages = userdata;
+
+        if (strncmp(line, "pgsteal_", strlen("pgsteal_")) == 0)
+                *pages += text_number_after(line, "pgsteal_kswapd ") +
+                          text_number_after(line, "pgsteal_direct ");
+        return strncmp(line, "pgscan_", strlen("pgscan_")) == 0;
+}
+
+static uint64_t unswappable_bytes(const Tree *tree) {
+        uint64_t bytes = 0;
+
+        FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots) {
+                const Cgroup *cgroup = &tree->cgroups[slot];
+                Slot up = cgroup->parent;
+
+                while (cgroup->swap_forbidden && up != SLOT_NONE && !tree->cgroups[up].swap_forbidden)
+                        up = tree->cgroups[up].parent;
+                if (cgroup->swap_forbidden && up == SLOT_NONE)
+                        bytes += cgroup->memory.private_bytes + cgroup->memory.shared_bytes;
+        }
+        return bytes;
+}
+
+Frame *sensor_sample(Sensor *sensor, Sampling sampling, bool may_size) {
+        Frame *frame = &sensor->frame;
+        Tree *tree = &sensor->tree;
+
+        frame->now_usec = max_u64(clock_now_usec(), frame->now_usec + 1);
+        if (sampling == SAMPLE_HEADROOM) {
+                headroom_sample(&sensor->headroom, &frame->host);
+                if (may_size && headroom_is_short(tree->config, &frame->host))
+                        sampling = SAMPLE_SIZES;
+        }
+        if (sampling == SAMPLE_FULL) {
+                uint64_t pages = 0;
+
+                if (file_each_line(AT_FDCWD, "/proc/vmstat", add_reclaimed, &pages) >= 0)
+                        frame->host.reclaimed_bytes = pages * (uint64_t)getpagesize();
+                frame->host.own_cpu_usec = clock_read_usec(CLOCK_THREAD_CPUTIME_ID);
+                frame->host.own_cpu_mask = BIT((unsigned)sched_getcpu() % 64);
+                disks_sample(DISKSTATS_PATH, &frame->host, &sensor->last_disks);
+        }
+        if (sampling >= SAMPLE_SIZES) {
+                tree_refresh_standing(tree);
+                Reading reading = {
+                        .tree = tree,
+                        .kept = &sensor->kept,
+                        .host = &frame->host,
+                        .probes = sensor->probes,
+                        .root_is_host = sensor_sees_whole_host(sensor),
+                        .has_swap = sensor->headroom.swap_total_bytes > 0,
+                        .sampling = sampling,
+                        .now_usec = frame->now_usec,
+                };
+                round_make(&reading, &sensor->idle_cursor);
+                headroom_sample_with_swap(&sensor->headroom, &frame->host, unswappable_bytes(tree));
+        }
+
+        kept_close_unused(&sensor->kept, less_by(frame->now_usec, STALE_USEC));
+        tree_refresh_standing(tree);
+        locks_deliver(&sensor->locks, tree, frame);
+        frame->sampling = sampling;
+        frame->cgroups = tree->cgroups;
+        frame->n_slots = tree->n_slots;
+        return frame;
+}

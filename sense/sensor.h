@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Makes Frames. Sampling neither blocks nor allocates. */
+
+#include "sense/disks.h"
+#include "sense/headroom.h"
+#include "sense/kept.h"
+#include "sense/locks.h"
+
+typedef struct Sensor {
+        Tree tree;
+        Headroom headroom;
+        Locks locks;
+        KeptFiles kept;
+        Slot idle_cursor;
+        const Probes *probes;
+        LastDisks last_disks;
+        Frame frame;
+} Sensor;
+
+int sensor_init(Sensor *sensor, const Cgroupfs *fs, const Config *config, const Probes *probes);
+
+static inline bool sensor_sees_whole_host(const Sensor *sensor) {
+        return sensor->headroom.container_fd < 0;
+}
+
+/* Has the cgroup read in full in the next frame, even if it seems idle. */
+void sensor_attend(Sensor *sensor, Slot slot);
+
+/* With `may_size`, sizes are sampled unasked if headroom is under a rule's threshold. */
+Frame *sensor_sample(Sensor *sensor, Sampling sampling, bool may_size);

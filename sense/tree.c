@@ -1,0 +1,343 @@
+/* SPDX-License-Identifier: MIT */
+#include "sense/tree.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/inotify.h>
+
+#include "common/base/clock.h"
+#include "common/base/limitation.h"
+#include "common/base/log.h"
+#include "common/base/process.h"
+#include "common/base/text.h"
+#include "common/model/pattern.h"
+
+#define WATCHED_EVENTS (IN_CREATE | IN_DELETE | IN_ATTRIB | IN_ONLYDIR)
+#define DEPTH_MAX 32
+
+typedef struct Scan {
+        Tree *tree;
+        Slot parent;
+        bool all_new; /* the parent has just been added, so none of its children is known */
+} Scan;
+
+static int sync_child(int parent_fd, const char *name, void *userdata);
+
+void tree_set_trait(Tree *tree, Slot slot, Trait trait, bool applies) {
+        Cgroup *cgroup = &tree->cgroups[slot];
+        uint8_t traits = applies ? cgroup->traits | trait : cgroup->traits & ~trait;
+
+        tree->standing_is_stale |= traits != cgroup->traits;
+        cgroup->traits = traits;
+}
+
+static void read_marks(Tree *tree, Slot slot, int dir_fd) {
+        const char *path = tree->cgroups[slot].path;
+
+        /* For good: systemd wipes a mark that was set by hand whenever it applies the unit's settings, as it
+         * does when we have a controller enabled. */
+        if (strcmp(path, tree->own_path) == 0 || strcmp(path, tree->init_path) == 0 ||
+            cgroup_is_omitted(dir_fd, path, tree->cgroups[slot].identity))
+                tree_set_trait(tree, slot, TRAIT_UNTOUCHABLE, true);
+}
+
+static void add_watch(Tree *tree, Slot slot) {
+        const char *path = tree->cgroups[slot].path;
+        char full_path[CGROUP_PATH_MAX + 32];
+
+        snprintf(full_path, sizeof(full_path), "%s%s", tree->fs->mount, path);
+        int r = or_errno(inotify_add_watch(tree->inotify_fd, full_path, WATCHED_EVENTS));
+        if (r < 0 && !error_is_gone(r))
+                limitation_set(LIMITATION_TREE,
+                               "Cannot follow new cgroups in %s (%s): raise fs.inotify.max_user_watches.",
+                               ESCAPED(path), error_text(r));
+        tree->nodes[slot].watch = r;
+}
+
+static unsigned depth_of(const char *path) {
+        unsigned depth = 0;
+
+        for (; *path; path++)
+                depth += *path == '/';
+        return depth;
+}
+
+static Slot tenant_of(const Tree *tree, Slot parent, uint16_t tenant_length) {
+        if (parent == SLOT_NONE)
+                return SLOT_NONE;
+        if (tree->nodes[parent].tenant != SLOT_NONE)
+                return tree->nodes[parent].tenant;
+        return is_made_by_tenant(tenant_length, &tree->cgroups[parent]) ? parent : SLOT_NONE;
+}
+
+static void add(Tree *tree, Slot parent, const char *path, int dir_fd) {
+        uint16_t tenant_length = cgroup_tenant_length(tree->fs, path);
+        Slot slot = tree->first_vacant, tenant = tenant_of(tree, parent, tenant_length);
+
+        if (tenant != SLOT_NONE && tree->nodes[tenant].n_made == TENANT_CGROUPS_MAX) {
+                limitation_set(LIMITATION_TREE,
+                               "There are over %d cgroups in %s; the newest count as part of their parents.",
+                               TENANT_CGROUPS_MAX, ESCAPED(tree->cgroups[tenant].path));
+                return;
+        }
+        while (slot < tree->n_slots && tree->cgroups[slot].id != 0)
+                slot++;
+        if (slot == CGROUPS_MAX) {
+                limitation_set(LIMITATION_TREE,
+                               "There are over %d cgroups; the newest count as part of their parents.",
+                               CGROUPS_MAX);
+                return;
+        }
+        tree->first_vacant = slot + 1;
+        tree->n_slots = max_u64(tree->n_slots, slot + 1);
+        tree->nodes[slot] = (Node){ .first_child = SLOT_NONE, .next_sibling = SLOT_NONE, .tenant = tenant };
+        if (tenant != SLOT_NONE)
+                tree->nodes[tenant].n_made++;
+        if (parent != SLOT_NONE) {
+                tree->nodes[slot].next_sibling = tree->nodes[parent].first_child;
+                tree->nodes[parent].first_child = slot;
+        }
+        tree->cgroups[slot] = (Cgroup){
+                .id = cgroup_id_of(dir_fd),
+                .path = path_pool_add(&tree->paths, path),
+                .parent = parent,
+                .traits = strstr(path, "kubepods") ? TRAIT_POD : 0,
+                .tenant_length = tenant_length,
+                .born_usec = tree->scanned ? clock_now_usec() : 0,
+                .has_memory_controller = true,
+                .populated = true,
+        };
+        Cgroup *cgroup = &tree->cgroups[slot];
+        if (parent != SLOT_NONE)
+                cgroup->identity =
+                        roster_enrol(&tree->roster, cgroup, slot, dir_fd, tree->cgroups[parent].identity);
+        cgroup->membership = cgroup_membership(cgroup, tree->config);
+        tree->standing_is_stale = true;
+
+        /* The watch comes first, or what changes meanwhile would be missed. */
+        add_watch(tree, slot);
+        read_marks(tree, slot, dir_fd);
+        cgroup_each_child(dir_fd, sync_child, &(Scan){ tree, slot, .all_new = true });
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): the tree has at most DEPTH_MAX levels
+static void mark_gone(Tree *tree, Slot slot) {
+        /* The kernel does not drop the watch of a removed cgroup. */
+        inotify_rm_watch(tree->inotify_fd, tree->nodes[slot].watch);
+        tree->cgroups[slot].gone = true;
+        tree->cgroups[slot].populated = false;
+        tree->n_gone++;
+        if (tree->nodes[slot].tenant != SLOT_NONE)
+                tree->nodes[tree->nodes[slot].tenant].n_made--;
+        FOREACH_CHILD(child, tree, slot)
+                mark_gone(tree, child);
+}
+
+static void remove_subtree(Tree *tree, Slot top) {
+        if (top == SLOT_ROOT)
+                return;
+        Slot *link = &tree->nodes[tree->cgroups[top].parent].first_child;
+
+        while (*link != top)
+                link = &tree->nodes[*link].next_sibling;
+        *link = tree->nodes[top].next_sibling;
+        mark_gone(tree, top);
+        tree->standing_is_stale = true;
+}
+
+Slot tree_find(const Tree *tree, const char *path) {
+        FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots)
+                if (strcmp(tree->cgroups[slot].path, path) == 0)
+                        return slot;
+        return SLOT_NONE;
+}
+
+static bool is_anchor(const char *name) {
+        const char *dash = strrchr(name, '-'), *last = dash ? dash + 1 : name;
+        size_t length = strlen(ANCHOR_PREFIX);
+
+        return strncmp(last, ANCHOR_PREFIX, length) == 0 &&
+               strcmp(last + length + strspn(last + length, "0123456789"), ".slice") == 0;
+}
+
+/* Events may be stale by the time they are read, so each only says which name to look at. */
+static int sync_child(int parent_fd, const char *name, void *userdata) {
+        const Scan *scan = userdata;
+        Tree *tree = scan->tree;
+        const char *parent_path = scan->parent == SLOT_ROOT ? "" : tree->cgroups[scan->parent].path;
+        char path[CGROUP_PATH_MAX];
+
+        if (snprintf(path, sizeof(path), "%s/%s", parent_path, name) >= (int)sizeof(path) ||
+            depth_of(path) > DEPTH_MAX) {
+                limitation_set(
+                        LIMITATION_TREE,
+                        "Cgroups below %s have paths over %d bytes or %d levels, and count as part of it.",
+                        ESCAPED(parent_path), CGROUP_PATH_MAX - 1, DEPTH_MAX);
+                return 0;
+        }
+        /* A workload could otherwise hide by that name. Only root can make slices where anchors are. */
+        if (is_anchor(name) && path_is_system_unit(path))
+                return 0;
+
+        _cleanup_close_ int fd = or_errno(openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+        Slot known = scan->all_new ? SLOT_NONE : tree_find(tree, path);
+
+        if ((fd < 0 && !error_is_gone(fd)) ||
+            (known != SLOT_NONE && fd >= 0 && tree->cgroups[known].id == cgroup_id_of(fd)))
+                return 0;
+        if (known != SLOT_NONE)
+                remove_subtree(tree, known);
+        if (fd >= 0)
+                add(tree, scan->parent, path, fd);
+        return 0;
+}
+
+static int open_slot(const Tree *tree, Slot slot) {
+        return cgroup_open_exactly(tree->fs, tree->cgroups[slot].path, tree->cgroups[slot].id);
+}
+
+static void rescan(Tree *tree) {
+        FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots) {
+                _cleanup_close_ int fd = open_slot(tree, slot);
+
+                if (error_is_gone(fd)) {
+                        remove_subtree(tree, slot);
+                } else if (fd >= 0) {
+                        read_marks(tree, slot, fd);
+                        cgroup_each_child(fd, sync_child, &(Scan){ .tree = tree, .parent = slot });
+                }
+        }
+}
+
+static void take_event(Tree *tree, const struct inotify_event *event) {
+        bool is_about_child = event->len > 0;
+
+        if (event->mask & IN_Q_OVERFLOW)
+                rescan(tree);
+        if (is_about_child ? !(event->mask & IN_ISDIR) || (event->mask & IN_ATTRIB)
+                           : !(event->mask & IN_ATTRIB))
+                return;
+        FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots) {
+                if (tree->nodes[slot].watch != event->wd)
+                        continue;
+                /* If it has gone itself, its parent's event follows. */
+                _cleanup_close_ int fd = open_slot(tree, slot);
+                if (fd >= 0 && is_about_child)
+                        sync_child(fd, event->name, &(Scan){ .tree = tree, .parent = slot });
+                else if (fd >= 0)
+                        read_marks(tree, slot, fd);
+                return;
+        }
+}
+
+bool tree_update(Tree *tree) {
+        _Alignas(struct inotify_event) char events[4096];
+        /* One read: a storm of events must not keep the loop from its other work. */
+        ssize_t size = read(tree->inotify_fd, events, sizeof(events));
+
+        for (ssize_t at = 0; at < size;) {
+                const struct inotify_event *event = (const struct inotify_event *)&events[at];
+
+                at += (ssize_t)sizeof(*event) + event->len;
+                take_event(tree, event);
+        }
+        return size > 0;
+}
+
+int tree_init(Tree *tree, const Cgroupfs *fs, const Config *config) {
+        *tree = (Tree){
+                .fs = fs,
+                .config = config,
+                .inotify_fd = or_errno(inotify_init1(IN_NONBLOCK | IN_CLOEXEC)),
+                .cgroups = calloc(CGROUPS_MAX, sizeof(Cgroup)),
+                .nodes = calloc(CGROUPS_MAX, sizeof(Node)),
+        };
+        if (tree->inotify_fd < 0)
+                return tree->inotify_fd;
+        if (!tree->cgroups || !tree->nodes || path_pool_init(&tree->paths) < 0 ||
+            roster_init(&tree->roster) < 0)
+                return -ENOMEM;
+
+        process_read_cgroup(getpid(), tree->own_path);
+        process_read_cgroup(1, tree->init_path);
+        add(tree, SLOT_NONE, "/", fs->fd);
+        tree->scanned = true;
+        return 0;
+}
+
+void tree_deinit(Tree *tree) {
+        if (!tree->fs)
+                return;
+        close_and_clear(&tree->inotify_fd);
+        path_pool_deinit(&tree->paths);
+        roster_deinit(&tree->roster);
+        free(tree->cgroups);
+        free(tree->nodes);
+}
+
+void tree_set_config(Tree *tree, const Config *config) {
+        tree->config = config;
+        FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots)
+                tree->cgroups[slot].membership = cgroup_membership(&tree->cgroups[slot], config);
+        tree->standing_is_stale = true;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): the tree has at most DEPTH_MAX levels
+static void pass_identity_down(Tree *tree, Slot slot) {
+        Cgroup *cgroup = &tree->cgroups[slot];
+
+        cgroup->membership = cgroup_membership(cgroup, tree->config);
+        FOREACH_CHILD(child, tree, slot) {
+                Member *container = member_of(&tree->cgroups[child]);
+
+                if (container) {
+                        Identity identity = *cgroup->identity;
+
+                        identity.container_length = container->identity.container_length;
+                        identity.awaits_container_name = container->identity.awaits_container_name;
+                        memcpy(identity.names.container, container->identity.names.container,
+                               CONTAINER_NAME_MAX);
+                        roster_revise(&tree->roster, container, &identity);
+                }
+                pass_identity_down(tree, child);
+        }
+}
+
+void tree_set_identity(Tree *tree, Member *member, const Identity *identity) {
+        roster_revise(&tree->roster, member, identity);
+        pass_identity_down(tree, member->slot);
+        tree->standing_is_stale = true;
+}
+
+void tree_refresh_standing(Tree *tree) {
+        if (tree->standing_is_stale)
+                standing_refresh(tree->cgroups, tree->n_slots, tree->config);
+        tree->standing_is_stale = false;
+}
+
+void tree_reap(Tree *tree) {
+        for (Slot slot = 0; slot < tree->n_slots && tree->n_gone > 0; slot++) {
+                Cgroup *cgroup = &tree->cgroups[slot];
+
+                if (!cgroup->gone)
+                        continue;
+                roster_strike(&tree->roster, cgroup);
+                path_pool_remove(&tree->paths, cgroup->path);
+                *cgroup = (Cgroup){ 0 };
+                tree->first_vacant = min_u64(tree->first_vacant, slot);
+                tree->n_gone--;
+        }
+        while (tree->n_slots > 1 && tree->cgroups[tree->n_slots - 1].id == 0)
+                tree->n_slots--;
+}
+
+bool pattern_is_unmatched(const Tree *tree, const Pattern *pattern) {
+        if (pattern->shipped)
+                return false;
+        FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots)
+                if (pattern_applies(tree->config, pattern, tree->cgroups[slot].path,
+                                    tree->cgroups[slot].identity, tree->cgroups[slot].tenant_length))
+                        return false;
+        return true;
+}

@@ -1,0 +1,260 @@
+/* SPDX-License-Identifier: MIT */
+#include "sense/triggers.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/base/clock.h"
+#include "common/base/limitation.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "sense/pressure.h"
+
+#define UNPRIVILEGED_WINDOW_USEC SEC(2) /* without CAP_SYS_RESOURCE, a window is a multiple of this */
+#define RETRY_USEC SEC(5)
+
+static void advance(Trigger *trigger);
+
+static int write_trigger(int fd, const Condition *condition, uint64_t window_usec) {
+        char text[40];
+        int length =
+                snprintf(text, sizeof(text), "%s %" PRIu64 " %" PRIu64, stall_kind_names[condition->kind],
+                         condition->threshold_usec * window_usec / condition->window_usec, window_usec);
+
+        /* With the NUL: /proc/pressure overwrites the last byte. */
+        return or_errno(write(fd, text, length + 1));
+}
+
+static int arm(Trigger *trigger, bool on_host) {
+        const Triggers *owner = trigger->owner;
+        _cleanup_close_ int dir_fd = cgroup_open_exactly(owner->tree->fs, trigger->path, trigger->cgroup_id);
+
+        if (dir_fd < 0)
+                return -ESRCH;
+        _cleanup_close_ int fd = or_errno(openat(dir_fd, pressure_file(trigger->condition.resource, on_host),
+                                                 O_RDWR | O_NONBLOCK | O_CLOEXEC));
+        if (fd < 0)
+                return fd == -ENOENT && faccessat(dir_fd, "cgroup.procs", F_OK, 0) < 0 ? -ESRCH : fd;
+
+        trigger->window_usec = trigger->condition.window_usec;
+        int r = write_trigger(fd, &trigger->condition, trigger->window_usec);
+        if (r == -EINVAL) {
+                trigger->window_usec += UNPRIVILEGED_WINDOW_USEC - 1;
+                trigger->window_usec -= trigger->window_usec % UNPRIVILEGED_WINDOW_USEC;
+                r = write_trigger(fd, &trigger->condition, trigger->window_usec);
+        }
+        if (r < 0)
+                return r == -ENODEV ? -ESRCH : r;
+        trigger->fd = take_fd(&fd);
+        return 0;
+}
+
+static void run_job(Job *job) {
+        Trigger *trigger = container_of(job, Trigger, job);
+
+        if (trigger->fd >= 0) {
+                close_and_clear(&trigger->fd);
+                return;
+        }
+        trigger->error = arm(trigger, trigger->slot == SLOT_ROOT && trigger->owner->root_is_host);
+        /* A container may not write to its own root's files. Its stalls show in the host's too. */
+        if (trigger->error < 0 && trigger->slot == SLOT_ROOT && !trigger->owner->root_is_host)
+                trigger->error = arm(trigger, true);
+}
+
+static void disarm(Trigger *trigger) {
+        trigger->source = sd_event_source_disable_unref(trigger->source);
+        worker_submit(trigger->owner->worker, &trigger->job);
+}
+
+static int on_event(sd_event_source *source, int fd, uint32_t events, void *userdata) {
+        Trigger *trigger = userdata;
+
+        (void)source, (void)fd;
+        /* Its cgroup has gone or turned pressure accounting off. Polling on would spin, or worse. */
+        if (events & EPOLLERR)
+                disarm(trigger);
+        else
+                trigger->owner->on_fired(trigger->owner->userdata, trigger->rules);
+        return 0;
+}
+
+static void explain_failure(const Trigger *trigger) {
+        if (trigger->error == -ENOENT)
+                limitation_set(
+                        LIMITATION_TRIGGERS,
+                        "Cannot watch %s: its pressure accounting is off. Write 1 to its cgroup.pressure, or boot without cgroup_disable=pressure.",
+                        ESCAPED(trigger->path));
+        else if (trigger->error != -ESRCH)
+                limitation_set(LIMITATION_TRIGGERS,
+                               "Cannot watch %s (%s): reliefd needs root and a writable cgroup file system.",
+                               ESCAPED(trigger->path), error_text(trigger->error));
+}
+
+static bool any_has_failed(const Triggers *triggers) {
+        for (const Trigger *trigger = triggers->table; trigger < triggers->table + triggers->n_used;
+             trigger++)
+                if (trigger->owner && trigger->retry_usec != 0)
+                        return true;
+        return false;
+}
+
+static void finish_job(Job *job) {
+        Trigger *trigger = container_of(job, Trigger, job);
+        Triggers *owner = trigger->owner;
+
+        if (trigger->fd >= 0) {
+                trigger->error = sd_event_add_io(owner->event, &trigger->source, trigger->fd, EPOLLPRI,
+                                                 on_event, trigger);
+                if (trigger->error < 0) {
+                        disarm(trigger);
+                        return;
+                }
+                if (trigger->window_usec != trigger->condition.window_usec)
+                        limitation_set(
+                                LIMITATION_TRIGGER_WINDOW,
+                                "Triggers use windows of 2 s, so reliefd reacts later: grant it CAP_SYS_RESOURCE.");
+                trigger->retry_usec = 0;
+                if (!any_has_failed(owner))
+                        limitation_clear(LIMITATION_TRIGGERS);
+        } else if (trigger->error < 0) {
+                explain_failure(trigger);
+                trigger->retry_usec = clock_now_usec() + RETRY_USEC;
+        }
+        advance(trigger);
+}
+
+static void advance(Trigger *trigger) {
+        Triggers *owner = trigger->owner;
+
+        if (trigger->job.busy || (trigger->rules != 0 && trigger->source))
+                return;
+        if (trigger->source)
+                disarm(trigger);
+        else if (trigger->rules == 0)
+                trigger->owner = NULL;
+        else if (clock_now_usec() >= trigger->retry_usec)
+                worker_submit(owner->worker, &trigger->job);
+        else
+                owner->retry_usec = min_u64(owner->retry_usec, trigger->retry_usec);
+}
+
+static bool is_same(const Trigger *trigger, const Cgroup *cgroup, const Condition *condition) {
+        return trigger->cgroup_id == cgroup->id && trigger->condition.resource == condition->resource &&
+               trigger->condition.kind == condition->kind &&
+               trigger->condition.window_usec == condition->window_usec &&
+               trigger->condition.threshold_usec == condition->threshold_usec;
+}
+
+static bool want(Triggers *triggers, Slot slot, const Condition *condition, unsigned rule) {
+        const Cgroup *cgroup = &triggers->tree->cgroups[slot];
+        Trigger *vacant = NULL;
+
+        for (Trigger *trigger = triggers->table; trigger < triggers->table + triggers->n_used; trigger++) {
+                if (!trigger->owner) {
+                        vacant = vacant ?: trigger;
+                } else if (is_same(trigger, cgroup, condition)) {
+                        trigger->rules |= BIT(rule);
+                        return true;
+                }
+        }
+        /* The host's triggers always find room. */
+        if (!vacant && triggers->n_used < (slot == SLOT_ROOT ? TRIGGERS_MAX : 4 * WATCHED_CGROUPS_MAX))
+                vacant = &triggers->table[triggers->n_used++];
+        if (!vacant)
+                return false;
+        *vacant = (Trigger){
+                .owner = triggers,
+                .rules = BIT(rule),
+                .slot = slot,
+                .cgroup_id = cgroup->id,
+                .condition = *condition,
+                .job = { .run = run_job, .done = finish_job },
+                .fd = -EBADF,
+        };
+        snprintf(vacant->path, sizeof(vacant->path), "%s", cgroup->path);
+        return true;
+}
+
+/* Returns the rules for which there was no room. */
+static uint32_t want_rules(Triggers *triggers, Slot slot, uint32_t rules) {
+        const Config *config = triggers->tree->config;
+        uint32_t left_out = 0;
+
+        for (unsigned r = 0; r < config->n_rules; r++) {
+                for (unsigned i = 0; i < config->rules[r].n_when && (rules & BIT(r)); i++) {
+                        Condition condition = config->rules[r].when[i];
+
+                        /* For the whole host that line is always zero. */
+                        if (slot == SLOT_ROOT && condition.resource == RESOURCE_CPU)
+                                condition.kind = STALL_SOME;
+                        if (!condition.is_headroom && !want(triggers, slot, &condition, r))
+                                left_out |= BIT(r);
+                }
+        }
+        return left_out;
+}
+
+void triggers_refresh(Triggers *triggers) {
+        const Tree *tree = triggers->tree;
+        uint32_t left_out = 0, on_host = 0;
+        unsigned n_watched = 0;
+
+        for (unsigned i = 0; i < triggers->n_used; i++)
+                triggers->table[i].rules = 0;
+        FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots) {
+                uint32_t rules = tree->cgroups[slot].membership.watched_by;
+
+                if (rules != 0)
+                        left_out |= ++n_watched <= WATCHED_CGROUPS_MAX ? want_rules(triggers, slot, rules)
+                                                                       : rules;
+        }
+        if (left_out != 0)
+                limitation_set(
+                        LIMITATION_WATCH_COUNT,
+                        "Too many cgroups are watched to give each its own triggers, so some stalls are seen late: watch their parents instead.");
+        for (unsigned r = 0; r < tree->config->n_rules; r++)
+                if (tree->config->rules[r].mode != MODE_OFF && rule_watches_host(&tree->config->rules[r]))
+                        on_host |= BIT(r);
+        want_rules(triggers, SLOT_ROOT, on_host | left_out);
+
+        triggers->retry_usec = USEC_NEVER;
+        for (Trigger *trigger = triggers->table; trigger < triggers->table + triggers->n_used; trigger++)
+                if (trigger->owner)
+                        advance(trigger);
+        if (!any_has_failed(triggers))
+                limitation_clear(LIMITATION_TRIGGERS);
+}
+
+uint32_t triggers_find_hidden(Triggers *triggers) {
+        uint32_t rules = 0;
+
+        if (!limitation_text(LIMITATION_TRIGGER_WINDOW))
+                return 0;
+        for (Trigger *trigger = triggers->table; trigger < triggers->table + triggers->n_used; trigger++) {
+                const Cgroup *cgroup = &triggers->tree->cgroups[trigger->slot];
+                const Condition *condition = &trigger->condition;
+                uint64_t elapsed_usec = less_by(cgroup->counted_usec, trigger->marked_usec);
+                uint64_t stall_usec = cgroup->counters[stall_counter(condition->resource, condition->kind)];
+
+                if (!trigger->source || cgroup->id != trigger->cgroup_id ||
+                    elapsed_usec < trigger->window_usec)
+                        continue;
+                if (trigger->marked_usec != 0 &&
+                    (double)less_by(stall_usec, trigger->marked_stall_usec) / (double)elapsed_usec >=
+                            (double)condition->threshold_usec / (double)condition->window_usec)
+                        rules |= trigger->rules;
+                trigger->marked_usec = cgroup->counted_usec;
+                trigger->marked_stall_usec = stall_usec;
+        }
+        return rules;
+}
+
+bool triggers_are_arming(const Triggers *triggers) {
+        for (unsigned i = 0; i < triggers->n_used; i++)
+                if (triggers->table[i].job.busy)
+                        return true;
+        return false;
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* PSI triggers on the host and the watched cgroups. Arming and closing one are slow, so a worker does both.
+ * An event is only a hint: policy judges by the counters. */
+
+#include <systemd/sd-event.h>
+
+#include "common/base/worker.h"
+#include "sense/tree.h"
+
+/* Each watched cgroup costs a real-time kernel thread. Past this, the host's triggers stand in. */
+#define WATCHED_CGROUPS_MAX 256
+#define TRIGGERS_MAX (4 * WATCHED_CGROUPS_MAX + RULES_MAX * CONDITIONS_MAX)
+
+typedef struct Triggers Triggers;
+
+typedef struct Trigger {
+        Triggers *owner; /* NULL: a free entry */
+        uint32_t rules;  /* 0: no longer wanted */
+        Slot slot;
+        uint64_t cgroup_id;
+        Condition condition;
+        sd_event_source *source;
+        uint64_t retry_usec;
+        uint64_t marked_usec; /* the start of a window of our own, and the stall total then */
+        uint64_t marked_stall_usec;
+
+        /* The worker's, while the job is busy. */
+        Job job;
+        char path[CGROUP_PATH_MAX];
+        int fd;
+        int error;
+        uint64_t window_usec; /* in force */
+} Trigger;
+
+struct Triggers {
+        sd_event *event;
+        Worker *worker;
+        const Tree *tree;
+        bool root_is_host;
+        void (*on_fired)(void *userdata, uint32_t rules);
+        void *userdata;
+
+        uint64_t retry_usec; /* when to call triggers_refresh() even if nothing has changed */
+        unsigned n_used;     /* none beyond these has ever been */
+        Trigger table[TRIGGERS_MAX];
+};
+
+/* Call after the tree or the configuration has changed. */
+void triggers_refresh(Triggers *triggers);
+
+/* The kernel checks an unprivileged trigger in a turn that any read of its file can use up, so our sampling
+ * hides it. Returns the rules whose triggers a full sample shows to be due. */
+uint32_t triggers_find_hidden(Triggers *triggers);
+
+bool triggers_are_arming(const Triggers *triggers);
