@@ -4,7 +4,7 @@
 /* An operator's command: no shell, a time limit, and output that is read and thrown away. */
 
 #include "common/model/event.h"
-#include "common/protocol/errand.h"
+#include "common/protocol/helper_request.h"
 
 /* Allocates nothing. */
 void invocation_init(Invocation *invocation, Command command, uint64_t timeout_usec, const Event *event);

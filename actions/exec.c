@@ -11,8 +11,8 @@ static void prepare(Task *task, const Order *order, const Frame *frame) {
 
         (void)frame;
         event.reason = REASON_OK;
-        task->errand.kind = ERRAND_COMMAND;
-        invocation_init(&task->errand.invocation, action->command, action->timeout_usec, &event);
+        task->request.kind = HELPER_COMMAND;
+        invocation_init(&task->request.invocation, action->command, action->timeout_usec, &event);
         event.type = EVENT_RELEASED;
         if (task->undo)
                 invocation_init(&task->undo->command, action->undo_command, action->timeout_usec, &event);

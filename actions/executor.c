@@ -12,7 +12,7 @@
 #include "common/model/effect.h"
 
 #define EXIT_POLL_USEC MSEC(50)
-#define HELPER_GRACE_USEC SEC(10) /* on top of an errand's own timeout */
+#define HELPER_GRACE_USEC SEC(10) /* on top of a request's own timeout */
 #define STOP_TIMEOUT_USEC SEC(3)
 
 /* By then policy has moved on, and a victim that ignores SIGTERM would be polled for ever. */
@@ -58,7 +58,8 @@ static void task_finish(Task *task, const Result *result) {
 
         context_post(task->context, task->token, result);
         if (task->undo && task->undo_kind > RECORD_RESERVED)
-                loans_add(&executor->loans, (Debt){ task->loan_id, task->undo_kind, task->undo });
+                pending_undos_add(&executor->undos,
+                                  (UndoEntry){ task->undo_id, task->undo_kind, task->undo });
         else if (task->undo)
                 ledger_mark(task->context->ledger, task->undo, RECORD_FREE);
         close_and_clear(&task->pidfd);
@@ -90,10 +91,10 @@ static void release_memory(Job *job) {
 }
 
 static void hand_to_helper(Task *task) {
-        task->errand.id = task->token;
-        int r = errand_send(task->context->helper_fd, &task->errand);
+        task->request.id = task->token;
+        int r = helper_send(task->context->helper_fd, &task->request);
 
-        task->due_usec = clock_now_usec() + task->errand.invocation.timeout_usec + HELPER_GRACE_USEC;
+        task->due_usec = clock_now_usec() + task->request.invocation.timeout_usec + HELPER_GRACE_USEC;
         if (r < 0) {
                 Result result =
                         result_with_detail(OUTCOME_UNAVAILABLE, "the helper process: %s", error_text(r));
@@ -164,7 +165,7 @@ static Result task_begin(Executor *executor, const Order *order, const Frame *fr
         Record *undo = NULL;
 
         Task *task = vacant_task(executor);
-        if (!task || (action_is_loan(action) && !(undo = ledger_reserve(context->ledger))))
+        if (!task || (action_has_undo(action) && !(undo = ledger_reserve(context->ledger))))
                 return result_with_detail(OUTCOME_UNAVAILABLE, "too many actions are under way");
         if (action_effects(action) & EFFECT_ENDS)
                 cancel_reclaim(executor);
@@ -183,7 +184,7 @@ static Result task_begin(Executor *executor, const Order *order, const Frame *fr
                 .victim = order->victim,
                 .amount_bytes = order->amount_bytes,
                 .undo = undo,
-                .loan_id = order->loan_id,
+                .undo_id = order->undo_id,
                 .pidfd = -EBADF,
         };
         if (type->prepare)
@@ -194,7 +195,7 @@ static Result task_begin(Executor *executor, const Order *order, const Frame *fr
 
 void executor_apply(Executor *executor, const Frame *frame, const Decisions *decisions) {
         claims_reconcile(&executor->claims, &executor->context, frame, decisions);
-        loans_reconcile(&executor->loans, &executor->context, decisions);
+        pending_undos_reconcile(&executor->undos, &executor->context, decisions);
         for (Task *task = executor->tasks; task < executor->tasks + TASKS_MAX; task++)
                 task_follow(task, clock_now_usec());
         for (const Order *order = decisions->orders; order < decisions->orders + decisions->n_orders;
@@ -207,8 +208,8 @@ void executor_apply(Executor *executor, const Frame *frame, const Decisions *dec
         }
 }
 
-void executor_take_reply(Executor *executor, const ErrandReply *reply) {
-        if (reply->kind == ERRAND_UNDO_COMMAND) {
+void executor_take_reply(Executor *executor, const HelperReply *reply) {
+        if (reply->kind == HELPER_UNDO_COMMAND) {
                 if (reply->result < 0)
                         log_message(LOG_ERR, 0, "An undo command failed: %s", ESCAPED(reply->detail));
                 return;
@@ -224,8 +225,8 @@ void executor_take_reply(Executor *executor, const ErrandReply *reply) {
 }
 
 uint64_t executor_deadline_usec(const Executor *executor) {
-        uint64_t deadline_usec =
-                min_u64(claims_deadline_usec(&executor->claims), loans_deadline_usec(&executor->loans));
+        uint64_t deadline_usec = min_u64(claims_deadline_usec(&executor->claims),
+                                         pending_undos_deadline_usec(&executor->undos));
 
         for (const Task *task = executor->tasks; task < executor->tasks + TASKS_MAX; task++)
                 if (task->context && !task->job.busy)

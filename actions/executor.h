@@ -4,14 +4,14 @@
 /* Carries out policy's decisions without blocking the loop that calls it, and gathers the results. */
 
 #include "actions/claims.h"
-#include "actions/loans.h"
+#include "actions/pending_undos.h"
 #include "actions/task.h"
 
 #define TASKS_MAX 16
 
 typedef struct Executor {
         ActionContext context;
-        Loans loans;
+        PendingUndos undos;
         Task tasks[TASKS_MAX];
         Claims claims;
 } Executor;
@@ -28,7 +28,7 @@ void executor_call_off(Executor *executor);
 
 /* Leaves the orders that go out through a socket, to services or to the gateway, to its caller. */
 void executor_apply(Executor *executor, const Frame *frame, const Decisions *decisions);
-void executor_take_reply(Executor *executor, const ErrandReply *reply);
+void executor_take_reply(Executor *executor, const HelperReply *reply);
 
 /* When it next needs executor_apply(): 0 if results are waiting. */
 uint64_t executor_deadline_usec(const Executor *executor);

@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 #include "actions/knob.h"
-#include "common/protocol/errand.h"
+#include "common/protocol/helper_request.h"
 
 #define LEDGER_VERSION 1
 #define LEDGER_RECORDS 256

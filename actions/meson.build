@@ -9,7 +9,7 @@ libactions = static_library(
   'guard.c',
   'knob.c',
   'ledger.c',
-  'loans.c',
+  'pending_undos.c',
   'reclaim.c',
   'setting.c',
   'signal.c',

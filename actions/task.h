@@ -33,12 +33,12 @@ struct Task {
         int undo_signal;
         Process victim;
         uint64_t amount_bytes;
-        Errand errand;
+        HelperRequest request;
         atomic_bool cancelled;
 
         Record *undo;         /* reserved beforehand if the action has an undo; run() fills it in */
         RecordKind undo_kind; /* set by run() once the record counts */
-        uint32_t loan_id;
+        uint32_t undo_id;
 
         Result result;
         bool started;

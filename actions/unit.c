@@ -9,22 +9,22 @@
 
 static void prepare(Task *task, const Order *order, const Frame *frame) {
         const Action *action = order->action;
-        Errand *errand = &task->errand;
+        HelperRequest *request = &task->request;
 
-        errand->kind = ERRAND_UNIT_VERB;
-        errand->verb = action->verb;
-        errand->invocation.timeout_usec = action->timeout_usec;
-        snprintf(errand->path, sizeof(errand->path), "%s", task->cgroup.path);
+        request->kind = HELPER_UNIT_VERB;
+        request->verb = action->verb;
+        request->invocation.timeout_usec = action->timeout_usec;
+        snprintf(request->path, sizeof(request->path), "%s", task->cgroup.path);
         if (!action->unit)
                 return;
 
         /* It is the named unit that would be stopped, so that is what the guard has to pass. */
-        snprintf(errand->unit, sizeof(errand->unit), "%s%s", action->unit,
+        snprintf(request->unit, sizeof(request->unit), "%s%s", action->unit,
                  strchr(action->unit, '.') ? "" : ".service");
         FOREACH_CGROUP(slot, frame->cgroups, frame->n_slots) {
                 const char *path = frame->cgroups[slot].path;
 
-                if (action->verb != UNIT_START && strcmp(path_unit_name(path), errand->unit) == 0 &&
+                if (action->verb != UNIT_START && strcmp(path_unit_name(path), request->unit) == 0 &&
                     path_is_system_unit(path))
                         task->cgroup = cgroup_ref(&frame->cgroups[slot]);
         }
@@ -32,7 +32,7 @@ static void prepare(Task *task, const Order *order, const Frame *frame) {
 
 static Result pass(Task *task, int dir_fd) {
         (void)dir_fd;
-        if (!task->errand.unit[0] && !path_is_system_unit(task->cgroup.path))
+        if (!task->request.unit[0] && !path_is_system_unit(task->cgroup.path))
                 return result_with_detail(OUTCOME_UNAVAILABLE,
                                           "it is not a unit of the system's service manager");
         return result_of(0);

@@ -4,8 +4,8 @@ libmodel = static_library(
   'model/event.c',
   'model/membership.c',
   'model/pattern.c',
-  'model/place.c',
-  'model/standing.c',
+  'model/runtime_layout.c',
+  'model/inherited_traits.c',
   include_directories: top,
 )
 model = declare_dependency(link_with: libmodel, include_directories: top)

@@ -9,20 +9,20 @@
 
 #include "actions/command.h"
 #include "common/base/log.h"
-#include "daemon/residence.h"
+#include "daemon/realtime.h"
 #include "sense/tree.h"
 #include "systemd/units.h"
 
 #define CHILDREN_MAX 32
 
-static int enable_controllers(const Errand *errand, const Cgroupfs *fs, pid_t daemon_pid,
-                              ErrandReply *reply) {
-        const char *slice = path_unit_name(errand->path), *suffix = strrchr(slice, '.');
+static int enable_controllers(const HelperRequest *request, const Cgroupfs *fs, pid_t daemon_pid,
+                              HelperReply *reply) {
+        const char *slice = path_unit_name(request->path), *suffix = strrchr(slice, '.');
         char child[CGROUP_PATH_MAX + 2], anchor[UNIT_NAME_MAX + 32];
 
-        snprintf(child, sizeof(child), "%s/", slice[0] ? errand->path : "");
+        snprintf(child, sizeof(child), "%s/", slice[0] ? request->path : "");
         for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
-                int r = errand->resources & BIT(resource)
+                int r = request->resources & BIT(resource)
                                 ? cgroup_enable_controller(fs, child, resource_names[resource])
                                 : 0;
 
@@ -34,37 +34,38 @@ static int enable_controllers(const Errand *errand, const Cgroupfs *fs, pid_t da
         }
         /* Elsewhere, systemd has delegated the subtree or does not know of it. */
         if (sd_booted() <= 0 ||
-            (slice[0] && !(path_is_system_unit(errand->path) && strcmp(suffix, ".slice") == 0)))
+            (slice[0] && !(path_is_system_unit(request->path) && strcmp(suffix, ".slice") == 0)))
                 return 0;
         snprintf(anchor, sizeof(anchor), "%.*s%s" ANCHOR_PREFIX "%u.slice",
-                 slice[0] ? (int)(suffix - slice) : 0, slice, slice[0] ? "-" : "", errand->resources);
+                 slice[0] ? (int)(suffix - slice) : 0, slice, slice[0] ? "-" : "", request->resources);
         /* The controllers are on either way, and a throttle turns them on again. */
-        unit_start_anchor(errand, anchor, daemon_pid, reply);
+        unit_start_anchor(request, anchor, daemon_pid, reply);
         return 0;
 }
 
-static int run_errand(const Errand *errand, const Cgroupfs *fs, pid_t daemon_pid, ErrandReply *reply) {
-        switch (errand->kind) {
-        case ERRAND_UNIT_VERB:
-                return unit_run_verb(errand, reply);
-        case ERRAND_HAS_WATCHDOG:
-                return sd_booted() > 0 ? unit_has_watchdog(errand, reply) : 0;
-        case ERRAND_ENABLE_CONTROLLERS:
-                return enable_controllers(errand, fs, daemon_pid, reply);
+static int run_request(const HelperRequest *request, const Cgroupfs *fs, pid_t daemon_pid,
+                       HelperReply *reply) {
+        switch (request->kind) {
+        case HELPER_UNIT_VERB:
+                return unit_run_verb(request, reply);
+        case HELPER_HAS_WATCHDOG:
+                return sd_booted() > 0 ? unit_has_watchdog(request, reply) : 0;
+        case HELPER_ENABLE_CONTROLLERS:
+                return enable_controllers(request, fs, daemon_pid, reply);
         default:
-                return command_run(&errand->invocation, reply->detail, sizeof(reply->detail));
+                return command_run(&request->invocation, reply->detail, sizeof(reply->detail));
         }
 }
 
 static _Noreturn void serve(int fd, const Cgroupfs *fs, pid_t daemon_pid) {
         unsigned n_children = 0;
-        Errand errand;
+        HelperRequest request;
 
         prctl(PR_SET_NAME, "reliefd-helper");
-        residence_shed();
+        realtime_drop_startup_pages();
 
-        while (recv(fd, &errand, sizeof(errand), 0) == sizeof(errand)) {
-                ErrandReply reply = { .kind = errand.kind, .id = errand.id };
+        while (recv(fd, &request, sizeof(request), 0) == sizeof(request)) {
+                HelperReply reply = { .kind = request.kind, .id = request.id };
 
                 while (n_children > 0 && waitpid(-1, NULL, n_children < CHILDREN_MAX ? WNOHANG : 0) > 0)
                         n_children--;
@@ -73,7 +74,7 @@ static _Noreturn void serve(int fd, const Cgroupfs *fs, pid_t daemon_pid) {
                         n_children++;
                         continue;
                 }
-                reply.result = pid < 0 ? pid : run_errand(&errand, fs, daemon_pid, &reply);
+                reply.result = pid < 0 ? pid : run_request(&request, fs, daemon_pid, &reply);
                 if (pid < 0)
                         snprintf(reply.detail, sizeof(reply.detail), "cannot fork: %s", error_text(pid));
                 send(fd, &reply, sizeof(reply), MSG_NOSIGNAL);

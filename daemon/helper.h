@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The helper process runs commands and talks to systemd, each errand in a child of its own. The daemon
+/* The helper process runs commands and talks to systemd, each request in a child of its own. The daemon
  * itself never forks once it has threads and locked memory. */
 
 #include "common/base/cgroupfs.h"
 
-/* Returns the socket for errands. The helper leaves when that is closed. */
+/* Returns the socket for requests. The helper leaves when that is closed. */
 int helper_start(const Cgroupfs *fs);

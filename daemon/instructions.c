@@ -12,7 +12,7 @@
 
 #define PAUSE_PATH RUNTIME_DIR "/pause"
 #define PAUSE_VERSION 1
-#define DEFAULT_REPRIEVE_USEC MINUTES(10)
+#define DEFAULT_EXEMPTION_USEC MINUTES(10)
 #define DURATION_MAX_USEC (MINUTES(60) * 24 * 365)
 
 InstructionKind instruction_kind_of(const char *command) {
@@ -85,13 +85,13 @@ bool instruction_parse(const ControlRequest *request, const Policy *policy, cons
         } else if (ret->kind == INSTRUCTION_RESUME && policy_paused_until_usec(policy) == 0) {
                 text_add(error, "reliefd is not paused.");
         } else if (ret->kind == INSTRUCTION_RELEASE) {
-                ret->duration_usec = ret->duration_usec ?: DEFAULT_REPRIEVE_USEC;
+                ret->duration_usec = ret->duration_usec ?: DEFAULT_EXEMPTION_USEC;
                 ret->slot = find_target(frame, string_at(request->body, "target"), error);
-                if (ret->slot != SLOT_NONE && !policy_can_reprieve(policy, frame, ret->slot))
+                if (ret->slot != SLOT_NONE && !policy_can_exempt(policy, frame, ret->slot))
                         text_add(
                                 error,
                                 "%d cgroups are released already. Release their parent, or use \"reliefctl pause\".",
-                                REPRIEVES_MAX);
+                                EXEMPTIONS_MAX);
         }
         return error->length == 0;
 }

@@ -4,8 +4,8 @@
 /* An operator's pause, resume and release, from a request to an Instruction for policy. */
 
 #include "common/base/text.h"
-#include "policy/policy.h"
 #include "daemon/report/control.h"
+#include "policy/policy.h"
 
 /* INSTRUCTION_KIND_COUNT if the command is none of these. */
 InstructionKind instruction_kind_of(const char *command);

@@ -7,8 +7,8 @@
 #include "common/base/log.h"
 #include "daemon/helper.h"
 #include "daemon/manager.h"
+#include "daemon/realtime.h"
 #include "daemon/reload.h"
-#include "daemon/residence.h"
 #include "daemon/startup.h"
 #include "systemd/journal.h"
 
@@ -69,7 +69,7 @@ static int serve(const ConfigSource *source) {
         static ManagerOptions options = { .fs = &fs, .ledger = &ledger };
         _cleanup_free_ char *messages = NULL;
 
-        residence_prepare();
+        realtime_prepare();
         options.source = *source;
         options.config = load_with_messages(source, &messages);
         log_each_line(options.config ? LOG_WARNING : LOG_ERR, messages);

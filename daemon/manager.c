@@ -11,22 +11,22 @@
 #include "common/base/limitation.h"
 #include "common/base/text.h"
 #include "common/protocol/sentence.h"
-#include "daemon/groundwork.h"
 #include "daemon/instructions.h"
 #include "daemon/link/link.h"
 #include "daemon/notifier.h"
-#include "record/archivist.h"
+#include "daemon/realtime.h"
 #include "daemon/reload.h"
 #include "daemon/report/reporter.h"
 #include "daemon/report/status.h"
-#include "daemon/residence.h"
 #include "daemon/startup.h"
+#include "daemon/unit_setup.h"
+#include "record/writer_thread.h"
 
 /* Triggers that fire together share a frame. */
 #define FULL_FRAME_GAP_USEC MSEC(50)
 
 /* Scrapes that come faster than this share a sample. */
-#define CENSUS_GAP_USEC MSEC(500)
+#define SNAPSHOT_GAP_USEC MSEC(500)
 
 /* At real-time priority, a host of very many cgroups must not cost a whole CPU. */
 #define REST_PER_WORK 2
@@ -44,9 +44,9 @@ typedef struct Manager {
 
         Probes *probes;
         Policy *policy;
-        Worker chores; /* slow and not urgent: triggers, locks, the configuration */
+        Worker blocking_work; /* slow and not urgent: triggers, locks, the configuration */
         Sensor sensor;
-        Groundwork groundwork;
+        UnitSetup unit_setup;
         Reload reload;
         Control control;
         Result results[RESULTS_MAX];
@@ -54,7 +54,7 @@ typedef struct Manager {
         Executor executor;
         Triggers triggers;
         Reporter reporter;
-        Archivist archivist;
+        RecordWriter record_writer;
         Notifier notifier;
         Naming naming;
         Link link;
@@ -94,7 +94,7 @@ static void carry_out(Manager *manager, const Frame *frame) {
         for (unsigned i = 0; i < decisions->n_events; i++)
                 reporter_tell(&manager->reporter, &decisions->events[i]);
         if (decisions->n_claims > 0)
-                locks_request(&manager->sensor.locks, manager->fs, &manager->chores);
+                locks_request(&manager->sensor.locks, manager->fs, &manager->blocking_work);
 }
 
 static void follow_tree(void *userdata) {
@@ -102,7 +102,7 @@ static void follow_tree(void *userdata) {
 
         naming_advance(&manager->naming);
         triggers_refresh(&manager->triggers);
-        groundwork_advance(&manager->groundwork);
+        unit_setup_advance(&manager->unit_setup);
 }
 
 static void note_fired(Manager *manager, uint32_t rules) {
@@ -116,7 +116,7 @@ static void run_frame(Manager *manager, Sampling sampling, const Instruction *in
 
         /* An instruction names a slot, which must not change hands meanwhile. */
         if (!instruction && (tree_update(&sensor->tree) || clock_now_usec() >= manager->triggers.retry_usec ||
-                             groundwork_is_due(&manager->groundwork)))
+                             unit_setup_is_due(&manager->unit_setup)))
                 follow_tree(manager);
         for (unsigned i = 0; i < manager->decisions.n_claims; i++)
                 sensor_attend(sensor, manager->decisions.claims[i].slot);
@@ -130,11 +130,11 @@ static void run_frame(Manager *manager, Sampling sampling, const Instruction *in
         frame->fired_usec = manager->fired_usec;
         manager->fired_rules &= ~frame->fired_rules;
         frame->instruction = instruction;
-        recorder_prepare(&manager->archivist.recorder, manager->policy, frame);
+        recorder_prepare(&manager->record_writer.recorder, manager->policy, frame);
         policy_step(manager->policy, frame, &manager->decisions);
         carry_out(manager, frame);
-        recorder_take_frame(&manager->archivist.recorder, manager->policy, frame, &manager->decisions);
-        archivist_kick(&manager->archivist);
+        recorder_take_frame(&manager->record_writer.recorder, manager->policy, frame, &manager->decisions);
+        record_writer_kick(&manager->record_writer);
         frame->instruction = NULL;
         tree_reap(&sensor->tree);
 
@@ -188,7 +188,7 @@ static int on_worker(sd_event_source *source, int fd, uint32_t events, void *use
 
 static int on_helper(sd_event_source *source, int fd, uint32_t events, void *userdata) {
         Manager *manager = userdata;
-        ErrandReply reply;
+        HelperReply reply;
 
         if (recv(fd, &reply, sizeof(reply), MSG_DONTWAIT) != sizeof(reply)) {
                 if (!(events & (EPOLLHUP | EPOLLERR)))
@@ -198,8 +198,8 @@ static int on_helper(sd_event_source *source, int fd, uint32_t events, void *use
                         "The helper process has died, so exec and unit actions are unavailable: restart reliefd.");
                 return sd_event_source_set_enabled(source, SD_EVENT_OFF);
         }
-        if (reply.kind == ERRAND_HAS_WATCHDOG || reply.kind == ERRAND_ENABLE_CONTROLLERS)
-                groundwork_take_reply(&manager->groundwork, &reply);
+        if (reply.kind == HELPER_HAS_WATCHDOG || reply.kind == HELPER_ENABLE_CONTROLLERS)
+                unit_setup_take_reply(&manager->unit_setup, &reply);
         else
                 executor_take_reply(&manager->executor, &reply);
         return 0;
@@ -235,8 +235,8 @@ static void adopt_config(void *userdata, Config *config) {
         manager->config = config;
         manager->fired_rules = 0;
         carry_out(manager, frame);
-        recorder_take_events(&manager->archivist.recorder, frame->now_usec, &manager->decisions);
-        recorder_set_config(&manager->archivist.recorder, config);
+        recorder_take_events(&manager->record_writer.recorder, frame->now_usec, &manager->decisions);
+        recorder_set_config(&manager->record_writer.recorder, config);
         follow_tree(manager);
         announce_config(manager, "Reloaded");
 }
@@ -260,15 +260,15 @@ static void obey(Manager *manager, const ControlRequest *request) {
 static void sample_unless_fresh(Manager *manager, uint64_t extra_gap_usec) {
         if (clock_now_usec() >= max_u64(manager->next_full_usec + extra_gap_usec, manager->rested_usec))
                 run_frame(manager, SAMPLE_FULL, NULL);
-        tree_refresh_standing(&manager->sensor.tree);
+        tree_refresh_inherited(&manager->sensor.tree);
 }
 
-static void take_census(void *userdata, Census *census) {
+static void take_snapshot(void *userdata, MetricsSnapshot *snapshot) {
         Manager *manager = userdata;
 
-        sample_unless_fresh(manager, CENSUS_GAP_USEC);
-        census_take(census, manager->config, manager->policy, &manager->sensor.frame);
-        census->n_dropped_entries = manager->reporter.n_dropped;
+        sample_unless_fresh(manager, SNAPSHOT_GAP_USEC);
+        metrics_snapshot_take(snapshot, manager->config, manager->policy, &manager->sensor.frame);
+        snapshot->n_dropped_entries = manager->reporter.n_dropped;
 }
 
 static void on_command(void *userdata, const ControlRequest *request) {
@@ -301,11 +301,11 @@ static int on_hangup(sd_event_source *source, const struct signalfd_siginfo *inf
 }
 
 static int add_sources(Manager *manager, int helper_fd) {
-        Worker *workers[] = { &manager->chores,
+        Worker *workers[] = { &manager->blocking_work,
                               &manager->executor.context.writer,
                               &manager->executor.context.reclaimer,
                               &manager->reporter.worker,
-                              &manager->archivist.worker,
+                              &manager->record_writer.worker,
                               &manager->naming.worker,
                               &manager->link.worker };
         sd_event *event = manager->event;
@@ -330,10 +330,10 @@ static int add_sources(Manager *manager, int helper_fd) {
 
 /* Field by field: most of these tables should stay untouched, and so take no memory. */
 static void connect_parts(Manager *manager, const ManagerOptions *options) {
-        manager->groundwork = (Groundwork){ .tree = &manager->sensor.tree, .helper_fd = options->helper_fd };
+        manager->unit_setup = (UnitSetup){ .tree = &manager->sensor.tree, .helper_fd = options->helper_fd };
         manager->reload = (Reload){
                 .source = options->source,
-                .worker = &manager->chores,
+                .worker = &manager->blocking_work,
                 .control = &manager->control,
                 .adopt = adopt_config,
                 .userdata = manager,
@@ -341,7 +341,7 @@ static void connect_parts(Manager *manager, const ManagerOptions *options) {
         manager->control.on_command = on_command;
         manager->control.userdata = manager;
         manager->triggers.event = manager->event;
-        manager->triggers.worker = &manager->chores;
+        manager->triggers.worker = &manager->blocking_work;
         manager->triggers.tree = &manager->sensor.tree;
         manager->triggers.root_is_host = sensor_sees_whole_host(&manager->sensor);
         manager->triggers.on_fired = on_fired;
@@ -349,12 +349,12 @@ static void connect_parts(Manager *manager, const ManagerOptions *options) {
         manager->naming.tree = &manager->sensor.tree;
         manager->naming.on_change = follow_tree;
         manager->naming.userdata = manager;
-        manager->executor.context.guard.identify = roster_identify;
-        manager->executor.context.guard.userdata = &manager->sensor.tree.roster;
+        manager->executor.context.guard.identify = container_table_identify;
+        manager->executor.context.guard.userdata = &manager->sensor.tree.containers;
         manager->link.context = &manager->executor.context;
         manager->link.naming = &manager->naming;
         manager->link.config = manager->config;
-        manager->link.take_census = take_census;
+        manager->link.take_snapshot = take_snapshot;
         manager->link.userdata = manager;
 }
 
@@ -380,7 +380,7 @@ static int start(Manager *manager, const ManagerOptions *options) {
         manager->policy = policy_new(manager->config, seed);
         int r = manager->policy ? sd_event_new(&manager->event) : -ENOMEM;
         if (r >= 0)
-                r = worker_start(&manager->chores, "chores") ?: worker_start(&manager->naming.worker, "names") ?: worker_start(&manager->link.worker, "link") ?: archivist_start(&manager->archivist, manager->config)
+                r = worker_start(&manager->blocking_work, "blocking-work") ?: worker_start(&manager->naming.worker, "names") ?: worker_start(&manager->link.worker, "link") ?: record_writer_start(&manager->record_writer, manager->config)
                             ?: executor_start(&manager->executor, manager->fs, options->ledger,
                                               manager->config, options->helper_fd);
         if (r < 0)
@@ -398,9 +398,9 @@ static int start(Manager *manager, const ManagerOptions *options) {
                 return r;
 
         tree_look_up_names(&manager->sensor.tree);
-        residence_lock_memory();
-        residence_raise_priority(pthread_self());
-        residence_raise_priority(manager->executor.context.writer.thread);
+        realtime_lock_memory();
+        realtime_raise_priority(pthread_self());
+        realtime_raise_priority(manager->executor.context.writer.thread);
         follow_tree(manager);
         /* A rehearsal: it brings in, and so locks, the pages that an incident needs. */
         Instruction pause;
@@ -430,7 +430,7 @@ static int stop(Manager *manager, Ledger *ledger) {
         policy_reconfigure(manager->policy, NULL, &manager->sensor.frame, &manager->decisions);
         for (unsigned i = 0; i < manager->decisions.n_events; i++)
                 reporter_tell(&manager->reporter, &manager->decisions.events[i]);
-        recorder_take_events(&manager->archivist.recorder, manager->sensor.frame.now_usec,
+        recorder_take_events(&manager->record_writer.recorder, manager->sensor.frame.now_usec,
                              &manager->decisions);
 
         /* A write that is stuck in the kernel may yet land, so its record must stay for the next undo. */
@@ -447,7 +447,7 @@ int manager_run(const ManagerOptions *options) {
         /* Never freed: a thread that is stuck in the kernel may still be using it at exit. */
         static Manager manager;
 
-        residence_refuse_huge_pages();
+        realtime_refuse_huge_pages();
         manager.config = options->config;
         manager.fs = options->fs;
         int r = reporter_start(&manager.reporter);
@@ -458,7 +458,7 @@ int manager_run(const ManagerOptions *options) {
         if (r >= 0) {
                 int loop_result = run_loop(&manager);
                 r = stop(&manager, options->ledger) ?: loop_result;
-                archivist_stop(&manager.archivist);
+                record_writer_stop(&manager.record_writer);
         }
         reporter_stop(&manager.reporter);
         return r;

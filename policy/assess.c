@@ -104,7 +104,7 @@ static Finding assess_stalls(const Turn *turn) {
 
                 if (turn->rates->tracks[slot].changed_usec == 0 ||
                     !((cgroup->membership.watched_by & BIT(turn->index)) ||
-                      (watches_host && cgroup->standing.is_leaf)))
+                      (watches_host && cgroup->inherited.is_leaf)))
                         continue;
                 for (const Condition *condition = rule->when; condition < rule->when + rule->n_when;
                      condition++) {

@@ -122,7 +122,7 @@ static Reason reason_to_spare_other(const Inquiry *inquiry, Slot slot) {
                 return REASON_OWN_LOAD;
         if (!is_target(inquiry->turn, slot))
                 return REASON_NOT_A_TARGET;
-        return is_reprieved(inquiry, slot) ? REASON_RELEASED : REASON_NO_STEP_LEFT;
+        return is_exempt(inquiry, slot) ? REASON_RELEASED : REASON_NO_STEP_LEFT;
 }
 
 /* Beside a copy that has filled the cache, a compiler that grows a little is not why memory is short. */

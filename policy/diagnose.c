@@ -32,7 +32,7 @@ static bool is_at_own_quota(const Turn *turn, const Finding *finding) {
         if (cgroup->membership.watched_by & BIT(turn->index))
                 return turn->rates->tracks[finding->sufferer].throttled_within_share >=
                        QUOTA_EXPLAINS_SHARE * finding->stall_share;
-        return cgroup->standing.is_leaf && quota_explains(turn, finding->sufferer, finding);
+        return cgroup->inherited.is_leaf && quota_explains(turn, finding->sufferer, finding);
 }
 
 static void diagnose_cpu(const Turn *turn, Finding *finding) {
@@ -80,7 +80,7 @@ static bool disk_hog_takes_memory(const Turn *turn, const Disk *disk, DiskHogs *
         if (hogs->known[index])
                 return hogs->takes_memory[index];
         FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots) {
-                if (!turn->cgroups[slot].standing.is_leaf)
+                if (!turn->cgroups[slot].inherited.is_leaf)
                         continue;
                 double share = disk_shares(turn, slot, disk->family).greater;
                 if (share > most) {

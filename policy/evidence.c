@@ -25,7 +25,7 @@ static void describe_candidate(const Turn *turn, const Ranked *ranked, Candidate
         const Cgroup *cgroup = &turn->cgroups[ranked->slot];
 
         snprintf(candidate->cgroup, sizeof(candidate->cgroup), "%s", cgroup->path);
-        candidate->is_target = cgroup->standing.target_of & BIT(turn->index);
+        candidate->is_target = cgroup->inherited.target_of & BIT(turn->index);
         candidate->score = ranked->score;
         candidate->memory = cgroup->memory;
         candidate->growth_bytes_per_sec = growth_bytes_per_sec(turn->rates, ranked->slot);

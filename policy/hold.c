@@ -60,14 +60,14 @@ const Action *step_action(const Config *config, const Rule *rule, unsigned step)
         __builtin_unreachable();
 }
 
-static bool step_is_loaned(const Policy *policy, const Hold *hold, unsigned step) {
+static bool step_has_undo(const Policy *policy, const Hold *hold, unsigned step) {
         return hold->repeats[step] > 0 &&
-               action_is_loan(step_action(policy->config, &policy->config->rules[hold->rule], step));
+               action_has_undo(step_action(policy->config, &policy->config->rules[hold->rule], step));
 }
 
 bool hold_step_is_in_force(const Policy *policy, const Hold *hold, unsigned step) {
         return (hold->throttle_token != 0 && hold->throttle_step == step) ||
-               (hold->freeze_token != 0 && hold->freeze_step == step) || step_is_loaned(policy, hold, step);
+               (hold->freeze_token != 0 && hold->freeze_step == step) || step_has_undo(policy, hold, step);
 }
 
 bool hold_is_in_force(const Policy *policy, const Hold *hold) {
@@ -179,11 +179,11 @@ static void claim_throttle(Decisions *out, const Hold *hold) {
 void holds_declare(const Policy *policy, const Cgroup *cgroups, Decisions *out) {
         FOREACH_HOLD(hold, policy) {
                 for (unsigned step = 0; step < STEPS_MAX; step++)
-                        if (step_is_loaned(policy, hold, step))
-                                out->loans[out->n_loans++] =
-                                        (Loan){ hold_loan_id(hold, step), hold->repeats[step],
-                                                step_action(policy->config,
-                                                            &policy->config->rules[hold->rule], step) };
+                        if (step_has_undo(policy, hold, step))
+                                out->undos[out->n_undos++] = (PendingUndo){
+                                        hold_undo_id(hold, step), hold->repeats[step],
+                                        step_action(policy->config, &policy->config->rules[hold->rule], step)
+                                };
 
                 /* A throttle delays a freeze, and either delays an exit, whichever rule set it. */
                 if (holds_await_exit(policy, cgroups, hold->slot))

@@ -14,7 +14,7 @@ Hold *hold_get(const Turn *turn, Slot slot, Resource cause);
 /* The action of a step. The step after the last is the built-in freeze. */
 const Action *step_action(const Config *config, const Rule *rule, unsigned step);
 
-static inline uint32_t hold_loan_id(const Hold *hold, unsigned step) {
+static inline uint32_t hold_undo_id(const Hold *hold, unsigned step) {
         return hold->id * LADDER_MAX + step;
 }
 

@@ -35,14 +35,14 @@ static bool kill_limit_is_reached(const Turn *turn) {
 }
 
 static Reason why_not_permitted(const Turn *turn, const Hold *hold, unsigned step) {
-        const Standing *standing = &turn->cgroups[hold->slot].standing;
+        const InheritedTraits *inherited = &turn->cgroups[hold->slot].inherited;
         const Action *action = action_at(turn, step);
         unsigned effects = action_effects(action);
 
         if (action_is_for_host(action) != (hold->slot == SLOT_ROOT))
                 return SPENT;
         if (hold->slot != SLOT_ROOT &&
-            !(standing->allowed_actions & BIT(action - turn->policy->config->actions)))
+            !(inherited->allowed_actions & BIT(action - turn->policy->config->actions)))
                 return REASON_NOT_ALLOWED;
         if (turn->now_usec < hold->barred_until_usec[step] || eviction_bars(turn, hold, step))
                 return SPENT;
@@ -61,8 +61,8 @@ static Reason why_not_permitted(const Turn *turn, const Hold *hold, unsigned ste
         if (holds_await_exit(turn->policy, turn->cgroups, hold->slot) ||
             holds_freeze(turn->policy, turn->cgroups, hold->slot))
                 return SPENT;
-        if ((effects & EFFECT_STOPS) && !action->force && (standing->traits & (TRAIT_WATCHDOG | TRAIT_POD)))
-                return standing->traits & TRAIT_WATCHDOG ? REASON_WATCHDOG : REASON_POD;
+        if ((effects & EFFECT_STOPS) && !action->force && (inherited->traits & (TRAIT_WATCHDOG | TRAIT_POD)))
+                return inherited->traits & TRAIT_WATCHDOG ? REASON_WATCHDOG : REASON_POD;
         return REASON_OK;
 }
 

@@ -44,18 +44,18 @@ static void resume(Policy *policy, const Frame *frame, Reason reason, Decisions 
         }
 }
 
-static bool is_in_force(const Reprieve *reprieve, const Frame *frame) {
-        return frame->now_usec < reprieve->until_usec;
+static bool is_in_force(const Exemption *exemption, const Frame *frame) {
+        return frame->now_usec < exemption->until_usec;
 }
 
 /* The cgroup's own entry, or a free one; REPRIEVES_MAX if there is neither. */
-static unsigned reprieve_index(const Policy *policy, const Frame *frame, Slot slot) {
-        unsigned index = REPRIEVES_MAX;
+static unsigned exemption_index(const Policy *policy, const Frame *frame, Slot slot) {
+        unsigned index = EXEMPTIONS_MAX;
 
-        for (unsigned i = REPRIEVES_MAX; i-- > 0;) {
-                if (strcmp(policy->reprieves[i].path, frame->cgroups[slot].path) == 0)
+        for (unsigned i = EXEMPTIONS_MAX; i-- > 0;) {
+                if (strcmp(policy->exemptions[i].path, frame->cgroups[slot].path) == 0)
                         return i;
-                if (!is_in_force(&policy->reprieves[i], frame))
+                if (!is_in_force(&policy->exemptions[i], frame))
                         index = i;
         }
         return index;
@@ -64,13 +64,13 @@ static unsigned reprieve_index(const Policy *policy, const Frame *frame, Slot sl
 static void release(Policy *policy, const Frame *frame, Decisions *out) {
         const Instruction *instruction = frame->instruction;
         Slot slot = instruction->slot;
-        unsigned index = reprieve_index(policy, frame, slot);
+        unsigned index = exemption_index(policy, frame, slot);
 
-        if (index == REPRIEVES_MAX || !cgroup_is_live(&frame->cgroups[slot]))
+        if (index == EXEMPTIONS_MAX || !cgroup_is_live(&frame->cgroups[slot]))
                 return;
         tell(frame, REASON_RELEASED, out);
-        policy->reprieves[index] = (Reprieve){ .until_usec = frame->now_usec + instruction->duration_usec };
-        snprintf(policy->reprieves[index].path, CGROUP_PATH_MAX, "%s", frame->cgroups[slot].path);
+        policy->exemptions[index] = (Exemption){ .until_usec = frame->now_usec + instruction->duration_usec };
+        snprintf(policy->exemptions[index].path, CGROUP_PATH_MAX, "%s", frame->cgroups[slot].path);
 
         FOREACH_HOLD(hold, policy) {
                 Turn turn = turn_of(policy, frame, out, hold->rule);
@@ -101,10 +101,10 @@ void operator_obey(Policy *policy, const Frame *frame, Decisions *out) {
 bool operator_spares(const Turn *turn, Slot slot) {
         const char *path = turn->cgroups[slot].path;
 
-        for (const Reprieve *reprieve = turn->policy->reprieves;
-             reprieve < turn->policy->reprieves + REPRIEVES_MAX; reprieve++)
-                if (is_in_force(reprieve, turn->frame) &&
-                    (path_is_within(path, reprieve->path) || path_is_within(reprieve->path, path)))
+        for (const Exemption *exemption = turn->policy->exemptions;
+             exemption < turn->policy->exemptions + EXEMPTIONS_MAX; exemption++)
+                if (is_in_force(exemption, turn->frame) &&
+                    (path_is_within(path, exemption->path) || path_is_within(exemption->path, path)))
                         return true;
         return false;
 }
@@ -113,13 +113,13 @@ uint64_t policy_paused_until_usec(const Policy *policy) {
         return policy->paused_until_usec;
 }
 
-bool policy_can_reprieve(const Policy *policy, const Frame *frame, Slot slot) {
-        return reprieve_index(policy, frame, slot) < REPRIEVES_MAX;
+bool policy_can_exempt(const Policy *policy, const Frame *frame, Slot slot) {
+        return exemption_index(policy, frame, slot) < EXEMPTIONS_MAX;
 }
 
-void policy_each_reprieve(const Policy *policy, const Frame *frame, ReprieveVisitor visit, void *userdata) {
-        for (const Reprieve *reprieve = policy->reprieves; reprieve < policy->reprieves + REPRIEVES_MAX;
-             reprieve++)
-                if (is_in_force(reprieve, frame))
-                        visit(reprieve->path, reprieve->until_usec - frame->now_usec, userdata);
+void policy_each_exemption(const Policy *policy, const Frame *frame, ExemptionVisitor visit, void *userdata) {
+        for (const Exemption *exemption = policy->exemptions; exemption < policy->exemptions + EXEMPTIONS_MAX;
+             exemption++)
+                if (is_in_force(exemption, frame))
+                        visit(exemption->path, exemption->until_usec - frame->now_usec, userdata);
 }

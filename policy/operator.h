@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* What an operator has asked for: a pause of all action, or a reprieve for one workload. */
+/* What an operator has asked for: a pause of all action, or an exemption for one workload. */
 
 #include "policy/state.h"
 

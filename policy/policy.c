@@ -107,7 +107,7 @@ static void schedule(Policy *policy, const Frame *frame, Decisions *out) {
 }
 
 static void decisions_clear(Decisions *decisions) {
-        decisions->n_claims = decisions->n_loans = decisions->n_orders = 0;
+        decisions->n_claims = decisions->n_undos = decisions->n_orders = 0;
         decisions->n_begun = decisions->n_events = 0;
 }
 

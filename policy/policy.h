@@ -7,7 +7,7 @@
 #include "common/model/decisions.h"
 #include "common/model/evidence.h"
 
-#define REPRIEVES_MAX 32
+#define EXEMPTIONS_MAX 32
 
 typedef struct Policy Policy;
 
@@ -45,10 +45,10 @@ const Evidence *policy_rule_evidence(const Policy *policy, unsigned rule);
 uint64_t policy_paused_until_usec(const Policy *policy);
 
 /* Whether there is room to note that an operator has released this cgroup. */
-bool policy_can_reprieve(const Policy *policy, const Frame *frame, Slot slot);
+bool policy_can_exempt(const Policy *policy, const Frame *frame, Slot slot);
 
-typedef void (*ReprieveVisitor)(const char *path, uint64_t left_usec, void *userdata);
-void policy_each_reprieve(const Policy *policy, const Frame *frame, ReprieveVisitor visit, void *userdata);
+typedef void (*ExemptionVisitor)(const char *path, uint64_t left_usec, void *userdata);
+void policy_each_exemption(const Policy *policy, const Frame *frame, ExemptionVisitor visit, void *userdata);
 
 /* Calls `visit` for everything in force, told as the action that it amounts to now. */
 typedef void (*HoldVisitor)(const Event *hold, void *userdata);

@@ -119,7 +119,7 @@ void release_due_holds(const Turn *turn) {
                 const Cgroup *cgroup = &turn->cgroups[hold->slot];
 
                 eviction_follow(turn, hold);
-                if (cgroup->gone || !(cgroup->standing.whole_for & BIT(turn->index))) {
+                if (cgroup->gone || !(cgroup->inherited.whole_for & BIT(turn->index))) {
                         hold_release(turn, hold, cgroup->gone ? REASON_GONE : REASON_REFUSED);
                         hold->id = 0;
                         continue;
@@ -129,7 +129,7 @@ void release_due_holds(const Turn *turn) {
                         hold_release(turn, hold, REASON_GONE);
 
                 /* systemd's answer about a watchdog can come after the freeze. */
-                if (hold->freeze_token != 0 && (cgroup->standing.traits & TRAIT_WATCHDOG) &&
+                if (hold->freeze_token != 0 && (cgroup->inherited.traits & TRAIT_WATCHDOG) &&
                     !step_action(turn->policy->config, turn->rule, hold->freeze_step)->force)
                         hold_release_step(turn, hold, hold->freeze_step, REASON_WATCHDOG);
 

@@ -73,7 +73,7 @@ bool is_big_enough(const Inquiry *inquiry, Slot slot) {
 }
 
 bool is_target(const Turn *turn, Slot slot) {
-        return turn->cgroups[slot].standing.target_of & BIT(turn->index);
+        return turn->cgroups[slot].inherited.target_of & BIT(turn->index);
 }
 
 static bool is_within_target(const Turn *turn, Slot slot) {
@@ -87,13 +87,13 @@ bool is_workload(const Inquiry *inquiry, Slot slot) {
         const Turn *turn = inquiry->turn;
         const Cgroup *cgroup = &turn->cgroups[slot];
 
-        return (is_target(turn, slot) || cgroup->standing.is_leaf) &&
+        return (is_target(turn, slot) || cgroup->inherited.is_leaf) &&
                !is_within_target(turn, cgroup->parent) &&
                slots_are_related(turn->cgroups, slot, inquiry->finding->arena);
 }
 
 /* A reprieve is no licence to run the host out of memory. */
-bool is_reprieved(const Inquiry *inquiry, Slot slot) {
+bool is_exempt(const Inquiry *inquiry, Slot slot) {
         return inquiry->finding->sufferer != SLOT_NONE && operator_spares(inquiry->turn, slot);
 }
 
@@ -102,7 +102,7 @@ bool is_available(const Inquiry *inquiry, Slot slot, unsigned rank) {
         const Hold *hold = hold_find(turn, slot);
 
         return turn->cgroups[slot].populated && turn->cgroups[slot].membership.rank[turn->index] <= rank &&
-               !(hold && turn->now_usec < hold->exhausted_until_usec) && !is_reprieved(inquiry, slot);
+               !(hold && turn->now_usec < hold->exhausted_until_usec) && !is_exempt(inquiry, slot);
 }
 
 bool is_candidate(const Inquiry *inquiry, Slot slot, unsigned rank) {
@@ -117,7 +117,7 @@ double unowned_shared_bytes(const Inquiry *inquiry) {
             inquiry->finding->arena != SLOT_ROOT)
                 return 0;
         FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots)
-                if (turn->cgroups[slot].standing.is_leaf)
+                if (turn->cgroups[slot].inherited.is_leaf)
                         bytes = less_by(bytes, turn->cgroups[slot].memory.shared_bytes);
         return (double)bytes;
 }
@@ -130,7 +130,7 @@ double unowned_bytes(const Inquiry *inquiry, Slot whole) {
         if (inquiry->finding->sufferer != SLOT_NONE || inquiry->finding->by_growth)
                 return shared_bytes;
         FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots)
-                if (slot == whole || (turn->cgroups[slot].standing.is_leaf &&
+                if (slot == whole || (turn->cgroups[slot].inherited.is_leaf &&
                                       (whole == SLOT_NONE || !slot_is_within(turn->cgroups, slot, whole))))
                         bytes = less_by(bytes, pinned_bytes(&turn->cgroups[slot].memory));
         return (double)bytes > shared_bytes ? (double)bytes : shared_bytes;

@@ -30,7 +30,7 @@ bool is_target(const Turn *turn, Slot slot);
 bool is_offered_by_host(const Turn *turn, Slot slot);
 bool is_sufferers_own(const Inquiry *inquiry, Slot slot);
 bool is_favoured(const Inquiry *inquiry, Slot slot);
-bool is_reprieved(const Inquiry *inquiry, Slot slot);
+bool is_exempt(const Inquiry *inquiry, Slot slot);
 
 /* A step could be taken against it now, once the rule's targets up to `rank` are considered. */
 bool is_available(const Inquiry *inquiry, Slot slot, unsigned rank);

@@ -116,10 +116,10 @@ typedef struct Dismissal {
 } Dismissal;
 
 /* An operator has released this cgroup, and it is left alone for a time. By path: its unit may restart. */
-typedef struct Reprieve {
+typedef struct Exemption {
         uint64_t until_usec;
         char path[CGROUP_PATH_MAX];
-} Reprieve;
+} Exemption;
 
 struct Policy {
         const Config *config;
@@ -132,7 +132,7 @@ struct Policy {
         uint64_t vigil_until_usec;
         uint64_t paused_until_usec; /* 0: not paused */
         Hold holds[HOLDS_MAX];
-        Reprieve reprieves[REPRIEVES_MAX];
+        Exemption exemptions[EXEMPTIONS_MAX];
         Dismissal dismissals[DISMISSALS_MAX];
         Pending pending[PENDING_MAX];
         Incident incidents[RULES_MAX];

@@ -69,7 +69,7 @@ static void order(const Turn *turn, Hold *hold, unsigned step, uint32_t token, c
 
         *order = (Order){
                 .token = token,
-                .loan_id = hold_loan_id(hold, step),
+                .undo_id = hold_undo_id(hold, step),
                 .action = action,
                 .slot = hold->slot,
                 .scope = action->scope,

@@ -8,8 +8,8 @@ static bool is_tenants_subtree(const Inquiry *inquiry, Slot slot, unsigned rank)
         const Turn *turn = inquiry->turn;
         const Cgroup *cgroup = &turn->cgroups[slot];
 
-        return cgroup->standing.is_subdivided && !cgroup->standing.is_leaf &&
-               (cgroup->standing.whole_for & BIT(turn->index)) && is_offered_by_host(turn, slot) &&
+        return cgroup->inherited.is_subdivided && !cgroup->inherited.is_leaf &&
+               (cgroup->inherited.whole_for & BIT(turn->index)) && is_offered_by_host(turn, slot) &&
                cgroup->memory.shared_bytes <= pinned_bytes(&cgroup->memory) / 2 &&
                slot_is_within(turn->cgroups, slot, inquiry->finding->arena) &&
                is_available(inquiry, slot, rank);

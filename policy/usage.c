@@ -43,7 +43,7 @@ bool is_at_own_memory_limit(const Turn *turn, Slot slot) {
 
 bool another_job_runs(const Turn *turn, Slot target) {
         FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots)
-                if ((turn->cgroups[slot].standing.target_of & BIT(turn->index)) &&
+                if ((turn->cgroups[slot].inherited.target_of & BIT(turn->index)) &&
                     turn->cgroups[slot].populated && idle_usec(turn->rates, slot) < JOB_PAUSE_USEC &&
                     !slots_are_related(turn->cgroups, slot, target) &&
                     !holds_freeze(turn->policy, turn->cgroups, slot))

@@ -7,26 +7,26 @@
 #include <sys/stat.h>
 
 #include "common/base/cleanup.h"
-#include "record/shelf.h"
+#include "record/directory.h"
 
-/* Makes room for one more record, and returns its number. Frames go long before their stories do. */
+/* Makes room for one more record, and returns its number. Frames go long before their logs do. */
 static uint64_t make_room(const char *folder) {
-        _cleanup_(shelf_deinit) Shelf shelf = { 0 };
+        _cleanup_(record_directory_deinit) RecordDirectory directory = { 0 };
         uint64_t frames_bytes = FRAMES_BYTES_MAX;
 
-        shelf_init(&shelf, folder);
-        for (size_t i = shelf.n_records; i-- > 0;) {
-                RecordPath frames = record_path(folder, shelf.records[i], FRAMES_SUFFIX);
-                bool is_kept = shelf.n_records - i < RECORDS_KEPT_MAX;
+        record_directory_init(&directory, folder);
+        for (size_t i = directory.n_records; i-- > 0;) {
+                RecordPath frames = record_path(folder, directory.records[i], FRAMES_SUFFIX);
+                bool is_kept = directory.n_records - i < RECORDS_KEPT_MAX;
                 struct stat info;
 
                 frames_bytes += stat(frames.text, &info) == 0 ? info.st_size : 0;
                 if (!is_kept || frames_bytes > ALL_FRAMES_BYTES_MAX)
                         unlink(frames.text);
                 if (!is_kept)
-                        unlink(record_path(folder, shelf.records[i], STORY_SUFFIX).text);
+                        unlink(record_path(folder, directory.records[i], LOG_SUFFIX).text);
         }
-        return shelf.n_records > 0 ? shelf.records[shelf.n_records - 1].number + 1 : 1;
+        return directory.n_records > 0 ? directory.records[directory.n_records - 1].number + 1 : 1;
 }
 
 static void give_up(Archive *archive, RecordFile *file) {
@@ -48,9 +48,9 @@ static void file_close(Archive *archive, RecordFile *file) {
 }
 
 static void close_record(Archive *archive, unsigned index) {
-        if (archive->stories[index].stream)
+        if (archive->logs[index].stream)
                 archive->error = 0;
-        file_close(archive, &archive->stories[index]);
+        file_close(archive, &archive->logs[index]);
         file_close(archive, &archive->frames[index]);
 }
 
@@ -60,9 +60,9 @@ static void open_record(Archive *archive, unsigned index, uint64_t incident) {
         mkdir(archive->folder, 0700);
         RecordName name = { make_room(archive->folder), incident };
 
-        archive->stories[index] =
-                (RecordFile){ .stream = fopen(record_path(archive->folder, name, STORY_SUFFIX).text, "wxe") };
-        if (archive->stories[index].stream)
+        archive->logs[index] =
+                (RecordFile){ .stream = fopen(record_path(archive->folder, name, LOG_SUFFIX).text, "wxe") };
+        if (archive->logs[index].stream)
                 archive->frames[index] =
                         (RecordFile){ .stream = fopen(record_path(archive->folder, name, FRAMES_SUFFIX).text,
                                                       "wxe") };
@@ -93,9 +93,8 @@ static void write_part(Archive *archive, PartHeader header, const PartData *data
                         continue;
                 if (header.kind == PART_OPENING)
                         open_record(archive, index, data->opening.incident);
-                if (part_is_of_story(header.kind))
-                        append(archive, &archive->stories[index], line,
-                               is_last ? UINT64_MAX : STORY_BYTES_MAX);
+                if (part_is_of_log(header.kind))
+                        append(archive, &archive->logs[index], line, is_last ? UINT64_MAX : LOG_BYTES_MAX);
                 else
                         append(archive, &archive->frames[index], line, FRAMES_BYTES_MAX);
                 if (is_last)
@@ -115,7 +114,7 @@ void archive_write(Archive *archive, const Spool *spool) {
                 write_part(archive, header, &archive->data);
         }
         for (unsigned index = 0; index < RULES_MAX; index++) {
-                file_flush(archive, &archive->stories[index]);
+                file_flush(archive, &archive->logs[index]);
                 file_flush(archive, &archive->frames[index]);
         }
 }

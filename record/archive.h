@@ -6,7 +6,7 @@
 #include "record/spool.h"
 
 #define RECORDS_KEPT_MAX 200
-#define STORY_BYTES_MAX KIB(256)
+#define LOG_BYTES_MAX KIB(256)
 #define FRAMES_BYTES_MAX MIB(4)
 #define ALL_FRAMES_BYTES_MAX MIB(32)
 
@@ -18,7 +18,7 @@ typedef struct RecordFile {
 typedef struct Archive {
         const char *folder;
         int error; /* the latest, as -errno; 0 again once a record is closed whole */
-        RecordFile stories[RULES_MAX];
+        RecordFile logs[RULES_MAX];
         RecordFile frames[RULES_MAX];
         PartData data;
 } Archive;

@@ -65,7 +65,7 @@ TABLE(event, WORD(Event, type, event_type_names), WORD(Event, reason, reason_nam
       STRUCT(Event, limit, limit), VALUE(Event, device), STRUCT(Event, result, result),
       VALUE(Event, reaction_usec), VALUE(Event, duration_usec));
 
-/* The story. */
+/* The log. */
 
 TABLE(opening, VALUE(Opening, version), TEXT(Opening, release), TEXT(Opening, role), VALUE(Opening, incident),
       VALUE(Opening, at_usec), VALUE(Opening, realtime_usec));
@@ -116,7 +116,7 @@ TABLE(hold, VALUE(Hold, id), BELOW(Hold, rule, RULES_MAX), SLOT(Hold, slot), VAL
       VALUE(Hold, evicting_until_usec), VALUES(Hold, repeats), VALUES(Hold, barred_until_usec),
       VALUE(Hold, told_skips), VALUE(Hold, told_exhausted), VALUE(Hold, exhausted_until_usec),
       VALUE(Hold, lock_waits));
-TABLE(reprieve, VALUE(Reprieve, until_usec), TEXT(Reprieve, path));
+TABLE(exemption, VALUE(Exemption, until_usec), TEXT(Exemption, path));
 TABLE(dismissal, VALUE(Dismissal, cgroup_id), WORD(Dismissal, reason, reason_names),
       VALUE(Dismissal, seen_usec));
 TABLE(pending, VALUE(Pending, token), VALUE(Pending, woke_usec), STRUCT(Pending, event, event));
@@ -147,7 +147,7 @@ TABLE(cgroup, VALUE(Cgroup, id), DERIVED(Cgroup, path), DERIVED(Cgroup, identity
       SLOT_OR_NONE(Cgroup, parent), VALUE(Cgroup, gone), VALUE(Cgroup, has_memory_controller),
       VALUE(Cgroup, has_io_limit), VALUE(Cgroup, swap_forbidden), VALUE(Cgroup, populated),
       VALUE(Cgroup, traits), BELOW(Cgroup, tenant_length, CGROUP_PATH_MAX), VALUE(Cgroup, born_usec),
-      DERIVED(Cgroup, membership), DERIVED(Cgroup, standing), VALUE(Cgroup, sized_usec),
+      DERIVED(Cgroup, membership), DERIVED(Cgroup, inherited), VALUE(Cgroup, sized_usec),
       STRUCT(Cgroup, memory, memory), VALUE(Cgroup, counted_usec), VALUES(Cgroup, counters),
       STRUCTS(Cgroup, disks, disk_use), VALUE(Cgroup, cpu_mask));
 TABLE(saved_cgroup, STRUCT(SavedCgroup, cgroup, cgroup), TEXT(SavedCgroup, path));
@@ -171,7 +171,7 @@ const PartType part_types[PART_KIND_COUNT] = {
         [PART_POLICY] = { "policy", policy, offsetof(Policy, holds), 1 },
         [PART_INCIDENT] = { "incident", saved_incident, sizeof(SavedIncident), RULES_MAX },
         [PART_HOLD] = { "hold", hold, sizeof(Hold), HOLDS_MAX },
-        [PART_REPRIEVE] = { "reprieve", reprieve, sizeof(Reprieve), REPRIEVES_MAX },
+        [PART_EXEMPTION] = { "reprieve", exemption, sizeof(Exemption), EXEMPTIONS_MAX },
         [PART_DISMISSAL] = { "dismissal", dismissal, sizeof(Dismissal), DISMISSALS_MAX },
         [PART_PENDING] = { "pending", pending, sizeof(Pending), PENDING_MAX },
         [PART_RATES] = { "rates", rates, offsetof(Rates, host), 1 },

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* An incident's record is two files of JSON lines, each line a part. The story is what "explain" tells; the
+/* An incident's record is two files of JSON lines, each line a part. The log is what "explain" tells; the
  * frames are what "replay" needs. docs/records.md describes them. */
 
 #include "policy/state.h"
@@ -9,11 +9,11 @@
 
 #define RECORD_VERSION 1
 #define RECORDS_DIR "/var/lib/reliefd/incidents"
-#define STORY_SUFFIX ".jsonl"
+#define LOG_SUFFIX ".jsonl"
 #define FRAMES_SUFFIX ".frames"
 
 typedef enum PartKind {
-        /* The story. */
+        /* The log. */
         PART_OPENING,
         PART_EVIDENCE,
         PART_EVENT,
@@ -24,7 +24,7 @@ typedef enum PartKind {
         PART_POLICY,
         PART_INCIDENT,
         PART_HOLD,
-        PART_REPRIEVE,
+        PART_EXEMPTION,
         PART_DISMISSAL,
         PART_PENDING,
         PART_RATES,
@@ -109,6 +109,6 @@ typedef struct PartType {
 
 extern const PartType part_types[PART_KIND_COUNT];
 
-static inline bool part_is_of_story(PartKind kind) {
+static inline bool part_is_of_log(PartKind kind) {
         return kind < PART_CONFIG;
 }

@@ -9,8 +9,8 @@
 /* So that a chronic stall costs nothing for long. */
 #define FRAMES_MAX_USEC MINUTES(5)
 
-/* Frames leave this much of the spool to the stories. */
-#define STORY_RESERVE_WORDS (KIB(32) / sizeof(uint64_t))
+/* Frames leave this much of the spool to the logs. */
+#define LOG_RESERVE_WORDS (KIB(32) / sizeof(uint64_t))
 
 /* Samples thin out as an incident ages: they are this part of its age apart. */
 #define SAMPLES_PER_AGE 100
@@ -30,7 +30,7 @@ void recorder_init(Recorder *recorder) {
 void recorder_set_config(Recorder *recorder, const Config *config) {
         char *text = recorder->config.text;
 
-        recorder->taped = 0;
+        recorder->with_frames = 0;
         memset(text, 0, strlen(text));
         FILE *stream = fmemopen(text, sizeof(recorder->config.text) - 1, "w");
         if (!stream)
@@ -45,13 +45,13 @@ static uint32_t bit_of(const Recorder *recorder, const Recording *recording) {
         return BIT(recording - recorder->recordings);
 }
 
-static bool add_to_story(Recorder *recorder, const Recording *recording, PartKind kind, const void *data) {
+static bool add_to_log(Recorder *recorder, const Recording *recording, PartKind kind, const void *data) {
         return spool_add(&recorder->spool, (PartHeader){ bit_of(recorder, recording), kind, 0 }, data);
 }
 
 static void take_evidence(Recorder *recorder, Recording *recording, const Evidence *evidence) {
         recording->culprit = evidence->culprit;
-        add_to_story(recorder, recording, PART_EVIDENCE, evidence);
+        add_to_log(recorder, recording, PART_EVIDENCE, evidence);
 }
 
 /* Returns the new recording's bit, or 0. */
@@ -70,7 +70,7 @@ static uint32_t open_recording(Recorder *recorder, const Policy *policy, const F
         while (recording < recorder->recordings + RULES_MAX && recording->incident != 0)
                 recording++;
         if (recording == recorder->recordings + RULES_MAX ||
-            !add_to_story(recorder, recording, PART_OPENING, &opening))
+            !add_to_log(recorder, recording, PART_OPENING, &opening))
                 return 0;
         *recording = (Recording){
                 .incident = opening.incident,
@@ -115,41 +115,41 @@ static void take_sample(Recorder *recorder, Recording *recording, const Frame *f
                         sample.stall_usec[resource] =
                                 frame->cgroups[slot].counters[stall_counter(resource, STALL_SOME)];
         }
-        add_to_story(recorder, recording, PART_SAMPLE, &sample);
+        add_to_log(recorder, recording, PART_SAMPLE, &sample);
         recording->next_sample_usec =
                 frame->now_usec +
                 max_u64(MSEC(90), (frame->now_usec - recording->opened_usec) / SAMPLES_PER_AGE);
 }
 
-static bool begin_tape(Recorder *recorder, Spool *spool, uint32_t opened, const Policy *policy,
-                       const Frame *frame) {
+static bool begin_frames(Recorder *recorder, Spool *spool, uint32_t opened, const Policy *policy,
+                         const Frame *frame) {
         return recorder->config.text[0] && recorder->memory.length > 0 &&
                spool_add(spool, (PartHeader){ opened, PART_CONFIG, 0 }, &recorder->config) &&
                spool_add_all(spool, &recorder->memory, opened) &&
-               tape_take_rates(spool, opened, policy, frame);
+               frame_writer_add_rates(spool, opened, policy, frame);
 }
 
 /* A frame goes in whole or not at all, and none can follow one that is missing. */
-static void extend_tapes(Recorder *recorder, uint32_t opened, const Policy *policy, const Frame *frame,
-                         const Decisions *decisions) {
+static void extend_frames(Recorder *recorder, uint32_t opened, const Policy *policy, const Frame *frame,
+                          const Decisions *decisions) {
         Spool spool = recorder->spool;
 
-        spool.capacity -= STORY_RESERVE_WORDS;
-        if (opened && begin_tape(recorder, &spool, opened, policy, frame))
-                recorder->taped |= opened;
+        spool.capacity -= LOG_RESERVE_WORDS;
+        if (opened && begin_frames(recorder, &spool, opened, policy, frame))
+                recorder->with_frames |= opened;
         else
                 spool.length = recorder->spool.length;
 
-        if (recorder->taped && tape_take_frame(&recorder->tape, &spool, recorder->taped, frame, decisions,
-                                               recorder->taped & opened))
+        if (recorder->with_frames && frame_writer_add_frame(&recorder->writer, &spool, recorder->with_frames,
+                                                            frame, decisions, recorder->with_frames & opened))
                 recorder->spool.length = spool.length;
         else
-                recorder->taped = 0;
+                recorder->with_frames = 0;
 }
 
 void recorder_prepare(Recorder *recorder, const Policy *policy, const Frame *frame) {
         recorder->memory.length = 0;
-        if (frame->sampling != SAMPLE_HEADROOM && !tape_take_memory(&recorder->memory, policy))
+        if (frame->sampling != SAMPLE_HEADROOM && !frame_writer_add_memory(&recorder->memory, policy))
                 recorder->memory.length = 0;
 }
 
@@ -169,9 +169,9 @@ void recorder_take_frame(Recorder *recorder, const Policy *policy, const Frame *
         FOREACH_RECORDING(recording, recorder) {
                 take_sample(recorder, recording, frame);
                 if (frame->now_usec - recording->opened_usec > FRAMES_MAX_USEC)
-                        recorder->taped &= ~bit_of(recorder, recording);
+                        recorder->with_frames &= ~bit_of(recorder, recording);
         }
-        extend_tapes(recorder, opened, policy, frame, decisions);
+        extend_frames(recorder, opened, policy, frame, decisions);
         recorder_take_events(recorder, frame->now_usec, decisions);
 }
 
@@ -181,10 +181,10 @@ void recorder_take_events(Recorder *recorder, uint64_t now_usec, const Decisions
                 FOREACH_RECORDING(recording, recorder) {
                         if (event->incident != recording->incident && event->type != EVENT_OPERATOR)
                                 continue;
-                        add_to_story(recorder, recording, PART_EVENT, &(DatedEvent){ now_usec, *event });
+                        add_to_log(recorder, recording, PART_EVENT, &(DatedEvent){ now_usec, *event });
                         if (event->type == EVENT_RESOLVED) {
                                 recording->incident = 0;
-                                recorder->taped &= ~bit_of(recorder, recording);
+                                recorder->with_frames &= ~bit_of(recorder, recording);
                         }
                 }
         }

@@ -4,7 +4,7 @@
 /* Keeps a record of each incident. On the loop it only fills a spool, and allocates nothing; what does not
  * fit is left out. */
 
-#include "record/tape.h"
+#include "record/frame_writer.h"
 
 #define SPOOL_BYTES KIB(512)
 
@@ -19,13 +19,13 @@ typedef struct Recording {
 
 typedef struct Recorder {
         Spool spool;
-        Spool memory;   /* policy's, before the current frame; empty if it could not be taken */
-        uint32_t taped; /* the recordings that still get frames */
+        Spool memory;         /* policy's, before the current frame; empty if it could not be taken */
+        uint32_t with_frames; /* the recordings that still get frames */
         Recording recordings[RULES_MAX];
         uint64_t spool_words[SPOOL_BYTES / sizeof(uint64_t)];
         uint64_t memory_words[KIB(32) / sizeof(uint64_t)];
         SavedConfig config; /* empty if it is too long */
-        Tape tape;
+        FrameWriter writer;
 } Recorder;
 
 /* The recorder must be all zeroes. This brings its buffers into memory. */

@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "common/base/cleanup.h"
-#include "record/scene.h"
+#include "record/frame_reader.h"
 
 typedef struct Run {
-        Scene scene;
+        FrameReader frames;
         Decisions decisions;
         const Config *config;
         Config carried_config;
@@ -22,14 +22,14 @@ static const Rule *namesake(const Config *config, const Rule *rule) {
 }
 
 static bool holds_would_carry_over(const Run *run, unsigned index, const Rule *rule) {
-        const Config *recorded = run->scene.recorded_config;
+        const Config *recorded = run->frames.recorded_config;
         const Rule *old = &recorded->rules[index];
-        const Action *awaited = run->scene.policy->incidents[index].step.action;
+        const Action *awaited = run->frames.policy->incidents[index].step.action;
         bool has_namesake = !awaited;
 
         for (unsigned a = 0; awaited && a < run->config->n_actions; a++)
                 has_namesake |= strcmp(run->config->actions[a].name, awaited->name) == 0;
-        FOREACH_HOLD(hold, run->scene.policy)
+        FOREACH_HOLD(hold, run->frames.policy)
                 for (unsigned step = 0; hold->rule == index && step <= hold->step; step++)
                         if (step >= old->n_steps || step >= rule->n_steps ||
                             recorded->actions[old->steps[step]].type !=
@@ -40,29 +40,29 @@ static bool holds_would_carry_over(const Run *run, unsigned index, const Rule *r
 
 /* Like a reload, but a changed rule keeps what it has seen so far: it would have seen the same. */
 static void switch_config(Run *run) {
-        Scene *scene = &run->scene;
+        FrameReader *frames = &run->frames;
 
-        run->carried_config = *scene->recorded_config;
+        run->carried_config = *frames->recorded_config;
         run->carried_config.rules = run->carried_rules;
         for (unsigned r = 0; r < run->carried_config.n_rules; r++) {
-                const Rule *rule = namesake(run->config, &scene->recorded_config->rules[r]);
+                const Rule *rule = namesake(run->config, &frames->recorded_config->rules[r]);
 
-                run->carried_rules[r] = scene->recorded_config->rules[r];
+                run->carried_rules[r] = frames->recorded_config->rules[r];
                 if (rule && rule->mode != MODE_OFF && holds_would_carry_over(run, r, rule))
                         run->carried_rules[r].fingerprint = rule->fingerprint;
         }
-        scene->policy->config = &run->carried_config;
-        policy_reconfigure(scene->policy, run->config, &scene->frame, &run->decisions);
+        frames->policy->config = &run->carried_config;
+        policy_reconfigure(frames->policy, run->config, &frames->frame, &run->decisions);
 }
 
 /* Only the recorded rules had triggers, so those of another are estimated from the rates. */
-static bool would_fire(const Scene *scene, const Rule *rule, unsigned index) {
-        FOREACH_CGROUP(slot, scene->cgroups, scene->frame.n_slots) {
-                if (!(scene->cgroups[slot].membership.watched_by & BIT(index)) &&
+static bool would_fire(const FrameReader *frames, const Rule *rule, unsigned index) {
+        FOREACH_CGROUP(slot, frames->cgroups, frames->frame.n_slots) {
+                if (!(frames->cgroups[slot].membership.watched_by & BIT(index)) &&
                     !(slot == SLOT_ROOT && rule_watches_host(rule)))
                         continue;
                 for (const Condition *when = rule->when; when < rule->when + rule->n_when; when++)
-                        if (!when->is_headroom && rate_share(&scene->policy->rates, slot,
+                        if (!when->is_headroom && rate_share(&frames->policy->rates, slot,
                                                              stall_counter(when->resource, when->kind)) *
                                                                   when->window_usec >=
                                                           when->threshold_usec)
@@ -72,8 +72,8 @@ static bool would_fire(const Scene *scene, const Rule *rule, unsigned index) {
 }
 
 static bool has_same_triggers(const Run *run, const Rule *old, const Rule *rule, unsigned index) {
-        const Scene *scene = &run->scene;
-        const Config *recorded = scene->recorded_config;
+        const FrameReader *frames = &run->frames;
+        const Config *recorded = frames->recorded_config;
 
         if (old->fingerprint == rule->fingerprint)
                 return true;
@@ -86,24 +86,24 @@ static bool has_same_triggers(const Run *run, const Rule *old, const Rule *rule,
                     old->when[i].threshold_usec != rule->when[i].threshold_usec ||
                     old->when[i].window_usec != rule->when[i].window_usec)
                         return false;
-        FOREACH_CGROUP(slot, scene->cgroups, scene->frame.n_slots)
-                if ((scene->cgroups[slot].membership.watched_by & BIT(index)) &&
-                    !(cgroup_membership(&scene->cgroups[slot], recorded).watched_by &
+        FOREACH_CGROUP(slot, frames->cgroups, frames->frame.n_slots)
+                if ((frames->cgroups[slot].membership.watched_by & BIT(index)) &&
+                    !(cgroup_membership(&frames->cgroups[slot], recorded).watched_by &
                       BIT(old - recorded->rules)))
                         return false;
         return true;
 }
 
 static void translate_triggers(Run *run) {
-        const Config *recorded = run->scene.recorded_config;
-        Frame *frame = &run->scene.frame;
+        const Config *recorded = run->frames.recorded_config;
+        Frame *frame = &run->frames.frame;
         uint32_t fired_rules = 0;
 
         for (unsigned r = 0; r < run->config->n_rules && frame->sampling == SAMPLE_FULL; r++) {
                 const Rule *rule = &run->config->rules[r], *old = namesake(recorded, rule);
 
                 if ((old && (frame->fired_rules & BIT(old - recorded->rules))) ||
-                    (!(old && has_same_triggers(run, old, rule, r)) && would_fire(&run->scene, rule, r)))
+                    (!(old && has_same_triggers(run, old, rule, r)) && would_fire(&run->frames, rule, r)))
                         fired_rules |= BIT(r);
         }
         if (frame->fired_rules == 0)
@@ -149,24 +149,24 @@ int replay_run(const char *frames_path, const Config *config, Replay *ret) {
         *ret = (Replay){ 0 };
         if (!run)
                 return r ?: -ENOMEM;
-        Scene *scene = &run->scene;
-        while (!replay_differs(ret) && scene_read_frame(scene, &reader)) {
-                run->config = config ?: scene->recorded_config;
-                scene_apply_config(scene, run->config);
+        FrameReader *frames = &run->frames;
+        while (!replay_differs(ret) && frame_reader_next(frames, &reader)) {
+                run->config = config ?: frames->recorded_config;
+                frame_reader_apply_config(frames, run->config);
                 if (config && ret->n_frames == 0)
                         switch_config(run);
                 if (config)
                         translate_triggers(run);
-                policy_step(scene->policy, &scene->frame, &run->decisions);
+                policy_step(frames->policy, &frames->frame, &run->decisions);
 
-                find_unmatched(&scene->recorded, &run->decisions, &ret->recorded);
-                find_unmatched(&run->decisions, &scene->recorded, &ret->replayed);
-                ret->n_same_decisions += replay_differs(ret) ? 0 : scene->recorded.n_events;
-                ret->last_usec = scene->frame.now_usec;
+                find_unmatched(&frames->recorded, &run->decisions, &ret->recorded);
+                find_unmatched(&run->decisions, &frames->recorded, &ret->replayed);
+                ret->n_same_decisions += replay_differs(ret) ? 0 : frames->recorded.n_events;
+                ret->last_usec = frames->frame.now_usec;
                 ret->n_frames++;
         }
         ret->is_damaged = reader.is_damaged;
-        scene_deinit(scene);
+        frame_reader_deinit(frames);
         free(run);
         return ret->n_frames > 0 ? 0 : -ENODATA;
 }

@@ -40,7 +40,7 @@ static bool is_inner_level(const Visit *visit) {
         const Cgroup *cgroups = visit->reading->tree->cgroups, *cgroup = visit->cgroup;
 
         if (cgroup->has_memory_controller || visit->node->first_child == SLOT_NONE ||
-            cgroup->standing.target_of || cgroup->membership.watched_by)
+            cgroup->inherited.target_of || cgroup->membership.watched_by)
                 return false;
         for (Slot up = cgroup->parent; up != SLOT_NONE && up != SLOT_ROOT; up = cgroups[up].parent)
                 if (cgroups[up].has_memory_controller)
@@ -80,7 +80,7 @@ static void read_memory(const Visit *visit) {
 
         if (r < 0 && !error_is_gone(r))
                 return;
-        visit->reading->tree->standing_is_stale |= cgroup->has_memory_controller != (r >= 0);
+        visit->reading->tree->inherited_is_stale |= cgroup->has_memory_controller != (r >= 0);
         cgroup->has_memory_controller = r >= 0;
         cgroup->memory = (Memory){ 0 };
         if (r < 0) {
@@ -157,7 +157,7 @@ static void read_disks(const Visit *visit, bool stalled) {
         /* Without the io controller, ask the processes: but only of a workload that waits for a disk. */
         memset(cgroup->disks, 0, sizeof(cgroup->disks));
         if (reading->now_usec - visit->node->io_stalled_usec < STALE_USEC &&
-            (cgroup->standing.is_leaf || cgroup->standing.target_of || cgroup->membership.watched_by)) {
+            (cgroup->inherited.is_leaf || cgroup->inherited.target_of || cgroup->membership.watched_by)) {
                 cgroup->disks[0].device = DEVICE_UNKNOWN;
                 cgroup_each_process(folder_fd(visit->folder), add_process_disk_use, &cgroup->disks[0]);
         }
@@ -265,7 +265,7 @@ void counters_read(const Reading *reading, Slot slot) {
         Tree *tree = reading->tree;
         Node *node = &tree->nodes[slot];
         _cleanup_(folder_close) Folder folder = {
-                .kept = reading->kept,
+                .fd_cache = reading->fd_cache,
                 .fs = tree->fs,
                 .cgroup = &tree->cgroups[slot],
                 .now_usec = reading->now_usec,

@@ -3,7 +3,7 @@
 
 /* Reads one cgroup's size and counters. One that has not run costs one small read. */
 
-#include "sense/kept.h"
+#include "sense/fd_cache.h"
 #include "sense/tree.h"
 
 /* How old a figure may get that seldom changes: an idle cgroup's size, the CPUs that it may use. */
@@ -11,7 +11,7 @@
 
 typedef struct Reading {
         Tree *tree;
-        KeptFiles *kept;
+        FdCache *fd_cache;
         const Host *host;
         const Probes *probes; /* NULL without them */
         bool root_is_host;

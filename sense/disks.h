@@ -3,7 +3,7 @@
 
 /* The host's disks, which of them share hardware, and a cgroup's use of them. */
 
-#include "sense/kept.h"
+#include "sense/fd_cache.h"
 
 #define DISKSTATS_PATH "/proc/diskstats"
 

@@ -29,7 +29,7 @@ static _printf_(1, 2) glob_t find_files(const char *format, ...) {
 }
 
 /* NAMESPACE_NAME_UID. Neither name may have an underscore. */
-static void read_pod(const char *root, const char *uid, Nameplate *plate) {
+static void read_pod(const char *root, const char *uid, ContainerName *plate) {
         _cleanup_(globfree) glob_t found = find_files("%s/var/log/pods/*_*_%s", root, uid);
 
         if (found.gl_pathc == 0)
@@ -40,7 +40,7 @@ static void read_pod(const char *root, const char *uid, Nameplate *plate) {
 }
 
 /* POD_NAMESPACE_CONTAINER-ID.log */
-static void read_pod_container(const char *root, const char *id, Nameplate *plate) {
+static void read_pod_container(const char *root, const char *id, ContainerName *plate) {
         _cleanup_(globfree) glob_t found = find_files("%s/var/log/containers/*_*_*-%s.log", root, id);
 
         if (found.gl_pathc == 0)
@@ -49,14 +49,14 @@ static void read_pod_container(const char *root, const char *id, Nameplate *plat
         copy_whole(plate->name, CONTAINER_NAME_MAX, name, strrchr(name, '-') - name);
 }
 
-static void take_name_and_label(Nameplate *plate, const char *name, const json_t *labels) {
+static void take_name_and_label(ContainerName *plate, const char *name, const json_t *labels) {
         const char *label = string_at(labels, GROUP_LABEL);
 
         copy_whole(plate->name, CONTAINER_NAME_MAX, name, strlen(name));
         copy_whole(plate->label, sizeof(plate->label), label, strlen(label));
 }
 
-static void read_docker(const char *root, const char *id, Nameplate *plate) {
+static void read_docker(const char *root, const char *id, ContainerName *plate) {
         char path[PATH_MAX];
 
         snprintf(path, sizeof(path), "%s/var/lib/docker/containers/%s/config.v2.json", root, id);
@@ -67,7 +67,7 @@ static void read_docker(const char *root, const char *id, Nameplate *plate) {
 }
 
 /* Podman keeps labels in a database of its own, and annotations in a file. */
-static void read_podman(const char *root, const char *id, Nameplate *plate) {
+static void read_podman(const char *root, const char *id, ContainerName *plate) {
         _cleanup_(globfree) glob_t lists =
                 find_files("%s/var/lib/containers/storage/*-containers/{,volatile-}containers.json", root);
 
@@ -92,18 +92,18 @@ static void read_podman(const char *root, const char *id, Nameplate *plate) {
         }
 }
 
-Nameplate nameplate_read(const char *root, const Place *place) {
-        Nameplate plate = { 0 };
+ContainerName container_name_read(const char *root, const RuntimeLayout *layout) {
+        ContainerName plate = { 0 };
 
-        if (place->kind == PLACE_POD)
-                read_pod(root, place->id, &plate);
-        else if (place->kind == PLACE_POD_CONTAINER)
-                read_pod_container(root, place->id, &plate);
-        else if (place->kind == PLACE_DOCKER)
-                read_docker(root, place->id, &plate);
-        else if (place->kind == PLACE_PODMAN)
-                read_podman(root, place->id, &plate);
-        else if (place->kind == PLACE_NOMAD)
-                take_name_and_label(&plate, place->id, NULL);
+        if (layout->kind == RUNTIME_POD)
+                read_pod(root, layout->id, &plate);
+        else if (layout->kind == RUNTIME_POD_CONTAINER)
+                read_pod_container(root, layout->id, &plate);
+        else if (layout->kind == RUNTIME_DOCKER)
+                read_docker(root, layout->id, &plate);
+        else if (layout->kind == RUNTIME_PODMAN)
+                read_podman(root, layout->id, &plate);
+        else if (layout->kind == RUNTIME_NOMAD)
+                take_name_and_label(&plate, layout->id, NULL);
         return plate;
 }

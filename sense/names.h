@@ -3,12 +3,12 @@
 
 /* The names of pods and containers, from files that only their runtimes write. This reads the disk. */
 
-#include "common/model/place.h"
+#include "common/model/runtime_layout.h"
 
-typedef struct Nameplate {
+typedef struct ContainerName {
         char name[POD_NAME_MAX]; /* empty: not found */
         char label[CONFIG_NAME_MAX];
-} Nameplate;
+} ContainerName;
 
 /* `root` goes before the files' absolute paths: "" for this host. */
-Nameplate nameplate_read(const char *root, const Place *place);
+ContainerName container_name_read(const char *root, const RuntimeLayout *layout);

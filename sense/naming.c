@@ -12,18 +12,18 @@
 /* A pod's sandbox has no name to find. */
 #define GIVE_UP_USEC MINUTES(2)
 
-static void take_plate(Tree *tree, Member *member, const Nameplate *plate) {
+static void take_plate(Tree *tree, ContainerEntry *entry, const ContainerName *plate) {
         uint64_t now_usec = clock_now_usec();
-        uint64_t age_usec = member->sought_usec != 0 ? now_usec - member->sought_usec : GIVE_UP_USEC;
+        uint64_t age_usec = entry->sought_usec != 0 ? now_usec - entry->sought_usec : GIVE_UP_USEC;
         bool is_found = plate->name[0];
-        Identity identity = member->identity;
+        Identity identity = entry->identity;
 
-        member->look_up_usec = is_found || age_usec >= GIVE_UP_USEC
-                                       ? USEC_NEVER
-                                       : now_usec + max_u64(age_usec / 2, RETRY_LEAST_USEC);
+        entry->look_up_usec = is_found || age_usec >= GIVE_UP_USEC
+                                      ? USEC_NEVER
+                                      : now_usec + max_u64(age_usec / 2, RETRY_LEAST_USEC);
         if (!is_found && age_usec < AWAIT_USEC)
                 return;
-        if (member->place.kind == PLACE_POD) {
+        if (entry->layout.kind == RUNTIME_POD) {
                 memcpy(identity.names.pod, plate->name, sizeof(identity.names.pod));
                 identity.awaits_pod_name = false;
         } else {
@@ -32,16 +32,16 @@ static void take_plate(Tree *tree, Member *member, const Nameplate *plate) {
         }
         if (identity.pod_length == 0)
                 memcpy(identity.label, plate->label, sizeof(identity.label));
-        if (is_found || member->identity.awaits_pod_name || member->identity.awaits_container_name)
-                tree_set_identity(tree, member, &identity);
+        if (is_found || entry->identity.awaits_pod_name || entry->identity.awaits_container_name)
+                tree_set_identity(tree, entry, &identity);
 }
 
 void tree_look_up_names(Tree *tree) {
-        FOREACH_MEMBER(member, &tree->roster) {
-                if (member->look_up_usec > clock_now_usec())
+        FOREACH_CONTAINER(entry, &tree->containers) {
+                if (entry->look_up_usec > clock_now_usec())
                         continue;
-                Nameplate plate = nameplate_read("", &member->place);
-                take_plate(tree, member, &plate);
+                ContainerName plate = container_name_read("", &entry->layout);
+                take_plate(tree, entry, &plate);
         }
 }
 
@@ -49,7 +49,7 @@ static void read_plates(Job *job) {
         Naming *naming = container_of(job, Naming, job);
 
         for (Lookup *lookup = naming->lookups; lookup < naming->lookups + naming->n_lookups; lookup++)
-                lookup->plate = nameplate_read("", &lookup->place);
+                lookup->plate = container_name_read("", &lookup->layout);
 }
 
 static void take_plates(Job *job) {
@@ -57,7 +57,7 @@ static void take_plates(Job *job) {
 
         for (const Lookup *lookup = naming->lookups; lookup < naming->lookups + naming->n_lookups; lookup++)
                 if (naming->tree->cgroups[lookup->slot].id == lookup->cgroup_id)
-                        take_plate(naming->tree, member_of(&naming->tree->cgroups[lookup->slot]),
+                        take_plate(naming->tree, container_entry_of(&naming->tree->cgroups[lookup->slot]),
                                    &lookup->plate);
         naming->on_change(naming->userdata);
 }
@@ -69,14 +69,14 @@ static PodMark *find_mark(Naming *naming, const char *uid) {
         return NULL;
 }
 
-static Member *find_pod(Roster *roster, const char *uid) {
-        FOREACH_MEMBER(member, roster)
-                if (member->place.kind == PLACE_POD && strcmp(member->place.id, uid) == 0)
-                        return member;
+static ContainerEntry *find_pod(ContainerTable *containers, const char *uid) {
+        FOREACH_CONTAINER(entry, containers)
+                if (entry->layout.kind == RUNTIME_POD && strcmp(entry->layout.id, uid) == 0)
+                        return entry;
         return NULL;
 }
 
-static void apply_mark(Tree *tree, Member *pod, const PodMark *mark) {
+static void apply_mark(Tree *tree, ContainerEntry *pod, const PodMark *mark) {
         Identity identity = pod->identity;
 
         memcpy(identity.label, mark->label, sizeof(identity.label));
@@ -89,7 +89,7 @@ static PodMark *vacant_mark(Naming *naming) {
         if (naming->n_marks < POD_MARKS_MAX)
                 return &naming->marks[naming->n_marks++];
         for (PodMark *mark = naming->marks; mark < naming->marks + POD_MARKS_MAX; mark++)
-                if (!find_pod(&naming->tree->roster, mark->uid))
+                if (!find_pod(&naming->tree->containers, mark->uid))
                         return mark;
         limitation_set(LIMITATION_TREE,
                        "Over %d pods are labelled or critical; that is ignored for the newest.",
@@ -108,51 +108,51 @@ void naming_mark_pod(Naming *naming, const PodMark *mark) {
                 return;
         *known = is_blank ? naming->marks[--naming->n_marks] : *mark;
 
-        Member *pod = find_pod(&naming->tree->roster, mark->uid);
+        ContainerEntry *pod = find_pod(&naming->tree->containers, mark->uid);
         if (pod) {
                 apply_mark(naming->tree, pod, mark);
                 naming->on_change(naming->userdata);
         }
 }
 
-static void greet(Naming *naming, Member *member) {
+static void greet(Naming *naming, ContainerEntry *entry) {
         const Cgroup *cgroups = naming->tree->cgroups;
-        const PodMark *mark = member->place.kind == PLACE_POD ? find_mark(naming, member->place.id) : NULL;
-        Member *pod = (Member *)cgroups[cgroups[member->slot].parent].identity;
+        const PodMark *mark = entry->layout.kind == RUNTIME_POD ? find_mark(naming, entry->layout.id) : NULL;
+        ContainerEntry *pod = (ContainerEntry *)cgroups[cgroups[entry->slot].parent].identity;
 
-        member->is_marked = true;
+        entry->is_marked = true;
         if (mark)
-                apply_mark(naming->tree, member, mark);
+                apply_mark(naming->tree, entry, mark);
         /* A pod may wait for its volumes for hours, and gets its folder only with its first container. */
         if (pod && !pod->identity.names.pod[0]) {
                 Identity identity = pod->identity;
 
                 identity.awaits_pod_name = true;
-                pod->sought_usec = member->sought_usec;
+                pod->sought_usec = entry->sought_usec;
                 pod->look_up_usec = 0;
                 tree_set_identity(naming->tree, pod, &identity);
         }
 }
 
 void naming_advance(Naming *naming) {
-        Roster *roster = &naming->tree->roster;
+        ContainerTable *containers = &naming->tree->containers;
         uint64_t now_usec = clock_now_usec();
 
-        FOREACH_MEMBER(member, roster)
-                if (!member->is_marked)
-                        greet(naming, member);
+        FOREACH_CONTAINER(entry, containers)
+                if (!entry->is_marked)
+                        greet(naming, entry);
         naming->due_usec = USEC_NEVER;
         if (naming->job.busy)
                 return;
 
         naming->n_lookups = 0;
-        FOREACH_MEMBER(member, roster) {
-                if (member->look_up_usec > now_usec)
-                        naming->due_usec = min_u64(naming->due_usec, member->look_up_usec);
+        FOREACH_CONTAINER(entry, containers) {
+                if (entry->look_up_usec > now_usec)
+                        naming->due_usec = min_u64(naming->due_usec, entry->look_up_usec);
                 else if (naming->n_lookups < LOOKUPS_MAX)
-                        naming->lookups[naming->n_lookups++] = (Lookup){ .slot = member->slot,
-                                                                         .cgroup_id = member->cgroup_id,
-                                                                         .place = member->place };
+                        naming->lookups[naming->n_lookups++] = (Lookup){ .slot = entry->slot,
+                                                                         .cgroup_id = entry->cgroup_id,
+                                                                         .layout = entry->layout };
         }
         if (naming->n_lookups > 0) {
                 naming->job = (Job){ .run = read_plates, .done = take_plates };

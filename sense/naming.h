@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Finds out what the roster's members are called, and which of them are labelled or critical. */
+/* Finds out what the container table's members are called, and which of them are labelled or critical. */
 
 #include "common/base/worker.h"
 #include "sense/names.h"
@@ -13,8 +13,8 @@
 typedef struct Lookup {
         Slot slot;
         uint64_t cgroup_id;
-        Place place;
-        Nameplate plate;
+        RuntimeLayout layout;
+        ContainerName plate;
 } Lookup;
 
 /* The API server's word on a pod, by way of the gateway. */

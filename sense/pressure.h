@@ -3,7 +3,7 @@
 
 /* Pressure files: a cgroup's own, or for the root of the whole host those in /proc. */
 
-#include "sense/kept.h"
+#include "sense/fd_cache.h"
 
 const char *pressure_file(Resource resource, bool is_host);
 

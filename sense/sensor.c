@@ -8,7 +8,7 @@
 #include "common/base/cleanup.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
-#include "sense/round.h"
+#include "sense/sample_plan.h"
 
 int sensor_init(Sensor *sensor, const Cgroupfs *fs, const Config *config, const Probes *probes) {
         sensor->probes = probes;
@@ -73,10 +73,10 @@ Frame *sensor_sample(Sensor *sensor, Sampling sampling, bool may_size) {
                 disks_sample(DISKSTATS_PATH, &frame->host, &sensor->last_disks);
         }
         if (sampling >= SAMPLE_SIZES) {
-                tree_refresh_standing(tree);
+                tree_refresh_inherited(tree);
                 Reading reading = {
                         .tree = tree,
-                        .kept = &sensor->kept,
+                        .fd_cache = &sensor->fd_cache,
                         .host = &frame->host,
                         .probes = sensor->probes,
                         .root_is_host = sensor_sees_whole_host(sensor),
@@ -84,12 +84,12 @@ Frame *sensor_sample(Sensor *sensor, Sampling sampling, bool may_size) {
                         .sampling = sampling,
                         .now_usec = frame->now_usec,
                 };
-                round_make(&reading, &sensor->idle_cursor);
+                sample_plan_run(&reading, &sensor->idle_cursor);
                 headroom_sample_with_swap(&sensor->headroom, &frame->host, unswappable_bytes(tree));
         }
 
-        kept_close_unused(&sensor->kept, less_by(frame->now_usec, STALE_USEC));
-        tree_refresh_standing(tree);
+        fd_cache_close_unused(&sensor->fd_cache, less_by(frame->now_usec, STALE_USEC));
+        tree_refresh_inherited(tree);
         locks_deliver(&sensor->locks, tree, frame);
         frame->sampling = sampling;
         frame->cgroups = tree->cgroups;

@@ -4,15 +4,15 @@
 /* Makes Frames. Sampling neither blocks nor allocates. */
 
 #include "sense/disks.h"
+#include "sense/fd_cache.h"
 #include "sense/headroom.h"
-#include "sense/kept.h"
 #include "sense/locks.h"
 
 typedef struct Sensor {
         Tree tree;
         Headroom headroom;
         Locks locks;
-        KeptFiles kept;
+        FdCache fd_cache;
         Slot idle_cursor;
         const Probes *probes;
         LastDisks last_disks;

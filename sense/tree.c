@@ -28,7 +28,7 @@ void tree_set_trait(Tree *tree, Slot slot, Trait trait, bool applies) {
         Cgroup *cgroup = &tree->cgroups[slot];
         uint8_t traits = applies ? cgroup->traits | trait : cgroup->traits & ~trait;
 
-        tree->standing_is_stale |= traits != cgroup->traits;
+        tree->inherited_is_stale |= traits != cgroup->traits;
         cgroup->traits = traits;
 }
 
@@ -110,10 +110,10 @@ static void add(Tree *tree, Slot parent, const char *path, int dir_fd) {
         };
         Cgroup *cgroup = &tree->cgroups[slot];
         if (parent != SLOT_NONE)
-                cgroup->identity =
-                        roster_enrol(&tree->roster, cgroup, slot, dir_fd, tree->cgroups[parent].identity);
+                cgroup->identity = container_table_add(&tree->containers, cgroup, slot, dir_fd,
+                                                       tree->cgroups[parent].identity);
         cgroup->membership = cgroup_membership(cgroup, tree->config);
-        tree->standing_is_stale = true;
+        tree->inherited_is_stale = true;
 
         /* The watch comes first, or what changes meanwhile would be missed. */
         add_watch(tree, slot);
@@ -143,7 +143,7 @@ static void remove_subtree(Tree *tree, Slot top) {
                 link = &tree->nodes[*link].next_sibling;
         *link = tree->nodes[top].next_sibling;
         mark_gone(tree, top);
-        tree->standing_is_stale = true;
+        tree->inherited_is_stale = true;
 }
 
 Slot tree_find(const Tree *tree, const char *path) {
@@ -256,7 +256,7 @@ int tree_init(Tree *tree, const Cgroupfs *fs, const Config *config) {
         if (tree->inotify_fd < 0)
                 return tree->inotify_fd;
         if (!tree->cgroups || !tree->nodes || path_pool_init(&tree->paths) < 0 ||
-            roster_init(&tree->roster) < 0)
+            container_table_init(&tree->containers) < 0)
                 return -ENOMEM;
 
         process_read_cgroup(getpid(), tree->own_path);
@@ -271,7 +271,7 @@ void tree_deinit(Tree *tree) {
                 return;
         close_and_clear(&tree->inotify_fd);
         path_pool_deinit(&tree->paths);
-        roster_deinit(&tree->roster);
+        container_table_deinit(&tree->containers);
         free(tree->cgroups);
         free(tree->nodes);
 }
@@ -280,7 +280,7 @@ void tree_set_config(Tree *tree, const Config *config) {
         tree->config = config;
         FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots)
                 tree->cgroups[slot].membership = cgroup_membership(&tree->cgroups[slot], config);
-        tree->standing_is_stale = true;
+        tree->inherited_is_stale = true;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the tree has at most DEPTH_MAX levels
@@ -289,7 +289,7 @@ static void pass_identity_down(Tree *tree, Slot slot) {
 
         cgroup->membership = cgroup_membership(cgroup, tree->config);
         FOREACH_CHILD(child, tree, slot) {
-                Member *container = member_of(&tree->cgroups[child]);
+                ContainerEntry *container = container_entry_of(&tree->cgroups[child]);
 
                 if (container) {
                         Identity identity = *cgroup->identity;
@@ -298,22 +298,22 @@ static void pass_identity_down(Tree *tree, Slot slot) {
                         identity.awaits_container_name = container->identity.awaits_container_name;
                         memcpy(identity.names.container, container->identity.names.container,
                                CONTAINER_NAME_MAX);
-                        roster_revise(&tree->roster, container, &identity);
+                        container_table_revise(&tree->containers, container, &identity);
                 }
                 pass_identity_down(tree, child);
         }
 }
 
-void tree_set_identity(Tree *tree, Member *member, const Identity *identity) {
-        roster_revise(&tree->roster, member, identity);
-        pass_identity_down(tree, member->slot);
-        tree->standing_is_stale = true;
+void tree_set_identity(Tree *tree, ContainerEntry *entry, const Identity *identity) {
+        container_table_revise(&tree->containers, entry, identity);
+        pass_identity_down(tree, entry->slot);
+        tree->inherited_is_stale = true;
 }
 
-void tree_refresh_standing(Tree *tree) {
-        if (tree->standing_is_stale)
-                standing_refresh(tree->cgroups, tree->n_slots, tree->config);
-        tree->standing_is_stale = false;
+void tree_refresh_inherited(Tree *tree) {
+        if (tree->inherited_is_stale)
+                inherited_traits_refresh(tree->cgroups, tree->n_slots, tree->config);
+        tree->inherited_is_stale = false;
 }
 
 void tree_reap(Tree *tree) {
@@ -322,7 +322,7 @@ void tree_reap(Tree *tree) {
 
                 if (!cgroup->gone)
                         continue;
-                roster_strike(&tree->roster, cgroup);
+                container_table_remove(&tree->containers, cgroup);
                 path_pool_remove(&tree->paths, cgroup->path);
                 *cgroup = (Cgroup){ 0 };
                 tree->first_vacant = min_u64(tree->first_vacant, slot);

@@ -6,8 +6,8 @@
 #include "bpf/probes.h"
 #include "common/base/cgroupfs.h"
 #include "common/model/frame.h"
+#include "sense/container_table.h"
 #include "sense/paths.h"
-#include "sense/roster.h"
 
 /* The slices by which reliefd keeps controllers enabled start with this. They are left out of the tree. */
 #define ANCHOR_PREFIX "reliefd_"
@@ -50,9 +50,9 @@ typedef struct Tree {
         Slot first_vacant; /* no slot below it is free */
         unsigned n_gone;
         PathPool paths;
-        Roster roster;
+        ContainerTable containers;
         bool scanned;
-        bool standing_is_stale;
+        bool inherited_is_stale;
         char own_path[CGROUP_PATH_MAX];
         char init_path[CGROUP_PATH_MAX];
 } Tree;
@@ -68,9 +68,9 @@ void tree_deinit(Tree *tree);
 bool tree_update(Tree *tree);
 
 void tree_set_config(Tree *tree, const Config *config);
-void tree_set_identity(Tree *tree, Member *member, const Identity *identity);
+void tree_set_identity(Tree *tree, ContainerEntry *entry, const Identity *identity);
 void tree_set_trait(Tree *tree, Slot slot, Trait trait, bool applies);
-void tree_refresh_standing(Tree *tree);
+void tree_refresh_inherited(Tree *tree);
 
 /* Frees the slots of cgroups that have gone, once a frame has shown them so. */
 void tree_reap(Tree *tree);

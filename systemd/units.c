@@ -20,14 +20,14 @@ typedef struct Session {
         uint64_t deadline_usec;
 } Session;
 
-static int session_open(Session *session, const Errand *errand) {
-        *session = (Session){ .deadline_usec = clock_now_usec() + errand->invocation.timeout_usec };
+static int session_open(Session *session, const HelperRequest *request) {
+        *session = (Session){ .deadline_usec = clock_now_usec() + request->invocation.timeout_usec };
         int r = sd_bus_open_system(&session->bus);
 
-        return r < 0 ? r : sd_bus_set_method_call_timeout(session->bus, errand->invocation.timeout_usec);
+        return r < 0 ? r : sd_bus_set_method_call_timeout(session->bus, request->invocation.timeout_usec);
 }
 
-static int session_close(Session *session, int result, ErrandReply *reply) {
+static int session_close(Session *session, int result, HelperReply *reply) {
         if (result < 0 && !reply->detail[0])
                 snprintf(reply->detail, sizeof(reply->detail), "%s",
                          session->error.message ?: error_text(result));
@@ -37,8 +37,8 @@ static int session_close(Session *session, int result, ErrandReply *reply) {
         return result;
 }
 
-static const char *unit_of(const Errand *errand) {
-        return errand->unit[0] ? errand->unit : path_unit_name(errand->path);
+static const char *unit_of(const HelperRequest *request) {
+        return request->unit[0] ? request->unit : path_unit_name(request->path);
 }
 
 typedef struct JobWait {
@@ -57,13 +57,13 @@ static int on_job_removed(sd_bus_message *message, void *userdata, sd_bus_error 
         return 0;
 }
 
-static int run_job(Session *session, const Errand *errand, JobWait *wait) {
+static int run_job(Session *session, const HelperRequest *request, JobWait *wait) {
         static const char *const methods[UNIT_VERB_COUNT] = { "StopUnit", "StartUnit", "RestartUnit" };
         int r = sd_bus_match_signal(session->bus, NULL, MANAGER, "JobRemoved", on_job_removed, wait);
 
         if (r >= 0)
-                r = sd_bus_call_method(session->bus, MANAGER, methods[errand->verb], &session->error,
-                                       &session->answer, "ss", unit_of(errand), "replace");
+                r = sd_bus_call_method(session->bus, MANAGER, methods[request->verb], &session->error,
+                                       &session->answer, "ss", unit_of(request), "replace");
         if (r >= 0)
                 r = sd_bus_message_read(session->answer, "o", &wait->path);
         while (r >= 0 && !wait->result[0]) {
@@ -76,59 +76,59 @@ static int run_job(Session *session, const Errand *errand, JobWait *wait) {
         return r;
 }
 
-static int find_object(const Errand *errand, char **ret) {
-        return sd_bus_path_encode("/org/freedesktop/systemd1/unit", unit_of(errand), ret);
+static int find_object(const HelperRequest *request, char **ret) {
+        return sd_bus_path_encode("/org/freedesktop/systemd1/unit", unit_of(request), ret);
 }
 
 /* The guard has looked for a cgroup of this name, and the unit's cgroup has its real one. */
-static int refuse_alias(Session *session, const Errand *errand, ErrandReply *reply) {
+static int refuse_alias(Session *session, const HelperRequest *request, HelperReply *reply) {
         _cleanup_free_ char *object = NULL, *id = NULL;
-        int r = find_object(errand, &object);
+        int r = find_object(request, &object);
 
         if (r >= 0)
                 r = sd_bus_get_property_string(session->bus, SYSTEMD, object, SYSTEMD ".Unit", "Id",
                                                &session->error, &id);
-        if (r < 0 || strcmp(id, errand->unit) == 0)
+        if (r < 0 || strcmp(id, request->unit) == 0)
                 return r;
         snprintf(reply->detail, sizeof(reply->detail), "the name is an alias: write %.100s", id);
         return -EINVAL;
 }
 
-int unit_run_verb(const Errand *errand, ErrandReply *reply) {
+int unit_run_verb(const HelperRequest *request, HelperReply *reply) {
         JobWait wait = { 0 };
         Session session;
-        int r = session_open(&session, errand);
+        int r = session_open(&session, request);
 
-        if (r >= 0 && errand->unit[0] && errand->verb != UNIT_START)
-                r = refuse_alias(&session, errand, reply);
+        if (r >= 0 && request->unit[0] && request->verb != UNIT_START)
+                r = refuse_alias(&session, request, reply);
         if (r >= 0)
-                r = run_job(&session, errand, &wait);
+                r = run_job(&session, request, &wait);
         if (r >= 0) {
                 r = strcmp(wait.result, "done") == 0 ? 0 : -EPROTO;
-                snprintf(reply->detail, sizeof(reply->detail), "%s %.100s: %s", unit_verb_names[errand->verb],
-                         unit_of(errand), wait.result);
+                snprintf(reply->detail, sizeof(reply->detail), "%s %.100s: %s",
+                         unit_verb_names[request->verb], unit_of(request), wait.result);
         }
         return session_close(&session, r, reply);
 }
 
-int unit_has_watchdog(const Errand *errand, ErrandReply *reply) {
+int unit_has_watchdog(const HelperRequest *request, HelperReply *reply) {
         _cleanup_free_ char *object = NULL;
         uint64_t usec = 0;
         Session session;
-        int r = session_open(&session, errand);
+        int r = session_open(&session, request);
 
         if (r >= 0)
-                r = find_object(errand, &object);
+                r = find_object(request, &object);
         if (r >= 0)
                 r = sd_bus_get_property_trivial(session.bus, SYSTEMD, object, SYSTEMD ".Service",
                                                 "WatchdogUSec", &session.error, 't', &usec);
         return session_close(&session, r < 0 ? r : usec != 0 && usec != UINT64_MAX, reply);
 }
 
-int unit_start_anchor(const Errand *errand, const char *name, pid_t owner, ErrandReply *reply) {
+int unit_start_anchor(const HelperRequest *request, const char *name, pid_t owner, HelperReply *reply) {
         _cleanup_free_ char *own_unit = NULL;
         Session session;
-        int r = session_open(&session, errand);
+        int r = session_open(&session, request);
 
         if (r >= 0)
                 r = sd_pid_get_unit(owner, &own_unit);
@@ -137,8 +137,8 @@ int unit_start_anchor(const Errand *errand, const char *name, pid_t owner, Erran
                 r = sd_bus_call_method(session.bus, MANAGER, "StartTransientUnit", &session.error, NULL,
                                        "ssa(sv)a(sa(sv))", name, "fail", 4, "Description", "s",
                                        "Keeps controllers enabled for reliefd", "IOAccounting", "b",
-                                       (int)((errand->resources & BIT(RESOURCE_IO)) != 0), "CPUWeight", "t",
-                                       errand->resources & BIT(RESOURCE_CPU) ? UINT64_C(100) : UINT64_MAX,
+                                       (int)((request->resources & BIT(RESOURCE_IO)) != 0), "CPUWeight", "t",
+                                       request->resources & BIT(RESOURCE_CPU) ? UINT64_C(100) : UINT64_MAX,
                                        "BindsTo", "as", 1, own_unit, 0);
         return session_close(&session, r < 0 && r != -EEXIST ? r : 0, reply);
 }

@@ -4,13 +4,13 @@
 /* Requests to the system's service manager. They block and allocate, so only the helper makes them.
  * Each returns -errno on failure, with systemd's words for it in the reply's detail. */
 
-#include "common/protocol/errand.h"
+#include "common/protocol/helper_request.h"
 
 /* Waits for the job to finish. */
-int unit_run_verb(const Errand *errand, ErrandReply *reply);
+int unit_run_verb(const HelperRequest *request, HelperReply *reply);
 
-int unit_has_watchdog(const Errand *errand, ErrandReply *reply);
+int unit_has_watchdog(const HelperRequest *request, HelperReply *reply);
 
-/* Starts an empty slice of this name that asks for the errand's controllers. systemd then keeps them
+/* Starts an empty slice of this name that asks for the request's controllers. systemd then keeps them
  * enabled for all of its siblings, through any daemon-reload, until `owner`'s unit stops. */
-int unit_start_anchor(const Errand *errand, const char *name, pid_t owner, ErrandReply *reply);
+int unit_start_anchor(const HelperRequest *request, const char *name, pid_t owner, HelperReply *reply);

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* What policy wants after a frame. Claims and loans are the complete list, not a change to it: whatever
- * is in force and no longer listed gets undone, so policy cannot forget to release something. */
+/* What policy wants after a frame. Claims and pending undos are the complete list, not a change to it:
+ * whatever is in force and no longer listed gets undone, so policy cannot forget to release something. */
 
 #include "common/model/event.h"
 
 #define HOLDS_MAX 64
 #define HOLDS_FOR_ENDING 4 /* of those: a table full of throttles must not stop the last resort */
 #define CLAIMS_MAX (2 * HOLDS_MAX)
-#define LOANS_MAX (HOLDS_MAX * STEPS_MAX)
+#define PENDING_UNDOS_MAX (HOLDS_MAX * STEPS_MAX)
 #define EVENTS_MAX (2 * HOLDS_MAX)
 #define ORDERS_MAX (2 * RULES_MAX) /* a hold's limit may force a step, and the evidence another */
 
@@ -32,16 +32,16 @@ typedef struct Claim {
 } Claim;
 
 /* "Leave this many of the signals or commands sent under `id` in force; undo the others." */
-typedef struct Loan {
+typedef struct PendingUndo {
         uint32_t id;
         unsigned count;
         const Action *action;
-} Loan;
+} PendingUndo;
 
 /* An action that is carried out once. */
 typedef struct Order {
         uint32_t token;
-        uint32_t loan_id;
+        uint32_t undo_id;
         const Action *action;
         Slot slot;
         Scope scope;
@@ -55,8 +55,8 @@ typedef struct Decisions {
         Sampling sampling; /* at that deadline */
         Claim claims[CLAIMS_MAX];
         unsigned n_claims;
-        Loan loans[LOANS_MAX];
-        unsigned n_loans;
+        PendingUndo undos[PENDING_UNDOS_MAX];
+        unsigned n_undos;
         Order orders[ORDERS_MAX];
         unsigned n_orders;
         const Event *begun[RULES_MAX]; /* the steps just taken; each is told once its result is known */

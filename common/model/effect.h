@@ -48,7 +48,7 @@ static inline bool action_is_delegated(const Action *action) {
 }
 
 /* Whether it is carried out once and has something to be undone with. */
-static inline bool action_is_loan(const Action *action) {
+static inline bool action_has_undo(const Action *action) {
         return action->undo_signal != 0 || action->undo_command.size > 0 || action->type == ACTION_SHED ||
                action->type == ACTION_TAINT;
 }

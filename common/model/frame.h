@@ -75,15 +75,15 @@ typedef enum Trait {
         TRAIT_POD = 1 << 2,
 } Trait;
 
-/* What follows from a cgroup's place in the tree: see standing_refresh(). */
-typedef struct Standing {
+/* What follows from a cgroup's place in the tree: see inherited_traits_refresh(). */
+typedef struct InheritedTraits {
         uint32_t target_of;       /* rules for which this subtree is one workload that may be acted on */
         uint32_t whole_for;       /* rules that may act on everything in the subtree */
         uint64_t allowed_actions; /* on everything in the subtree */
         uint8_t traits;           /* its own, its ancestors' and its descendants' */
         bool is_leaf;             /* the finest unit whose use of resources is known */
         bool is_subdivided;       /* its children were made by a tenant */
-} Standing;
+} InheritedTraits;
 
 typedef struct Cgroup {
         uint64_t id; /* 0: a free slot */
@@ -100,7 +100,7 @@ typedef struct Cgroup {
                                    cgroups */
         uint64_t born_usec;     /* 0: it was there before reliefd */
         Membership membership;
-        Standing standing;
+        InheritedTraits inherited;
 
         uint64_t sized_usec; /* when `memory` was last true */
         Memory memory;
@@ -235,5 +235,5 @@ static inline bool slots_are_related(const Cgroup *cgroups, Slot a, Slot b) {
         return slot_is_within(cgroups, a, b) || slot_is_within(cgroups, b, a);
 }
 
-/* Recomputes every Standing. Call it after the tree, a Membership or a trait has changed. */
-void standing_refresh(Cgroup *cgroups, Slot n_slots, const Config *config);
+/* Recomputes every cgroup's InheritedTraits. Call it after the tree, a Membership or a trait has changed. */
+void inherited_traits_refresh(Cgroup *cgroups, Slot n_slots, const Config *config);

@@ -14,7 +14,7 @@
 #define LINK_VERSION 1
 
 #define LINK_REPORT_MAX 1024 /* a line from the gateway */
-#define CENSUS_WORKLOADS_MAX 1000
+#define SNAPSHOT_WORKLOADS_MAX 1000
 
 #define API_TIMEOUT_USEC SEC(10)
 #define WEBHOOK_TRIES 3

@@ -17,8 +17,8 @@
 /* On top of the gateway's own timeouts, for the orders that wait in its queue. */
 #define ANSWER_GRACE_USEC SEC(30)
 
-/* Events are dropped before the letters that matter would be. */
-#define LETTERS_RESERVED 16
+/* Events are dropped before the messages that matter would be. */
+#define MESSAGES_RESERVED 16
 
 static void conclude(Link *link, uint32_t token, const Result *result) {
         for (Awaited *awaited = link->awaited; awaited < link->awaited + AWAITED_MAX; awaited++) {
@@ -39,7 +39,7 @@ static void fail_overdue(Link *link, uint64_t now_usec, const char *why) {
 }
 
 static void close_retired(Link *link) {
-        if (link->retired_fd > 0 && link->n_letters == 0) {
+        if (link->retired_fd > 0 && link->n_messages == 0) {
                 close(link->retired_fd);
                 link->retired_fd = 0;
         }
@@ -55,59 +55,60 @@ static void hang_up(Link *link, const char *why) {
         fail_overdue(link, USEC_NEVER, "relief-gateway went away");
 }
 
-static void take_letter_back(Job *job) {
-        const Letter *letter = container_of(job, Letter, job);
-        Link *link = letter->owner;
+static void finish_message(Job *job) {
+        const Message *message = container_of(job, Message, job);
+        Link *link = message->owner;
 
-        link->n_letters--;
-        link->is_census_under_way &= letter->kind != LETTER_CENSUS;
-        if (letter->refusal < 0) {
-                Result result = result_of(letter->refusal);
-                conclude(link, letter->token, &result);
+        link->n_messages--;
+        link->is_snapshot_under_way &= message->kind != MESSAGE_SNAPSHOT;
+        if (message->refusal < 0) {
+                Result result = result_of(message->refusal);
+                conclude(link, message->token, &result);
         }
         close_retired(link);
 }
 
 /* NULL without a gateway. Fill it in, and post() it. */
-static Letter *new_letter(Link *link, LetterKind kind) {
-        Letter *letter = link->letters;
+static Message *new_message(Link *link, MessageKind kind) {
+        Message *message = link->messages;
 
-        if (!link->connection || (kind == LETTER_EVENT && link->n_letters >= LETTERS_MAX - LETTERS_RESERVED))
+        if (!link->connection ||
+            (kind == MESSAGE_EVENT && link->n_messages >= MESSAGES_MAX - MESSAGES_RESERVED))
                 return NULL;
-        if (link->n_letters == LETTERS_MAX) {
+        if (link->n_messages == MESSAGES_MAX) {
                 hang_up(link, "it does not read what it is sent");
                 return NULL;
         }
-        while (letter->job.busy)
-                letter++;
-        *letter = (Letter){ .job = { .run = letter_send, .done = take_letter_back },
-                            .owner = link,
-                            .fd = sd_event_source_get_io_fd(link->connection),
-                            .kind = kind };
-        return letter;
+        while (message->job.busy)
+                message++;
+        *message = (Message){ .job = { .run = message_send, .done = finish_message },
+                              .owner = link,
+                              .fd = sd_event_source_get_io_fd(link->connection),
+                              .kind = kind };
+        return message;
 }
 
-static void post(Link *link, Letter *letter) {
-        link->n_letters++;
-        worker_submit(&link->worker, &letter->job);
+static void post(Link *link, Message *message) {
+        link->n_messages++;
+        worker_submit(&link->worker, &message->job);
 }
 
 static void send_holds(Link *link) {
-        Letter *letter = new_letter(link, LETTER_HOLDS);
+        Message *message = new_message(link, MESSAGE_HOLDS);
 
-        if (letter) {
-                letter->holds = link->holds;
-                post(link, letter);
+        if (message) {
+                message->holds = link->holds;
+                post(link, message);
         }
 }
 
 void link_set_config(Link *link, const Config *config) {
-        Letter *letter = new_letter(link, LETTER_SETTINGS);
+        Message *message = new_message(link, MESSAGE_SETTINGS);
 
         link->config = config;
-        if (letter) {
-                letter->settings = settings_json(config);
-                post(link, letter);
+        if (message) {
+                message->settings = settings_json(config);
+                post(link, message);
         }
 }
 
@@ -119,8 +120,8 @@ static void send_order(Link *link, const Order *order, const Frame *frame) {
 
         while (awaited < link->awaited + AWAITED_MAX && awaited->token != 0)
                 awaited++;
-        Letter *letter = awaited < link->awaited + AWAITED_MAX ? new_letter(link, LETTER_ORDER) : NULL;
-        if (!letter) {
+        Message *message = awaited < link->awaited + AWAITED_MAX ? new_message(link, MESSAGE_ORDER) : NULL;
+        if (!message) {
                 Result result =
                         result_with_detail(OUTCOME_UNAVAILABLE, "relief-gateway %s",
                                            link->connection ? "has too many orders" : "is not connected");
@@ -128,11 +129,11 @@ static void send_order(Link *link, const Order *order, const Frame *frame) {
                 return;
         }
         *awaited = (Awaited){ order->token, clock_now_usec() + timeout_usec + ANSWER_GRACE_USEC };
-        letter->event = order->context;
-        letter->token = order->token;
-        letter->guard = &link->context->guard;
-        letter->target = cgroup_ref(&frame->cgroups[order->slot]);
-        post(link, letter);
+        message->event = order->context;
+        message->token = order->token;
+        message->guard = &link->context->guard;
+        message->target = cgroup_ref(&frame->cgroups[order->slot]);
+        post(link, message);
 }
 
 void link_apply(Link *link, const Frame *frame, const Decisions *decisions) {
@@ -149,15 +150,15 @@ void link_apply(Link *link, const Frame *frame, const Decisions *decisions) {
                         send_order(link, order, frame);
         for (const Event *event = decisions->events; event < decisions->events + decisions->n_events;
              event++) {
-                Letter *letter = event->has_action && link->config->kubernetes.is_used
-                                         ? new_letter(link, LETTER_EVENT)
-                                         : NULL;
+                Message *message = event->has_action && link->config->kubernetes.is_used
+                                           ? new_message(link, MESSAGE_EVENT)
+                                           : NULL;
 
-                tally_count(&link->tally, event);
-                if (letter) {
-                        letter->event = *event;
-                        letter->token = 0;
-                        post(link, letter);
+                metrics_counters_add(&link->counters, event);
+                if (message) {
+                        message->event = *event;
+                        message->token = 0;
+                        post(link, message);
                 }
         }
         fail_overdue(link, frame->now_usec, "relief-gateway did not answer");
@@ -193,18 +194,18 @@ static void take_mark(Link *link, const json_t *report) {
         naming_mark_pod(link->naming, &mark);
 }
 
-static void send_census(Link *link) {
-        if (link->is_census_under_way)
+static void send_snapshot(Link *link) {
+        if (link->is_snapshot_under_way)
                 return;
-        /* First: its sample may send letters of its own. */
-        link->take_census(link->userdata, &link->census);
-        link->census.tally = link->tally;
+        /* First: its sample may send messages of its own. */
+        link->take_snapshot(link->userdata, &link->snapshot);
+        link->snapshot.counters = link->counters;
 
-        Letter *letter = new_letter(link, LETTER_CENSUS);
-        if (letter) {
-                letter->census = &link->census;
-                link->is_census_under_way = true;
-                post(link, letter);
+        Message *message = new_message(link, MESSAGE_SNAPSHOT);
+        if (message) {
+                message->snapshot = &link->snapshot;
+                link->is_snapshot_under_way = true;
+                post(link, message);
         }
 }
 
@@ -219,7 +220,7 @@ static void take_report(Link *link, const char *line, size_t length) {
         else if (strcmp(type, "pod") == 0)
                 take_mark(link, report);
         else if (strcmp(type, "census") == 0)
-                send_census(link);
+                send_snapshot(link);
 }
 
 static int on_input(sd_event_source *source, int fd, uint32_t events, void *userdata) {

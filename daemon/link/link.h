@@ -2,15 +2,15 @@
 #pragma once
 
 /* reliefd's end of the link to the gateway. The gateway is not trusted: it can answer the orders that it was
- * given, mark pods and ask for a census, and nothing that it does holds up the loop. */
+ * given, mark pods and ask for a metrics snapshot, and nothing that it does holds up the loop. */
 
 #include <systemd/sd-event.h>
 
 #include "actions/context.h"
-#include "daemon/link/letters.h"
+#include "daemon/link/messages.h"
 #include "sense/naming.h"
 
-#define LETTERS_MAX 64
+#define MESSAGES_MAX 64
 #define AWAITED_MAX (2 * RULES_MAX)
 
 typedef struct Awaited {
@@ -22,23 +22,23 @@ typedef struct Link {
         ActionContext *context;
         Naming *naming;
         const Config *config;
-        /* Calls census_take(), after a sample if one is due. */
-        void (*take_census)(void *userdata, Census *census);
+        /* Calls metrics snapshot_take(), after a sample if one is due. */
+        void (*take_snapshot)(void *userdata, MetricsSnapshot *snapshot);
         void *userdata;
 
         Worker worker;
         sd_event_source *listener;
         sd_event_source *connection; /* NULL: no gateway */
-        int retired_fd;              /* of an earlier connection, until its letters are back; or 0 */
-        unsigned n_letters;
-        bool is_census_under_way;
+        int retired_fd;              /* of an earlier connection, until its messages are back; or 0 */
+        unsigned n_messages;
+        bool is_snapshot_under_way;
         size_t length;
         char input[4 * LINK_REPORT_MAX];
-        Tally tally;
+        MetricsCounters counters;
         Awaited awaited[AWAITED_MAX];
         Delegations holds;
-        Letter letters[LETTERS_MAX];
-        Census census;
+        Message messages[MESSAGES_MAX];
+        MetricsSnapshot snapshot;
 } Link;
 
 int link_listen(Link *link, sd_event *event);

@@ -16,23 +16,23 @@ static void add_hold(const Event *hold, void *userdata) {
         json_array_append_new(userdata, object);
 }
 
-static void add_reprieve(const char *path, uint64_t left_usec, void *userdata) {
+static void add_exemption(const char *path, uint64_t left_usec, void *userdata) {
         json_array_append_new(userdata, json_pack("{so sI}", "cgroup", json_name(path), "left_usec",
                                                   (json_int_t)left_usec));
 }
 
 json_t *status_build_brief(const Config *config, const Policy *policy, const Frame *frame) {
         uint64_t until_usec = policy_paused_until_usec(policy);
-        json_t *holds = json_array(), *reprieves = json_array();
+        json_t *holds = json_array(), *exemptions = json_array();
         json_t *left = until_usec == 0 || until_usec == USEC_NEVER
                                ? NULL
                                : json_integer((json_int_t)less_by(until_usec, clock_now_usec()));
 
         policy_each_hold(policy, frame, add_hold, holds);
-        policy_each_reprieve(policy, frame, add_reprieve, reprieves);
+        policy_each_exemption(policy, frame, add_exemption, exemptions);
         return json_pack("{ss ss sb so? so so}", "role", config->role, "mode", mode_names[config->mode],
                          "paused", until_usec != 0, "pause_left_usec", left, "holds", holds, "released",
-                         reprieves);
+                         exemptions);
 }
 
 json_t *status_build_config(const Config *config) {
@@ -57,7 +57,7 @@ static json_t *rules_json(const Tree *tree, const Policy *policy) {
 
                 FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots) {
                         n_watched += (tree->cgroups[slot].membership.watched_by & BIT(r)) != 0;
-                        n_targets += (tree->cgroups[slot].standing.target_of & BIT(r)) != 0;
+                        n_targets += (tree->cgroups[slot].inherited.target_of & BIT(r)) != 0;
                 }
                 json_array_append_new(rules, json_pack("{ss ss ss sb si si so?}", "name", rule->name, "mode",
                                                        mode_names[rule->mode], "state",

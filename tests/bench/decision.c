@@ -94,7 +94,7 @@ static bool decide(const Config *config, unsigned n_cgroups, bool crowd_stalls) 
                 snprintf(path, sizeof(path), "/system.slice/unit%u.service", frame.n_slots);
                 add_cgroup(config, frame.n_slots, SYSTEM, path);
         }
-        standing_refresh(cgroups, frame.n_slots, config);
+        inherited_traits_refresh(cgroups, frame.n_slots, config);
 
         for (unsigned i = 0; policy && i < FRAMES_MAX && decisions.n_claims == 0; i++) {
                 advance(&frame, crowd_stalls);

@@ -3,7 +3,7 @@
 /* The input is the kernel's files, parted by form feeds. Both the daemon and "diagnose" read them. */
 
 #include "config/load.h"
-#include "sense/round.h"
+#include "sense/sample_plan.h"
 #include "tests/fuzz/fuzz.h"
 #include "tools/reliefctl/diagnose/triage.h"
 
@@ -53,7 +53,7 @@ static void put_files(const char *text, size_t size, bool is_later) {
 
 static void sense(void) {
         static Config *config;
-        static KeptFiles kept;
+        static FdCache fd_cache;
         static Tree tree;
         static Cgroupfs fs = { .mount = CGROUPS };
         static uint64_t now_usec;
@@ -68,7 +68,7 @@ static void sense(void) {
         now_usec += SEC(3);
         tree.nodes[1].attended = true;
         counters_read(&(Reading){ .tree = &tree,
-                                  .kept = &kept,
+                                  .fd_cache = &fd_cache,
                                   .host = &host,
                                   .has_swap = true,
                                   .sampling = SAMPLE_FULL,

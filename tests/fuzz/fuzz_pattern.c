@@ -4,7 +4,7 @@
 
 #include "common/base/text.h"
 #include "common/model/pattern.h"
-#include "common/model/place.h"
+#include "common/model/runtime_layout.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -18,9 +18,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                 pattern_matches(&pattern, path);
                 pattern_is_anchored(&pattern);
                 pod_around(path);
-                Place place = place_of_cgroup(path, NULL);
-                if (place.kind != PLACE_NONE)
-                        identity_of_place(&place, path, NULL);
+                RuntimeLayout place = runtime_layout_of(path, NULL);
+                if (place.kind != RUNTIME_NONE)
+                        identity_of_layout(&place, path, NULL);
                 for (const char *shown = ESCAPED(path); *shown; shown++)
                         REQUIRE(*shown >= ' ' && *shown <= '~');
         }

@@ -1,27 +1,27 @@
 /* SPDX-License-Identifier: MIT */
 
-/* The input is read both as an incident's story and as its frames. */
+/* The input is read both as an incident's log and as its frames. */
 
 #include "common/protocol/sentence.h"
+#include "record/incident_log.h"
 #include "record/replay.h"
-#include "record/story.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         static Replay replay;
-        Story story;
+        IncidentLog log;
 
         put_file("record", data, size);
-        if (story_load(&story, "record") == 0) {
-                REQUIRE(story.n_evidence > 0 && story.incident);
-                FOREACH_EVENT(dated, &story) {
+        if (incident_log_load(&log, "record") == 0) {
+                REQUIRE(log.n_evidence > 0 && log.incident);
+                FOREACH_EVENT(dated, &log) {
                         char buffer[SENTENCE_MAX];
                         Text text = TEXT_IN(buffer);
 
                         sentence_tell_with_cause(&text, &dated->event);
                 }
         }
-        story_deinit(&story);
+        incident_log_deinit(&log);
         replay_run("record", NULL, &replay);
         return 0;
 }

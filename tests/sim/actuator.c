@@ -31,7 +31,7 @@ void actuator_accept(Actuator *actuator, const Machine *machine, const Decisions
         for (const Order *order = decisions->orders; order < decisions->orders + decisions->n_orders; order++)
                 add_deed(actuator, machine,
                          (Deed){ .token = order->token,
-                                 .loan_id = order->loan_id,
+                                 .undo_id = order->undo_id,
                                  .type = order->action->type,
                                  .slot = order->slot });
 }
@@ -150,14 +150,15 @@ static void reconcile_claims(const Actuator *actuator, Machine *machine, const D
         }
 }
 
-static void reconcile_loans(const Actuator *actuator, Machine *machine, const Decisions *decisions) {
+static void reconcile_undos(const Actuator *actuator, Machine *machine, const Decisions *decisions) {
         FOREACH_WORKLOAD(workload, machine)
                 workload->n_signals = 0;
-        for (const Loan *loan = decisions->loans; loan < decisions->loans + decisions->n_loans; loan++) {
-                unsigned left = loan->count;
+        for (const PendingUndo *undo = decisions->undos; undo < decisions->undos + decisions->n_undos;
+             undo++) {
+                unsigned left = undo->count;
 
                 for (const Deed *deed = actuator->deeds; deed < actuator->deeds + actuator->n_deeds; deed++) {
-                        if (left == 0 || deed->loan_id != loan->id || deed->started_usec == 0 ||
+                        if (left == 0 || deed->undo_id != undo->id || deed->started_usec == 0 ||
                             target_is_gone(machine, deed))
                                 continue;
                         machine->workloads[deed->slot].n_signals++;
@@ -186,5 +187,5 @@ void actuator_work(Actuator *actuator, Machine *machine, const Decisions *decisi
                actuator->deeds[actuator->first_unsettled].settled_usec != 0)
                 actuator->first_unsettled++;
         reconcile_claims(actuator, machine, decisions);
-        reconcile_loans(actuator, machine, decisions);
+        reconcile_undos(actuator, machine, decisions);
 }

@@ -10,7 +10,7 @@
 /* One claim or order under a new token. The properties judge policy by these, not by what it says. */
 typedef struct Deed {
         uint32_t token;
-        uint32_t loan_id;
+        uint32_t undo_id;
         ActionType type;
         Slot slot;
         uint64_t cgroup_id;

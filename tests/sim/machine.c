@@ -40,7 +40,7 @@ Slot machine_start(Machine *machine, const char *path, Demand demand) {
         }
         machine->workloads[slot] =
                 (Workload){ .running = true, .demand = demand, .exit_delay_usec = MSEC(100) };
-        standing_refresh(machine->cgroups, machine->n_slots, machine->config);
+        inherited_traits_refresh(machine->cgroups, machine->n_slots, machine->config);
         return slot;
 }
 
@@ -64,12 +64,12 @@ void machine_end(Machine *machine, Slot slot) {
                 machine->cgroups[inner].gone = true;
                 machine->cgroups[inner].populated = false;
         }
-        standing_refresh(machine->cgroups, machine->n_slots, machine->config);
+        inherited_traits_refresh(machine->cgroups, machine->n_slots, machine->config);
 }
 
 void machine_set_traits(Machine *machine, Slot slot, uint8_t traits) {
         machine->cgroups[slot].traits = traits;
-        standing_refresh(machine->cgroups, machine->n_slots, machine->config);
+        inherited_traits_refresh(machine->cgroups, machine->n_slots, machine->config);
 }
 
 void machine_set_config(Machine *machine, const Config *config) {
@@ -77,7 +77,7 @@ void machine_set_config(Machine *machine, const Config *config) {
         FOREACH_CGROUP(slot, machine->cgroups, machine->n_slots)
                 machine->cgroups[slot].membership =
                         membership_of(config, machine->paths[slot], machine->cgroups[slot].identity, 0);
-        standing_refresh(machine->cgroups, machine->n_slots, config);
+        inherited_traits_refresh(machine->cgroups, machine->n_slots, config);
 }
 
 double machine_free_bytes(const Machine *machine) {

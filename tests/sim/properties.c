@@ -279,7 +279,7 @@ static bool is_at_rest(const Sim *sim) {
         for (unsigned r = 0; r < sim->machine.config->n_rules; r++)
                 if (policy_rule_state(sim->policy, r) != INCIDENT_IDLE)
                         return false;
-        return sim->decisions.n_claims == 0 && sim->decisions.n_loans == 0;
+        return sim->decisions.n_claims == 0 && sim->decisions.n_undos == 0;
 }
 
 Judgement play_and_judge(Scenario *scenario) {

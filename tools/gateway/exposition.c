@@ -6,7 +6,7 @@
 #include "common/base/cleanup.h"
 #include "common/protocol/json.h"
 
-/* The places in a census's row. */
+/* The places in a metrics snapshot's row. */
 enum {
         ROW_CGROUP,
         ROW_POD,
@@ -124,7 +124,7 @@ static void write_parts_played(FILE *out, const json_t *rows) {
         }
 }
 
-static void write_decisions(FILE *out, json_t *census) {
+static void write_decisions(FILE *out, json_t *snapshot) {
         static const struct {
                 const char *key;
                 const char *label; /* NULL: it is one number */
@@ -153,13 +153,13 @@ static void write_decisions(FILE *out, json_t *census) {
         for (size_t i = 0; i < ELEMENTSOF(families); i++) {
                 declare(out, families[i].name, families[i].help);
                 if (!families[i].label)
-                        fprintf(out, "%s %lld\n", families[i].name, integer_at(census, families[i].key));
-                json_object_foreach(json_object_get(census, families[i].key), key, count)
+                        fprintf(out, "%s %lld\n", families[i].name, integer_at(snapshot, families[i].key));
+                json_object_foreach(json_object_get(snapshot, families[i].key), key, count)
                         fprintf(out, "%s{%s=\"%s\"} %lld\n", families[i].name, families[i].label, key,
                                 json_integer_value(count));
         }
         declare(out, "relief_actions_total", "Steps, by their type and what came of them.");
-        json_object_foreach(json_object_get(census, "actions"), action, counts)
+        json_object_foreach(json_object_get(snapshot, "actions"), action, counts)
                 json_object_foreach(counts, key, count)
                         fprintf(out, "relief_actions_total{action=\"%s\",result=\"%s\"} %lld\n", action, key,
                                 json_integer_value(count));
@@ -181,17 +181,17 @@ static void write_reactions(FILE *out, const json_t *reactions) {
         put_seconds(out, integer_at(reactions, "sum_usec"));
 }
 
-void exposition_write(FILE *out, json_t *census) {
-        const json_t *rows = json_object_get(census, "workloads");
+void exposition_write(FILE *out, json_t *snapshot) {
+        const json_t *rows = json_object_get(snapshot, "workloads");
 
         declare(out, "relief_up", "Whether reliefd answers the gateway.");
-        fprintf(out, "relief_up %d\n", census != NULL);
-        if (!census)
+        fprintf(out, "relief_up %d\n", snapshot != NULL);
+        if (!snapshot)
                 return;
         declare(out, "relief_build_info", "The release of reliefd.");
-        fprintf(out, "relief_build_info{version=\"%s\"} 1\n", string_at(census, "release"));
-        write_decisions(out, census);
-        write_reactions(out, json_object_get(census, "reactions"));
+        fprintf(out, "relief_build_info{version=\"%s\"} 1\n", string_at(snapshot, "release"));
+        write_decisions(out, snapshot);
+        write_reactions(out, json_object_get(snapshot, "reactions"));
         write_parts_played(out, rows);
         write_stalls(out, rows);
         write_use(out, rows, ROW_CPU_USEC, "relief_cpu_seconds_total", "CPU time that a workload has used.");

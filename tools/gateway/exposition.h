@@ -4,5 +4,5 @@
 #include <jansson.h>
 #include <stdio.h>
 
-/* In Prometheus's text format. A NULL census says that reliefd does not answer. */
-void exposition_write(FILE *out, json_t *census);
+/* In Prometheus's text format. A NULL metrics snapshot says that reliefd does not answer. */
+void exposition_write(FILE *out, json_t *snapshot);

@@ -85,7 +85,7 @@ static void on_message(json_t *message) {
 
         if (!message) {
                 replace(&gateway.holds, NULL);
-                metrics_take_census(NULL);
+                metrics_take_snapshot(NULL);
                 reconcile();
         } else if (strcmp(type, "settings") == 0) {
                 take_settings(message);
@@ -97,7 +97,7 @@ static void on_message(json_t *message) {
         } else if (strcmp(type, "event") == 0) {
                 events_post(gateway.cluster, message);
         } else if (strcmp(type, "census") == 0) {
-                metrics_take_census(message);
+                metrics_take_snapshot(message);
         }
 }
 

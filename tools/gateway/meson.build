@@ -15,7 +15,7 @@ executable(
   'kubernetes/evict.c',
   'kubernetes/pods.c',
   'kubernetes/taints.c',
-  'lane.c',
+  'request_queue.c',
   'main.c',
   'metrics.c',
   'shed.c',

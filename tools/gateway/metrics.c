@@ -19,7 +19,7 @@
 /* In all, and not since the last byte: a client could trickle for ever. */
 #define CONNECTION_USEC SEC(10)
 
-#define CENSUS_TIMEOUT_SEC 3
+#define SNAPSHOT_TIMEOUT_SEC 3
 #define PAGE_FRESH_USEC SEC(1)
 
 typedef struct Visit {
@@ -32,33 +32,33 @@ static struct {
         pthread_mutex_t mutex;
         pthread_cond_t answered;
         bool is_awaited;
-        json_t *census;
+        json_t *snapshot;
         Visit visits[CONNECTIONS_MAX];
 } shared = { .mutex = PTHREAD_MUTEX_INITIALIZER, .answered = PTHREAD_COND_INITIALIZER };
 
-void metrics_take_census(json_t *census) {
+void metrics_take_snapshot(json_t *snapshot) {
         pthread_mutex_lock(&shared.mutex);
         if (shared.is_awaited)
-                shared.census = json_incref(census);
+                shared.snapshot = json_incref(snapshot);
         shared.is_awaited = false;
         pthread_cond_signal(&shared.answered);
         pthread_mutex_unlock(&shared.mutex);
 }
 
-static json_t *ask_for_census(void) {
+static json_t *ask_for_snapshot(void) {
         struct timespec deadline;
 
         clock_gettime(CLOCK_MONOTONIC, &deadline);
-        deadline.tv_sec += CENSUS_TIMEOUT_SEC;
+        deadline.tv_sec += SNAPSHOT_TIMEOUT_SEC;
         pthread_mutex_lock(&shared.mutex);
         shared.is_awaited = uplink_send(uplink_number(), json_pack("{ss}", "type", "census"));
         while (shared.is_awaited)
                 if (pthread_cond_clockwait(&shared.answered, &shared.mutex, CLOCK_MONOTONIC, &deadline) != 0)
                         shared.is_awaited = false;
-        json_t *census = shared.census;
-        shared.census = NULL;
+        json_t *snapshot = shared.snapshot;
+        shared.snapshot = NULL;
         pthread_mutex_unlock(&shared.mutex);
-        return census;
+        return snapshot;
 }
 
 static struct MHD_Response *response_of(const char *text, size_t size, enum MHD_ResponseMemoryMode mode) {
@@ -85,12 +85,12 @@ static struct MHD_Response *fresh_page(void) {
                 MHD_destroy_response(page);
         page = NULL;
 
-        json_auto_t *census = ask_for_census();
+        json_auto_t *snapshot = ask_for_snapshot();
         FILE *out = open_memstream(&text, &size);
         if (!out)
                 return NULL;
         __fsetlocking(out, FSETLOCKING_BYCALLER);
-        exposition_write(out, census);
+        exposition_write(out, snapshot);
         if (fclose(out) == 0)
                 page = response_of(text, size, MHD_RESPMEM_MUST_FREE);
         made_usec = clock_now_usec();
@@ -152,7 +152,7 @@ void metrics_reconcile(const char *address) {
 
         end_long_visits();
         if (server && (!served_address || strcmp(served_address, address) != 0)) {
-                metrics_take_census(NULL);
+                metrics_take_snapshot(NULL);
                 MHD_stop_daemon(server);
                 server = NULL;
         }

@@ -10,4 +10,4 @@
 void metrics_reconcile(const char *address);
 
 /* NULL: none is coming. */
-void metrics_take_census(json_t *census);
+void metrics_take_snapshot(json_t *snapshot);

@@ -3,7 +3,7 @@
 
 #include "common/base/cleanup.h"
 #include "tools/gateway/http.h"
-#include "tools/gateway/lane.h"
+#include "tools/gateway/request_queue.h"
 
 static bool may_pass(long status) {
         return status == 0 || status == 408 || status == 429 || status >= 500;
@@ -37,7 +37,7 @@ static Answer post(const json_t *action, const json_t *order) {
 }
 
 void webhook_call(json_t *action, json_t *order) {
-        static Lane lane = { .name = "webhook", .run = post };
+        static RequestQueue queue = { .name = "webhook", .run = post };
 
-        lane_submit(&lane, action, order);
+        request_queue_submit(&queue, action, order);
 }

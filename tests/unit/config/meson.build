@@ -10,7 +10,7 @@ foreach name : [
   'pattern',
   'print',
   'spellings',
-  'standing',
+  'inherited_traits',
 ]
   test(
     name,

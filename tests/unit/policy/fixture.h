@@ -46,4 +46,4 @@ const Told *expect(const char *words, uint64_t within_usec);
 
 #define assert_not_told(words) assert_int_equal(count_told(words), 0)
 #define assert_untouched() assert_int_equal(sim->actuator.n_deeds, 0)
-#define assert_nothing_held() assert_int_equal(sim->decisions.n_claims + sim->decisions.n_loans, 0)
+#define assert_nothing_held() assert_int_equal(sim->decisions.n_claims + sim->decisions.n_undos, 0)

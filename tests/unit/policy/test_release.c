@@ -245,9 +245,9 @@ static void test_signals_are_repeated_to_their_limit_and_undone_one_by_one(void 
         expect("action freeze ok", SEC(4));
         job->demand = (Demand){ 0 };
         expect("released freeze calm", SEC(15));
-        assert_int_equal(sim->decisions.loans[0].count, 2);
+        assert_int_equal(sim->decisions.undos[0].count, 2);
         expect("released fewer calm", SEC(3));
-        assert_int_equal(sim->decisions.loans[0].count, 1);
+        assert_int_equal(sim->decisions.undos[0].count, 1);
         expect("released fewer calm", SEC(3));
         assert_nothing_held();
 }
@@ -258,7 +258,7 @@ static void test_signal_that_was_not_sent_is_not_undone(void **state UNUSED) {
         sim->actuator.n_failures[ACTION_SIGNAL] = 1;
         start(JOB, flood);
         expect("action fewer failed", SEC(1));
-        assert_int_equal(sim->decisions.n_loans, 0);
+        assert_int_equal(sim->decisions.n_undos, 0);
 }
 
 static void test_failed_command_still_owes_its_undo(void **state UNUSED) {
@@ -268,7 +268,7 @@ static void test_failed_command_still_owes_its_undo(void **state UNUSED) {
         sim->actuator.n_failures[ACTION_EXEC] = 1;
         start(JOB, flood);
         expect("action pause failed", SEC(1));
-        assert_int_equal(sim->decisions.n_loans, 1);
+        assert_int_equal(sim->decisions.n_undos, 1);
 }
 
 static void test_reload_keeps_the_holds_of_an_unchanged_rule(void **state UNUSED) {

@@ -9,9 +9,9 @@
 #include <string.h>
 
 #include "common/base/cleanup.h"
-#include "record/scene.h"
-#include "record/shelf.h"
-#include "record/story.h"
+#include "record/directory.h"
+#include "record/frame_reader.h"
+#include "record/incident_log.h"
 
 /* A member that was added to a struct and not to its table shows as a gap wider than padding. */
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the tables
@@ -79,31 +79,31 @@ static void test_what_does_not_fit_is_refused(void **state) {
 }
 
 static void assert_opens_whole(const char *folder, RecordName name) {
-        RecordPath story_path = record_path(folder, name, STORY_SUFFIX),
+        RecordPath log_path = record_path(folder, name, LOG_SUFFIX),
                    frames_path = record_path(folder, name, FRAMES_SUFFIX);
         _cleanup_(reader_deinit) Reader reader;
-        _cleanup_(story_deinit) Story story;
-        Scene *scene = calloc(1, sizeof(*scene));
+        _cleanup_(incident_log_deinit) IncidentLog log;
+        FrameReader *frames = calloc(1, sizeof(*frames));
 
-        assert_int_equal(story_load(&story, story_path.text), 0);
-        assert_true(story_end(&story) && !story.is_damaged);
+        assert_int_equal(incident_log_load(&log, log_path.text), 0);
+        assert_true(incident_log_end(&log) && !log.is_damaged);
         assert_int_equal(reader_init(&reader, frames_path.text), 0);
-        while (scene_read_frame(scene, &reader))
+        while (frame_reader_next(frames, &reader))
                 continue;
-        assert_true(scene->has_frame && !reader.is_damaged);
-        scene_deinit(scene);
-        free(scene);
+        assert_true(frames->has_frame && !reader.is_damaged);
+        frame_reader_deinit(frames);
+        free(frames);
 }
 
 static void test_kept_record_of_each_version_opens_whole(void **state) {
         const char *folder = getenv("KEPT_RECORDS");
-        _cleanup_(shelf_deinit) Shelf shelf;
+        _cleanup_(record_directory_deinit) RecordDirectory directory;
 
         (void)state;
-        assert_int_equal(shelf_init(&shelf, folder), 0);
-        assert_int_equal(shelf.n_records, RECORD_VERSION);
-        for (size_t i = 0; i < shelf.n_records; i++)
-                assert_opens_whole(folder, shelf.records[i]);
+        assert_int_equal(record_directory_init(&directory, folder), 0);
+        assert_int_equal(directory.n_records, RECORD_VERSION);
+        for (size_t i = 0; i < directory.n_records; i++)
+                assert_opens_whole(folder, directory.records[i]);
 }
 
 int main(void) {

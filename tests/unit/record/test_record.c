@@ -17,10 +17,10 @@
 #include "common/base/cleanup.h"
 #include "config/load.h"
 #include "record/archive.h"
+#include "record/directory.h"
+#include "record/incident_log.h"
 #include "record/recorder.h"
 #include "record/replay.h"
-#include "record/shelf.h"
-#include "record/story.h"
 #include "tests/sim/scenario.h"
 #include "tests/unit/folder.h"
 
@@ -87,18 +87,18 @@ static void play_flood(uint64_t duration_usec) {
 }
 
 static size_t count_records(void) {
-        _cleanup_(shelf_deinit) Shelf shelf;
+        _cleanup_(record_directory_deinit) RecordDirectory directory;
 
-        assert_int_equal(shelf_init(&shelf, folder), 0);
-        return shelf.n_records;
+        assert_int_equal(record_directory_init(&directory, folder), 0);
+        return directory.n_records;
 }
 
 static RecordPath path_of(size_t index, const char *suffix) {
-        _cleanup_(shelf_deinit) Shelf shelf;
+        _cleanup_(record_directory_deinit) RecordDirectory directory;
 
-        assert_int_equal(shelf_init(&shelf, folder), 0);
-        assert_true(index < shelf.n_records);
-        return record_path(folder, shelf.records[index], suffix);
+        assert_int_equal(record_directory_init(&directory, folder), 0);
+        assert_true(index < directory.n_records);
+        return record_path(folder, directory.records[index], suffix);
 }
 
 static off_t size_of(RecordPath path) {
@@ -117,10 +117,10 @@ static Replay replay_with(size_t index, const char *ini) {
         return replay;
 }
 
-static int load(Story *story, size_t index) {
-        RecordPath path = path_of(index, STORY_SUFFIX);
+static int load(IncidentLog *log, size_t index) {
+        RecordPath path = path_of(index, LOG_SUFFIX);
 
-        return story_load(story, path.text);
+        return incident_log_load(log, path.text);
 }
 
 static int set_up(void **state) {
@@ -173,20 +173,20 @@ static void test_random_incidents_replay_to_the_same_decisions(void **state) {
         assert_true(n_replayed > SEEDS / 2 && n_decisions > 2 * n_replayed);
 }
 
-static void test_story_has_the_evidence_the_steps_and_the_stall(void **state) {
-        _cleanup_(story_deinit) Story story;
+static void test_log_has_the_evidence_the_steps_and_the_stall(void **state) {
+        _cleanup_(incident_log_deinit) IncidentLog log;
 
         (void)state;
         boot(ENFORCING);
         play_flood(SEC(5));
 
-        assert_int_equal(load(&story, 0), 0);
-        assert_string_equal(story.incident->target, JOB);
-        assert_string_equal(story.evidence[0].candidates[0].cgroup, JOB);
-        assert_true(story.evidence[0].candidates[0].score > story.evidence[0].candidates[1].score);
-        assert_true(story.evidence[0].iowait_share > 0.3);
-        assert_int_equal(story.events[1].event.action, ACTION_THROTTLE);
-        assert_true(story_end(&story) && story.n_samples > 10 && !story.is_damaged);
+        assert_int_equal(load(&log, 0), 0);
+        assert_string_equal(log.incident->target, JOB);
+        assert_string_equal(log.evidence[0].candidates[0].cgroup, JOB);
+        assert_true(log.evidence[0].candidates[0].score > log.evidence[0].candidates[1].score);
+        assert_true(log.evidence[0].iowait_share > 0.3);
+        assert_int_equal(log.events[1].event.action, ACTION_THROTTLE);
+        assert_true(incident_log_end(&log) && log.n_samples > 10 && !log.is_damaged);
 }
 
 static void test_replay_shows_the_first_other_decision(void **state) {
@@ -279,15 +279,15 @@ static void test_torn_files_open_as_far_as_they_are_whole(void **state) {
         (void)state;
         boot(ENFORCING);
         play_flood(SEC(2));
-        RecordPath story_path = path_of(0, STORY_SUFFIX), frames_path = path_of(0, FRAMES_SUFFIX);
+        RecordPath log_path = path_of(0, LOG_SUFFIX), frames_path = path_of(0, FRAMES_SUFFIX);
         unsigned n_opened = 0, n_refused = 0;
 
-        for (off_t size = size_of(story_path) - 2; size >= 0; size -= 211) {
-                _cleanup_(story_deinit) Story story;
+        for (off_t size = size_of(log_path) - 2; size >= 0; size -= 211) {
+                _cleanup_(incident_log_deinit) IncidentLog log;
 
-                assert_int_equal(truncate(story_path.text, size), 0);
-                int r = load(&story, 0);
-                assert_true(r == -EBADMSG || (r == 0 && !story_end(&story)));
+                assert_int_equal(truncate(log_path.text, size), 0);
+                int r = load(&log, 0);
+                assert_true(r == -EBADMSG || (r == 0 && !incident_log_end(&log)));
                 n_opened += r == 0;
                 n_refused += r != 0;
         }
@@ -303,7 +303,7 @@ static void test_torn_files_open_as_far_as_they_are_whole(void **state) {
 }
 
 static void test_full_disk_loses_that_record_only(void **state) {
-        _cleanup_(story_deinit) Story before, during, after;
+        _cleanup_(incident_log_deinit) IncidentLog before, during, after;
         struct rlimit usual;
 
         (void)state;
@@ -321,11 +321,11 @@ static void test_full_disk_loses_that_record_only(void **state) {
         assert_int_equal(load(&before, 0), 0);
         assert_int_equal(load(&during, 1), -EBADMSG);
         assert_int_equal(load(&after, 2), 0);
-        assert_true(story_end(&before) && story_end(&after));
+        assert_true(incident_log_end(&before) && incident_log_end(&after));
 }
 
-static void test_stalled_disk_costs_frames_and_not_the_story(void **state) {
-        _cleanup_(story_deinit) Story story;
+static void test_stalled_disk_costs_frames_and_not_the_log(void **state) {
+        _cleanup_(incident_log_deinit) IncidentLog log;
 
         (void)state;
         boot(ENFORCING);
@@ -334,10 +334,10 @@ static void test_stalled_disk_costs_frames_and_not_the_story(void **state) {
         play_flood(MINUTES(1));
         archive_write(archive, &recorder->spool);
 
-        assert_int_equal(load(&story, 0), 0);
+        assert_int_equal(load(&log, 0), 0);
         Replay replay = replay_with(0, NULL);
         assert_false(replay_differs(&replay) || replay.is_damaged);
-        assert_true(story_end(&story) && replay.last_usec < story_end(&story)->at_usec - SEC(10));
+        assert_true(incident_log_end(&log) && replay.last_usec < incident_log_end(&log)->at_usec - SEC(10));
 }
 
 static void test_oldest_records_make_way(void **state) {
@@ -345,10 +345,10 @@ static void test_oldest_records_make_way(void **state) {
 
         (void)state;
         for (uint64_t number = 1; number <= RECORDS_KEPT_MAX + 5; number++) {
-                RecordPath story = record_path(folder, (RecordName){ number, number }, STORY_SUFFIX),
+                RecordPath log = record_path(folder, (RecordName){ number, number }, LOG_SUFFIX),
                            frames = record_path(folder, (RecordName){ number, number }, FRAMES_SUFFIX);
 
-                fclose(fopen(story.text, "we"));
+                fclose(fopen(log.text, "we"));
                 fclose(fopen(frames.text, "we"));
                 assert_int_equal(truncate(frames.text, FRAMES_BYTES_MAX), 0);
         }
@@ -367,7 +367,7 @@ static void test_oldest_records_make_way(void **state) {
 int main(void) {
         const struct CMUnitTest tests[] = {
                 RECORD_TEST(test_random_incidents_replay_to_the_same_decisions),
-                RECORD_TEST(test_story_has_the_evidence_the_steps_and_the_stall),
+                RECORD_TEST(test_log_has_the_evidence_the_steps_and_the_stall),
                 RECORD_TEST(test_replay_shows_the_first_other_decision),
                 RECORD_TEST(test_replay_shows_what_enforcing_would_have_done),
                 RECORD_TEST(test_replay_knows_pods_by_name),
@@ -376,7 +376,7 @@ int main(void) {
                 RECORD_TEST(test_operators_instructions_are_replayed),
                 RECORD_TEST(test_torn_files_open_as_far_as_they_are_whole),
                 RECORD_TEST(test_full_disk_loses_that_record_only),
-                RECORD_TEST(test_stalled_disk_costs_frames_and_not_the_story),
+                RECORD_TEST(test_stalled_disk_costs_frames_and_not_the_log),
                 RECORD_TEST(test_oldest_records_make_way),
         };
 

@@ -18,12 +18,12 @@ static Identity container_of_pod(void) {
                            .names = { "shop/web-1", "app" } };
 }
 
-static void expect_place(const char *path, const Identity *above, PlaceKind kind, const char *id) {
-        Place place = place_of_cgroup(path, above);
+static void expect_layout(const char *path, const Identity *above, RuntimeKind kind, const char *id) {
+        RuntimeLayout layout = runtime_layout_of(path, above);
 
-        assert_int_equal(place.kind, kind);
-        if (kind != PLACE_NONE)
-                assert_string_equal(place.id, id);
+        assert_int_equal(layout.kind, kind);
+        if (kind != RUNTIME_NONE)
+                assert_string_equal(layout.id, id);
 }
 
 static void test_pods_under_both_drivers_and_in_all_classes(void **state) {
@@ -42,12 +42,12 @@ static void test_pods_under_both_drivers_and_in_all_classes(void **state) {
         for (size_t i = 0; i < ELEMENTSOF(paths); i++) {
                 Identity pod = { .pod_length = strlen(paths[i]) };
 
-                expect_place(paths[i], NULL, PLACE_POD, UID);
+                expect_layout(paths[i], NULL, RUNTIME_POD, UID);
                 assert_string_equal(pod_around(formatted("%s/" ID "/child", paths[i])).id, UID);
                 for (size_t j = 0; j < ELEMENTSOF(containers); j++)
-                        expect_place(formatted("%s/%s", paths[i], containers[j]), &pod, PLACE_POD_CONTAINER,
-                                     ID);
-                expect_place(formatted("%s/crio-conmon-" ID ".scope", paths[i]), &pod, PLACE_NONE, NULL);
+                        expect_layout(formatted("%s/%s", paths[i], containers[j]), &pod,
+                                      RUNTIME_POD_CONTAINER, ID);
+                expect_layout(formatted("%s/crio-conmon-" ID ".scope", paths[i]), &pod, RUNTIME_NONE, NULL);
         }
 }
 
@@ -55,16 +55,16 @@ static void test_containers_outside_pods(void **state) {
         (void)state;
         Identity container = container_of_pod();
 
-        expect_place("/system.slice/docker-" ID ".scope", NULL, PLACE_DOCKER, ID);
-        expect_place("/docker/" ID, NULL, PLACE_DOCKER, ID);
-        expect_place("/machine.slice/libpod-" ID ".scope", NULL, PLACE_PODMAN, ID);
-        expect_place("/libpod_parent/libpod-" ID, NULL, PLACE_PODMAN, ID);
-        expect_place("/nomad.slice/share.slice/" UID ".my.task.scope", NULL, PLACE_NOMAD, "my.task");
+        expect_layout("/system.slice/docker-" ID ".scope", NULL, RUNTIME_DOCKER, ID);
+        expect_layout("/docker/" ID, NULL, RUNTIME_DOCKER, ID);
+        expect_layout("/machine.slice/libpod-" ID ".scope", NULL, RUNTIME_PODMAN, ID);
+        expect_layout("/libpod_parent/libpod-" ID, NULL, RUNTIME_PODMAN, ID);
+        expect_layout("/nomad.slice/share.slice/" UID ".my.task.scope", NULL, RUNTIME_NOMAD, "my.task");
 
-        expect_place("/machine.slice/libpod-conmon-" ID ".scope", NULL, PLACE_NONE, NULL);
-        expect_place("/system.slice/" UID ".task.scope", NULL, PLACE_NONE, NULL);
-        expect_place("/system.slice/pod" UID, NULL, PLACE_NONE, NULL);
-        expect_place(CONTAINER "/docker-" ID ".scope", &container, PLACE_NONE, NULL);
+        expect_layout("/machine.slice/libpod-conmon-" ID ".scope", NULL, RUNTIME_NONE, NULL);
+        expect_layout("/system.slice/" UID ".task.scope", NULL, RUNTIME_NONE, NULL);
+        expect_layout("/system.slice/pod" UID, NULL, RUNTIME_NONE, NULL);
+        expect_layout(CONTAINER "/docker-" ID ".scope", &container, RUNTIME_NONE, NULL);
 }
 
 static void test_names_come_from_the_kubelets_logs(void **state) {
@@ -72,12 +72,14 @@ static void test_names_come_from_the_kubelets_logs(void **state) {
         static const char *const folders[] = { "var", "var/log", "var/log/pods", "var/log/containers",
                                                ("var/log/pods/shop_web-1_" UID) };
 
-        assert_string_equal(nameplate_read(".", &(Place){ PLACE_POD, UID }).name, "");
+        assert_string_equal(container_name_read(".", &(RuntimeLayout){ RUNTIME_POD, UID }).name, "");
         for (size_t i = 0; i < ELEMENTSOF(folders); i++)
                 assert_int_equal(mkdir(folders[i], 0700), 0);
         write_file("var/log/containers/web-1_shop_side-car-" ID ".log", "");
-        assert_string_equal(nameplate_read(".", &(Place){ PLACE_POD, UID }).name, "shop/web-1");
-        assert_string_equal(nameplate_read(".", &(Place){ PLACE_POD_CONTAINER, ID }).name, "side-car");
+        assert_string_equal(container_name_read(".", &(RuntimeLayout){ RUNTIME_POD, UID }).name,
+                            "shop/web-1");
+        assert_string_equal(container_name_read(".", &(RuntimeLayout){ RUNTIME_POD_CONTAINER, ID }).name,
+                            "side-car");
 }
 
 static bool is_offered(const char *text, const Identity *identity) {

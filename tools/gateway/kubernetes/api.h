@@ -4,7 +4,7 @@
 /* Blocking calls to the API server. */
 
 #include "tools/gateway/http.h"
-#include "tools/gateway/lane.h"
+#include "tools/gateway/request_queue.h"
 
 typedef struct ApiReply {
         Response response;

@@ -63,12 +63,12 @@ static void note_outcome(const json_t *message, const Answer *answer) {
 }
 
 void events_post(json_t *cluster, json_t *message) {
-        static Lane lane = { .name = "events", .run = post, .done = note_outcome };
+        static RequestQueue queue = { .name = "events", .run = post, .done = note_outcome };
         const json_t *event = json_object_get(message, "event");
         bool is_deed = says(event, "event", "released") || says(event, "result", "budget") ||
                        (says(event, "event", "action") &&
                         (says(event, "result", "ok") || says(event, "result", "failed")));
 
         if (cluster && is_deed && (concerns_node(event) || string_at(event, "pod")[0]))
-                lane_submit(&lane, cluster, message);
+                request_queue_submit(&queue, cluster, message);
 }

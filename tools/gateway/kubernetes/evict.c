@@ -53,7 +53,7 @@ static Answer evict(const json_t *cluster, const json_t *order) {
 }
 
 void evict_pod(json_t *cluster, json_t *order) {
-        static Lane lane = { .name = "evict", .run = evict };
+        static RequestQueue queue = { .name = "evict", .run = evict };
 
-        lane_submit(&lane, cluster, order);
+        request_queue_submit(&queue, cluster, order);
 }

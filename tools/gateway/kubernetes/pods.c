@@ -8,7 +8,7 @@
 
 #include "common/base/cleanup.h"
 #include "common/base/clock.h"
-#include "common/model/place.h"
+#include "common/model/runtime_layout.h"
 #include "tools/gateway/kubernetes/api.h"
 #include "tools/gateway/kubernetes/kubernetes.h"
 
@@ -81,16 +81,16 @@ static void on_watch_over(const json_t *message, const Answer *answer) {
 }
 
 void pods_watch(json_t *cluster) {
-        static Lane lane = { .name = "pods", .run = watch, .done = on_watch_over };
+        static RequestQueue queue = { .name = "pods", .run = watch, .done = on_watch_over };
         static json_t *watched_cluster;
 
-        if (lane.n_queued > 0) {
+        if (queue.n_queued > 0) {
                 is_outdated = !json_equal(cluster, watched_cluster);
         } else if (flag_at(cluster, "wants_pods") && uplink_number() != 0 &&
                    clock_now_usec() >= next_watch_usec) {
                 json_decref(watched_cluster);
                 watched_cluster = json_incref(cluster);
                 is_outdated = false;
-                lane_submit(&lane, cluster, NULL);
+                request_queue_submit(&queue, cluster, NULL);
         }
 }

@@ -97,14 +97,14 @@ static void on_applied(const json_t *message, const Answer *answer) {
                 grievance_note(&grievance, "bring the node's taints up to date", answer);
 }
 
-static Lane lane = { .name = "taints", .run = apply, .done = on_applied };
+static RequestQueue queue = { .name = "taints", .run = apply, .done = on_applied };
 
 void taints_confirm(json_t *cluster, json_t *order) {
         json_auto_t *message = order ? json_copy(order) : json_object();
 
         json_object_set(message, "taints", wanted);
         due_usec = USEC_NEVER;
-        lane_submit(&lane, cluster, message);
+        request_queue_submit(&queue, cluster, message);
 }
 
 void taints_reconcile(json_t *cluster, json_t *actions, const json_t *holds) {
@@ -137,10 +137,10 @@ void taints_reconcile(json_t *cluster, json_t *actions, const json_t *holds) {
                 due_usec = clock_now_usec() + ORDER_FOLLOWS_USEC;
         json_decref(wanted);
         wanted = json_incref(taints);
-        if (is_owed && last_cluster && lane.n_queued == 0 && clock_now_usec() >= due_usec)
+        if (is_owed && last_cluster && queue.n_queued == 0 && clock_now_usec() >= due_usec)
                 taints_confirm(last_cluster, NULL);
 }
 
 bool taints_are_changing(void) {
-        return is_owed && lane.is_started;
+        return is_owed && queue.is_started;
 }

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "common/base/cgroupfs.h"
-#include "common/model/place.h"
-#include "common/protocol/errand.h"
+#include "common/model/runtime_layout.h"
+#include "common/protocol/helper_request.h"
 #include "tools/reliefctl/history/history.h"
 
 static void advise(json_t *advice, const char *message) {
@@ -25,8 +25,8 @@ static bool is_safe_unit(const char *path) {
 static void advise_setting(json_t *advice, const char *message, const char *path, const char *settings) {
         const char *name = short_name(path), *quote = strchr(name, '\\') ? "'" : "";
 
-        if (is_safe_unit(path) && pod_around(path).kind == PLACE_NONE &&
-            place_of_cgroup(path, NULL).kind == PLACE_NONE)
+        if (is_safe_unit(path) && pod_around(path).kind == RUNTIME_NONE &&
+            runtime_layout_of(path, NULL).kind == RUNTIME_NONE)
                 json_array_append_new(
                         advice,
                         json_pack("{ss ss}", "message", FORMAT("%s:", message), "command",
@@ -58,11 +58,11 @@ static void advise_limit(json_t *advice, const Event *throttle) {
                                         mebibytes(limit.amount), disk, mebibytes(limit.amount)));
 }
 
-static void advise_on_culprit(json_t *advice, const Story *story) {
-        const Event *incident = story->incident, *throttle = NULL;
+static void advise_on_culprit(json_t *advice, const IncidentLog *log) {
+        const Event *incident = log->incident, *throttle = NULL;
         const char *name = WORKLOAD(incident->target, &incident->target_names);
 
-        FOREACH_EVENT(dated, story)
+        FOREACH_EVENT(dated, log)
                 if (dated->event.type == EVENT_ACTION && dated->event.action == ACTION_THROTTLE &&
                     dated->event.reason != REASON_EASED)
                         throttle = &dated->event;
@@ -74,7 +74,7 @@ static void advise_on_culprit(json_t *advice, const Story *story) {
                 advise(advice,
                        FORMAT("%s held %s%s. Find out how much it needs, and set MemoryMax= just above that, so that it alone pays for more.",
                               name, BYTES(incident->use_bytes),
-                              story->evidence[0].by_growth ? " and was growing, which may be a leak" : ""));
+                              log->evidence[0].by_growth ? " and was growing, which may be a leak" : ""));
         else
                 advise(advice, FORMAT("Limit %s (%s), or run it at a quieter time.", name,
                                       incident->cause == RESOURCE_CPU ? "CPUQuota="
@@ -82,23 +82,23 @@ static void advise_on_culprit(json_t *advice, const Story *story) {
 }
 
 /* The most that it was seen to hold: when the incident opened it had lost some already. */
-static uint64_t needed_bytes(const Story *story) {
-        uint64_t bytes = resident_bytes(&story->evidence[0].memory);
+static uint64_t needed_bytes(const IncidentLog *log) {
+        uint64_t bytes = resident_bytes(&log->evidence[0].memory);
 
-        for (size_t i = 0; i < story->n_samples; i++)
-                bytes = max_u64(bytes, story->samples[i].resident_bytes);
+        for (size_t i = 0; i < log->n_samples; i++)
+                bytes = max_u64(bytes, log->samples[i].resident_bytes);
         return bytes;
 }
 
-static void advise_on_sufferer(json_t *advice, const Story *story) {
-        const Event *incident = story->incident;
+static void advise_on_sufferer(json_t *advice, const IncidentLog *log) {
+        const Event *incident = log->incident;
         const char *name = WORKLOAD(incident->sufferer, &incident->sufferer_names);
 
         if (incident->cause == RESOURCE_MEMORY)
                 advise_setting(
                         advice,
                         FORMAT("Keep the memory of %s from reclaim, and set as much on its slice", name),
-                        incident->sufferer, FORMAT("MemoryLow=%" PRIu64 "M", mebibytes(needed_bytes(story))));
+                        incident->sufferer, FORMAT("MemoryLow=%" PRIu64 "M", mebibytes(needed_bytes(log))));
         else if (incident->cause == RESOURCE_CPU)
                 advise(advice, FORMAT("Or raise CPUWeight= of %s and its slice above the other's.", name));
         else
@@ -133,17 +133,17 @@ static const char *remedy_for(Reason reason) {
         }
 }
 
-json_t *advice_build(const Story *story) {
-        const Event *incident = story->incident;
+json_t *advice_build(const IncidentLog *log) {
+        const Event *incident = log->incident;
         json_t *advice = json_array();
         bool is_given[REASON_COUNT] = { 0 };
 
         if (incident->target[0] && incident->reason != REASON_OWN_LOAD) {
-                advise_on_culprit(advice, story);
+                advise_on_culprit(advice, log);
                 if (incident->sufferer[0])
-                        advise_on_sufferer(advice, story);
+                        advise_on_sufferer(advice, log);
         }
-        FOREACH_EVENT(dated, story) {
+        FOREACH_EVENT(dated, log) {
                 Reason reason = dated->event.reason;
 
                 if (remedy_for(reason) && !is_given[reason])

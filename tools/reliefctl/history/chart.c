@@ -14,9 +14,9 @@
 /* A step is given this long before its effect is judged. */
 #define SETTLE_USEC SEC(1)
 
-static double share_between(const Story *story, const StallSample *from, const StallSample *to) {
-        const Evidence *evidence = &story->evidence[0];
-        Resource resource = story->incident->stalled_on;
+static double share_between(const IncidentLog *log, const StallSample *from, const StallSample *to) {
+        const Evidence *evidence = &log->evidence[0];
+        Resource resource = log->incident->stalled_on;
 
         if (evidence->sufferer == SLOT_NONE)
                 return (double)to->headroom_bytes / (double)max_u64(evidence->ram_bytes, 1);
@@ -26,31 +26,31 @@ static double share_between(const Story *story, const StallSample *from, const S
 }
 
 /* From when the first step had settled, to the end. */
-static json_t *share_after(const Story *story) {
-        FOREACH_EVENT(dated, story)
-                for (size_t i = 0; event_is_step(&dated->event) && i + 1 < story->n_samples; i++)
-                        if (story->samples[i].at_usec >= dated->at_usec + SETTLE_USEC)
-                                return json_real(share_between(story, &story->samples[i],
-                                                               &story->samples[story->n_samples - 1]));
+static json_t *share_after(const IncidentLog *log) {
+        FOREACH_EVENT(dated, log)
+                for (size_t i = 0; event_is_step(&dated->event) && i + 1 < log->n_samples; i++)
+                        if (log->samples[i].at_usec >= dated->at_usec + SETTLE_USEC)
+                                return json_real(share_between(log, &log->samples[i],
+                                                               &log->samples[log->n_samples - 1]));
         return NULL;
 }
 
-json_t *chart_build(const Story *story) {
-        const Evidence *evidence = &story->evidence[0];
+json_t *chart_build(const IncidentLog *log) {
+        const Evidence *evidence = &log->evidence[0];
         bool is_headroom = evidence->sufferer == SLOT_NONE;
         json_t *points = json_array();
 
-        for (size_t i = 1; i < story->n_samples; i++)
+        for (size_t i = 1; i < log->n_samples; i++)
                 json_array_append_new(
                         points, json_pack("{sI sf}", "offset_usec",
-                                          story_offset_usec(story, story->samples[i].at_usec), "share",
-                                          share_between(story, &story->samples[i - 1], &story->samples[i])));
-        return json_pack(
-                "{ss sf so? so}", "measure",
-                is_headroom ? "headroom" : resource_names[story->incident->stalled_on], "share_before",
-                is_headroom ? (double)evidence->headroom_bytes / (double)max_u64(evidence->ram_bytes, 1)
-                            : story->incident->stall_share,
-                "share_after", share_after(story), "points", points);
+                                          incident_log_offset_usec(log, log->samples[i].at_usec), "share",
+                                          share_between(log, &log->samples[i - 1], &log->samples[i])));
+        return json_pack("{ss sf so? so}", "measure",
+                         is_headroom ? "headroom" : resource_names[log->incident->stalled_on], "share_before",
+                         is_headroom
+                                 ? (double)evidence->headroom_bytes / (double)max_u64(evidence->ram_bytes, 1)
+                                 : log->incident->stall_share,
+                         "share_after", share_after(log), "points", points);
 }
 
 /* Each point stands for the time since the one before. */

@@ -48,13 +48,13 @@ static void print_explanation(const json_t *report) {
 }
 
 int command_explain(const Options *options) {
-        _cleanup_(story_deinit) Story story;
+        _cleanup_(incident_log_deinit) IncidentLog log;
 
-        history_load(options, &story);
-        json_t *report = story_summary(&story);
-        json_object_update_new(report, json_pack("{sb so so so}", "torn", story.is_damaged, "timeline",
-                                                 timeline_build(&story), "chart", chart_build(&story),
-                                                 "advice", advice_build(&story)));
+        history_load(options, &log);
+        json_t *report = incident_log_summary(&log);
+        json_object_update_new(report, json_pack("{sb so so so}", "torn", log.is_damaged, "timeline",
+                                                 timeline_build(&log), "chart", chart_build(&log), "advice",
+                                                 advice_build(&log)));
         print_report(report, options->as_json, print_explanation);
         return EXIT_SUCCESS;
 }

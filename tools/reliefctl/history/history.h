@@ -3,20 +3,20 @@
 
 /* The reports on recorded incidents. They read the files, so they need no daemon. */
 
-#include "record/shelf.h"
-#include "record/story.h"
+#include "record/directory.h"
+#include "record/incident_log.h"
 #include "tools/reliefctl/commands.h"
 #include "tools/reliefctl/output.h"
 
 /* Loads the one that the argument names, or exits with the reason. */
-RecordName history_load(const Options *options, Story *ret);
+RecordName history_load(const Options *options, IncidentLog *ret);
 
 /* The fields that "incidents" lists. */
-json_t *story_summary(const Story *story);
+json_t *incident_log_summary(const IncidentLog *log);
 
 /* Since the wake-up. */
-static inline json_int_t story_offset_usec(const Story *story, uint64_t at_usec) {
-        return (json_int_t)less_by(at_usec, story->evidence[0].woke_usec);
+static inline json_int_t incident_log_offset_usec(const IncidentLog *log, uint64_t at_usec) {
+        return (json_int_t)less_by(at_usec, log->evidence[0].woke_usec);
 }
 
 /* Whether it is a step that was carried out. */
@@ -24,10 +24,10 @@ static inline bool event_is_step(const Event *event) {
         return event->type == EVENT_ACTION && event->reason == REASON_OK;
 }
 
-json_t *timeline_build(const Story *story);
+json_t *timeline_build(const IncidentLog *log);
 void timeline_print(const json_t *timeline);
 
-json_t *chart_build(const Story *story);
+json_t *chart_build(const IncidentLog *log);
 void chart_print(const json_t *report);
 
-json_t *advice_build(const Story *story);
+json_t *advice_build(const IncidentLog *log);

@@ -6,8 +6,8 @@
 
 #include "tools/reliefctl/history/history.h"
 
-static void open_shelf(const Options *options, Shelf *ret) {
-        int r = shelf_init(ret, options->records_folder);
+static void open_directory(const Options *options, RecordDirectory *ret) {
+        int r = record_directory_init(ret, options->records_folder);
 
         if (r == -EACCES)
                 errx(EXIT_FAILURE, "Only root may read the incident records. Try it with sudo.");
@@ -16,9 +16,9 @@ static void open_shelf(const Options *options, Shelf *ret) {
 }
 
 /* Says why if it cannot. */
-static bool load(const Options *options, RecordName name, Story *ret) {
-        RecordPath path = record_path(options->records_folder, name, STORY_SUFFIX);
-        int r = story_load(ret, path.text);
+static bool load(const Options *options, RecordName name, IncidentLog *ret) {
+        RecordPath path = record_path(options->records_folder, name, LOG_SUFFIX);
+        int r = incident_log_load(ret, path.text);
 
         if (r < 0)
                 warnx("Cannot read the record of %016" PRIx64 ": %s", name.incident,
@@ -28,15 +28,16 @@ static bool load(const Options *options, RecordName name, Story *ret) {
         return r >= 0;
 }
 
-static RecordName find(const Shelf *shelf, const char *id) {
+static RecordName find(const RecordDirectory *directory, const char *id) {
         const RecordName *found = NULL;
 
-        if (shelf->n_records == 0)
+        if (directory->n_records == 0)
                 errx(EXIT_FAILURE,
                      "No incident has been recorded. \"reliefctl diagnose\" looks at the present.");
         if (strcasecmp(id, "last") == 0)
-                return shelf->records[shelf->n_records - 1];
-        for (const RecordName *name = shelf->records; name < shelf->records + shelf->n_records; name++) {
+                return directory->records[directory->n_records - 1];
+        for (const RecordName *name = directory->records; name < directory->records + directory->n_records;
+             name++) {
                 if (!id[0] || strncasecmp(FORMAT("%016" PRIx64, name->incident), id, strlen(id)) != 0)
                         continue;
                 if (found)
@@ -51,23 +52,23 @@ static RecordName find(const Shelf *shelf, const char *id) {
         return *found;
 }
 
-RecordName history_load(const Options *options, Story *ret) {
-        _cleanup_(shelf_deinit) Shelf shelf;
+RecordName history_load(const Options *options, IncidentLog *ret) {
+        _cleanup_(record_directory_deinit) RecordDirectory directory;
 
-        open_shelf(options, &shelf);
-        RecordName name = find(&shelf, options->argument);
+        open_directory(options, &directory);
+        RecordName name = find(&directory, options->argument);
         if (!load(options, name, ret))
                 exit(EXIT_FAILURE);
         return name;
 }
 
 /* The last step taken, or else why there was none. */
-static const char *outcome_of(const Story *story) {
+static const char *outcome_of(const IncidentLog *log) {
         const char *outcome =
-                story->incident->reason == REASON_OK ? "none" : reason_words[story->incident->reason];
+                log->incident->reason == REASON_OK ? "none" : reason_words[log->incident->reason];
         bool has_acted = false;
 
-        FOREACH_EVENT(dated, story) {
+        FOREACH_EVENT(dated, log) {
                 const Event *event = &dated->event;
 
                 if (event_is_step(event))
@@ -79,11 +80,11 @@ static const char *outcome_of(const Story *story) {
         return outcome;
 }
 
-json_t *story_summary(const Story *story) {
-        json_t *summary = event_json(story->incident);
-        const DatedEvent *end = story_end(story);
+json_t *incident_log_summary(const IncidentLog *log) {
+        json_t *summary = event_json(log->incident);
+        const DatedEvent *end = incident_log_end(log);
         uint64_t realtime_usec =
-                story->opening.realtime_usec - story_offset_usec(story, story->opening.at_usec);
+                log->opening.realtime_usec - incident_log_offset_usec(log, log->opening.at_usec);
         time_t seconds = (time_t)(realtime_usec / SEC(1));
         char started[40];
 
@@ -93,8 +94,9 @@ json_t *story_summary(const Story *story) {
         json_object_update_new(
                 summary,
                 json_pack("{ss sI so? so so}", "started", started, "realtime_usec", (json_int_t)realtime_usec,
-                          "duration_usec", end ? json_integer(story_offset_usec(story, end->at_usec)) : NULL,
-                          "outcome", json_name(outcome_of(story)), "role", json_name(story->opening.role)));
+                          "duration_usec",
+                          end ? json_integer(incident_log_offset_usec(log, end->at_usec)) : NULL, "outcome",
+                          json_name(outcome_of(log)), "role", json_name(log->opening.role)));
         return summary;
 }
 
@@ -132,15 +134,15 @@ static void print_incidents(const json_t *report) {
 }
 
 int command_incidents(const Options *options) {
-        _cleanup_(shelf_deinit) Shelf shelf;
+        _cleanup_(record_directory_deinit) RecordDirectory directory;
         json_t *incidents = json_array();
 
-        open_shelf(options, &shelf);
-        for (size_t i = 0; i < shelf.n_records; i++) {
-                _cleanup_(story_deinit) Story story;
+        open_directory(options, &directory);
+        for (size_t i = 0; i < directory.n_records; i++) {
+                _cleanup_(incident_log_deinit) IncidentLog log;
 
-                if (load(options, shelf.records[i], &story))
-                        json_array_append_new(incidents, story_summary(&story));
+                if (load(options, directory.records[i], &log))
+                        json_array_append_new(incidents, incident_log_summary(&log));
         }
         print_report(json_pack("{so}", "incidents", incidents), options->as_json, print_incidents);
         return EXIT_SUCCESS;

@@ -56,8 +56,8 @@ static void print_replay(const json_t *report) {
 }
 
 int command_replay(const Options *options) {
-        _cleanup_(story_deinit) Story story;
-        RecordPath path = record_path(options->records_folder, history_load(options, &story), FRAMES_SUFFIX);
+        _cleanup_(incident_log_deinit) IncidentLog log;
+        RecordPath path = record_path(options->records_folder, history_load(options, &log), FRAMES_SUFFIX);
         Config *config = NULL;
         Replay replay;
 
@@ -76,18 +76,18 @@ int command_replay(const Options *options) {
                 return EXIT_FAILURE;
         }
 
-        json_auto_t *summary = story_summary(&story);
+        json_auto_t *summary = incident_log_summary(&log);
         json_t *difference = replay_differs(&replay)
                                      ? json_pack("{so so}", "recorded", differences_json(&replay.recorded),
                                                  "replayed", differences_json(&replay.replayed))
                                      : NULL;
         print_report(json_pack("{ss so? so si si sI sb sb so?}", "incident", string_at(summary, "incident"),
                                "config", options->config_path ? json_name(options->config_path) : NULL,
-                               "recorded_release", json_name(story.opening.release), "frames",
-                               replay.n_frames, "same_decisions", replay.n_same_decisions, "replayed_usec",
-                               story_offset_usec(&story, replay.last_usec), "complete",
-                               story_end(&story) && replay.last_usec >= story_end(&story)->at_usec, "torn",
-                               replay.is_damaged, "difference", difference),
+                               "recorded_release", json_name(log.opening.release), "frames", replay.n_frames,
+                               "same_decisions", replay.n_same_decisions, "replayed_usec",
+                               incident_log_offset_usec(&log, replay.last_usec), "complete",
+                               incident_log_end(&log) && replay.last_usec >= incident_log_end(&log)->at_usec,
+                               "torn", replay.is_damaged, "difference", difference),
                      options->as_json, print_replay);
         return EXIT_SUCCESS;
 }

@@ -17,10 +17,10 @@ static json_t *add_entry(json_t *timeline, json_int_t offset_usec, const char *s
         return entry;
 }
 
-static void add_trigger(json_t *timeline, const Story *story) {
-        const Evidence *evidence = &story->evidence[0];
+static void add_trigger(json_t *timeline, const IncidentLog *log) {
+        const Evidence *evidence = &log->evidence[0];
         const Condition *when = &evidence->condition;
-        const char *rule = ESCAPED(story->incident->rule);
+        const char *rule = ESCAPED(log->incident->rule);
 
         add_entry(timeline, 0, "trigger",
                   when->is_headroom ? FORMAT("Rule %s woke: under %s of memory was left.", rule,
@@ -30,8 +30,8 @@ static void add_trigger(json_t *timeline, const Story *story) {
                                              DURATION(when->window_usec)));
 }
 
-static void add_confirmation(json_t *timeline, const Story *story) {
-        const Evidence *evidence = &story->evidence[0];
+static void add_confirmation(json_t *timeline, const IncidentLog *log) {
+        const Evidence *evidence = &log->evidence[0];
         const double *shares = evidence->pressure_shares;
         char buffer[SENTENCE_MAX];
         Text text = TEXT_IN(buffer);
@@ -39,7 +39,7 @@ static void add_confirmation(json_t *timeline, const Story *story) {
         text_add(
                 &text,
                 "By the kernel's counters, %s waited for memory %.0f%% of the time, for the disk %.0f%% and for the CPUs %.0f%%. ",
-                WORKLOAD(story->incident->sufferer, &story->incident->sufferer_names),
+                WORKLOAD(log->incident->sufferer, &log->incident->sufferer_names),
                 percent(shares[RESOURCE_MEMORY]), percent(shares[RESOURCE_IO]),
                 percent(shares[RESOURCE_CPU]));
         if (!evidence->has_probes)
@@ -53,7 +53,7 @@ static void add_confirmation(json_t *timeline, const Story *story) {
                         evidence->memstall_share, evidence->iowait_share);
 
         json_t *entry =
-                add_entry(timeline, story_offset_usec(story, evidence->at_usec), "confirmation", buffer);
+                add_entry(timeline, incident_log_offset_usec(log, evidence->at_usec), "confirmation", buffer);
         json_object_set_new(entry, "pressure",
                             json_pack("{sf sf sf}", "memory", shares[RESOURCE_MEMORY], "io",
                                       shares[RESOURCE_IO], "cpu", shares[RESOURCE_CPU]));
@@ -63,23 +63,23 @@ static void add_confirmation(json_t *timeline, const Story *story) {
                                               evidence->iowait_share));
 }
 
-static void add_diagnosis(json_t *timeline, const Story *story) {
-        const Evidence *evidence = &story->evidence[0];
-        const char *sufferer = WORKLOAD(story->incident->sufferer, &story->incident->sufferer_names);
+static void add_diagnosis(json_t *timeline, const IncidentLog *log) {
+        const Evidence *evidence = &log->evidence[0];
+        const char *sufferer = WORKLOAD(log->incident->sufferer, &log->incident->sufferer_names);
         char buffer[SENTENCE_MAX];
         Text text = TEXT_IN(buffer);
 
         if (evidence->sufferer == SLOT_NONE) {
                 text_add(&text, "The cause is memory: %s of %s could still be had.",
                          BYTES(evidence->headroom_bytes), BYTES(evidence->ram_bytes));
-        } else if (story->incident->cause == RESOURCE_MEMORY) {
+        } else if (log->incident->cause == RESOURCE_MEMORY) {
                 text_add(&text, "The cause is memory: %s, and the kernel was taking pages back",
                          evidence->host_reclaims ? "RAM was full" : "a limit that it shares was reached");
                 if (evidence->refault_bytes_per_sec >= KIB(1))
                         text_add(&text, ". %s had to read %s of its own again each second", sufferer,
                                  BYTES((uint64_t)evidence->refault_bytes_per_sec));
                 text_add(&text, ".");
-        } else if (story->incident->cause == RESOURCE_IO) {
+        } else if (log->incident->cause == RESOURCE_IO) {
                 text_add(
                         &text,
                         "The cause is the disk: %u:%u was busy %.0f%% of the time, and %s got as little as %.0f%% of its operations or bytes.",
@@ -91,8 +91,8 @@ static void add_diagnosis(json_t *timeline, const Story *story) {
                          sufferer);
         }
         json_object_set_new(
-                add_entry(timeline, story_offset_usec(story, evidence->at_usec), "diagnosis", buffer),
-                "cause", json_string(resource_names[story->incident->cause]));
+                add_entry(timeline, incident_log_offset_usec(log, evidence->at_usec), "diagnosis", buffer),
+                "cause", json_string(resource_names[log->incident->cause]));
 }
 
 static json_t *candidate_json(const Candidate *candidate, Resource cause) {
@@ -110,8 +110,8 @@ static json_t *candidate_json(const Candidate *candidate, Resource cause) {
         return object;
 }
 
-static void add_blame(json_t *timeline, const Story *story, const Evidence *evidence) {
-        Resource cause = story->incident->cause;
+static void add_blame(json_t *timeline, const IncidentLog *log, const Evidence *evidence) {
+        Resource cause = log->incident->cause;
         json_t *candidates = json_array();
         const char *measure = cause == RESOURCE_IO
                                       ? "their share of its operations or bytes, whichever is more"
@@ -121,26 +121,26 @@ static void add_blame(json_t *timeline, const Story *story, const Evidence *evid
 
         for (unsigned i = 0; i < CANDIDATES_MAX && evidence->candidates[i].cgroup[0]; i++)
                 json_array_append_new(candidates, candidate_json(&evidence->candidates[i], cause));
-        json_t *entry = add_entry(timeline, story_offset_usec(story, evidence->at_usec), "blame",
+        json_t *entry = add_entry(timeline, incident_log_offset_usec(log, evidence->at_usec), "blame",
                                   json_array_size(candidates) > 0 ? FORMAT("The candidates, by %s:", measure)
                                                                   : "No workload was using it.");
         json_object_set_new(entry, "candidates", candidates);
 }
 
-json_t *timeline_build(const Story *story) {
+json_t *timeline_build(const IncidentLog *log) {
         json_t *timeline = json_array();
         size_t n_blames = 0;
 
-        add_trigger(timeline, story);
-        if (story->evidence[0].sufferer != SLOT_NONE)
-                add_confirmation(timeline, story);
-        add_diagnosis(timeline, story);
-        FOREACH_EVENT(dated, story) {
+        add_trigger(timeline, log);
+        if (log->evidence[0].sufferer != SLOT_NONE)
+                add_confirmation(timeline, log);
+        add_diagnosis(timeline, log);
+        FOREACH_EVENT(dated, log) {
                 const Event *event = &dated->event;
-                json_int_t offset_usec = story_offset_usec(story, dated->at_usec);
+                json_int_t offset_usec = incident_log_offset_usec(log, dated->at_usec);
 
-                while (n_blames < story->n_evidence && story->evidence[n_blames].at_usec <= dated->at_usec)
-                        add_blame(timeline, story, &story->evidence[n_blames++]);
+                while (n_blames < log->n_evidence && log->evidence[n_blames].at_usec <= dated->at_usec)
+                        add_blame(timeline, log, &log->evidence[n_blames++]);
                 if (event->type != EVENT_INCIDENT)
                         json_object_update_new(add_entry(timeline, offset_usec, "event", ""),
                                                event_json(event));

@@ -76,7 +76,7 @@ static void add_size(Text *text, double bytes) {
 static void put_row(Page *page, Slot slot, unsigned depth) {
         const Row *row = &page->board->rows[slot];
         const Cgroup *cgroup = &page->board->sensor.tree.cgroups[slot];
-        Names names = names_of(member_of(cgroup) ? cgroup->identity : NULL);
+        Names names = names_of(container_entry_of(cgroup) ? cgroup->identity : NULL);
         const char *name = FORMAT("%*s%s", depth, "",
                                   ESCAPED(names.container[0] ? FORMAT("container:%s", names.container)
                                           : names.pod[0] && cgroup->identity->container_length == 0
@@ -162,7 +162,7 @@ void view_print(const View *view, const Board *board) {
         if (!view->is_flat)
                 put_children(&page, slots, count, SLOT_NONE, 0);
         for (size_t i = 0; view->is_flat && i < count && page.n_lines_left > 0; i++)
-                if (tree->cgroups[slots[i]].standing.is_leaf)
+                if (tree->cgroups[slots[i]].inherited.is_leaf)
                         put_row(&page, slots[i], 0);
 }
 

@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: MIT */
+#include "common/model/runtime_layout.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define HEX "0123456789abcdef"
+#define CONTAINER_ID_LENGTH 64
+#define UUID_LENGTH 36
+#define STATIC_POD_UID_LENGTH 32
+
+static RuntimeLayout layout_with_id(RuntimeKind kind, const char *id, size_t length) {
+        RuntimeLayout layout = { .kind = kind };
+
+        snprintf(layout.id, sizeof(layout.id), "%.*s", (int)length, id);
+        return layout;
+}
+
+/* What follows the prefix, or NULL. */
+static const char *after(const char *text, const char *prefix) {
+        return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+/* podUID under the kubelet's cgroupfs driver, and kubepods-QOS-podUID.slice under its systemd driver. */
+static RuntimeLayout as_pod(const char *path, const char *name) {
+        const char *last_word = strrchr(name, '-'), *suffix = "", *uid = after(name, "pod");
+
+        if (!uid && last_word) {
+                uid = after(last_word, "-pod");
+                suffix = ".slice";
+        }
+        size_t length = uid ? strspn(uid, HEX "-_") : 0;
+        if ((length != UUID_LENGTH && length != STATIC_POD_UID_LENGTH) || strcmp(uid + length, suffix) != 0 ||
+            !memmem(path, name - path, "kubepods", strlen("kubepods")))
+                return (RuntimeLayout){ 0 };
+
+        RuntimeLayout layout = layout_with_id(RUNTIME_POD, uid, length);
+        for (char *underscore; (underscore = strchr(layout.id, '_'));)
+                *underscore = '-';
+        return layout;
+}
+
+static RuntimeLayout as_container(const char *path, const char *name, bool is_in_pod) {
+        static const struct {
+                const char *parent; /* NULL: any */
+                const char *prefix;
+                const char *suffix;
+                RuntimeKind outside_pods;
+        } forms[] = {
+                { NULL, "docker-", ".scope", RUNTIME_DOCKER },
+                { "/docker/", "", "", RUNTIME_DOCKER },
+                { NULL, "libpod-", ".scope", RUNTIME_PODMAN },
+                { NULL, "libpod-", "", RUNTIME_PODMAN },
+                { NULL, "cri-containerd-", ".scope", RUNTIME_NONE },
+                { NULL, "crio-", ".scope", RUNTIME_NONE },
+                { NULL, "crio-", "", RUNTIME_NONE },
+                { NULL, "", "", RUNTIME_NONE },
+        };
+
+        for (size_t i = 0; i < ELEMENTSOF(forms); i++) {
+                const char *id = after(name, forms[i].prefix);
+
+                if (id && strspn(id, HEX) == CONTAINER_ID_LENGTH &&
+                    strcmp(id + CONTAINER_ID_LENGTH, forms[i].suffix) == 0 &&
+                    (!forms[i].parent || after(path, forms[i].parent) == name))
+                        return layout_with_id(is_in_pod ? RUNTIME_POD_CONTAINER : forms[i].outside_pods, id,
+                                              CONTAINER_ID_LENGTH);
+        }
+        return (RuntimeLayout){ 0 };
+}
+
+/* ALLOCATION.TASK.scope */
+static RuntimeLayout as_nomad_task(const char *name) {
+        const char *suffix = strrchr(name, '.');
+
+        if (strspn(name, HEX "-") != UUID_LENGTH || name[UUID_LENGTH] != '.' ||
+            suffix <= name + UUID_LENGTH + 1 || strcmp(suffix, ".scope") != 0)
+                return (RuntimeLayout){ 0 };
+        return layout_with_id(RUNTIME_NOMAD, name + UUID_LENGTH + 1, suffix - name - UUID_LENGTH - 1);
+}
+
+RuntimeLayout runtime_layout_of(const char *path, const Identity *above) {
+        const char *name = strrchr(path, '/') + 1;
+
+        if (above)
+                return above->container_length == 0 ? as_container(path, name, true) : (RuntimeLayout){ 0 };
+        if (after(path, "/nomad.slice/") && as_nomad_task(name).kind != RUNTIME_NONE)
+                return as_nomad_task(name);
+        RuntimeLayout pod = as_pod(path, name);
+        return pod.kind != RUNTIME_NONE ? pod : as_container(path, name, false);
+}
+
+RuntimeLayout pod_around(const char *path) {
+        char ancestor[CGROUP_PATH_MAX];
+        RuntimeLayout layout = { 0 };
+
+        for (const char *end = path; *end && layout.kind == RUNTIME_NONE;) {
+                const char *name = end + 1;
+
+                end = strchrnul(name, '/');
+                snprintf(ancestor, sizeof(ancestor), "%.*s", (int)(end - path), path);
+                layout = as_pod(ancestor, ancestor + (name - path));
+        }
+        return layout;
+}
+
+Identity identity_of_layout(const RuntimeLayout *layout, const char *path, const Identity *above) {
+        Identity identity = above ? *above : (Identity){ 0 };
+
+        if (layout->kind == RUNTIME_POD) {
+                identity.pod_length = strlen(path);
+                identity.awaits_pod_name = true;
+        } else {
+                identity.container_length = strlen(path);
+                identity.awaits_container_name = true;
+        }
+        return identity;
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Where orchestrators keep their pods and containers in the cgroup tree. */
+
+#include "common/model/identity.h"
+
+#define POD_UID_MAX 40
+
+typedef enum RuntimeKind {
+        RUNTIME_NONE,
+        RUNTIME_POD,
+        RUNTIME_POD_CONTAINER,
+        RUNTIME_DOCKER,
+        RUNTIME_PODMAN,
+        RUNTIME_NOMAD,
+} RuntimeKind;
+
+typedef struct RuntimeLayout {
+        RuntimeKind kind;
+        char id[CONTAINER_NAME_MAX]; /* a pod's UID, a container's id, or a Nomad task's name */
+} RuntimeLayout;
+
+/* Of this very cgroup. `above` is its parent's identity, or NULL. What runs inside a container makes its own
+ * cgroups, so nothing there is recognised. */
+RuntimeLayout runtime_layout_of(const char *path, const Identity *above);
+
+/* The UID of the pod that the cgroup is or lies in, as an id; PLACE_NONE if there is none. */
+RuntimeLayout pod_around(const char *path);
+
+/* The identity of a new place, still without its name. */
+Identity identity_of_layout(const RuntimeLayout *layout, const char *path, const Identity *above);

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: MIT */
+#include "daemon/realtime.h"
+
+#include <link.h>
+#include <malloc.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include "common/base/limitation.h"
+#include "common/base/log.h"
+#include "common/base/worker.h"
+#include "common/model/units.h"
+
+void realtime_prepare(void) {
+        /* One for each thread: the loop must not wait for a lock that a starved one holds. */
+        mallopt(M_ARENA_MAX, 8);
+        /* Fixed, so that the large tables stay untouched mappings however the heap was used before. */
+        mallopt(M_MMAP_THRESHOLD, KIB(128));
+}
+
+/* The libraries' files add up to more than the daemon may take, and most are there only for start-up. */
+static bool is_needed_under_pressure(const char *object) {
+        static const char *const needed[] = { "/libc.so", "/libsystemd.so", "/libjansson.so" };
+
+        for (size_t i = 0; i < ELEMENTSOF(needed); i++)
+                if (strstr(object, needed[i]))
+                        return true;
+        return object[0] == '\0';
+}
+
+static int settle_object(struct dl_phdr_info *object, size_t size, void *userdata) {
+        bool is_locked = *(bool *)userdata;
+        uintptr_t page_mask = (uintptr_t)getpagesize() - 1;
+
+        (void)size;
+        for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum;
+             segment++) {
+                uintptr_t start = object->dlpi_addr + segment->p_vaddr;
+                void *page = (void *)(start & ~page_mask); // NOLINT(performance-no-int-to-ptr)
+                size_t length = segment->p_filesz + (start & page_mask);
+
+                if (segment->p_type != PT_LOAD)
+                        continue;
+                if (!is_locked && !(segment->p_flags & PF_W))
+                        madvise(page, length, MADV_DONTNEED);
+                if (is_locked && is_needed_under_pressure(object->dlpi_name))
+                        mlock(page, length);
+        }
+        return 0;
+}
+
+void realtime_refuse_huge_pages(void) {
+        prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+}
+
+void realtime_drop_startup_pages(void) {
+        malloc_trim(0);
+        dl_iterate_phdr(settle_object, &(bool){ false });
+}
+
+void realtime_lock_memory(void) {
+        realtime_drop_startup_pages();
+        if (mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) < 0) {
+                limitation_set(
+                        LIMITATION_MEMORY_LOCK,
+                        "Cannot lock memory (%s), so reliefd may be slow when it is short: grant CAP_IPC_LOCK.",
+                        error_text(errno));
+                return;
+        }
+        dl_iterate_phdr(settle_object, &(bool){ true });
+        stack_prefault();
+}
+
+void realtime_raise_priority(pthread_t thread) {
+        int error = pthread_setschedparam(thread, SCHED_RR | SCHED_RESET_ON_FORK,
+                                          &(struct sched_param){ .sched_priority = 1 });
+
+        if (error != 0)
+                limitation_set(
+                        LIMITATION_PRIORITY,
+                        "Cannot take real-time priority (%s), so reliefd may be slow when the CPUs are full: grant CAP_SYS_NICE.",
+                        error_text(error));
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Staying able to run when memory and CPU time are gone. */
+
+#include <pthread.h>
+
+/* Call first: it decides how the heap grows. */
+void realtime_prepare(void);
+
+/* Before the large tables are touched, or each would take 2 MiB for the few pages in use. Children inherit
+ * it. */
+void realtime_refuse_huge_pages(void);
+
+/* Gives back the heap and the libraries' pages that only starting up needed. */
+void realtime_drop_startup_pages(void);
+
+/* Gives back what only start-up needed, then locks the code that an emergency runs and every page that is
+ * touched from now on. */
+void realtime_lock_memory(void);
+
+/* The lowest real-time priority: ahead of every ordinary task, behind the kernel's own threads. */
+void realtime_raise_priority(pthread_t thread);

@@ -1,9 +1,0 @@
-/* SPDX-License-Identifier: MIT */
-#pragma once
-
-/* Chooses the cgroups to read for a frame. The rest are known not to have run, and keep their figures. */
-
-#include "sense/counters.h"
-
-/* `cursor` is the caller's to keep: idle cgroups take turns at being read. */
-void round_make(const Reading *reading, Slot *cursor);

@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: MIT */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "config/load.h"
+#include "sense/sample_plan.h"
+#include "tests/sim/sim.h"
+#include "tests/unit/folder.h"
+
+#define CHILDREN 100
+#define ROOT (-1)
+
+/* A temporary folder stands for the cgroup root, whose children are named by number. */
+static char folder[32];
+static Cgroupfs fs;
+static Config *config;
+static Tree tree;
+static FdCache fd_cache;
+static Slot cursor;
+static uint64_t now_usec, cpu_usec[CHILDREN];
+
+static void put(int child, const char *name, const char *key, uint64_t number) {
+        char path[96];
+
+        if (child == ROOT)
+                snprintf(path, sizeof(path), "%s/%s", folder, name);
+        else
+                snprintf(path, sizeof(path), "%s/%d/%s", folder, child, name);
+        FILE *file = fopen(path, "we");
+        assert_non_null(file);
+        fprintf(file, "%s%" PRIu64 "\n", key, number);
+        fclose(file);
+}
+
+static void resize(int child, uint64_t bytes) {
+        put(child, "memory.stat", "anon ", bytes);
+        put(child, "memory.current", "", bytes);
+}
+
+static void run_for(int child, uint64_t usec) {
+        uint64_t total_usec = 0;
+
+        cpu_usec[child] += usec;
+        for (int i = 0; i < CHILDREN; i++)
+                total_usec += cpu_usec[i];
+        put(child, "cpu.stat", "usage_usec ", cpu_usec[child]);
+        put(ROOT, "cpu.stat", "usage_usec ", total_usec);
+}
+
+static const Cgroup *cgroup_of(int child) {
+        char path[16];
+
+        snprintf(path, sizeof(path), "/%d", child);
+        return &tree.cgroups[tree_find(&tree, path)];
+}
+
+/* Returns how many cgroups were read. */
+static unsigned sample(Sampling sampling) {
+        unsigned n_read = 0;
+
+        now_usec += MSEC(100);
+        sample_plan_run(&(Reading){ .tree = &tree,
+                                    .fd_cache = &fd_cache,
+                                    .host = &(Host){ 0 },
+                                    .sampling = sampling,
+                                    .now_usec = now_usec },
+                        &cursor);
+        FOREACH_CGROUP(slot, tree.cgroups, tree.n_slots)
+                n_read += tree.nodes[slot].frame_usec == now_usec;
+        return n_read;
+}
+
+static int set_up(void **state) {
+        (void)state;
+        snprintf(folder, sizeof(folder), "/tmp/reliefd-round-XXXXXX");
+        assert_non_null(mkdtemp(folder));
+        fs = (Cgroupfs){ .fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC), .mount = folder };
+        for (int child = 0; child < CHILDREN; child++) {
+                char name[16];
+
+                snprintf(name, sizeof(name), "%d", child);
+                assert_int_equal(mkdirat(fs.fd, name, 0700), 0);
+                put(child, "cgroup.events", "populated ", 1);
+                resize(child, MIB(10));
+                run_for(child, SEC(1));
+        }
+        config = config_from_text("");
+        now_usec = MINUTES(1);
+        assert_int_equal(tree_init(&tree, &fs, config), 0);
+        assert_int_equal(sample(SAMPLE_FULL), CHILDREN + 1);
+        return 0;
+}
+
+static int tear_down(void **state) {
+        (void)state;
+        fd_cache_close_unused(&fd_cache, USEC_NEVER);
+        tree_deinit(&tree);
+        config_free(config);
+        close(fs.fd);
+        return remove_folder(folder);
+}
+
+static void test_quiet_siblings_of_a_busy_cgroup_are_not_read(void **state) {
+        (void)state;
+        run_for(7, MSEC(50));
+        sample(SAMPLE_FULL);
+        for (unsigned frame = 0; frame < 50; frame++) {
+                run_for(7, MSEC(50));
+                assert_in_range(sample(SAMPLE_FULL), 2, CHILDREN / 5);
+                assert_int_equal(cgroup_of(7)->counters[COUNTER_CPU_USEC], cpu_usec[7]);
+        }
+}
+
+static void test_cgroup_that_wakes_is_read_at_once(void **state) {
+        (void)state;
+        run_for(7, MSEC(50));
+        sample(SAMPLE_FULL);
+        run_for(7, MSEC(50));
+        run_for(42, MSEC(5));
+        resize(42, MIB(500));
+        sample(SAMPLE_SIZES);
+        assert_int_equal(cgroup_of(42)->memory.private_bytes, MIB(500));
+        sample(SAMPLE_FULL);
+        assert_int_equal(cgroup_of(42)->counters[COUNTER_CPU_USEC], cpu_usec[42]);
+}
+
+static void test_cgroup_that_wakes_again_is_found_without_reading_the_rest(void **state) {
+        (void)state;
+        for (int child = 0; child < CHILDREN; child += 9) {
+                run_for(child, MSEC(5));
+                for (unsigned frame = 0; frame < 3; frame++)
+                        sample(SAMPLE_FULL);
+                run_for(child, MSEC(5));
+                assert_in_range(sample(SAMPLE_FULL), 2, CHILDREN / 5);
+                assert_int_equal(cgroup_of(child)->counters[COUNTER_CPU_USEC], cpu_usec[child]);
+        }
+}
+
+static void test_cgroups_that_wake_together_are_all_read(void **state) {
+        (void)state;
+        for (int child = 0; child < CHILDREN; child += 9)
+                run_for(child, MSEC(5));
+        sample(SAMPLE_FULL);
+        for (int child = 0; child < CHILDREN; child++)
+                assert_int_equal(cgroup_of(child)->counters[COUNTER_CPU_USEC], cpu_usec[child]);
+}
+
+static void test_every_idle_cgroup_gets_its_turn(void **state) {
+        (void)state;
+        for (int child = 0; child < CHILDREN; child++)
+                resize(child, MIB(2));
+        for (unsigned frame = 0; frame < 50; frame++)
+                sample(SAMPLE_FULL);
+        for (int child = 0; child < CHILDREN; child++)
+                assert_int_equal(cgroup_of(child)->memory.private_bytes, MIB(2));
+}
+
+static void test_removed_cgroup_leaves_the_plan(void **state) {
+        char path[64];
+
+        (void)state;
+        snprintf(path, sizeof(path), "%s/50", folder);
+        assert_int_equal(remove_folder(path), 0);
+        while (tree_update(&tree))
+                continue;
+        tree_reap(&tree);
+        run_for(7, MSEC(50));
+        /* Its time is still in the parent's, so all the others are read in search of it. */
+        assert_int_equal(sample(SAMPLE_FULL), CHILDREN);
+}
+
+static void test_only_files_in_use_stay_open(void **state) {
+        (void)state;
+        assert_in_range(fd_cache.count, 1, CACHED_FDS_MAX);
+        fd_cache_close_unused(&fd_cache, now_usec + 1);
+        assert_int_equal(fd_cache.count, 0);
+}
+
+#define PLAN_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+static void test_locked_cache_is_not_taken_for_reclaimable(void **state) {
+        const Memory *memory = &cgroup_of(0)->memory;
+
+        (void)state;
+        put(0, "memory.stat", "anon 500\nfile 900\ninactive_file 100\nactive_file 200\nunevictable ", 650);
+        run_for(0, SEC(1));
+
+        sample(SAMPLE_FULL);
+
+        assert_int_equal(memory->cache_bytes, 300);
+        assert_int_equal(memory->private_bytes, 1100);
+        assert_int_equal(memory->locked_bytes, 650);
+}
+
+int main(void) {
+        const struct CMUnitTest tests[] = {
+                PLAN_TEST(test_quiet_siblings_of_a_busy_cgroup_are_not_read),
+                PLAN_TEST(test_cgroup_that_wakes_is_read_at_once),
+                PLAN_TEST(test_cgroup_that_wakes_again_is_found_without_reading_the_rest),
+                PLAN_TEST(test_cgroups_that_wake_together_are_all_read),
+                PLAN_TEST(test_every_idle_cgroup_gets_its_turn),
+                PLAN_TEST(test_removed_cgroup_leaves_the_plan),
+                PLAN_TEST(test_only_files_in_use_stay_open),
+                PLAN_TEST(test_locked_cache_is_not_taken_for_reclaimable),
+        };
+
+        return cmocka_run_group_tests(tests, NULL, NULL);
+}
