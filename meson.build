@@ -1,7 +1,7 @@
 project(
   'reliefd',
   'c',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'MIT',
   meson_version: '>= 1.0',
   default_options: ['c_std=gnu17', 'warning_level=2', 'b_pie=true', 'prefix=/usr'],

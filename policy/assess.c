@@ -14,10 +14,10 @@
 /* Our loop runs before any other task, and a wait that it causes would keep us sampling. So a wait is
  * measured against the time that we leave on the sufferer's CPUs. */
 static double without_our_sampling(const Turn *turn, Slot slot, double share) {
-        uint64_t theirs = turn->cgroups[slot].cpu_mask, ours = turn->frame->host.own_cpu_mask;
+
         double own_share = own_cpu_share(turn->rates);
 
-        if (theirs != 0 && ours != 0 && !(theirs & ours))
+        if (!cpu_sets_may_overlap(&turn->cgroups[slot].cpus, &turn->frame->host.own_cpus))
                 return share;
         return own_share < 1 ? (share - own_share) / (1 - own_share) : 0;
 }

@@ -183,12 +183,15 @@ IncidentState policy_rule_state(const Policy *policy, unsigned rule) {
         return policy->incidents[rule].state;
 }
 
-const Event *policy_rule_incident(const Policy *policy, unsigned rule) {
+const Event *policy_rule_incident(const Policy *policy, const Frame *frame, unsigned rule) {
+        (void)frame;
         return policy->incidents[rule].about.incident != 0 ? &policy->incidents[rule].about : NULL;
 }
 
-const Evidence *policy_rule_evidence(const Policy *policy, unsigned rule) {
-        return &policy->evidence[rule];
+void policy_each_incident(const Policy *policy, const Frame *frame, IncidentVisitor visit, void *userdata) {
+        for (unsigned r = 0; r < policy->config->n_rules; r++)
+                if (policy_rule_incident(policy, frame, r))
+                        visit(&policy->incidents[r].about, &policy->evidence[r], userdata);
 }
 
 void policy_each_hold(const Policy *policy, const Frame *frame, HoldVisitor visit, void *userdata) {

@@ -35,11 +35,12 @@ void policy_reconfigure(Policy *policy, const Config *config, const Frame *frame
 
 IncidentState policy_rule_state(const Policy *policy, unsigned rule);
 
-/* The rule's open incident, or NULL. */
-const Event *policy_rule_incident(const Policy *policy, unsigned rule);
+/* The open incident that the rule has a part in, or NULL. The event lasts until the next call. */
+const Event *policy_rule_incident(const Policy *policy, const Frame *frame, unsigned rule);
 
-/* From the last frame in which the rule found its resource short. */
-const Evidence *policy_rule_evidence(const Policy *policy, unsigned rule);
+/* Calls `visit` for each open incident, with the figures of the last frame that found its resource short. */
+typedef void (*IncidentVisitor)(const Event *incident, const Evidence *evidence, void *userdata);
+void policy_each_incident(const Policy *policy, const Frame *frame, IncidentVisitor visit, void *userdata);
 
 /* 0: not paused. USEC_NEVER: until an operator resumes. */
 uint64_t policy_paused_until_usec(const Policy *policy);

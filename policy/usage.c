@@ -90,7 +90,11 @@ DiskShares disk_shares(const Turn *turn, Slot slot, Device family) {
 }
 
 double cpu_share(const Turn *turn, Slot slot, Slot sufferer) {
-        uint64_t theirs = turn->cgroups[slot].cpu_mask, needed = turn->cgroups[sufferer].cpu_mask;
+        uint64_t theirs = 0, needed = 0;
+        for (unsigned i = 0; i < CPUS_MAX / 64; i++) {
+                theirs |= turn->cgroups[slot].cpus.words[i];
+                needed |= turn->cgroups[sufferer].cpus.words[i];
+        }
         double cpus = rate_share(turn->rates, slot, COUNTER_CPU_USEC), available = turn->frame->host.n_cpus;
 
         if (theirs != 0 && needed != 0)

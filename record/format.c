@@ -140,7 +140,8 @@ TABLE(track, VALUE(Track, id), VALUE(Track, counted_usec), VALUE(Track, active_u
 
 TABLE(host, VALUE(Host, ram_bytes), VALUE(Host, headroom_bytes), VALUE(Host, free_bytes),
       VALUE(Host, cache_bytes), VALUE(Host, shared_bytes), VALUE(Host, swap_free_bytes), VALUE(Host, n_cpus),
-      VALUE(Host, reclaimed_bytes), VALUE(Host, own_cpu_usec), VALUE(Host, own_cpu_mask),
+      VALUE(Host, reclaimed_bytes), VALUE(Host, own_cpu_usec),
+      { .name = "own_cpu_mask", .offset = offsetof(Host, own_cpus), .size = 8 },
       BELOW(Host, n_disks, HOST_DISKS_MAX + 1));
 TABLE(disk, STRUCT(Disk, use, disk_use), VALUE(Disk, family), VALUE(Disk, busy_usec));
 TABLE(cgroup, VALUE(Cgroup, id), DERIVED(Cgroup, path), DERIVED(Cgroup, identity),
@@ -149,7 +150,7 @@ TABLE(cgroup, VALUE(Cgroup, id), DERIVED(Cgroup, path), DERIVED(Cgroup, identity
       VALUE(Cgroup, traits), BELOW(Cgroup, tenant_length, CGROUP_PATH_MAX), VALUE(Cgroup, born_usec),
       DERIVED(Cgroup, membership), DERIVED(Cgroup, inherited), VALUE(Cgroup, sized_usec),
       STRUCT(Cgroup, memory, memory), VALUE(Cgroup, counted_usec), VALUES(Cgroup, counters),
-      STRUCTS(Cgroup, disks, disk_use), VALUE(Cgroup, cpu_mask));
+      STRUCTS(Cgroup, disks, disk_use), { .name = "cpu_mask", .offset = offsetof(Cgroup, cpus), .size = 8 });
 TABLE(saved_cgroup, STRUCT(SavedCgroup, cgroup, cgroup), TEXT(SavedCgroup, path));
 TABLE(identity, VALUE(Identity, revision), BELOW(Identity, pod_length, CGROUP_PATH_MAX),
       BELOW(Identity, container_length, CGROUP_PATH_MAX), VALUE(Identity, awaits_pod_name),

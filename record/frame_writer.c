@@ -74,7 +74,8 @@ static uint32_t shape_of(const Cgroup *cgroup) {
 }
 
 static uint32_t figures_of(const Cgroup *cgroup) {
-        uint64_t state = digest(cgroup->cpu_mask, &cgroup->memory, sizeof(cgroup->memory));
+        uint64_t state = digest(digest(cgroup->numa_nodes, &cgroup->cpus, sizeof(CpuSet)), &cgroup->memory,
+                                sizeof(cgroup->memory));
 
         return digest(digest(state, cgroup->counters, sizeof(cgroup->counters)), cgroup->disks,
                       sizeof(cgroup->disks));

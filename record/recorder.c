@@ -56,12 +56,12 @@ static void take_evidence(Recorder *recorder, Recording *recording, const Eviden
 
 /* Returns the new recording's bit, or 0. */
 static uint32_t open_recording(Recorder *recorder, const Policy *policy, const Frame *frame, unsigned rule) {
-        const Evidence *evidence = policy_rule_evidence(policy, rule);
+        const Evidence *evidence = &policy->evidence[rule];
         Recording *recording = recorder->recordings;
         Opening opening = {
                 .version = RECORD_VERSION,
                 .release = RELIEFD_VERSION,
-                .incident = policy_rule_incident(policy, rule)->incident,
+                .incident = policy_rule_incident(policy, frame, rule)->incident,
                 .at_usec = frame->now_usec,
                 .realtime_usec = clock_read_usec(CLOCK_REALTIME),
         };
@@ -158,13 +158,12 @@ void recorder_take_frame(Recorder *recorder, const Policy *policy, const Frame *
         uint32_t opened = 0;
 
         for (unsigned r = 0; r < policy->config->n_rules; r++) {
-                const Event *incident = policy_rule_incident(policy, r);
+                const Event *incident = policy_rule_incident(policy, frame, r);
 
                 if (incident && announces(decisions, incident->incident))
                         opened |= open_recording(recorder, policy, frame, r);
-                else if (incident && policy_rule_evidence(policy, r)->at_usec == frame->now_usec)
-                        follow_culprit(recorder, policy_rule_evidence(policy, r), incident->incident,
-                                       decisions);
+                else if (incident && policy->evidence[r].at_usec == frame->now_usec)
+                        follow_culprit(recorder, &policy->evidence[r], incident->incident, decisions);
         }
         FOREACH_RECORDING(recording, recorder) {
                 take_sample(recorder, recording, frame);

@@ -164,19 +164,19 @@ static void read_disks(const Visit *visit, bool stalled) {
 }
 
 typedef struct MaskSample {
-        uint64_t mask;
+        CpuSet cpus;
         unsigned n_processes;
 } MaskSample;
 
 static int add_process_cpus(pid_t pid, void *userdata) {
         MaskSample *sample = userdata;
         cpu_set_t set;
-        uint64_t words[sizeof(set) / sizeof(uint64_t)];
+        uint64_t words[CPUS_MAX / 64];
 
         if (sched_getaffinity(pid, sizeof(set), &set) == 0) {
                 memcpy(words, &set, sizeof(set));
                 for (size_t i = 0; i < ELEMENTSOF(words); i++)
-                        sample->mask |= words[i];
+                        sample->cpus.words[i] |= words[i];
         }
         return ++sample->n_processes == MASK_SAMPLE_PROCESSES;
 }
@@ -188,7 +188,7 @@ static void read_cpu_mask(const Visit *visit) {
                 return;
         visit->node->mask_read_usec = visit->reading->now_usec;
         cgroup_each_process(folder_fd(visit->folder), add_process_cpus, &sample);
-        visit->cgroup->cpu_mask = sample.mask;
+        visit->cgroup->cpus = sample.cpus;
 }
 
 /* The probes count by leaf, and a counter covers a subtree. */

@@ -69,7 +69,7 @@ Frame *sensor_sample(Sensor *sensor, Sampling sampling, bool may_size) {
                 if (file_each_line(AT_FDCWD, "/proc/vmstat", add_reclaimed, &pages) >= 0)
                         frame->host.reclaimed_bytes = pages * (uint64_t)getpagesize();
                 frame->host.own_cpu_usec = clock_read_usec(CLOCK_THREAD_CPUTIME_ID);
-                frame->host.own_cpu_mask = BIT((unsigned)sched_getcpu() % 64);
+                frame->host.own_cpus = cpu_set_of((unsigned)sched_getcpu(), 1);
                 disks_sample(DISKSTATS_PATH, &frame->host, &sensor->last_disks);
         }
         if (sampling >= SAMPLE_SIZES) {

@@ -6,12 +6,15 @@
 
 #include "common/model/event.h"
 
-#define HOLDS_MAX 64
+#define INCIDENTS_MAX 32
+#define HOLDS_MAX 1024     /* each is one action on one cgroup */
 #define HOLDS_FOR_ENDING 4 /* of those: a table full of throttles must not stop the last resort */
 #define CLAIMS_MAX (2 * HOLDS_MAX)
-#define PENDING_UNDOS_MAX (HOLDS_MAX * STEPS_MAX)
-#define EVENTS_MAX (2 * HOLDS_MAX)
-#define ORDERS_MAX (2 * RULES_MAX) /* a hold's limit may force a step, and the evidence another */
+#define PENDING_UNDOS_MAX HOLDS_MAX
+#define ORDERS_MAX (2 * MEMBERS_MAX)
+#define EVENTS_MAX 256
+#define BEGUN_MAX 128
+#define TARGET_PATHS_MAX (4 * HOLDS_MAX)
 
 typedef enum Knob {
         KNOB_FREEZE,
@@ -45,22 +48,28 @@ typedef struct Order {
         const Action *action;
         Slot slot;
         Scope scope;
-        Process victim; /* pid 0: choose one by scope */
-        uint64_t amount_bytes;
+        Process victim;        /* pid 0: choose one by scope */
+        uint64_t amount_bytes; /* to reclaim, or to free by ending growers */
+        /* Nobody named the cgroup, so only processes of it are ended: those that grow within `look_usec`. */
+        bool ends_growers;
+        uint64_t look_usec;
         Event context; /* what a command is told */
 } Order;
 
 typedef struct Decisions {
         uint64_t deadline_usec;
         Sampling sampling; /* at that deadline */
+        bool wants_log_sender;
         Claim claims[CLAIMS_MAX];
         unsigned n_claims;
         PendingUndo undos[PENDING_UNDOS_MAX];
         unsigned n_undos;
         Order orders[ORDERS_MAX];
         unsigned n_orders;
-        const Event *begun[RULES_MAX]; /* the steps just taken; each is told once its result is known */
+        const Event *begun[BEGUN_MAX]; /* the steps just taken; each is told once its result is known */
         unsigned n_begun;
         unsigned n_events;
         Event events[EVENTS_MAX];
+        const char *target_paths[TARGET_PATHS_MAX]; /* what the events' lists point into */
+        unsigned n_target_paths;
 } Decisions;

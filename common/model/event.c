@@ -4,7 +4,8 @@
 const char *const event_type_names[EVENT_TYPE_COUNT] = {
         [EVENT_INCIDENT] = "incident",   [EVENT_ACTION] = "action",     [EVENT_SKIPPED] = "skipped",
         [EVENT_DISMISSED] = "dismissed", [EVENT_RELEASED] = "released", [EVENT_RESOLVED] = "resolved",
-        [EVENT_EXHAUSTED] = "exhausted", [EVENT_OPERATOR] = "operator",
+        [EVENT_EXHAUSTED] = "exhausted", [EVENT_OPERATOR] = "operator", [EVENT_UPDATE] = "update",
+        [EVENT_CHECKED] = "checked",
 };
 
 const char *const instruction_names[INSTRUCTION_KIND_COUNT] = { "pause", "resume", "release" };

@@ -14,6 +14,8 @@ typedef enum EventType {
         EVENT_RESOLVED,
         EVENT_EXHAUSTED,
         EVENT_OPERATOR,
+        EVENT_UPDATE,  /* a later finding of an open incident, which leads to no step */
+        EVENT_CHECKED, /* what a step did for the sufferer */
         EVENT_TYPE_COUNT,
 } EventType;
 
@@ -27,6 +29,8 @@ typedef enum EventType {
         X(OUR_HOLD, "our-hold", "reliefd is holding it")                                                     \
         X(IDLE_WAIT, "idle-wait", "the disk is not busy")                                                    \
         X(RECOVERING, "recovering", "memory is no longer short and its cache is refilling")                  \
+        X(COMPACTION, "compaction", "it waits for the kernel to make huge pages")                            \
+        X(REMOTE_WAIT, "remote-wait", "it waits for an NFS server")                                          \
         /* Nobody is acted on. */                                                                            \
         X(NOT_A_TARGET, "not-a-target", "it is not a target of this rule")                                   \
         X(OWN_LOAD, "own-load", "its own load is the cause")                                                 \
@@ -35,6 +39,7 @@ typedef enum EventType {
           "shared memory (tmpfs or System V) that no running workload owns is the cause")                    \
         X(KERNEL_MEMORY, "kernel-memory", "memory that belongs to no workload is the cause")                 \
         X(STEADY, "steady", "at its pace, memory is not about to run out")                                   \
+        X(LOG_FLOOD, "log-flood", "it floods the journal, and journald is never held")                       \
         /* A step is skipped. */                                                                             \
         X(NOT_ALLOWED, "not-allowed", "its group does not allow it")                                         \
         X(NO_SWAP, "no-swap", "its memory is not cache, and there is too little swap to take it")            \
@@ -50,6 +55,13 @@ typedef enum EventType {
         X(NO_STEP_LEFT, "no-step-left", "no step is left that can help")                                     \
         X(TOO_MANY_HOLDS, "too-many-holds", "as many workloads are held as reliefd has room for")            \
         X(NOT_A_POD, "not-a-pod", "it is not in a pod whose name is known")                                  \
+        X(NOT_NAMED, "not-named", "nobody named it, and it may be a login")                                  \
+        /* A step is checked. */                                                                             \
+        X(HELPED, "helped", "the stalled workload did better")                                               \
+        X(UNCLEAR, "unclear", "its effect could not be told yet")                                            \
+        X(NO_EFFECT, "no-effect", "the stalled workload did no better")                                      \
+        X(BACKFIRED, "made-worse", "the stalled workload did worse")                                         \
+        X(NO_BITE, "no-bite", "the kernel let it use as much as before")                                     \
         /* A step did not take. */                                                                           \
         X(GONE, "gone", "it has exited")                                                                     \
         X(REFUSED, "refused", "it holds something that reliefd must not touch")                              \
@@ -85,15 +97,28 @@ typedef struct Limit {
         uint64_t operations;
 } Limit;
 
+/* The cgroups that an event is about, the chief one first. The paths belong to whoever made the event, so one
+ * who keeps it must copy them. */
+typedef struct TargetList {
+        const char *const *paths;
+        unsigned count; /* 0: the event's target alone, if it has one */
+} TargetList;
+
+/* A set of culprits, and the parent that holds their budget. */
+#define MEMBERS_MAX 256
+#define TARGETS_MAX (MEMBERS_MAX + 1)
+
 typedef struct Event {
         EventType type;
         Reason reason;
+        bool is_minor; /* for the incident's record only, as a budget's later changes are */
         uint64_t incident;
         char rule[CONFIG_NAME_MAX];
         Mode mode;
 
         Resource cause;
         Confirm confirmed_by;
+        uint64_t numa_nodes;            /* those whose memory is short, if the host's is not */
         char sufferer[CGROUP_PATH_MAX]; /* empty: the host itself is short of headroom */
         Names sufferer_names;
         Resource stalled_on;
@@ -101,9 +126,10 @@ typedef struct Event {
         uint64_t stall_usec; /* the sufferer's, in one window of the rule's condition */
         uint64_t headroom_bytes;
 
-        char target[CGROUP_PATH_MAX]; /* empty: none */
+        char target[CGROUP_PATH_MAX]; /* the chief one; empty: none */
         Names target_names;
-        double use_share; /* the target's, of the disk or the CPUs */
+        TargetList targets;
+        double use_share; /* all the targets', of the disk or the CPUs */
         uint64_t use_bytes;
         double growth_bytes_per_sec;
 
@@ -112,7 +138,7 @@ typedef struct Event {
         ActionType action;
         char action_name[CONFIG_NAME_MAX];
         int signal;
-        Limit limit;
+        Limit limit; /* for all the targets together */
         Device device;
         Result result; /* of an operator's event, only `detail`, which says who asked */
         uint64_t reaction_usec;

@@ -3,10 +3,11 @@
 
 /* A Frame is all that policy knows of the world at one moment. */
 
+#include "common/model/cpu_set.h"
 #include "common/model/membership.h"
 
 #define CGROUPS_MAX 16384
-#define CGROUP_DISKS_MAX 4
+#define CGROUP_DISKS_MAX 16
 #define HOST_DISKS_MAX 256
 #define RESULTS_MAX 64
 #define LOCK_WAITS_MAX 32
@@ -58,6 +59,7 @@ typedef struct Memory {
         uint64_t cache_bytes;
         uint64_t swap_bytes;
         uint64_t locked_bytes; /* of the private and shared bytes, which include any cache that is locked */
+        uint64_t dirty_bytes;  /* of the cache: waiting for write-back, or on its way to the disk */
 } Memory;
 
 /* Memory that dropping caches does not give back. */
@@ -107,7 +109,8 @@ typedef struct Cgroup {
         uint64_t counted_usec; /* when the rest was */
         uint64_t counters[COUNTER_COUNT];
         DiskUse disks[CGROUP_DISKS_MAX];
-        uint64_t cpu_mask; /* CPU numbers modulo 64; 0: unknown */
+        CpuSet cpus;
+        uint64_t numa_nodes; /* those that hold its memory; 0: unknown, or the host has only one */
 } Cgroup;
 
 /* A tenant is a user with cgroups of their own, or a container. */
@@ -122,16 +125,22 @@ static inline Membership cgroup_membership(const Cgroup *cgroup, const Config *c
 typedef struct Host {
         uint64_t ram_bytes;
         uint64_t headroom_bytes;
+        uint64_t reserve_bytes; /* the last of the headroom, which the kernel may fail to hand out */
         uint64_t free_bytes;
         uint64_t cache_bytes;
         uint64_t shared_bytes;
+        uint64_t dirty_bytes;
         uint64_t swap_free_bytes;
+        uint64_t cpu_stall_usec; /* real-time work can starve the thread that fires triggers */
         unsigned n_cpus;
 
         /* Only in a full sample. */
         uint64_t reclaimed_bytes; /* for want of RAM, not at a cgroup's limit */
+        uint64_t compaction_stalls;
+        uint64_t remote_requests; /* to NFS servers */
+        uint64_t full_numa_nodes; /* out of free memory; 0 unless another node has plenty */
         uint64_t own_cpu_usec;    /* of reliefd's loop */
-        uint64_t own_cpu_mask;    /* where that runs now; 0: unknown */
+        CpuSet own_cpus;          /* where that runs now */
         unsigned n_disks;
         Disk disks[HOST_DISKS_MAX];
 } Host;
@@ -208,6 +217,7 @@ typedef struct Frame {
         uint64_t fired_usec;
         bool has_probes;
         Slot n_slots;
+        Slot log_sender; /* of most of the journal's latest entries, if that was asked; else SLOT_ROOT */
         Host host;
         const Cgroup *cgroups;
         const Result *results;

@@ -49,7 +49,10 @@ static void count_hold(const Event *hold, void *userdata) {
         ((MetricsSnapshot *)userdata)->n_holds[hold->action]++;
 }
 
-static void note_incident(MetricsSnapshot *snapshot, const Event *incident) {
+static void note_incident(const Event *incident, const Evidence *evidence, void *userdata) {
+        MetricsSnapshot *snapshot = userdata;
+
+        (void)evidence;
         snapshot->n_open_incidents[incident->cause]++;
         for (WorkloadMetrics *row = snapshot->rows; row < snapshot->rows + snapshot->n_rows; row++)
                 if (strcmp(row->cgroup, incident->target) == 0)
@@ -77,9 +80,7 @@ void metrics_snapshot_take(MetricsSnapshot *snapshot, const Config *config, cons
                 }
         }
         policy_each_hold(policy, frame, count_hold, snapshot);
-        for (unsigned r = 0; r < config->n_rules; r++)
-                if (policy_rule_incident(policy, r))
-                        note_incident(snapshot, policy_rule_incident(policy, r));
+        policy_each_incident(policy, frame, note_incident, snapshot);
 }
 
 static json_t *row_json(const WorkloadMetrics *row) {

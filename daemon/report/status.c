@@ -47,12 +47,12 @@ json_t *status_build_config(const Config *config) {
         return json_pack("{so?}", "config", json_string(text));
 }
 
-static json_t *rules_json(const Tree *tree, const Policy *policy) {
+static json_t *rules_json(const Tree *tree, const Frame *frame, const Policy *policy) {
         json_t *rules = json_array();
 
         for (unsigned r = 0; r < tree->config->n_rules; r++) {
                 const Rule *rule = &tree->config->rules[r];
-                const Event *incident = policy_rule_incident(policy, r);
+                const Event *incident = policy_rule_incident(policy, frame, r);
                 int n_watched = 0, n_targets = 0;
 
                 FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots) {
@@ -183,7 +183,7 @@ json_t *status_build(const Sensor *sensor, const Triggers *triggers, const Polic
                             json_string(has_gateway                          ? "connected"
                                         : config_needs_gateway(tree->config) ? "missing"
                                                                              : "unused"));
-        json_object_set_new(status, "rules", rules_json(tree, policy));
+        json_object_set_new(status, "rules", rules_json(tree, &sensor->frame, policy));
         json_object_set_new(status, "unmatched_patterns", unmatched_json(tree));
         json_object_set_new(status, "limitations", limitations_json());
         json_object_set_new(status, "triggers", triggers_json(triggers));

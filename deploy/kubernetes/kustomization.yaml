@@ -13,4 +13,4 @@ configMapGenerator:
 images:
   - name: reliefd
     newName: registry.example.com/reliefd # build it from the Containerfile
-    newTag: 0.1.0
+    newTag: 0.2.0

@@ -145,7 +145,7 @@ static void sample_counters(Machine *machine, Host *host) {
                 cgroup->counted_usec = machine->now_usec;
         }
         host->reclaimed_bytes = (uint64_t)machine->reclaimed_bytes;
-        host->own_cpu_mask = machine->daemon_cpu_mask;
+        host->own_cpus = machine->daemon_cpus;
         host->own_cpu_usec = (uint64_t)(machine->daemon_cpu_share * machine->now_usec);
         host->disks[host->n_disks++] = (Disk){
                 .use = disk_use_of(&machine->totals[SLOT_ROOT]),

@@ -64,7 +64,7 @@ typedef struct Machine {
         double swap_bytes;
         unsigned n_cpus;
         double daemon_cpu_share; /* only reported: it takes nothing from the workloads */
-        uint64_t daemon_cpu_mask;
+        CpuSet daemon_cpus;
         bool has_probes;
         bool probes_are_blind; /* they see no stall, whatever PSI says */
         bool disk_is_degraded; /* always busy, however little it is asked */

@@ -86,8 +86,8 @@ static void test_job_with_a_third_of_the_cpus_is_not_blamed_for_a_rush(void **st
 
 static void test_job_on_other_cpus_is_not_blamed(void **state UNUSED) {
         boot("");
-        sim->machine.cgroups[slot_of(web)].cpu_mask = BIT(0);
-        sim->machine.cgroups[slot_of(start(JOB, spin))].cpu_mask = BIT(1);
+        sim->machine.cgroups[slot_of(web)].cpus = cpu_set_of(0, 1);
+        sim->machine.cgroups[slot_of(start(JOB, spin))].cpus = cpu_set_of(1, 1);
         expect("incident own-load", SEC(3));
         assert_untouched();
 }

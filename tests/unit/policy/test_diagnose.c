@@ -127,8 +127,8 @@ static void test_wait_for_our_own_sampling_is_no_incident(void **state UNUSED) {
 static void test_our_sampling_on_another_cpu_hides_no_stall(void **state UNUSED) {
         boot("");
         sim->machine.daemon_cpu_share = 0.3;
-        sim->machine.daemon_cpu_mask = BIT(1);
-        sim->machine.cgroups[slot_of(web)].cpu_mask = BIT(0);
+        sim->machine.daemon_cpus = cpu_set_of(1, 1);
+        sim->machine.cgroups[slot_of(web)].cpus = cpu_set_of(0, 1);
         crowd_the_cpus_a_little();
         run(SEC(15));
         assert_non_null(find_told("incident", "cpu"));
