@@ -75,6 +75,7 @@ typedef enum Trait {
         TRAIT_UNTOUCHABLE = 1 << 0, /* marked user.oomd_omit, or home to PID 1 or reliefd */
         TRAIT_WATCHDOG = 1 << 1,
         TRAIT_POD = 1 << 2,
+        TRAIT_SERVICE = 1 << 3, /* it is itself a service of the system's manager: read Cgroup.traits */
 } Trait;
 
 /* What follows from a cgroup's place in the tree: see inherited_traits_refresh(). */
