@@ -2,6 +2,7 @@ libpolicy = static_library(
   'policy',
   'assess.c',
   'blame.c',
+  'checkpoint.c',
   'diagnose.c',
   'eviction.c',
   'evidence.c',

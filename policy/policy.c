@@ -111,7 +111,34 @@ static void decisions_clear(Decisions *decisions) {
         decisions->n_begun = decisions->n_events = 0;
 }
 
+/* Only the recorded rules had triggers, so those of another are estimated from the rates. */
+static bool would_fire(const Policy *policy, const Frame *frame, const Rule *rule, unsigned index) {
+        FOREACH_CGROUP(slot, frame->cgroups, frame->n_slots) {
+                if (!(frame->cgroups[slot].membership.watched_by & BIT(index)) &&
+                    !(slot == SLOT_ROOT && rule_watches_host(rule)))
+                        continue;
+                for (const Condition *when = rule->when; when < rule->when + rule->n_when; when++)
+                        if (!when->is_headroom &&
+                            rate_share(&policy->rates, slot, stall_counter(when->resource, when->kind)) *
+                                            when->window_usec >=
+                                    when->threshold_usec)
+                                return true;
+        }
+        return false;
+}
+
 void policy_step(Policy *policy, const Frame *frame, Decisions *ret) {
+        Frame estimated;
+
+        if (policy->rules_without_triggers != 0 && frame->sampling == SAMPLE_FULL) {
+                estimated = *frame;
+                estimated.fired_usec = frame->fired_rules ? frame->fired_usec : frame->now_usec;
+                for (unsigned r = 0; r < policy->config->n_rules; r++)
+                        if ((policy->rules_without_triggers & BIT(r)) &&
+                            would_fire(policy, frame, &policy->config->rules[r], r))
+                                estimated.fired_rules |= BIT(r);
+                frame = &estimated;
+        }
         decisions_clear(ret);
         for (unsigned r = 0; r < policy->config->n_rules; r++)
                 if ((frame->fired_rules & BIT(r)) && policy->incidents[r].state == INCIDENT_IDLE)

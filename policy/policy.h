@@ -33,6 +33,25 @@ void policy_step(Policy *policy, const Frame *frame, Decisions *ret);
 /* Keeps the holds of unchanged rules and releases the others; NULL releases everything. */
 void policy_reconfigure(Policy *policy, const Config *config, const Frame *frame, Decisions *ret);
 
+/* For replay: like a reload, but a changed rule keeps what it has seen. */
+void policy_try_config(Policy *policy, const Config *config, const Frame *frame, Decisions *ret);
+
+/* INCIDENTS is small, and is taken before each frame that may open an incident. RATES grows with the cgroups,
+ * and is taken after that frame, which it may see again unharmed. */
+typedef enum CheckpointPart {
+        CHECKPOINT_INCIDENTS,
+        CHECKPOINT_RATES
+} CheckpointPart;
+
+/* Calls `visit` for regions of the policy's state. They hold no pointers, and their offsets are multiples
+ * of 8. */
+typedef void (*RegionVisitor)(size_t offset, const void *bytes, size_t size, void *userdata);
+void policy_save(const Policy *policy, CheckpointPart part, RegionVisitor visit, void *userdata);
+
+/* Puts any piece of a region into a new policy with the recorded configuration. False if it is out of range.
+ */
+bool policy_restore(Policy *policy, size_t offset, const void *bytes, size_t size);
+
 IncidentState policy_rule_state(const Policy *policy, unsigned rule);
 
 /* The open incident that the rule has a part in, or NULL. The event lasts until the next call. */

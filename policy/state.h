@@ -138,6 +138,10 @@ struct Policy {
         Incident incidents[RULES_MAX];
         Evidence evidence[RULES_MAX];
         Rates rates;
+
+        /* Only in a replay. */
+        uint64_t step_actions[RULES_MAX]; /* each step's action, as its index plus one */
+        uint32_t rules_without_triggers;
 };
 
 /* One rule's turn in one frame. */

@@ -10,9 +10,9 @@
 #include "record/directory.h"
 
 /* Makes room for one more record, and returns its number. Frames go long before their logs do. */
-static uint64_t make_room(const char *folder) {
+static uint64_t make_room(const char *folder, Slot n_slots) {
         _cleanup_(record_directory_deinit) RecordDirectory directory = { 0 };
-        uint64_t frames_bytes = FRAMES_BYTES_MAX;
+        uint64_t frames_bytes = frames_bytes_max(n_slots);
 
         record_directory_init(&directory, folder);
         for (size_t i = directory.n_records; i-- > 0;) {
@@ -21,7 +21,7 @@ static uint64_t make_room(const char *folder) {
                 struct stat info;
 
                 frames_bytes += stat(frames.text, &info) == 0 ? info.st_size : 0;
-                if (!is_kept || frames_bytes > ALL_FRAMES_BYTES_MAX)
+                if (!is_kept || frames_bytes > all_frames_bytes_max(n_slots))
                         unlink(frames.text);
                 if (!is_kept)
                         unlink(record_path(folder, directory.records[i], LOG_SUFFIX).text);
@@ -54,18 +54,20 @@ static void close_record(Archive *archive, unsigned index) {
         file_close(archive, &archive->frames[index]);
 }
 
-static void open_record(Archive *archive, unsigned index, uint64_t incident) {
+static void open_record(Archive *archive, unsigned index, const Opening *opening) {
         /* The end of the one before may have found no room in the spool. */
         close_record(archive, index);
         mkdir(archive->folder, 0700);
-        RecordName name = { make_room(archive->folder), incident };
+        RecordName name = { make_room(archive->folder, opening->n_slots), opening->incident };
 
         archive->logs[index] =
-                (RecordFile){ .stream = fopen(record_path(archive->folder, name, LOG_SUFFIX).text, "wxe") };
+                (RecordFile){ .stream = fopen(record_path(archive->folder, name, LOG_SUFFIX).text, "wxe"),
+                              .most_bytes = LOG_BYTES_MAX };
         if (archive->logs[index].stream)
                 archive->frames[index] =
                         (RecordFile){ .stream = fopen(record_path(archive->folder, name, FRAMES_SUFFIX).text,
-                                                      "wxe") };
+                                                      "wxe"),
+                                      .most_bytes = frames_bytes_max(opening->n_slots) };
         if (!archive->frames[index].stream)
                 give_up(archive, &archive->frames[index]);
 }
@@ -77,26 +79,36 @@ static char *line_of(PartHeader header, const void *data) {
         return json_dumps(line, JSON_COMPACT);
 }
 
-static void append(Archive *archive, RecordFile *file, const char *line, uint64_t most_bytes) {
-        /* The count goes on, so that no shorter line slips in after a gap. */
+static bool is_full(const RecordFile *file) {
+        return file->bytes > file->most_bytes;
+}
+
+static void append(Archive *archive, RecordFile *file, const char *line, bool is_last) {
+        /* A line that does not fit counts too, so that no shorter one slips in after a gap. */
         file->bytes += line ? strlen(line) + 1 : 0;
-        if (file->stream && file->bytes <= most_bytes && (!line || fprintf(file->stream, "%s\n", line) < 0))
+        if ((is_last || !is_full(file)) && (!line || fprintf(file->stream, "%s\n", line) < 0))
                 give_up(archive, file);
 }
 
-static void write_part(Archive *archive, PartHeader header, const PartData *data) {
+static void write_part(Archive *archive, PartHeader header, PartData *data) {
         bool is_last = header.kind == PART_EVENT && data->event.event.type == EVENT_RESOLVED;
-        _cleanup_free_ char *line = line_of(header, data);
+        _cleanup_free_ char *line = NULL;
 
-        for (unsigned index = 0; index < RULES_MAX; index++) {
+        for (unsigned index = 0; index < INCIDENTS_MAX; index++) {
+                RecordFile *file =
+                        part_is_of_log(header.kind) ? &archive->logs[index] : &archive->frames[index];
+
                 if (!(header.audience & BIT(index)))
                         continue;
                 if (header.kind == PART_OPENING)
-                        open_record(archive, index, data->opening.incident);
-                if (part_is_of_log(header.kind))
-                        append(archive, &archive->logs[index], line, is_last ? UINT64_MAX : LOG_BYTES_MAX);
-                else
-                        append(archive, &archive->frames[index], line, FRAMES_BYTES_MAX);
+                        open_record(archive, index, &data->opening);
+                /* The end is written even to a full log, whose list of targets is out of date. */
+                if (is_last && is_full(file))
+                        data->event.event.targets.count = 0;
+                if (file->stream && (is_last || !is_full(file))) {
+                        line = line ?: line_of(header, data);
+                        append(archive, file, line, is_last);
+                }
                 if (is_last)
                         close_record(archive, index);
         }
@@ -113,7 +125,7 @@ void archive_write(Archive *archive, const Spool *spool) {
 
                 write_part(archive, header, &archive->data);
         }
-        for (unsigned index = 0; index < RULES_MAX; index++) {
+        for (unsigned index = 0; index < INCIDENTS_MAX; index++) {
                 file_flush(archive, &archive->logs[index]);
                 file_flush(archive, &archive->frames[index]);
         }

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "record/bytes.h"
+
 static uint64_t load_integer(const void *data, size_t size) {
         return size == 1   ? *(const uint8_t *)data
                : size == 2 ? *(const uint16_t *)data
@@ -52,10 +54,6 @@ static bool decode_text(const char *utf8, char *text, size_t size) {
         return true;
 }
 
-static bool is_zero(const char *data, size_t size) {
-        return data[0] == 0 && memcmp(data, data + 1, size - 1) == 0;
-}
-
 // NOLINTBEGIN(misc-no-recursion): as deep as the tables, whatever the input
 static json_t *encode_element(const Field *field, const void *data) {
         switch (field->type) {
@@ -80,7 +78,7 @@ static json_t *encode_element(const Field *field, const void *data) {
 static json_t *encode_array(const Field *field, const char *data) {
         json_t *array = json_array();
 
-        for (size_t i = 0; i < field->count && !is_zero(data, (field->count - i) * field->size); i++) {
+        for (size_t i = 0; i < field->count && !bytes_are_zero(data, (field->count - i) * field->size); i++) {
                 json_array_append_new(array, encode_element(field, data));
                 data += field->size;
         }
@@ -93,8 +91,8 @@ json_t *codec_encode(const Field *fields, const void *data) {
         for (const Field *field = fields; field->name; field++) {
                 const char *member = (const char *)data + field->offset;
 
-                if (field->type == FIELD_DERIVED ||
-                    (field->type != FIELD_WORD && is_zero(member, field->size * (field->count ?: 1))))
+                if (field->type == FIELD_DERIVED || field->is_former ||
+                    (field->type != FIELD_WORD && bytes_are_zero(member, field->size * (field->count ?: 1))))
                         continue;
                 json_object_set_new_nocheck(object, field->name,
                                             field->count ? encode_array(field, member)

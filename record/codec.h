@@ -24,6 +24,7 @@ struct Field {
         const char *name;
         FieldType type;
         bool may_be_none; /* 32 bits of ones are allowed beside the values below the limit */
+        bool is_former;   /* an earlier version's key: read, and never written */
         size_t offset;
         size_t size;    /* of one element */
         size_t count;   /* of an array's elements; 0 if it is not one */

@@ -1,36 +1,37 @@
 /* SPDX-License-Identifier: MIT */
 
-/* The members' names are the stored keys. One that is renamed must keep its old key here, and an array that
- * is indexed by an enum may only grow at its end. */
+/* Records outlive releases. So a key never changes and is never dropped, a word of an enum stays readable,
+ * and an array that is indexed by an enum may only grow at its end. */
 
 #include "record/format.h"
 
 #define MEMBER(T, member) (((T *)0)->member)
 #define TYPE_OF(value)                                                                                       \
         _Generic(value, bool : FIELD_FLAG, float : FIELD_REAL, double : FIELD_REAL, default : FIELD_INTEGER)
-#define ONE(T, member, ...)                                                                                  \
+#define ONE(key, T, member, ...)                                                                             \
         {                                                                                                    \
-                .name = #member, .offset = offsetof(T, member),                                              \
-                .size = sizeof(__typeof__(MEMBER(T, member))), __VA_ARGS__                                   \
+                .name = (key), .offset = offsetof(T, member), .size = sizeof(__typeof__(MEMBER(T, member))), \
+                __VA_ARGS__                                                                                  \
         }
-#define MANY(T, member, ...)                                                                                 \
+#define MANY(key, T, member, ...)                                                                            \
         {                                                                                                    \
-                .name = #member, .offset = offsetof(T, member), .size = sizeof(MEMBER(T, member)[0]),        \
+                .name = (key), .offset = offsetof(T, member), .size = sizeof(MEMBER(T, member)[0]),          \
                 .count = ELEMENTSOF(MEMBER(T, member)), __VA_ARGS__                                          \
         }
 
-#define VALUE(T, member) ONE(T, member, .type = TYPE_OF(MEMBER(T, member)))
-#define VALUES(T, member) MANY(T, member, .type = TYPE_OF(MEMBER(T, member)[0]))
-#define BELOW(T, member, bound) ONE(T, member, .type = FIELD_INTEGER, .limit = (bound))
-#define SLOT(T, member) BELOW(T, member, CGROUPS_MAX)
-#define SLOT_OR_NONE(T, member)                                                                              \
-        ONE(T, member, .type = FIELD_INTEGER, .limit = CGROUPS_MAX, .may_be_none = true)
-#define TEXT(T, member) ONE(T, member, .type = FIELD_TEXT)
-#define WORD(T, member, names)                                                                               \
-        ONE(T, member, .type = FIELD_WORD, .words = (names), .limit = ELEMENTSOF(names))
-#define STRUCT(T, member, table) ONE(T, member, .type = FIELD_STRUCT, .fields = (table))
-#define STRUCTS(T, member, table) MANY(T, member, .type = FIELD_STRUCT, .fields = (table))
-#define DERIVED(T, member) ONE(T, member, .type = FIELD_DERIVED)
+#define VALUE(key, T, member) ONE(key, T, member, .type = TYPE_OF(MEMBER(T, member)))
+#define VALUES(key, T, member) MANY(key, T, member, .type = TYPE_OF(MEMBER(T, member)[0]))
+#define BELOW(key, T, member, bound) ONE(key, T, member, .type = FIELD_INTEGER, .limit = (bound))
+#define SLOT(key, T, member) BELOW(key, T, member, CGROUPS_MAX)
+#define SLOT_OR_NONE(key, T, member)                                                                         \
+        ONE(key, T, member, .type = FIELD_INTEGER, .limit = CGROUPS_MAX, .may_be_none = true)
+#define TEXT(key, T, member) ONE(key, T, member, .type = FIELD_TEXT)
+#define WORD(key, T, member, names)                                                                          \
+        ONE(key, T, member, .type = FIELD_WORD, .words = (names), .limit = ELEMENTSOF(names))
+#define STRUCT(key, T, member, table) ONE(key, T, member, .type = FIELD_STRUCT, .fields = (table))
+#define STRUCTS(key, T, member, table) MANY(key, T, member, .type = FIELD_STRUCT, .fields = (table))
+#define FORMER(key, T, member) ONE(key, T, member, .type = FIELD_INTEGER, .is_former = true)
+#define DERIVED(T, member) ONE(#member, T, member, .type = FIELD_DERIVED)
 #define TABLE(name, ...) static const Field name[] = { __VA_ARGS__, { 0 } }
 
 /* Two reasons share a word in the journal, so these are the constants' names. */
@@ -45,140 +46,126 @@ static const char *const sampling_names[] = { "headroom", "sizes", "full" };
 
 /* What events and frames are made of. */
 
-TABLE(memory, VALUE(Memory, private_bytes), VALUE(Memory, shared_bytes), VALUE(Memory, cache_bytes),
-      VALUE(Memory, swap_bytes), VALUE(Memory, locked_bytes));
-TABLE(disk_use, VALUE(DiskUse, device), VALUE(DiskUse, operations), VALUE(DiskUse, bytes));
-TABLE(limit, VALUE(Limit, amount), VALUE(Limit, operations));
-TABLE(process, VALUE(Process, pid), VALUE(Process, start_ticks), TEXT(Process, name));
-TABLE(result, VALUE(Result, token), WORD(Result, outcome, outcome_names), VALUE(Result, error),
-      VALUE(Result, at_usec), STRUCT(Result, process, process), VALUE(Result, n_processes),
-      TEXT(Result, detail));
-TABLE(workload_names, TEXT(Names, pod), TEXT(Names, container));
-TABLE(event, WORD(Event, type, event_type_names), WORD(Event, reason, reason_names), VALUE(Event, incident),
-      TEXT(Event, rule), WORD(Event, mode, mode_names), WORD(Event, cause, resource_names),
-      WORD(Event, confirmed_by, confirm_names), TEXT(Event, sufferer),
-      STRUCT(Event, sufferer_names, workload_names), WORD(Event, stalled_on, resource_names),
-      VALUE(Event, stall_share), VALUE(Event, stall_usec), VALUE(Event, headroom_bytes), TEXT(Event, target),
-      STRUCT(Event, target_names, workload_names), VALUE(Event, use_share), VALUE(Event, use_bytes),
-      VALUE(Event, growth_bytes_per_sec), VALUE(Event, has_host_steps), VALUE(Event, has_action),
-      WORD(Event, action, action_type_names), TEXT(Event, action_name), VALUE(Event, signal),
-      STRUCT(Event, limit, limit), VALUE(Event, device), STRUCT(Event, result, result),
-      VALUE(Event, reaction_usec), VALUE(Event, duration_usec));
+TABLE(memory, VALUE("private_bytes", Memory, private_bytes), VALUE("shared_bytes", Memory, shared_bytes),
+      VALUE("cache_bytes", Memory, cache_bytes), VALUE("swap_bytes", Memory, swap_bytes),
+      VALUE("locked_bytes", Memory, locked_bytes), VALUE("dirty_bytes", Memory, dirty_bytes));
+TABLE(disk_use, VALUE("device", DiskUse, device), VALUE("operations", DiskUse, operations),
+      VALUE("bytes", DiskUse, bytes));
+TABLE(limit, VALUE("amount", Limit, amount), VALUE("operations", Limit, operations));
+TABLE(process, VALUE("pid", Process, pid), VALUE("start_ticks", Process, start_ticks),
+      TEXT("name", Process, name));
+TABLE(result, VALUE("token", Result, token), WORD("outcome", Result, outcome, outcome_names),
+      VALUE("error", Result, error), VALUE("at_usec", Result, at_usec),
+      STRUCT("process", Result, process, process), VALUE("n_processes", Result, n_processes),
+      TEXT("detail", Result, detail));
+TABLE(workload_names, TEXT("pod", Names, pod), TEXT("container", Names, container));
+TABLE(event, WORD("type", Event, type, event_type_names), WORD("reason", Event, reason, reason_names),
+      VALUE("is_minor", Event, is_minor), VALUE("incident", Event, incident), TEXT("rule", Event, rule),
+      WORD("mode", Event, mode, mode_names), WORD("cause", Event, cause, resource_names),
+      WORD("confirmed_by", Event, confirmed_by, confirm_names), VALUE("numa_nodes", Event, numa_nodes),
+      TEXT("sufferer", Event, sufferer), STRUCT("sufferer_names", Event, sufferer_names, workload_names),
+      WORD("stalled_on", Event, stalled_on, resource_names), VALUE("stall_share", Event, stall_share),
+      VALUE("stall_usec", Event, stall_usec), VALUE("headroom_bytes", Event, headroom_bytes),
+      TEXT("target", Event, target), STRUCT("target_names", Event, target_names, workload_names),
+      DERIVED(Event, targets.paths), BELOW("n_targets", Event, targets.count, TARGETS_MAX + 1),
+      VALUE("use_share", Event, use_share), VALUE("use_bytes", Event, use_bytes),
+      VALUE("growth_bytes_per_sec", Event, growth_bytes_per_sec),
+      VALUE("has_host_steps", Event, has_host_steps), VALUE("has_action", Event, has_action),
+      WORD("action", Event, action, action_type_names), TEXT("action_name", Event, action_name),
+      VALUE("signal", Event, signal), STRUCT("limit", Event, limit, limit), VALUE("device", Event, device),
+      STRUCT("result", Event, result, result), VALUE("reaction_usec", Event, reaction_usec),
+      VALUE("duration_usec", Event, duration_usec));
+TABLE(target, TEXT("path", SavedTarget, path));
 
 /* The log. */
 
-TABLE(opening, VALUE(Opening, version), TEXT(Opening, release), TEXT(Opening, role), VALUE(Opening, incident),
-      VALUE(Opening, at_usec), VALUE(Opening, realtime_usec));
-TABLE(amount, VALUE(Amount, bytes), VALUE(Amount, share));
-TABLE(condition, VALUE(Condition, is_headroom), STRUCT(Condition, headroom, amount),
-      WORD(Condition, resource, resource_names), WORD(Condition, kind, stall_kind_names),
-      VALUE(Condition, threshold_usec), VALUE(Condition, window_usec));
-TABLE(candidate, TEXT(Candidate, cgroup), VALUE(Candidate, is_target), VALUE(Candidate, score),
-      STRUCT(Candidate, memory, memory), VALUE(Candidate, growth_bytes_per_sec),
-      VALUE(Candidate, turnover_bytes_per_sec));
-TABLE(evidence, VALUE(Evidence, at_usec), VALUE(Evidence, woke_usec), STRUCT(Evidence, condition, condition),
-      SLOT_OR_NONE(Evidence, sufferer), SLOT_OR_NONE(Evidence, culprit), VALUES(Evidence, pressure_shares),
-      VALUE(Evidence, has_probes), VALUE(Evidence, memstall_share), VALUE(Evidence, iowait_share),
-      VALUE(Evidence, refault_bytes_per_sec), STRUCT(Evidence, memory, memory), VALUE(Evidence, ram_bytes),
-      VALUE(Evidence, headroom_bytes), VALUE(Evidence, host_reclaims), VALUE(Evidence, disk),
-      VALUE(Evidence, disk_busy_share), VALUE(Evidence, own_disk_share), VALUE(Evidence, by_growth),
-      STRUCTS(Evidence, candidates, candidate));
-TABLE(dated_event, VALUE(DatedEvent, at_usec), STRUCT(DatedEvent, event, event));
-TABLE(sample, VALUE(StallSample, at_usec), VALUES(StallSample, stall_usec),
-      VALUE(StallSample, resident_bytes), VALUE(StallSample, headroom_bytes));
+TABLE(opening, VALUE("version", Opening, version), TEXT("release", Opening, release),
+      TEXT("role", Opening, role), VALUE("incident", Opening, incident), VALUE("at_usec", Opening, at_usec),
+      VALUE("realtime_usec", Opening, realtime_usec), VALUE("n_cgroups", Opening, n_slots));
+TABLE(amount, VALUE("bytes", Amount, bytes), VALUE("share", Amount, share));
+TABLE(condition, VALUE("is_headroom", Condition, is_headroom),
+      STRUCT("headroom", Condition, headroom, amount), WORD("resource", Condition, resource, resource_names),
+      WORD("kind", Condition, kind, stall_kind_names), VALUE("threshold_usec", Condition, threshold_usec),
+      VALUE("window_usec", Condition, window_usec));
+TABLE(candidate, TEXT("cgroup", Candidate, cgroup), VALUE("is_target", Candidate, is_target),
+      VALUE("score", Candidate, score), STRUCT("memory", Candidate, memory, memory),
+      VALUE("growth_bytes_per_sec", Candidate, growth_bytes_per_sec),
+      VALUE("turnover_bytes_per_sec", Candidate, turnover_bytes_per_sec));
+TABLE(evidence, VALUE("at_usec", Evidence, at_usec), VALUE("woke_usec", Evidence, woke_usec),
+      STRUCT("condition", Evidence, condition, condition), SLOT_OR_NONE("sufferer", Evidence, sufferer),
+      SLOT_OR_NONE("culprit", Evidence, culprit), VALUES("pressure_shares", Evidence, pressure_shares),
+      VALUE("has_probes", Evidence, has_probes), VALUE("memstall_share", Evidence, memstall_share),
+      VALUE("iowait_share", Evidence, iowait_share),
+      VALUE("refault_bytes_per_sec", Evidence, refault_bytes_per_sec),
+      STRUCT("memory", Evidence, memory, memory), VALUE("ram_bytes", Evidence, ram_bytes),
+      VALUE("headroom_bytes", Evidence, headroom_bytes), VALUE("host_reclaims", Evidence, host_reclaims),
+      VALUE("disk", Evidence, disk), VALUE("disk_busy_share", Evidence, disk_busy_share),
+      VALUE("own_disk_share", Evidence, own_disk_share), VALUE("by_growth", Evidence, by_growth),
+      STRUCTS("candidates", Evidence, candidates, candidate));
+TABLE(dated_event, VALUE("at_usec", DatedEvent, at_usec), STRUCT("event", DatedEvent, event, event));
+TABLE(sample, VALUE("at_usec", StallSample, at_usec), VALUES("stall_usec", StallSample, stall_usec),
+      VALUE("resident_bytes", StallSample, resident_bytes),
+      VALUE("headroom_bytes", StallSample, headroom_bytes));
 
-/* What policy remembers. */
+/* The start of the frames. */
 
-TABLE(config, TEXT(SavedConfig, text));
-TABLE(policy, DERIVED(Policy, config), VALUE(Policy, last_incident_id), VALUE(Policy, last_token),
-      VALUE(Policy, sized_headroom_bytes), VALUE(Policy, counted_usec), VALUE(Policy, vigil_free_bytes),
-      VALUE(Policy, vigil_headroom_bytes), VALUE(Policy, vigil_until_usec), VALUE(Policy, paused_until_usec));
-TABLE(step, VALUE(Step, token), VALUE(Step, hold_id), DERIVED(Step, action), VALUE(Step, started),
-      VALUE(Step, counts_as_kill), VALUE(Step, since_usec));
-TABLE(incident, WORD(Incident, state, incident_state_names), WORD(Incident, dismissal, reason_names),
-      STRUCT(Incident, about, event), VALUE(Incident, opened_usec), VALUE(Incident, woke_usec),
-      VALUE(Incident, short_since_usec), VALUE(Incident, last_short_usec), VALUE(Incident, last_stall_usec),
-      VALUE(Incident, last_needed_usec), VALUE(Incident, dismissal_since_usec), VALUE(Incident, observed),
-      VALUE(Incident, told_full), STRUCT(Incident, step, step), BELOW(Incident, relapses, 32),
-      VALUE(Incident, n_kills), VALUE(Incident, eased_usec), VALUES(Incident, kills_usec));
-TABLE(saved_incident, STRUCT(SavedIncident, incident, incident), TEXT(SavedIncident, step_action));
-TABLE(sufferer, SLOT(Sufferer, slot), VALUE(Sufferer, cgroup_id), BELOW(Sufferer, counter, COUNTER_COUNT),
-      VALUE(Sufferer, threshold_share));
-TABLE(mark, VALUE(Mark, usec), VALUE(Mark, stall_usec), VALUE(Mark, cpu_usec), STRUCT(Mark, disk, disk_use));
-TABLE(hold, VALUE(Hold, id), BELOW(Hold, rule, RULES_MAX), SLOT(Hold, slot), VALUE(Hold, cgroup_id),
-      WORD(Hold, cause, resource_names), BELOW(Hold, step, LADDER_MAX), VALUE(Hold, since_usec),
-      VALUE(Hold, throttle_token), BELOW(Hold, throttle_step, LADDER_MAX), VALUE(Hold, device),
-      VALUE(Hold, has_relapsed), STRUCT(Hold, unheld, limit), STRUCT(Hold, disk_capacity, limit),
-      STRUCT(Hold, limit, limit), STRUCT(Hold, last_calm, limit), STRUCT(Hold, sufferer, sufferer),
-      STRUCT(Hold, since_limit, mark), VALUE(Hold, freeze_token), BELOW(Hold, freeze_step, LADDER_MAX),
-      VALUE(Hold, ending), VALUE(Hold, ending_token), VALUE(Hold, n_failed_endings),
-      STRUCT(Hold, victim, process), VALUE(Hold, evict_token), BELOW(Hold, evict_step, LADDER_MAX),
-      VALUE(Hold, evicting_until_usec), VALUES(Hold, repeats), VALUES(Hold, barred_until_usec),
-      VALUE(Hold, told_skips), VALUE(Hold, told_exhausted), VALUE(Hold, exhausted_until_usec),
-      VALUE(Hold, lock_waits));
-TABLE(exemption, VALUE(Exemption, until_usec), TEXT(Exemption, path));
-TABLE(dismissal, VALUE(Dismissal, cgroup_id), WORD(Dismissal, reason, reason_names),
-      VALUE(Dismissal, seen_usec));
-TABLE(pending, VALUE(Pending, token), VALUE(Pending, woke_usec), STRUCT(Pending, event, event));
-TABLE(rates, VALUE(Rates, forget), VALUE(Rates, keeps_reclaim));
-TABLE(host_track, VALUE(HostTrack, headroom_usec), VALUE(HostTrack, headroom_bytes),
-      VALUE(HostTrack, fall_bytes_per_sec), VALUE(HostTrack, counted_usec), VALUE(HostTrack, span_usec),
-      VALUE(HostTrack, own_cpu_usec), VALUE(HostTrack, own_cpu_sum), VALUE(HostTrack, reclaimed_bytes),
-      VALUE(HostTrack, free_bytes), VALUE(HostTrack, reclaim_seen_usec),
-      VALUE(HostTrack, free_at_reclaim_bytes));
-TABLE(disk_track, STRUCT(DiskTrack, last, disk_use), VALUE(DiskTrack, operations), VALUE(DiskTrack, bytes));
-TABLE(host_disk_track, STRUCT(HostDiskTrack, track, disk_track), VALUE(HostDiskTrack, last_busy_usec),
-      VALUE(HostDiskTrack, busy_usec));
-TABLE(track, VALUE(Track, id), VALUE(Track, counted_usec), VALUE(Track, active_usec),
-      VALUE(Track, changed_usec), VALUES(Track, counters), VALUE(Track, resident_bytes),
-      VALUE(Track, span_usec), VALUES(Track, sums), VALUE(Track, resident_sum),
-      STRUCTS(Track, disks, disk_track), VALUE(Track, throttled_within_share), VALUE(Track, sized_usec),
-      VALUE(Track, pinned_bytes), VALUE(Track, growth_span_usec), VALUE(Track, growth_sum),
-      VALUE(Track, settled_bytes));
+TABLE(config, TEXT("text", SavedConfig, text));
+TABLE(checkpoint_tag, TEXT("release", CheckpointTag, release), TEXT("digest", CheckpointTag, digest));
+TABLE(checkpoint_piece, VALUE("offset", CheckpointPiece, offset), VALUE("size", CheckpointPiece, size),
+      VALUES("words", CheckpointPiece, words));
+TABLE(checkpoint_end, VALUE("checksum", CheckpointEnd, checksum));
 
 /* A frame. */
 
-TABLE(host, VALUE(Host, ram_bytes), VALUE(Host, headroom_bytes), VALUE(Host, free_bytes),
-      VALUE(Host, cache_bytes), VALUE(Host, shared_bytes), VALUE(Host, swap_free_bytes), VALUE(Host, n_cpus),
-      VALUE(Host, reclaimed_bytes), VALUE(Host, own_cpu_usec),
-      { .name = "own_cpu_mask", .offset = offsetof(Host, own_cpus), .size = 8 },
-      BELOW(Host, n_disks, HOST_DISKS_MAX + 1));
-TABLE(disk, STRUCT(Disk, use, disk_use), VALUE(Disk, family), VALUE(Disk, busy_usec));
-TABLE(cgroup, VALUE(Cgroup, id), DERIVED(Cgroup, path), DERIVED(Cgroup, identity),
-      SLOT_OR_NONE(Cgroup, parent), VALUE(Cgroup, gone), VALUE(Cgroup, has_memory_controller),
-      VALUE(Cgroup, has_io_limit), VALUE(Cgroup, swap_forbidden), VALUE(Cgroup, populated),
-      VALUE(Cgroup, traits), BELOW(Cgroup, tenant_length, CGROUP_PATH_MAX), VALUE(Cgroup, born_usec),
-      DERIVED(Cgroup, membership), DERIVED(Cgroup, inherited), VALUE(Cgroup, sized_usec),
-      STRUCT(Cgroup, memory, memory), VALUE(Cgroup, counted_usec), VALUES(Cgroup, counters),
-      STRUCTS(Cgroup, disks, disk_use), { .name = "cpu_mask", .offset = offsetof(Cgroup, cpus), .size = 8 });
-TABLE(saved_cgroup, STRUCT(SavedCgroup, cgroup, cgroup), TEXT(SavedCgroup, path));
-TABLE(identity, VALUE(Identity, revision), BELOW(Identity, pod_length, CGROUP_PATH_MAX),
-      BELOW(Identity, container_length, CGROUP_PATH_MAX), VALUE(Identity, awaits_pod_name),
-      VALUE(Identity, awaits_container_name), VALUE(Identity, is_critical), TEXT(Identity, label),
-      STRUCT(Identity, names, workload_names));
-TABLE(locks, BELOW(SavedLocks, n_waits, LOCK_WAITS_MAX + 1));
-TABLE(lock_wait, SLOT(LockWait, waiter), SLOT(LockWait, holder));
-TABLE(instruction, WORD(Instruction, kind, instruction_names), SLOT(Instruction, slot),
-      VALUE(Instruction, duration_usec), TEXT(Instruction, who));
-TABLE(frame, VALUE(Frame, now_usec), WORD(Frame, sampling, sampling_names), VALUE(Frame, fired_rules),
-      VALUE(Frame, fired_usec), VALUE(Frame, has_probes), BELOW(Frame, n_slots, CGROUPS_MAX + 1));
+TABLE(host, VALUE("ram_bytes", Host, ram_bytes), VALUE("headroom_bytes", Host, headroom_bytes),
+      VALUE("reserve_bytes", Host, reserve_bytes), VALUE("free_bytes", Host, free_bytes),
+      VALUE("cache_bytes", Host, cache_bytes), VALUE("shared_bytes", Host, shared_bytes),
+      VALUE("dirty_bytes", Host, dirty_bytes), VALUE("swap_free_bytes", Host, swap_free_bytes),
+      VALUE("cpu_stall_usec", Host, cpu_stall_usec), VALUE("n_cpus", Host, n_cpus),
+      VALUE("reclaimed_bytes", Host, reclaimed_bytes), VALUE("compaction_stalls", Host, compaction_stalls),
+      VALUE("remote_requests", Host, remote_requests), VALUE("full_numa_nodes", Host, full_numa_nodes),
+      VALUE("own_cpu_usec", Host, own_cpu_usec), FORMER("own_cpu_mask", Host, own_cpus.words[0]),
+      VALUES("own_cpus", Host, own_cpus.words), BELOW("n_disks", Host, n_disks, HOST_DISKS_MAX + 1));
+TABLE(disk, STRUCT("use", Disk, use, disk_use), VALUE("family", Disk, family),
+      VALUE("busy_usec", Disk, busy_usec));
+TABLE(cgroup, VALUE("id", Cgroup, id), DERIVED(Cgroup, path), DERIVED(Cgroup, identity),
+      SLOT_OR_NONE("parent", Cgroup, parent), VALUE("gone", Cgroup, gone),
+      VALUE("has_memory_controller", Cgroup, has_memory_controller),
+      VALUE("has_io_limit", Cgroup, has_io_limit), VALUE("swap_forbidden", Cgroup, swap_forbidden),
+      VALUE("populated", Cgroup, populated), VALUE("traits", Cgroup, traits),
+      BELOW("tenant_length", Cgroup, tenant_length, CGROUP_PATH_MAX), VALUE("born_usec", Cgroup, born_usec),
+      DERIVED(Cgroup, membership), DERIVED(Cgroup, inherited), VALUE("sized_usec", Cgroup, sized_usec),
+      STRUCT("memory", Cgroup, memory, memory), VALUE("counted_usec", Cgroup, counted_usec),
+      VALUES("counters", Cgroup, counters), STRUCTS("disks", Cgroup, disks, disk_use),
+      FORMER("cpu_mask", Cgroup, cpus.words[0]), VALUES("cpus", Cgroup, cpus.words),
+      VALUE("numa_nodes", Cgroup, numa_nodes));
+TABLE(saved_cgroup, STRUCT("cgroup", SavedCgroup, cgroup, cgroup), TEXT("path", SavedCgroup, path));
+TABLE(identity, VALUE("revision", Identity, revision),
+      BELOW("pod_length", Identity, pod_length, CGROUP_PATH_MAX),
+      BELOW("container_length", Identity, container_length, CGROUP_PATH_MAX),
+      VALUE("awaits_pod_name", Identity, awaits_pod_name),
+      VALUE("awaits_container_name", Identity, awaits_container_name),
+      VALUE("is_critical", Identity, is_critical), TEXT("label", Identity, label),
+      STRUCT("names", Identity, names, workload_names));
+TABLE(locks, BELOW("n_waits", SavedLocks, n_waits, LOCK_WAITS_MAX + 1));
+TABLE(lock_wait, SLOT("waiter", LockWait, waiter), SLOT("holder", LockWait, holder));
+TABLE(instruction, WORD("kind", Instruction, kind, instruction_names), SLOT("slot", Instruction, slot),
+      VALUE("duration_usec", Instruction, duration_usec), TEXT("who", Instruction, who));
+TABLE(frame, VALUE("now_usec", Frame, now_usec), WORD("sampling", Frame, sampling, sampling_names),
+      VALUE("fired_rules", Frame, fired_rules), VALUE("fired_usec", Frame, fired_usec),
+      VALUE("has_probes", Frame, has_probes), BELOW("n_slots", Frame, n_slots, CGROUPS_MAX + 1),
+      SLOT("log_sender", Frame, log_sender));
 
 const PartType part_types[PART_KIND_COUNT] = {
         [PART_OPENING] = { "opening", opening, sizeof(Opening), 1 },
         [PART_EVIDENCE] = { "evidence", evidence, sizeof(Evidence), 1 },
         [PART_EVENT] = { "event", dated_event, sizeof(DatedEvent), 1 },
         [PART_SAMPLE] = { "sample", sample, sizeof(StallSample), 1 },
+        [PART_TARGET] = { "target", target, sizeof(SavedTarget), TARGETS_MAX },
         [PART_CONFIG] = { "config", config, sizeof(SavedConfig), 1 },
-        [PART_POLICY] = { "policy", policy, offsetof(Policy, holds), 1 },
-        [PART_INCIDENT] = { "incident", saved_incident, sizeof(SavedIncident), RULES_MAX },
-        [PART_HOLD] = { "hold", hold, sizeof(Hold), HOLDS_MAX },
-        [PART_EXEMPTION] = { "reprieve", exemption, sizeof(Exemption), EXEMPTIONS_MAX },
-        [PART_DISMISSAL] = { "dismissal", dismissal, sizeof(Dismissal), DISMISSALS_MAX },
-        [PART_PENDING] = { "pending", pending, sizeof(Pending), PENDING_MAX },
-        [PART_RATES] = { "rates", rates, offsetof(Rates, host), 1 },
-        [PART_HOST_TRACK] = { "host-track", host_track, offsetof(HostTrack, disks), 1 },
-        [PART_DISK_TRACK] = { "disk-track", host_disk_track, sizeof(HostDiskTrack), HOST_DISKS_MAX },
-        [PART_TRACK] = { "track", track, sizeof(Track), CGROUPS_MAX },
+        [PART_CHECKPOINT] = { "checkpoint", checkpoint_tag, sizeof(CheckpointTag), 1 },
+        [PART_CHECKPOINT_PIECE] = { "piece", checkpoint_piece, sizeof(CheckpointPiece), 1 },
+        [PART_CHECKPOINT_END] = { "checkpoint-end", checkpoint_end, sizeof(CheckpointEnd), 1 },
         [PART_HOST] = { "host", host, offsetof(Host, disks), 1 },
         [PART_DISK] = { "disk", disk, sizeof(Disk), HOST_DISKS_MAX },
         [PART_CGROUP] = { "cgroup", saved_cgroup, sizeof(SavedCgroup), CGROUPS_MAX },
@@ -187,7 +174,8 @@ const PartType part_types[PART_KIND_COUNT] = {
         [PART_LOCKS] = { "locks", locks, sizeof(SavedLocks), 1 },
         [PART_LOCK_WAIT] = { "lock-wait", lock_wait, sizeof(LockWait), LOCK_WAITS_MAX },
         [PART_INSTRUCTION] = { "instruction", instruction, sizeof(Instruction), 1 },
+        [PART_DECIDED_TARGET] = { "decided-target", target, sizeof(SavedTarget), TARGETS_MAX },
         [PART_TOLD] = { "told", event, sizeof(Event), EVENTS_MAX },
-        [PART_BEGUN] = { "begun", event, sizeof(Event), RULES_MAX },
+        [PART_BEGUN] = { "begun", event, sizeof(Event), BEGUN_MAX },
         [PART_FRAME] = { "frame", frame, offsetof(Frame, host), 1 },
 };

@@ -4,10 +4,11 @@
 /* An incident's record is two files of JSON lines, each line a part. The log is what "explain" tells; the
  * frames are what "replay" needs. docs/records.md describes them. */
 
-#include "policy/state.h"
+#include "common/model/decisions.h"
+#include "common/model/evidence.h"
 #include "record/codec.h"
 
-#define RECORD_VERSION 1
+#define RECORD_VERSION 2
 #define RECORDS_DIR "/var/lib/reliefd/incidents"
 #define LOG_SUFFIX ".jsonl"
 #define FRAMES_SUFFIX ".frames"
@@ -18,19 +19,13 @@ typedef enum PartKind {
         PART_EVIDENCE,
         PART_EVENT,
         PART_SAMPLE,
+        PART_TARGET,
 
-        /* The frames: first what policy remembered, */
+        /* The frames: first the configuration and policy's checkpoint, */
         PART_CONFIG,
-        PART_POLICY,
-        PART_INCIDENT,
-        PART_HOLD,
-        PART_EXEMPTION,
-        PART_DISMISSAL,
-        PART_PENDING,
-        PART_RATES,
-        PART_HOST_TRACK,
-        PART_DISK_TRACK,
-        PART_TRACK,
+        PART_CHECKPOINT,
+        PART_CHECKPOINT_PIECE,
+        PART_CHECKPOINT_END,
         /* then for each frame what was new in it, what was decided, and last the frame itself. */
         PART_HOST,
         PART_DISK,
@@ -40,6 +35,7 @@ typedef enum PartKind {
         PART_LOCKS,
         PART_LOCK_WAIT,
         PART_INSTRUCTION,
+        PART_DECIDED_TARGET,
         PART_TOLD,
         PART_BEGUN,
         PART_FRAME,
@@ -53,6 +49,7 @@ typedef struct Opening {
         uint64_t incident;
         uint64_t at_usec; /* on the monotonic clock, as all times are but the next */
         uint64_t realtime_usec;
+        Slot n_slots;
 } Opening;
 
 typedef struct DatedEvent {
@@ -71,10 +68,25 @@ typedef struct SavedConfig {
         char text[KIB(64)];
 } SavedConfig;
 
-typedef struct SavedIncident {
-        Incident incident;
-        char step_action[CONFIG_NAME_MAX];
-} SavedIncident;
+typedef struct SavedTarget {
+        char path[CGROUP_PATH_MAX];
+} SavedTarget;
+
+typedef struct CheckpointTag {
+        char release[32];
+        char digest[32];
+} CheckpointTag;
+
+/* So many bytes of the policy: these words, and zeroes after them. */
+typedef struct CheckpointPiece {
+        uint64_t offset;
+        uint64_t size;
+        uint64_t words[62];
+} CheckpointPiece;
+
+typedef struct CheckpointEnd {
+        uint64_t checksum; /* of the pieces */
+} CheckpointEnd;
 
 typedef struct SavedCgroup {
         Cgroup cgroup;
@@ -92,7 +104,10 @@ typedef union PartData {
         DatedEvent event;
         StallSample sample;
         SavedConfig config;
-        SavedIncident incident;
+        SavedTarget target;
+        CheckpointTag tag;
+        CheckpointPiece piece;
+        CheckpointEnd end;
         SavedCgroup cgroup;
         Identity identity;
         SavedLocks locks;

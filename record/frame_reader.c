@@ -7,27 +7,7 @@
 
 /* Where a part goes that needs no more than to be put there. NULL for the others. */
 static void *place_of(FrameReader *frames, PartKind kind, unsigned index) {
-        Policy *policy = frames->policy;
-
         switch (kind) {
-        case PART_POLICY:
-                return policy;
-        case PART_HOLD:
-                return &policy->holds[index];
-        case PART_EXEMPTION:
-                return &policy->exemptions[index];
-        case PART_DISMISSAL:
-                return &policy->dismissals[index];
-        case PART_PENDING:
-                return &policy->pending[index];
-        case PART_RATES:
-                return &policy->rates;
-        case PART_HOST_TRACK:
-                return &policy->rates.host;
-        case PART_DISK_TRACK:
-                return &policy->rates.host.disks[index];
-        case PART_TRACK:
-                return &policy->rates.tracks[index];
         case PART_HOST:
                 return &frames->frame.host;
         case PART_DISK:
@@ -40,12 +20,8 @@ static void *place_of(FrameReader *frames, PartKind kind, unsigned index) {
         case PART_INSTRUCTION:
                 frames->frame.instruction = &frames->instruction;
                 return &frames->instruction;
-        case PART_TOLD:
-                frames->recorded.n_events = index + 1;
-                return &frames->recorded.events[index];
-        case PART_BEGUN:
-                frames->recorded.n_begun = index + 1;
-                return &frames->begun[index];
+        case PART_DECIDED_TARGET:
+                return &frames->targets.targets[index];
         case PART_FRAME:
                 return &frames->frame;
         default:
@@ -59,21 +35,23 @@ static bool load_config(FrameReader *frames, const SavedConfig *saved) {
         frames->policy = frames->recorded_config ? policy_new(frames->recorded_config, 0) : NULL;
         frames->frame.cgroups = frames->cgroups;
         frames->frame.results = frames->results;
-        for (unsigned i = 0; i < RULES_MAX; i++)
+        for (unsigned i = 0; i < BEGUN_MAX; i++)
                 frames->recorded.begun[i] = &frames->begun[i];
         return frames->policy != NULL;
 }
 
-static bool put_incident(FrameReader *frames, unsigned rule, const SavedIncident *saved) {
-        const Config *config = frames->recorded_config;
-        Incident *incident = &frames->policy->incidents[rule];
+static bool put_decision(FrameReader *frames, Event *list, unsigned *count, unsigned index) {
+        if (index != *count)
+                return false;
+        list[(*count)++] = frames->data.decision;
+        return target_reader_fill(&frames->targets, &list[index].targets);
+}
 
-        *incident = saved->incident;
-        for (const Action *action = config->actions; action < config->actions + config->n_actions; action++)
-                if (strcmp(action->name, saved->step_action) == 0)
-                        incident->step.action = action;
-        return incident->step.action ||
-               (incident->state != INCIDENT_ACTING && incident->state != INCIDENT_VERIFYING);
+static void forget_decisions(FrameReader *frames) {
+        while (frames->recorded.n_events > 0)
+                target_list_free(&frames->recorded.events[--frames->recorded.n_events].targets);
+        while (frames->recorded.n_begun > 0)
+                target_list_free(&frames->begun[--frames->recorded.n_begun].targets);
 }
 
 static bool put_cgroup(FrameReader *frames, Slot slot, const SavedCgroup *saved) {
@@ -111,9 +89,9 @@ static bool put_identity(FrameReader *frames, Slot slot, const Identity *identit
 }
 
 static bool take_part(FrameReader *frames, Reader *reader) {
-        bool is_memory = reader->kind < PART_HOST;
+        bool is_of_start = reader->kind < PART_HOST;
 
-        if (part_is_of_log(reader->kind) || (is_memory && frames->has_frame) ||
+        if (part_is_of_log(reader->kind) || (is_of_start && frames->has_frame) ||
             (reader->kind == PART_CONFIG) == (frames->policy != NULL))
                 return false;
         if (!reader_decode(reader, place_of(frames, reader->kind, reader->index) ?: &frames->data))
@@ -122,13 +100,16 @@ static bool take_part(FrameReader *frames, Reader *reader) {
         switch (reader->kind) {
         case PART_CONFIG:
                 return load_config(frames, &frames->data.config);
-        case PART_POLICY:
-                frames->policy->config = frames->recorded_config;
+        case PART_CHECKPOINT:
+        case PART_CHECKPOINT_PIECE:
+        case PART_CHECKPOINT_END:
+                checkpoint_read_part(&frames->checkpoint, frames->policy, reader->kind, &frames->data);
                 return true;
-        case PART_INCIDENT:
-                return put_incident(frames, reader->index, &frames->data.incident);
-        case PART_HOLD:
-                return frames->policy->holds[reader->index].rule < frames->recorded_config->n_rules;
+        case PART_TOLD:
+                return put_decision(frames, frames->recorded.events, &frames->recorded.n_events,
+                                    reader->index);
+        case PART_BEGUN:
+                return put_decision(frames, frames->begun, &frames->recorded.n_begun, reader->index);
         case PART_CGROUP:
                 return put_cgroup(frames, reader->index, &frames->data.cgroup);
         case PART_IDENTITY:
@@ -167,20 +148,24 @@ static bool finish_frame(FrameReader *frames) {
                         cgroup->counted_usec = frame->now_usec;
                 frames->is_listed[slot] = false;
         }
-        FOREACH_HOLD(hold, frames->policy)
-                if (hold->slot >= frame->n_slots || frames->cgroups[hold->slot].id == 0)
-                        return false;
         for (unsigned i = 0; i < frame->n_lock_waits; i++)
-                if (!frames->cgroups[frame->lock_waits[i].waiter].path)
+                if (!frames->cgroups[frame->lock_waits[i].waiter].path ||
+                    !frames->cgroups[frame->lock_waits[i].holder].path)
                         return false;
-        return frames->has_frame = frames->cgroups[SLOT_ROOT].id != 0;
+        if (!frames->cgroups[frame->log_sender].path)
+                return false;
+        if (!frames->has_frame && !frames->checkpoint.is_restored) {
+                policy_free(frames->policy);
+                frames->policy = policy_new(frames->recorded_config, 0);
+        }
+        return frames->has_frame = frames->policy && frames->cgroups[SLOT_ROOT].id != 0;
 }
 
 bool frame_reader_next(FrameReader *frames, Reader *reader) {
         frames->frame.n_results = frames->frame.n_lock_waits = 0;
         frames->frame.lock_waits = NULL;
         frames->frame.instruction = NULL;
-        frames->recorded.n_events = frames->recorded.n_begun = 0;
+        forget_decisions(frames);
 
         while (reader_next(reader)) {
                 reader->is_damaged =
@@ -205,6 +190,7 @@ void frame_reader_deinit(FrameReader *frames) {
                 free((char *)frames->cgroups[slot].path);
                 free((Identity *)frames->cgroups[slot].identity);
         }
+        forget_decisions(frames);
         policy_free(frames->policy);
         config_free(frames->recorded_config);
 }

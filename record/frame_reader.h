@@ -3,11 +3,14 @@
 
 /* Rebuilds a policy and its frames from a record: the reverse of frame_writer.h. */
 
+#include "record/checkpoint.h"
 #include "record/reader.h"
+#include "record/target_parts.h"
 
 typedef struct FrameReader {
         Config *recorded_config;
-        Policy *policy; /* as it was before the first frame, until it is stepped */
+        Policy *policy; /* as it was before the first frame if the checkpoint is restored, and else new */
+        CheckpointReader checkpoint;
         Frame frame;
         Decisions recorded; /* only its events, and the steps begun */
 
@@ -18,7 +21,8 @@ typedef struct FrameReader {
         Result results[RESULTS_MAX];
         LockWait lock_waits[LOCK_WAITS_MAX];
         Instruction instruction;
-        Event begun[RULES_MAX];
+        Event begun[BEGUN_MAX];
+        TargetReader targets;
         PartData data;
 } FrameReader;
 

@@ -4,6 +4,7 @@
 #include "common/base/cleanup.h"
 #include "common/protocol/json.h"
 #include "record/reader.h"
+#include "record/target_parts.h"
 
 /* Returns the array, which may have moved. */
 static void *append(Reader *reader, void *array, size_t *count) {
@@ -15,6 +16,13 @@ static void *append(Reader *reader, void *array, size_t *count) {
         else if (reader_decode(reader, longer + *count * size))
                 ++*count;
         return longer ?: array;
+}
+
+static void append_event(IncidentLog *log, Reader *reader, const TargetReader *targets) {
+        log->events = append(reader, log->events, &log->n_events);
+        if (!reader->is_damaged &&
+            !target_reader_fill(targets, &log->events[log->n_events - 1].event.targets))
+                reader->is_damaged = true;
 }
 
 int incident_log_load(IncidentLog *log, const char *path) {
@@ -30,11 +38,16 @@ int incident_log_load(IncidentLog *log, const char *path) {
                 return -EPROTO;
         reader_decode(&reader, &log->opening);
 
+        _cleanup_free_ TargetReader *targets = calloc(1, sizeof(*targets));
+        if (!targets)
+                return -ENOMEM;
         while (reader_next(&reader)) {
                 if (reader.kind == PART_EVIDENCE)
                         log->evidence = append(&reader, log->evidence, &log->n_evidence);
                 else if (reader.kind == PART_EVENT)
-                        log->events = append(&reader, log->events, &log->n_events);
+                        append_event(log, &reader, targets);
+                else if (reader.kind == PART_TARGET)
+                        reader_decode(&reader, &targets->targets[reader.index]);
                 else if (reader.kind == PART_SAMPLE)
                         log->samples = append(&reader, log->samples, &log->n_samples);
                 else
@@ -48,6 +61,8 @@ int incident_log_load(IncidentLog *log, const char *path) {
 }
 
 void incident_log_deinit(IncidentLog *log) {
+        for (size_t i = 0; i < log->n_events; i++)
+                target_list_free(&log->events[i].event.targets);
         free(log->evidence);
         free(log->events);
         free(log->samples);

@@ -3,6 +3,8 @@
 
 /* Reads a record's file part by part, as far as it is whole. */
 
+#include <stdio.h>
+
 #include "record/format.h"
 
 typedef struct Reader {

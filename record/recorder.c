@@ -9,28 +9,35 @@
 /* So that a chronic stall costs nothing for long. */
 #define FRAMES_MAX_USEC MINUTES(5)
 
-/* Frames leave this much of the spool to the logs. */
-#define LOG_RESERVE_WORDS (KIB(32) / sizeof(uint64_t))
+/* Frames leave one part in this many of the spool to the logs. */
+#define LOG_RESERVE_DIVISOR 4
+
+/* A budget may change for hours, which must not crowd the steps out of the log. */
+#define BUDGET_CHANGES_BYTES_MAX KIB(256)
+
+#define USUAL_CHECKPOINT_BYTES KIB(32)
 
 /* Samples thin out as an incident ages: they are this part of its age apart. */
 #define SAMPLES_PER_AGE 100
 
 #define FOREACH_RECORDING(recording, recorder)                                                               \
         for (Recording * (recording) = (recorder)->recordings;                                               \
-             (recording) < (recorder)->recordings + RULES_MAX; (recording)++)                                \
+             (recording) < (recorder)->recordings + INCIDENTS_MAX; (recording)++)                            \
                 if ((recording)->incident != 0)
 
 void recorder_init(Recorder *recorder) {
-        recorder->spool = (Spool){ recorder->spool_words, ELEMENTSOF(recorder->spool_words), 0 };
-        recorder->memory = (Spool){ recorder->memory_words, ELEMENTSOF(recorder->memory_words), 0 };
-        explicit_bzero(recorder->spool_words, sizeof(recorder->spool_words));
-        explicit_bzero(recorder->memory_words, sizeof(recorder->memory_words));
+        recorder->spool = (Spool){ recorder->spool_words, SPOOL_BASE_BYTES / sizeof(uint64_t), 0 };
+        recorder->checkpoint.spool =
+                (Spool){ recorder->checkpoint_words, ELEMENTSOF(recorder->checkpoint_words), 0 };
+        explicit_bzero(recorder->spool_words, SPOOL_BASE_BYTES);
+        explicit_bzero(recorder->checkpoint_words, USUAL_CHECKPOINT_BYTES);
 }
 
 void recorder_set_config(Recorder *recorder, const Config *config) {
         char *text = recorder->config.text;
 
         recorder->with_frames = 0;
+        memcpy(recorder->role, config->role, sizeof(recorder->role));
         memset(text, 0, strlen(text));
         FILE *stream = fmemopen(text, sizeof(recorder->config.text) - 1, "w");
         if (!stream)
@@ -55,21 +62,22 @@ static void take_evidence(Recorder *recorder, Recording *recording, const Eviden
 }
 
 /* Returns the new recording's bit, or 0. */
-static uint32_t open_recording(Recorder *recorder, const Policy *policy, const Frame *frame, unsigned rule) {
-        const Evidence *evidence = &policy->evidence[rule];
+static uint32_t open_recording(Recorder *recorder, const Frame *frame, uint64_t incident,
+                               const Evidence *evidence) {
         Recording *recording = recorder->recordings;
         Opening opening = {
                 .version = RECORD_VERSION,
                 .release = RELIEFD_VERSION,
-                .incident = policy_rule_incident(policy, frame, rule)->incident,
+                .incident = incident,
                 .at_usec = frame->now_usec,
                 .realtime_usec = clock_read_usec(CLOCK_REALTIME),
+                .n_slots = frame->n_slots,
         };
 
-        memcpy(opening.role, policy->config->role, sizeof(opening.role));
-        while (recording < recorder->recordings + RULES_MAX && recording->incident != 0)
+        memcpy(opening.role, recorder->role, sizeof(opening.role));
+        while (recording < recorder->recordings + INCIDENTS_MAX && recording->incident != 0)
                 recording++;
-        if (recording == recorder->recordings + RULES_MAX ||
+        if (recording == recorder->recordings + INCIDENTS_MAX ||
             !add_to_log(recorder, recording, PART_OPENING, &opening))
                 return 0;
         *recording = (Recording){
@@ -78,6 +86,7 @@ static uint32_t open_recording(Recorder *recorder, const Policy *policy, const F
                 .sufferer = evidence->sufferer,
                 .sufferer_id = evidence->sufferer != SLOT_NONE ? frame->cgroups[evidence->sufferer].id : 0,
         };
+        recorder->log_targets[recording - recorder->recordings].count = 0;
         take_evidence(recorder, recording, evidence);
         return bit_of(recorder, recording);
 }
@@ -97,6 +106,22 @@ static void follow_culprit(Recorder *recorder, const Evidence *evidence, uint64_
                         if (recording->incident == incident && decisions->begun[i]->incident == incident &&
                             recording->culprit != evidence->culprit)
                                 take_evidence(recorder, recording, evidence);
+}
+
+typedef struct Visit {
+        Recorder *recorder;
+        const Frame *frame;
+        const Decisions *decisions;
+        uint32_t opened;
+} Visit;
+
+static void visit_incident(const Event *incident, const Evidence *evidence, void *userdata) {
+        Visit *visit = userdata;
+
+        if (announces(visit->decisions, incident->incident))
+                visit->opened |= open_recording(visit->recorder, visit->frame, incident->incident, evidence);
+        else if (evidence->at_usec == visit->frame->now_usec)
+                follow_culprit(visit->recorder, evidence, incident->incident, visit->decisions);
 }
 
 static void take_sample(Recorder *recorder, Recording *recording, const Frame *frame) {
@@ -121,12 +146,10 @@ static void take_sample(Recorder *recorder, Recording *recording, const Frame *f
                 max_u64(MSEC(90), (frame->now_usec - recording->opened_usec) / SAMPLES_PER_AGE);
 }
 
-static bool begin_frames(Recorder *recorder, Spool *spool, uint32_t opened, const Policy *policy,
-                         const Frame *frame) {
-        return recorder->config.text[0] && recorder->memory.length > 0 &&
+static bool begin_frames(Recorder *recorder, Spool *spool, uint32_t opened, const Policy *policy) {
+        return recorder->config.text[0] &&
                spool_add(spool, (PartHeader){ opened, PART_CONFIG, 0 }, &recorder->config) &&
-               spool_add_all(spool, &recorder->memory, opened) &&
-               frame_writer_add_rates(spool, opened, policy, frame);
+               checkpoint_finish(&recorder->checkpoint, policy, spool, opened);
 }
 
 /* A frame goes in whole or not at all, and none can follow one that is missing. */
@@ -134,8 +157,8 @@ static void extend_frames(Recorder *recorder, uint32_t opened, const Policy *pol
                           const Decisions *decisions) {
         Spool spool = recorder->spool;
 
-        spool.capacity -= LOG_RESERVE_WORDS;
-        if (opened && begin_frames(recorder, &spool, opened, policy, frame))
+        spool.capacity -= spool.capacity / LOG_RESERVE_DIVISOR;
+        if (opened && begin_frames(recorder, &spool, opened, policy))
                 recorder->with_frames |= opened;
         else
                 spool.length = recorder->spool.length;
@@ -148,30 +171,45 @@ static void extend_frames(Recorder *recorder, uint32_t opened, const Policy *pol
 }
 
 void recorder_prepare(Recorder *recorder, const Policy *policy, const Frame *frame) {
-        recorder->memory.length = 0;
-        if (frame->sampling != SAMPLE_HEADROOM && !frame_writer_add_memory(&recorder->memory, policy))
-                recorder->memory.length = 0;
+        recorder->checkpoint.is_taken = false;
+        if (frame->sampling != SAMPLE_HEADROOM)
+                checkpoint_begin(&recorder->checkpoint, policy);
+}
+
+static void grow_spool(Recorder *recorder, Slot n_slots) {
+        Slot n_new = less_by(n_slots, recorder->most_slots);
+
+        recorder->spool.capacity += n_new * SPOOL_BYTES_PER_CGROUP / sizeof(uint64_t);
+        recorder->most_slots += n_new;
 }
 
 void recorder_take_frame(Recorder *recorder, const Policy *policy, const Frame *frame,
                          const Decisions *decisions) {
-        uint32_t opened = 0;
+        Visit visit = { recorder, frame, decisions, 0 };
 
-        for (unsigned r = 0; r < policy->config->n_rules; r++) {
-                const Event *incident = policy_rule_incident(policy, frame, r);
-
-                if (incident && announces(decisions, incident->incident))
-                        opened |= open_recording(recorder, policy, frame, r);
-                else if (incident && policy->evidence[r].at_usec == frame->now_usec)
-                        follow_culprit(recorder, &policy->evidence[r], incident->incident, decisions);
-        }
+        grow_spool(recorder, frame->n_slots);
+        policy_each_incident(policy, frame, visit_incident, &visit);
         FOREACH_RECORDING(recording, recorder) {
                 take_sample(recorder, recording, frame);
                 if (frame->now_usec - recording->opened_usec > FRAMES_MAX_USEC)
                         recorder->with_frames &= ~bit_of(recorder, recording);
         }
-        extend_frames(recorder, opened, policy, frame, decisions);
+        extend_frames(recorder, visit.opened, policy, frame, decisions);
         recorder_take_events(recorder, frame->now_usec, decisions);
+}
+
+static void take_event(Recorder *recorder, Recording *recording, uint64_t now_usec, const Event *event) {
+        bool is_budget_change = event->is_minor && event->type == EVENT_ACTION;
+        size_t length = recorder->spool.length;
+        DatedEvent dated = { now_usec, *event };
+
+        if (is_budget_change && recording->budget_changes_bytes > BUDGET_CHANGES_BYTES_MAX)
+                return;
+        if (target_writer_add(&recorder->log_targets[recording - recorder->recordings], &recorder->spool,
+                              bit_of(recorder, recording), PART_TARGET, event->targets))
+                add_to_log(recorder, recording, PART_EVENT, &dated);
+        if (is_budget_change)
+                recording->budget_changes_bytes += (recorder->spool.length - length) * sizeof(uint64_t);
 }
 
 void recorder_take_events(Recorder *recorder, uint64_t now_usec, const Decisions *decisions) {
@@ -180,7 +218,7 @@ void recorder_take_events(Recorder *recorder, uint64_t now_usec, const Decisions
                 FOREACH_RECORDING(recording, recorder) {
                         if (event->incident != recording->incident && event->type != EVENT_OPERATOR)
                                 continue;
-                        add_to_log(recorder, recording, PART_EVENT, &(DatedEvent){ now_usec, *event });
+                        take_event(recorder, recording, now_usec, event);
                         if (event->type == EVENT_RESOLVED) {
                                 recording->incident = 0;
                                 recorder->with_frames &= ~bit_of(recorder, recording);

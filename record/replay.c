@@ -10,135 +10,96 @@ typedef struct Run {
         FrameReader frames;
         Decisions decisions;
         const Config *config;
-        Config carried_config;
-        Rule carried_rules[RULES_MAX];
+
+        /* Only without a checkpoint. */
+        Resource cause;
+        Outline recorded;
+        Outline replayed;
+        uint32_t last_token;
+        Result results[CLAIMS_MAX + ORDERS_MAX]; /* that policy has yet to be given */
+        unsigned n_results;
 } Run;
 
-static const Rule *namesake(const Config *config, const Rule *rule) {
-        for (const Rule *other = config->rules; other < config->rules + config->n_rules; other++)
-                if (strcmp(other->name, rule->name) == 0)
-                        return other;
-        return NULL;
-}
-
-static bool holds_would_carry_over(const Run *run, unsigned index, const Rule *rule) {
-        const Config *recorded = run->frames.recorded_config;
-        const Rule *old = &recorded->rules[index];
-        const Action *awaited = run->frames.policy->incidents[index].step.action;
-        bool has_namesake = !awaited;
-
-        for (unsigned a = 0; awaited && a < run->config->n_actions; a++)
-                has_namesake |= strcmp(run->config->actions[a].name, awaited->name) == 0;
-        FOREACH_HOLD(hold, run->frames.policy)
-                for (unsigned step = 0; hold->rule == index && step <= hold->step; step++)
-                        if (step >= old->n_steps || step >= rule->n_steps ||
-                            recorded->actions[old->steps[step]].type !=
-                                    run->config->actions[rule->steps[step]].type)
-                                return false;
-        return has_namesake;
-}
-
-/* Like a reload, but a changed rule keeps what it has seen so far: it would have seen the same. */
-static void switch_config(Run *run) {
-        FrameReader *frames = &run->frames;
-
-        run->carried_config = *frames->recorded_config;
-        run->carried_config.rules = run->carried_rules;
-        for (unsigned r = 0; r < run->carried_config.n_rules; r++) {
-                const Rule *rule = namesake(run->config, &frames->recorded_config->rules[r]);
-
-                run->carried_rules[r] = frames->recorded_config->rules[r];
-                if (rule && rule->mode != MODE_OFF && holds_would_carry_over(run, r, rule))
-                        run->carried_rules[r].fingerprint = rule->fingerprint;
-        }
-        frames->policy->config = &run->carried_config;
-        policy_reconfigure(frames->policy, run->config, &frames->frame, &run->decisions);
-}
-
-/* Only the recorded rules had triggers, so those of another are estimated from the rates. */
-static bool would_fire(const FrameReader *frames, const Rule *rule, unsigned index) {
-        FOREACH_CGROUP(slot, frames->cgroups, frames->frame.n_slots) {
-                if (!(frames->cgroups[slot].membership.watched_by & BIT(index)) &&
-                    !(slot == SLOT_ROOT && rule_watches_host(rule)))
-                        continue;
-                for (const Condition *when = rule->when; when < rule->when + rule->n_when; when++)
-                        if (!when->is_headroom && rate_share(&frames->policy->rates, slot,
-                                                             stall_counter(when->resource, when->kind)) *
-                                                                  when->window_usec >=
-                                                          when->threshold_usec)
-                                return true;
-        }
-        return false;
-}
-
-static bool has_same_triggers(const Run *run, const Rule *old, const Rule *rule, unsigned index) {
-        const FrameReader *frames = &run->frames;
-        const Config *recorded = frames->recorded_config;
-
-        if (old->fingerprint == rule->fingerprint)
-                return true;
-        if (old->mode == MODE_OFF || old->n_when != rule->n_when ||
-            rule_watches_host(old) != rule_watches_host(rule))
-                return false;
-        for (unsigned i = 0; i < rule->n_when; i++)
-                if (old->when[i].resource != rule->when[i].resource ||
-                    old->when[i].kind != rule->when[i].kind ||
-                    old->when[i].threshold_usec != rule->when[i].threshold_usec ||
-                    old->when[i].window_usec != rule->when[i].window_usec)
-                        return false;
-        FOREACH_CGROUP(slot, frames->cgroups, frames->frame.n_slots)
-                if ((frames->cgroups[slot].membership.watched_by & BIT(index)) &&
-                    !(cgroup_membership(&frames->cgroups[slot], recorded).watched_by &
-                      BIT(old - recorded->rules)))
-                        return false;
-        return true;
-}
-
+/* A trigger of a recorded rule wakes the rule of the same name. */
 static void translate_triggers(Run *run) {
         const Config *recorded = run->frames.recorded_config;
         Frame *frame = &run->frames.frame;
         uint32_t fired_rules = 0;
 
-        for (unsigned r = 0; r < run->config->n_rules && frame->sampling == SAMPLE_FULL; r++) {
-                const Rule *rule = &run->config->rules[r], *old = namesake(recorded, rule);
-
-                if ((old && (frame->fired_rules & BIT(old - recorded->rules))) ||
-                    (!(old && has_same_triggers(run, old, rule, r)) && would_fire(&run->frames, rule, r)))
-                        fired_rules |= BIT(r);
-        }
-        if (frame->fired_rules == 0)
-                frame->fired_usec = frame->now_usec;
+        for (unsigned old = 0; old < recorded->n_rules; old++)
+                for (unsigned r = 0; (frame->fired_rules & BIT(old)) && r < run->config->n_rules; r++)
+                        if (strcmp(recorded->rules[old].name, run->config->rules[r].name) == 0)
+                                fired_rules |= BIT(r);
         frame->fired_rules = fired_rules;
 }
 
-static bool is_same_decision(const Event *a, const Event *b) {
-        return a->type == b->type && a->reason == b->reason && a->cause == b->cause &&
-               strcmp(a->sufferer, b->sufferer) == 0 && strcmp(a->target, b->target) == 0 &&
-               strcmp(a->action_name, b->action_name) == 0 && a->action == b->action &&
-               a->signal == b->signal && a->limit.amount == b->limit.amount &&
-               a->limit.operations == b->limit.operations;
+static void compare_frame(Run *run, Replay *replay) {
+        FrameReader *frames = &run->frames;
+
+        policy_step(frames->policy, &frames->frame, &run->decisions);
+        differences_add_unmatched(&replay->recorded, &frames->recorded, &run->decisions);
+        differences_add_unmatched(&replay->replayed, &run->decisions, &frames->recorded);
+        replay->n_same_decisions += replay_differs(replay) ? 0 : frames->recorded.n_events;
 }
 
-static const Event *decision_at(const Decisions *decisions, unsigned index) {
-        return index < decisions->n_events ? &decisions->events[index]
-                                           : decisions->begun[index - decisions->n_events];
-}
+/* The recorded results answer another policy's tokens, so each step is taken to succeed instead. */
+static void step_with_own_results(Run *run) {
+        Frame *frame = &run->frames.frame;
+        const Decisions *decisions = &run->decisions;
+        uint32_t answered_token = run->last_token;
 
-static void find_unmatched(const Decisions *these, const Decisions *those, Differences *ret) {
-        bool is_taken[EVENTS_MAX + RULES_MAX] = { 0 };
-        unsigned n_those = those->n_events + those->n_begun;
+        frame->n_results = min_u64(run->n_results, RESULTS_MAX);
+        for (unsigned i = 0; i < frame->n_results; i++)
+                run->frames.results[i] = run->results[--run->n_results];
+        policy_step(run->frames.policy, frame, &run->decisions);
 
-        for (unsigned i = 0; i < these->n_events + these->n_begun && ret->count < DIFFERENCES_MAX; i++) {
-                unsigned j = 0;
+        for (unsigned i = 0; i < decisions->n_claims + decisions->n_orders; i++) {
+                uint32_t token = i < decisions->n_claims ? decisions->claims[i].token
+                                                         : decisions->orders[i - decisions->n_claims].token;
 
-                while (j < n_those &&
-                       (is_taken[j] || !is_same_decision(decision_at(these, i), decision_at(those, j))))
-                        j++;
-                if (j < n_those)
-                        is_taken[j] = true;
-                else
-                        ret->events[ret->count++] = *decision_at(these, i);
+                if (token > answered_token && run->n_results < ELEMENTSOF(run->results))
+                        run->results[run->n_results++] = (Result){ .token = token,
+                                                                   .outcome = OUTCOME_DONE,
+                                                                   .at_usec = frame->now_usec };
+                run->last_token = max_u64(run->last_token, token);
         }
+}
+
+/* Until the frames end, the shorter outline may yet catch up. */
+static void compare_outlines(const Run *run, bool has_ended, Replay *replay) {
+        unsigned n_same = replay->n_same_decisions = outlines_count_same(&run->recorded, &run->replayed);
+
+        if (!has_ended && (n_same == run->recorded.count || n_same == run->replayed.count))
+                return;
+        if (n_same < run->recorded.count) {
+                differences_add(&replay->recorded, &run->recorded.entries[n_same].event);
+                replay->last_usec = min_u64(replay->last_usec, run->recorded.entries[n_same].at_usec);
+        }
+        if (n_same < run->replayed.count) {
+                differences_add(&replay->replayed, &run->replayed.entries[n_same].event);
+                replay->last_usec = min_u64(replay->last_usec, run->replayed.entries[n_same].at_usec);
+        }
+}
+
+static void extend_outlines(Run *run, Replay *replay) {
+        uint64_t now_usec = run->frames.frame.now_usec;
+
+        step_with_own_results(run);
+        outline_extend(&run->recorded, &run->frames.recorded, run->cause, now_usec);
+        outline_extend(&run->replayed, &run->decisions, run->cause, now_usec);
+        compare_outlines(run, false, replay);
+}
+
+/* The first frame is the one that opened the incident. */
+static void begin(Run *run, Replay *replay) {
+        FrameReader *frames = &run->frames;
+
+        replay->has_checkpoint = frames->checkpoint.is_restored;
+        for (unsigned i = frames->recorded.n_events; i-- > 0;)
+                if (frames->recorded.events[i].type == EVENT_INCIDENT)
+                        run->cause = frames->recorded.events[i].cause;
+        if (run->config != frames->recorded_config || !replay->has_checkpoint)
+                policy_try_config(frames->policy, run->config, &frames->frame, &run->decisions);
 }
 
 int replay_run(const char *frames_path, const Config *config, Replay *ret) {
@@ -153,20 +114,26 @@ int replay_run(const char *frames_path, const Config *config, Replay *ret) {
         while (!replay_differs(ret) && frame_reader_next(frames, &reader)) {
                 run->config = config ?: frames->recorded_config;
                 frame_reader_apply_config(frames, run->config);
-                if (config && ret->n_frames == 0)
-                        switch_config(run);
-                if (config)
-                        translate_triggers(run);
-                policy_step(frames->policy, &frames->frame, &run->decisions);
-
-                find_unmatched(&frames->recorded, &run->decisions, &ret->recorded);
-                find_unmatched(&run->decisions, &frames->recorded, &ret->replayed);
-                ret->n_same_decisions += replay_differs(ret) ? 0 : frames->recorded.n_events;
+                if (ret->n_frames++ == 0)
+                        begin(run, ret);
+                translate_triggers(run);
                 ret->last_usec = frames->frame.now_usec;
-                ret->n_frames++;
+                if (ret->has_checkpoint)
+                        compare_frame(run, ret);
+                else
+                        extend_outlines(run, ret);
         }
+        if (!ret->has_checkpoint && !replay_differs(ret))
+                compare_outlines(run, true, ret);
         ret->is_damaged = reader.is_damaged;
+        outline_deinit(&run->recorded);
+        outline_deinit(&run->replayed);
         frame_reader_deinit(frames);
         free(run);
         return ret->n_frames > 0 ? 0 : -ENODATA;
+}
+
+void replay_deinit(Replay *replay) {
+        differences_deinit(&replay->recorded);
+        differences_deinit(&replay->replayed);
 }

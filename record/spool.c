@@ -8,7 +8,7 @@
 
 #define WORD_BYTES sizeof(uint64_t)
 
-_Static_assert(sizeof(PartHeader) == WORD_BYTES && RULES_MAX <= 32 && CGROUPS_MAX <= UINT16_MAX,
+_Static_assert(sizeof(PartHeader) == WORD_BYTES && INCIDENTS_MAX <= 32 && CGROUPS_MAX <= UINT16_MAX,
                "a header is one word");
 
 static size_t words_in(PartKind kind) {

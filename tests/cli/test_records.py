@@ -1,4 +1,4 @@
-"""reliefctl on the kept record of a real incident, and its command line. No run asks a daemon."""
+"""reliefctl on the kept records, and its command line. No run asks a daemon."""
 
 import json
 import os
@@ -10,12 +10,14 @@ import pytest
 
 TOP = Path(__file__).resolve().parents[2]
 RELIEFCTL = Path(os.environ.get("RELIEFD_BUILD_DIR", TOP / "build/sanitize")) / "tools/reliefctl/reliefctl"
+KEPT = Path(__file__).with_name("records")
 JOB = "/batch.slice/job.service"
 
 
 @pytest.fixture
 def story(tmp_path):
-    shutil.copytree(Path(__file__).with_name("records"), tmp_path, dirs_exist_ok=True)
+    for path in KEPT.glob("000001-*"):
+        shutil.copy(path, tmp_path)
     return min(tmp_path.glob("*.jsonl"))
 
 
@@ -27,6 +29,34 @@ def reliefctl(story, *arguments):
 
 def incident_id(story):
     return story.stem.split("-")[1]
+
+
+def assert_has_facts(found, expected):
+    """A later release may add keys, and nothing else."""
+    if isinstance(expected, dict):
+        for key, value in expected.items():
+            assert_has_facts(found[key], value)
+    elif isinstance(expected, list):
+        for pair in zip(found, expected, strict=True):
+            assert_has_facts(*pair)
+    else:
+        assert found == expected
+
+
+@pytest.mark.parametrize("facts", sorted(KEPT.glob("*.explain.json")), ids=lambda path: path.name[:6])
+def test_records_of_version_1_give_the_facts_that_their_release_gave(facts, monkeypatch):
+    monkeypatch.setenv("TZ", "UTC")
+    expected = json.loads(facts.read_text())
+    listed = json.loads((KEPT / "incidents.json").read_text())["incidents"]
+
+    def report(*arguments):
+        return json.loads(reliefctl(facts, *arguments, "--json").stdout)
+
+    assert_has_facts(report("explain", expected["incident"]), expected)
+    assert_has_facts(report("incidents")["incidents"][: len(listed)], listed)
+    replay = report("replay", expected["incident"])
+    assert replay["frames"] > 1 and not replay["torn"] and not replay["checkpoint"]
+    assert "no checkpoint" in reliefctl(facts, "replay", expected["incident"]).stdout
 
 
 def test_explanation_has_each_stage_and_fits_the_screen(story):

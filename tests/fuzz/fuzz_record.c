@@ -23,5 +23,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         }
         incident_log_deinit(&log);
         replay_run("record", NULL, &replay);
+        replay_deinit(&replay);
         return 0;
 }

@@ -34,7 +34,11 @@ SEEDS = {
         f"docker-*.scope /system.slice/docker-{'a' * 64}.scope".encode(),
         f"* /nomad.slice/share.slice/{UID}.task.scope".encode(),
     ],
-    "record": [path.read_bytes()[:48_000] for path in sorted(REPOSITORY.glob("tests/cli/records/*"))],
+    "record": [
+        path.read_bytes()[:48_000]
+        for path in sorted(REPOSITORY.glob("tests/cli/records/*"))
+        if path.suffix != ".json"
+    ],
 }
 
 

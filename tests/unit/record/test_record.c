@@ -34,6 +34,7 @@ static Recorder *recorder;
 static Archive *archive;
 static Config *config;
 static Sim *sim;
+static Replay last_replay;
 static bool disk_is_stalled;
 
 static void before_frame(Sim *observed, void *userdata) {
@@ -110,11 +111,11 @@ static off_t size_of(RecordPath path) {
 static Replay replay_with(size_t index, const char *ini) {
         Config *other = ini ? config_from_text(ini) : NULL;
         RecordPath path = path_of(index, FRAMES_SUFFIX);
-        Replay replay;
 
-        assert_int_equal(replay_run(path.text, other, &replay), 0);
+        replay_deinit(&last_replay);
+        assert_int_equal(replay_run(path.text, other, &last_replay), 0);
         config_free(other);
-        return replay;
+        return last_replay;
 }
 
 static int load(IncidentLog *log, size_t index) {
@@ -136,6 +137,7 @@ static int tear_down(void **state) {
         (void)state;
         if (sim)
                 sim_free(sim);
+        replay_deinit(&last_replay);
         config_free(config);
         free(recorder);
         free(archive);
@@ -163,7 +165,7 @@ static void test_random_incidents_replay_to_the_same_decisions(void **state) {
                         assert_int_equal(replay_run(path.text, seed % 2 ? NULL : scenario.sim->machine.config,
                                                     &replay),
                                          0);
-                        if (replay_differs(&replay) || replay.is_damaged)
+                        if (replay_differs(&replay) || replay.is_damaged || !replay.has_checkpoint)
                                 fail_msg("seed %d: frame %u of %s", (int)seed, replay.n_frames, path.text);
                         n_decisions += replay.n_same_decisions;
                 }
@@ -275,6 +277,143 @@ static void test_operators_instructions_are_replayed(void **state) {
         assert_true(replay.n_same_decisions >= 8);
 }
 
+static void replace_first(RecordPath path, const char *old, const char *new) {
+        size_t size = size_of(path);
+        _cleanup_free_ char *text = calloc(1, size + 1);
+        FILE *file = fopen(path.text, "re");
+
+        assert_int_equal(fread(text, 1, size, file), size);
+        fclose(file);
+        const char *found = strstr(text, old);
+        assert_non_null(found);
+        file = fopen(path.text, "we");
+        fprintf(file, "%.*s%s%s", (int)(found - text), text, new, found + strlen(old));
+        assert_int_equal(fclose(file), 0);
+}
+
+static void test_foreign_or_damaged_checkpoint_is_skipped(void **state) {
+        const char *const changes[][2] = {
+                { policy_source_digest, "another" },
+                { "\"offset\":", "\"offset\":99999999" },
+                { "\"release\":\"" RELIEFD_VERSION, "\"release\":\"x" },
+                { "\"checkpoint-end\"", "\"piece\",0,{}]\n[\"checkpoint-end\"" },
+        };
+
+        (void)state;
+        boot(GROUPS "[rule explain]\nmode = off\n");
+        for (size_t i = 0; i < ELEMENTSOF(changes); i++) {
+                play_flood(SEC(3));
+                assert_true(replay_with(i, NULL).has_checkpoint);
+                replace_first(path_of(i, FRAMES_SUFFIX), changes[i][0], changes[i][1]);
+
+                Replay replay = replay_with(i, NULL);
+                assert_false(replay.has_checkpoint || replay.is_damaged || replay_differs(&replay));
+                assert_int_equal(replay.n_same_decisions, 2);
+        }
+
+        Replay replay = replay_with(0, GROUPS "[rule io]\nsteps = freeze\n");
+        assert_int_equal(replay.n_same_decisions, 1);
+        assert_int_equal(replay.recorded.events[0].action, ACTION_THROTTLE);
+        assert_int_equal(replay.replayed.events[0].action, ACTION_FREEZE);
+}
+
+#define MODELLED_SLOTS 16
+
+/* Fills the rest of the table with services, of which one in twenty does a little work. */
+static void before_crowded_frame(Sim *observed, void *userdata) {
+        static Cgroup cgroups[CGROUPS_MAX];
+        static char paths[CGROUPS_MAX][128];
+        Frame *frame = &observed->frame;
+
+        assert_true(observed->machine.n_slots <= MODELLED_SLOTS);
+        memcpy(cgroups, observed->machine.cgroups, observed->machine.n_slots * sizeof(Cgroup));
+        for (Slot slot = MODELLED_SLOTS; slot < CGROUPS_MAX; slot++) {
+                Cgroup *cgroup = &cgroups[slot];
+
+                if (cgroup->id == 0) {
+                        snprintf(paths[slot], sizeof(paths[slot]), "/%0100u.service", slot);
+                        *cgroup = (Cgroup){ .id = 1000 + slot,
+                                            .path = paths[slot],
+                                            .has_memory_controller = true,
+                                            .populated = true,
+                                            .memory = { .private_bytes = KIB(4) },
+                                            .cpus = cpu_set_of(0, 2) };
+                        for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
+                                cgroup->counters[counter] = SEC(slot);
+                        cgroup->membership = cgroup_membership(cgroup, config);
+                }
+                if (frame->sampling >= SAMPLE_SIZES)
+                        cgroup->sized_usec = frame->now_usec;
+                if (frame->sampling == SAMPLE_FULL) {
+                        cgroup->counted_usec = frame->now_usec;
+                        cgroup->counters[COUNTER_CPU_USEC] += slot % 20 == 0;
+                }
+        }
+        inherited_traits_refresh(cgroups, CGROUPS_MAX, config);
+        frame->cgroups = cgroups;
+        frame->n_slots = CGROUPS_MAX;
+        before_frame(observed, userdata);
+}
+
+static void test_frames_are_kept_with_the_most_cgroups(void **state) {
+        (void)state;
+        boot(ENFORCING "[rule explain]\nmode = off\n");
+        assert_true(recorder->spool.capacity * sizeof(uint64_t) < MIB(1));
+        sim->prepare = before_crowded_frame;
+        start_flood();
+        sim_run(sim, SEC(3));
+
+        Replay replay = replay_with(0, NULL);
+        assert_true(replay.has_checkpoint && !replay.is_damaged && !replay_differs(&replay));
+        assert_true(replay.n_same_decisions >= 2 && replay.last_usec == sim->frame.now_usec);
+        assert_true(size_of(path_of(0, FRAMES_SUFFIX)) > (off_t)MIB(4));
+}
+
+static void record_event(Event event) {
+        static Decisions decisions = { .n_events = 1 };
+
+        decisions.events[0] = event;
+        recorder_take_events(recorder, sim->machine.now_usec, &decisions);
+        archive_write(archive, &recorder->spool);
+        recorder->spool.length = 0;
+}
+
+static void test_log_keeps_sets_and_steps_through_many_budget_changes(void **state) {
+        _cleanup_(incident_log_deinit) IncidentLog log;
+        static char names[TARGETS_MAX][128];
+        const char *paths[TARGETS_MAX];
+
+        (void)state;
+        boot(ENFORCING "[rule explain]\nmode = off\n");
+        start_flood();
+        sim_run(sim, SEC(2));
+        for (unsigned i = 0; i < TARGETS_MAX; i++) {
+                snprintf(names[i], sizeof(names[i]), "/batch.slice/%0100u.service", i);
+                paths[i] = names[i];
+        }
+        Event event = { .type = EVENT_ACTION,
+                        .is_minor = true,
+                        .incident = recorder->recordings[0].incident,
+                        .targets = { paths, TARGETS_MAX } };
+        for (unsigned i = 0; i < 10000; i++)
+                record_event(event);
+        paths[7] = "/newcomer";
+        event.is_minor = false;
+        event.targets.count = 200;
+        record_event(event);
+        record_event((Event){ .type = EVENT_RESOLVED, .incident = event.incident });
+
+        assert_int_equal(load(&log, 0), 0);
+        assert_true(incident_log_end(&log) && !log.is_damaged && log.n_events > 500);
+        TargetList before = log.events[log.n_events - 3].event.targets,
+                   after = log.events[log.n_events - 2].event.targets;
+        assert_true(before.count == TARGETS_MAX && after.count == 200);
+        for (unsigned i = 0; i < TARGETS_MAX; i++)
+                assert_string_equal(before.paths[i], names[i]);
+        for (unsigned i = 0; i < after.count; i++)
+                assert_string_equal(after.paths[i], paths[i]);
+}
+
 static void test_torn_files_open_as_far_as_they_are_whole(void **state) {
         (void)state;
         boot(ENFORCING);
@@ -350,7 +489,7 @@ static void test_oldest_records_make_way(void **state) {
 
                 fclose(fopen(log.text, "we"));
                 fclose(fopen(frames.text, "we"));
-                assert_int_equal(truncate(frames.text, FRAMES_BYTES_MAX), 0);
+                assert_int_equal(truncate(frames.text, frames_bytes_max(0)), 0);
         }
         boot(ENFORCING "[rule explain]\nmode = off\n");
         play_flood(SEC(2));
@@ -358,7 +497,8 @@ static void test_oldest_records_make_way(void **state) {
         assert_int_equal(count_records(), RECORDS_KEPT_MAX);
         for (size_t i = 0; i < RECORDS_KEPT_MAX; i++)
                 frames_bytes += max_u64(size_of(path_of(i, FRAMES_SUFFIX)) + 1, 1) - 1;
-        assert_in_range(frames_bytes, ALL_FRAMES_BYTES_MAX - 2 * FRAMES_BYTES_MAX, ALL_FRAMES_BYTES_MAX);
+        assert_in_range(frames_bytes, all_frames_bytes_max(0) - 2 * frames_bytes_max(0),
+                        all_frames_bytes_max(0));
         assert_true(replay_with(RECORDS_KEPT_MAX - 1, NULL).n_same_decisions > 0);
 }
 
@@ -374,6 +514,9 @@ int main(void) {
                 RECORD_TEST(test_replay_wakes_a_rule_that_had_no_triggers),
                 RECORD_TEST(test_replay_without_the_action_that_another_rule_awaits),
                 RECORD_TEST(test_operators_instructions_are_replayed),
+                RECORD_TEST(test_foreign_or_damaged_checkpoint_is_skipped),
+                RECORD_TEST(test_frames_are_kept_with_the_most_cgroups),
+                RECORD_TEST(test_log_keeps_sets_and_steps_through_many_budget_changes),
                 RECORD_TEST(test_torn_files_open_as_far_as_they_are_whole),
                 RECORD_TEST(test_full_disk_loses_that_record_only),
                 RECORD_TEST(test_stalled_disk_costs_frames_and_not_the_log),

@@ -15,7 +15,7 @@ static json_t *differences_json(const Differences *differences) {
         return events;
 }
 
-static void print_side(const char *title, const json_t *events) {
+static void print_side(const char *title, const json_t *events, bool is_exact) {
         const json_t *event;
         size_t i;
 
@@ -24,10 +24,11 @@ static void print_side(const char *title, const json_t *events) {
                 print_wrapped("  ",
                               FORMAT("%s (rule %s)", string_at(event, "message"), string_at(event, "rule")));
         if (i == 0)
-                puts("  Nothing of the kind at that moment.");
+                puts(is_exact ? "  Nothing of the kind at that moment."
+                              : "  Nothing more, as far as the frames go.");
 }
 
-static void print_replay(const json_t *report) {
+static void print_comparison(const json_t *report) {
         const json_t *difference = json_object_get(report, "difference");
         const char *config =
                 json_string_value(json_object_get(report, "config")) ?: "the recorded configuration";
@@ -48,18 +49,31 @@ static void print_replay(const json_t *report) {
                 "",
                 FORMAT("With %s, reliefd first decides otherwise %s into incident %s. What would have followed cannot be known.",
                        config, when, string_at(report, "incident")));
-        print_side("Recorded", json_object_get(difference, "recorded"));
-        print_side("Replayed", json_object_get(difference, "replayed"));
-        if (strcmp(string_at(report, "recorded_release"), RELIEFD_VERSION) != 0)
-                print_heading(FORMAT("Release %s made the record, and may reason otherwise than this one.",
-                                     string_at(report, "recorded_release")));
+        print_side("Recorded", json_object_get(difference, "recorded"), flag_at(report, "checkpoint"));
+        print_side("Replayed", json_object_get(difference, "replayed"), flag_at(report, "checkpoint"));
+}
+
+static void print_replay(const json_t *report) {
+        const char *release = string_at(report, "recorded_release");
+
+        print_comparison(report);
+        if (flag_at(report, "checkpoint"))
+                return;
+        putchar('\n');
+        if (strcmp(release, RELIEFD_VERSION) != 0)
+                print_wrapped("",
+                              FORMAT("Release %s made the record, and may reason otherwise than this one.",
+                                     release));
+        print_wrapped(
+                "",
+                "The record has no checkpoint that this build can use. So the replay knew nothing of the time before the incident, and only the diagnosis and the order of the steps were compared. It can miss a stall that the recorded steps ended at once.");
 }
 
 int command_replay(const Options *options) {
         _cleanup_(incident_log_deinit) IncidentLog log;
         RecordPath path = record_path(options->records_folder, history_load(options, &log), FRAMES_SUFFIX);
         Config *config = NULL;
-        Replay replay;
+        _cleanup_(replay_deinit) Replay replay = { 0 };
 
         if (options->config_path &&
             !(config = config_load(&(ConfigSource){ .path = options->config_path }, stderr)))
@@ -70,9 +84,8 @@ int command_replay(const Options *options) {
                 warnx("Cannot replay it: %s. \"reliefctl explain\" still tells its story.",
                       replay.is_damaged ? "its frames are torn"
                       : r == -ENOENT    ? "its frames have made way for those of later incidents"
-                      : r == -ENODATA
-                              ? "no frame was kept, for want of room or because the host had too many cgroups"
-                              : strerror(-r));
+                      : r == -ENODATA   ? "no frame was kept, for want of room"
+                                        : strerror(-r));
                 return EXIT_FAILURE;
         }
 
@@ -81,13 +94,15 @@ int command_replay(const Options *options) {
                                      ? json_pack("{so so}", "recorded", differences_json(&replay.recorded),
                                                  "replayed", differences_json(&replay.replayed))
                                      : NULL;
-        print_report(json_pack("{ss so? so si si sI sb sb so?}", "incident", string_at(summary, "incident"),
-                               "config", options->config_path ? json_name(options->config_path) : NULL,
+        print_report(json_pack("{ss so? so si si sI sb sb sb so?}", "incident",
+                               string_at(summary, "incident"), "config",
+                               options->config_path ? json_name(options->config_path) : NULL,
                                "recorded_release", json_name(log.opening.release), "frames", replay.n_frames,
                                "same_decisions", replay.n_same_decisions, "replayed_usec",
                                incident_log_offset_usec(&log, replay.last_usec), "complete",
                                incident_log_end(&log) && replay.last_usec >= incident_log_end(&log)->at_usec,
-                               "torn", replay.is_damaged, "difference", difference),
+                               "torn", replay.is_damaged, "checkpoint", replay.has_checkpoint, "difference",
+                               difference),
                      options->as_json, print_replay);
         return EXIT_SUCCESS;
 }
