@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from .agent import Message
 from .guest import Guest
 
 CONFIG_PATH = "/etc/reliefd/reliefd.ini"
@@ -25,7 +26,14 @@ allow = throttle, freeze, terminate, kill
 @dataclass(frozen=True)
 class Entry:
     time: float
-    fields: dict[str, str]
+    fields: dict[str, str]  # the first value of each
+    targets: tuple[str, ...] = ()  # a step on a set has several, the chief one first
+
+    @classmethod
+    def parse(cls, message: Message) -> "Entry":
+        pairs = [field.split("=", 1) for field in message.text.split("\0") if "=" in field]
+        targets = tuple(value for name, value in pairs if name == "RELIEF_TARGET")
+        return cls(message.time, {name: value for name, value in reversed(pairs)}, targets)
 
     @property
     def message(self) -> str:
@@ -36,16 +44,20 @@ class Entry:
         return self.fields[f"RELIEF_{name.upper()}"]
 
     def matches(self, **wanted: str | tuple[str, ...]) -> bool:
-        """A tuple matches any of its values."""
+        """A tuple matches any of its values, and a target any member of a set."""
         return all(
-            self.fields.get(f"RELIEF_{name.upper()}") in ((value,) if isinstance(value, str) else value)
+            set(self._values(f"RELIEF_{name.upper()}")) & ({value} if isinstance(value, str) else set(value))
             for name, value in wanted.items()
         )
 
+    def _values(self, field: str) -> tuple[str, ...]:
+        if field == "RELIEF_TARGET":
+            return self.targets
+        return (self.fields[field],) if field in self.fields else ()
+
     def __repr__(self) -> str:
-        fields = " ".join(
-            f"{name}={value}" for name, value in self.fields.items() if name.startswith("RELIEF_")
-        )
+        names = (name for name in reversed(self.fields) if name.startswith("RELIEF_"))
+        fields = " ".join(f"{name}={','.join(self._values(name))}" for name in names)
         return f"{self.message} [{fields}]" if fields else self.message
 
 
@@ -81,12 +93,7 @@ class Reliefd:
 
     def journal(self) -> list[Entry]:
         """Every entry by reliefd, and systemd's about it."""
-        return [
-            Entry(
-                message.time, dict(field.split("=", 1) for field in message.text.split("\0") if "=" in field)
-            )
-            for message in self.guest.news("journal")
-        ]
+        return [Entry.parse(message) for message in self.guest.news("journal")]
 
     def events(self, since: float = 0, **wanted: str | tuple[str, ...]) -> list[Entry]:
         """The decisions with these RELIEF_ fields, as in events(action=("freeze", "kill"))."""
