@@ -89,6 +89,10 @@ class Guest:
             self.run(["systemd-run", *options, "--", *argv])
         return unit
 
+    def sleep_until(self, end_time: float) -> None:
+        while (left := end_time - self.now()) > 0:
+            time.sleep(left)
+
     def wait_until(self, predicate: Callable[[], T | None], timeout: float, what: str) -> T:
         """Returns the predicate's first true value."""
         deadline = time.monotonic() + timeout

@@ -17,9 +17,13 @@ BASE_PACKAGES = """
     libsystemd0 libinih1 libbpf1 libelf1 libjansson4 libsmartcols1 libcurl4 libmicrohttpd12
 """.split()
 
+APPLICATION_PACKAGES = """
+    postgresql redis-server nginx wrk gcc libc6-dev make rsync xz-utils xfsprogs btrfs-progs dpkg nano numactl
+""".split()
+
 FLAVOURS = {
     "base": BASE_PACKAGES,
-    "full": BASE_PACKAGES + ["postgresql", "gcc", "libc6-dev", "make"],
+    "full": BASE_PACKAGES + APPLICATION_PACKAGES,
     "dpkg": BASE_PACKAGES + ["dpkg", "init-system-helpers", "perl-base"],
     "peers": BASE_PACKAGES + ["earlyoom", "nohang", "systemd-oomd", "oomd"],
     "fleet": BASE_PACKAGES + ["iproute2", "socat", "haproxy", "podman", "crun", "docker.io"],

@@ -32,16 +32,20 @@ def start_as_debian_does(guest: Guest, argv: Sequence[str]) -> Unit:
     )
 
 
+def make_template(guest: Guest) -> str:
+    """Returns the folder of an empty cluster."""
+    initdb = " ".join([*AS_OWNER, f"{PROGRAMS}/initdb", "--no-sync", "--no-locale", TEMPLATE])
+    guest.run(f"test -d {TEMPLATE} || {{ install -d -o postgres {TEMPLATE} && {initdb}; }}", timeout=300)
+    return TEMPLATE
+
+
 class Postgres:
     """Has `start` run the server on a new cluster on the slow disk, and returns once it answers."""
 
     def __init__(self, guest: Guest, start: Callable[[Guest, Sequence[str]], Unit] = start_as_debian_does):
         self.guest = guest
-        initdb = " ".join([*AS_OWNER, f"{PROGRAMS}/initdb", "--no-sync", "--no-locale", TEMPLATE])
         with guest.fast_disks():
-            guest.run(
-                f"test -d {TEMPLATE} || {{ install -d -o postgres {TEMPLATE} && {initdb}; }}", timeout=300
-            )
+            make_template(guest)
             guest.run(f"cp -a {TEMPLATE} {DATA} && rm -f /tmp/.s.PGSQL.* && sync", timeout=120)
             self.unit = start(guest, SERVER)
             guest.wait_until(
