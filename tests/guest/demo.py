@@ -2,10 +2,10 @@
 
 import argparse
 import sys
-import textwrap
 import time
 from dataclasses import dataclass
 
+import demo_postgres
 from harness.agent import GuestLost
 from harness.cache import BuildError, progress
 from harness.disks import build_slow_disk
@@ -15,11 +15,8 @@ from harness.incidents import INCIDENTS, Incident
 from harness.machine import BootOptions
 from harness.programs import build_programs
 from harness.reliefd import Reliefd
+from harness.screen import BOLD, health_line, paint, remark
 from harness.web import GOOD_PERCENT, Second
-
-BAR_CELLS = 20
-TEXT_COLUMNS = 100
-GREEN, RED, CYAN, BOLD = 32, 31, 36, 1
 
 
 @dataclass(frozen=True)
@@ -27,23 +24,6 @@ class Result:
     bad_seconds: int
     seconds: int
     batch_fate: str
-
-
-def paint(text: str, colour: int) -> str:
-    return f"\033[{colour}m{text}\033[0m" if sys.stdout.isatty() else text
-
-
-def health_line(second: Second, number: int) -> str:
-    bar = ("#" * (second.on_time_percent * BAR_CELLS // 100)).ljust(BAR_CELLS, ".")
-    line = f"{number:4} s  {paint(bar, RED if second.bad else GREEN)} {second.on_time_percent:3}%"
-    return f"{line}  bad" if second.bad else line
-
-
-def remark(speaker: str, sentence: str) -> str:
-    text = textwrap.fill(
-        f"{speaker}: {sentence}", TEXT_COLUMNS, initial_indent=" " * 8, subsequent_indent=" " * 10
-    )
-    return paint(text, CYAN)
 
 
 def play(guest: Guest, incident: Incident, with_reliefd: bool) -> Result:
@@ -81,37 +61,46 @@ def play(guest: Guest, incident: Incident, with_reliefd: bool) -> Result:
     return Result(sum(second.bad for second in seconds), len(seconds), fate)
 
 
-def demonstrate(incident: Incident) -> None:
+def boot(options: BootOptions) -> Guest:
     # Built before the boot's own progress line begins.
-    options = BootOptions()
     build_image(options.kernel, options.flavour)
     build_slow_disk()
     build_programs()
     with progress("Booting the guest (emulated; this host is not touched)"):
-        guest = Guest(options)
+        return Guest(options)
 
+
+def demonstrate(guest: Guest, incident: Incident) -> None:
     print(f"\n{paint(incident.name, BOLD)}: {incident.story}.")
     print(
         f"Each bar is a second's share of web's requests answered within 50 ms; under {GOOD_PERCENT}% is bad."
     )
     results = {}
-    try:
-        for title, with_reliefd in (("Without reliefd", False), ("With reliefd", True)):
-            print(f"\n{paint(title, BOLD)}", flush=True)
-            results[title] = play(guest, incident, with_reliefd)
-    finally:
-        guest.stop()
+    for title, with_reliefd in (("Without reliefd", False), ("With reliefd", True)):
+        print(f"\n{paint(title, BOLD)}", flush=True)
+        results[title] = play(guest, incident, with_reliefd)
 
     print(paint(f"\n{'':18}{'web, bad seconds':19}batch", BOLD))
     for title, result in results.items():
         print(f"{title:18}{f'{result.bad_seconds} of {result.seconds}':19}{result.batch_fate}")
 
 
+def run(name: str) -> None:
+    guest = boot(BootOptions(flavour="base" if name in INCIDENTS else "full"))
+    try:
+        if name in INCIDENTS:
+            demonstrate(guest, INCIDENTS[name])
+        else:
+            demo_postgres.demonstrate(guest)
+    finally:
+        guest.stop()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev demo", description=__doc__)
-    parser.add_argument("name", nargs="?", default="flood", choices=INCIDENTS)
+    parser.add_argument("name", nargs="?", default="flood", choices=[*INCIDENTS, "postgres"])
     try:
-        demonstrate(INCIDENTS[parser.parse_args().name])
+        run(parser.parse_args().name)
     except (BuildError, CommandFailed, GuestLost, TimeoutError) as error:
         sys.exit("\n".join([f"demo: {error}", *getattr(error, "__notes__", [])]))
     except KeyboardInterrupt:
