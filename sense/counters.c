@@ -1,16 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 #include "sense/counters.h"
 
-#include <sched.h>
 #include <string.h>
 
 #include "common/base/cleanup.h"
 #include "common/base/file.h"
 #include "common/base/process.h"
 #include "sense/disks.h"
+#include "sense/numa.h"
 #include "sense/pressure.h"
 
-#define MASK_SAMPLE_PROCESSES 16
 #define CHARGE_NOISE_BYTES KIB(512)
 
 /* One cgroup in one frame. */
@@ -93,6 +92,8 @@ static void read_memory(const Visit *visit) {
                 cgroup->memory.private_bytes += text_number_after(stat, private_keys[i]);
         cgroup->memory.shared_bytes = text_number_after(stat, "shmem ");
         cgroup->memory.cache_bytes = less_by(text_number_after(stat, "file "), cgroup->memory.shared_bytes);
+        cgroup->memory.dirty_bytes =
+                text_number_after(stat, "file_dirty ") + text_number_after(stat, "file_writeback ");
         set_locked_apart(&cgroup->memory, stat);
         read_swap(visit, stat);
         cgroup->counters[COUNTER_RECLAIMED_BYTES] = page_bytes * text_number_after(stat, "pgsteal ");
@@ -151,7 +152,7 @@ static void read_disks(const Visit *visit, bool stalled) {
                 visit->node->io_stalled_usec = reading->now_usec;
                 cgroup->has_io_limit = folder_read(visit->folder, "io.max", limits, sizeof(limits)) > 0;
         }
-        if (disks_read_cgroup(reading->host, visit->folder, cgroup->disks) == 0)
+        if (disks_read_cgroup(reading->host, visit->folder, &visit->node->unlisted_disks, cgroup->disks) == 0)
                 return;
 
         /* Without the io controller, ask the processes: but only of a workload that waits for a disk. */
@@ -163,32 +164,25 @@ static void read_disks(const Visit *visit, bool stalled) {
         }
 }
 
-typedef struct MaskSample {
-        CpuSet cpus;
-        unsigned n_processes;
-} MaskSample;
+/* The sample plan then adds the CPUs of its children. */
+static void read_cpus(const Visit *visit) {
+        uint64_t now_usec = visit->reading->now_usec;
+        Node *node = visit->node;
 
-static int add_process_cpus(pid_t pid, void *userdata) {
-        MaskSample *sample = userdata;
-        cpu_set_t set;
-        uint64_t words[CPUS_MAX / 64];
-
-        if (sched_getaffinity(pid, sizeof(set), &set) == 0) {
-                memcpy(words, &set, sizeof(set));
-                for (size_t i = 0; i < ELEMENTSOF(words); i++)
-                        sample->cpus.words[i] |= words[i];
-        }
-        return ++sample->n_processes == MASK_SAMPLE_PROCESSES;
+        if (now_usec < node->cpus_due_usec)
+                return;
+        /* A look after a long time shows who ran then, so another follows at once to show who runs now. */
+        node->cpus_due_usec = now_usec + (now_usec - node->cpus_due_usec < STALE_USEC ? STALE_USEC : 0);
+        if (!affinity_read(visit->reading->process_times, visit->folder, &visit->cgroup->cpus) &&
+            node->first_child != SLOT_NONE)
+                visit->cgroup->cpus = (CpuSet){ 0 };
 }
 
-static void read_cpu_mask(const Visit *visit) {
-        MaskSample sample = { 0 };
-
-        if (visit->reading->now_usec - visit->node->mask_read_usec < STALE_USEC || is_inner_level(visit))
+static void read_numa_nodes(const Visit *visit) {
+        if (!visit->reading->has_numa || visit->reading->now_usec < visit->node->numa_due_usec)
                 return;
-        visit->node->mask_read_usec = visit->reading->now_usec;
-        cgroup_each_process(folder_fd(visit->folder), add_process_cpus, &sample);
-        visit->cgroup->cpus = sample.cpus;
+        visit->node->numa_due_usec = visit->reading->now_usec + STALE_USEC;
+        visit->cgroup->numa_nodes = numa_read_cgroup_nodes(visit->folder);
 }
 
 /* The probes count by leaf, and a counter covers a subtree. */
@@ -222,6 +216,8 @@ static void read_counters(const Visit *visit) {
                 stalled[resource] = *totals_usec != before_usec;
                 visit->node->lively |= stalled[resource] && !is_baseline(visit);
         }
+        visit->node->counted = true;
+        visit->node->waited = (stalled[RESOURCE_CPU] || stalled[RESOURCE_IO]) && !is_baseline(visit);
         if (visit->reading->probes)
                 read_probes(visit);
         if (is_host)
@@ -233,13 +229,19 @@ static void read_counters(const Visit *visit) {
                 read_limit_hits(visit, "memory.events.local", COUNTER_OWN_LIMIT_HITS);
         }
         read_disks(visit, stalled[RESOURCE_IO]);
-        if (stalled[RESOURCE_CPU] || visit->node->ran)
-                read_cpu_mask(visit);
+        if (!stalled[RESOURCE_CPU] && !visit->node->ran)
+                return;
+        if (!is_baseline(visit))
+                visit->node->runnable_usec = visit->reading->now_usec;
+        read_cpus(visit);
+        read_numa_nodes(visit);
 }
 
 static void read_cgroup(const Visit *visit) {
         uint64_t *counters = visit->cgroup->counters;
         Node *node = visit->node;
+        bool is_full = visit->reading->sampling == SAMPLE_FULL;
+        bool is_draining = is_full && cgroup_has_backlog(visit->cgroup);
         char stat[512];
 
         if (folder_read(visit->folder, "cpu.stat", stat, sizeof(stat)) <= 0)
@@ -247,14 +249,15 @@ static void read_cgroup(const Visit *visit) {
         uint64_t cpu_usec = text_number_after(stat, "usage_usec ");
         node->ran = cpu_usec != counters[COUNTER_CPU_USEC] || visit->cgroup->counted_usec == 0;
 
-        if (node->attended || cpu_usec != node->sized_cpu_usec || visit->cgroup->sized_usec == 0)
+        if (node->attended || is_draining || cpu_usec != node->sized_cpu_usec ||
+            visit->cgroup->sized_usec == 0)
                 read_size(visit);
         else if (node->is_due)
                 recheck_idle_size(visit);
         node->sized_cpu_usec = cpu_usec;
 
-        if (visit->reading->sampling == SAMPLE_FULL && (node->attended || node->ran || node->lively)) {
-                node->lively = node->ran && !is_baseline(visit);
+        if (is_full && (node->attended || node->ran || node->lively || node->is_due || is_draining)) {
+                node->lively = (node->ran && !is_baseline(visit)) || cgroup_has_backlog(visit->cgroup);
                 counters[COUNTER_CPU_USEC] = cpu_usec;
                 counters[COUNTER_CPU_THROTTLED_USEC] = text_number_after(stat, "throttled_usec ");
                 read_counters(visit);

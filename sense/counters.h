@@ -3,6 +3,7 @@
 
 /* Reads one cgroup's size and counters. One that has not run costs one small read. */
 
+#include "sense/affinity.h"
 #include "sense/fd_cache.h"
 #include "sense/tree.h"
 
@@ -12,12 +13,19 @@
 typedef struct Reading {
         Tree *tree;
         FdCache *fd_cache;
+        ProcessTimes *process_times;
         const Host *host;
         const Probes *probes; /* NULL without them */
         bool root_is_host;
         bool has_swap;
+        bool has_numa;
         Sampling sampling;
         uint64_t now_usec;
 } Reading;
+
+/* Write-back moves such a cgroup's figures while its tasks sleep, and after they have exited. */
+static inline bool cgroup_has_backlog(const Cgroup *cgroup) {
+        return cgroup->memory.dirty_bytes >= MIB(1);
+}
 
 void counters_read(const Reading *reading, Slot slot);

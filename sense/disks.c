@@ -169,42 +169,86 @@ void disks_sample(const char *diskstats, Host *host, LastDisks *last) {
 
 typedef struct IoStat {
         const Host *host;
-        DiskUse *uses;
+        DiskUse families[HOST_DISKS_MAX]; /* each at the index of the disk that it is named after */
 } IoStat;
+
+/* NULL for a device that is not followed. */
+static DiskUse *family_use(IoStat *stat, Device device) {
+        const Disk *disk = find_disk(stat->host, device),
+                   *bottom = disk ? find_disk(stat->host, disk->family) : NULL;
+
+        return bottom ? &stat->families[bottom - stat->host->disks] : NULL;
+}
 
 /* Each device of a stack lists the same requests. The bottom one is preferred: it is what is shared. */
 static int take_io_stat(const char *line, void *userdata) {
-        const IoStat *stat = userdata;
-        DiskUse use = text_disk_use(line);
-        const Disk *disk = find_disk(stat->host, use.device);
-        DiskUse *entry = stat->uses;
+        IoStat *stat = userdata;
+        DiskUse use = text_disk_use(line), *best = family_use(stat, use.device);
 
-        if (!disk || use.bytes == 0)
+        if (!best || use.bytes == 0)
                 return 0;
-        for (DiskUse *other = stat->uses; other < stat->uses + CGROUP_DISKS_MAX; other++) {
-                const Disk *listed = find_disk(stat->host, other->device);
-
-                if (listed && listed->family == disk->family) {
-                        if (use.device == disk->family
-                                    ? use.bytes >= other->bytes / 8 * 7
-                                    : other->bytes <
-                                              (other->device == disk->family ? use.bytes / 8 * 7 : use.bytes))
-                                *other = use;
-                        return 0;
-                }
-                if (other->bytes < entry->bytes)
-                        entry = other;
-        }
-        if (use.bytes > entry->bytes)
-                *entry = use;
+        Device bottom = stat->host->disks[best - stat->families].use.device;
+        if (use.device == bottom ? use.bytes >= best->bytes / 8 * 7
+                                 : best->bytes < (best->device == bottom ? use.bytes / 8 * 7 : use.bytes))
+                *best = use;
         return 0;
 }
 
-int disks_read_cgroup(const Host *host, Folder *folder, DiskUse ret[CGROUP_DISKS_MAX]) {
-        DiskUse uses[CGROUP_DISKS_MAX] = { 0 };
-        int r = folder_each_line(folder, "io.stat", take_io_stat, &(IoStat){ host, uses });
+/* Leaves an empty entry in its place. */
+static DiskUse take_use(DiskUse *use) {
+        DiskUse taken = *use;
 
-        if (r == 0)
-                memcpy(ret, uses, sizeof(uses));
-        return r;
+        *use = (DiskUse){ 0 };
+        return taken;
+}
+
+/* An empty entry if none is left. */
+static DiskUse take_next_unlisted(IoStat *stat, UnlistedDisks *unlisted) {
+        for (unsigned i = 0; i < stat->host->n_disks; i++) {
+                unsigned index = (unlisted->cursor + i) % stat->host->n_disks;
+
+                if (stat->families[index].device != 0) {
+                        unlisted->cursor = index + 1;
+                        return take_use(&stat->families[index]);
+                }
+        }
+        return (DiskUse){ 0 };
+}
+
+int disks_read_cgroup(const Host *host, Folder *folder, UnlistedDisks *unlisted,
+                      DiskUse uses[CGROUP_DISKS_MAX]) {
+        bool is_idle[CGROUP_DISKS_MAX];
+        uint64_t unlisted_bytes = 0;
+        IoStat stat;
+
+        stat.host = host;
+        memset(stat.families, 0, host->n_disks * sizeof(DiskUse));
+        int r = folder_each_line(folder, "io.stat", take_io_stat, &stat);
+        if (r != 0)
+                return r;
+
+        for (unsigned i = 0; i < CGROUP_DISKS_MAX; i++) {
+                DiskUse *now = uses[i].device != 0 ? family_use(&stat, uses[i].device) : NULL;
+
+                is_idle[i] = now && now->bytes == uses[i].bytes;
+                uses[i] = now ? take_use(now) : (DiskUse){ 0 };
+        }
+        for (unsigned i = 0; i < CGROUP_DISKS_MAX; i++) {
+                if (uses[i].device == 0 && (uses[i] = take_next_unlisted(&stat, unlisted)).device == 0)
+                        break;
+        }
+        for (unsigned i = 0; i < host->n_disks; i++)
+                unlisted_bytes += stat.families[i].bytes;
+
+        bool one_is_in_use = unlisted_bytes != unlisted->bytes;
+        for (unsigned i = 0; i < CGROUP_DISKS_MAX && one_is_in_use; i++) {
+                DiskUse next = is_idle[i] ? take_next_unlisted(&stat, unlisted) : (DiskUse){ 0 };
+
+                if (next.device != 0) {
+                        unlisted_bytes += uses[i].bytes - next.bytes;
+                        uses[i] = next;
+                }
+        }
+        unlisted->bytes = unlisted_bytes;
+        return 0;
 }

@@ -21,5 +21,12 @@ typedef struct LastDisks {
 /* Start with `last` and the host's disks as zeroes. */
 void disks_sample(const char *diskstats, Host *host, LastDisks *last);
 
-/* From io.stat: one entry for each family of disks. */
-int disks_read_cgroup(const Host *host, Folder *folder, DiskUse ret[CGROUP_DISKS_MAX]);
+/* The families of disks for which a cgroup's table has no room. Starts as zeroes. */
+typedef struct UnlistedDisks {
+        uint64_t bytes;  /* of them all: it grows only while one is in use */
+        unsigned cursor; /* they take turns at the entries that are idle */
+} UnlistedDisks;
+
+/* Updates `uses` from io.stat. Each family of disks has one entry, which keeps its position. */
+int disks_read_cgroup(const Host *host, Folder *folder, UnlistedDisks *unlisted,
+                      DiskUse uses[CGROUP_DISKS_MAX]);

@@ -12,9 +12,10 @@
 #define ZRAM_ASSUMED_SAVING 0.5
 #define ZRAM_SAMPLE_BYTES MIB(16)
 
-int headroom_init(Headroom *headroom, const Cgroupfs *fs) {
+int headroom_init(Headroom *headroom, int root_fd, const Cgroupfs *fs) {
         *headroom = (Headroom){
-                .meminfo_fd = or_errno(open("/proc/meminfo", O_RDONLY | O_CLOEXEC)),
+                .root_fd = root_fd,
+                .meminfo_fd = or_errno(openat(root_fd, "proc/meminfo", O_RDONLY | O_CLOEXEC)),
                 /* The real root has no such file. */
                 .container_fd = faccessat(fs->fd, "cgroup.events", F_OK, 0) == 0 ? fs->fd : -EBADF,
         };
@@ -28,9 +29,9 @@ static int take_swap_area(const char *line, void *userdata) {
 
         if (!name || strncmp(text_skip_words(line, 1), "partition", 9) != 0)
                 return 0;
-        snprintf(path, sizeof(path), "/sys/block/zram%u/mm_stat",
+        snprintf(path, sizeof(path), "sys/block/zram%u/mm_stat",
                  (unsigned)text_number(name + strlen("/zram")));
-        file_read(AT_FDCWD, path, stat, sizeof(stat));
+        file_read(headroom->root_fd, path, stat, sizeof(stat));
         uint64_t stored_bytes = text_number(stat), used_bytes = text_number(text_skip_words(stat, 2));
         double saving = stored_bytes < ZRAM_SAMPLE_BYTES
                                 ? ZRAM_ASSUMED_SAVING
@@ -68,6 +69,8 @@ static void apply_container_limit(const Headroom *headroom, Host *host) {
         host->shared_bytes = text_number_after(stat, "shmem ");
         host->cache_bytes =
                 text_number_after(stat, "active_file ") + text_number_after(stat, "inactive_file ");
+        host->dirty_bytes =
+                text_number_after(stat, "file_dirty ") + text_number_after(stat, "file_writeback ");
         host->swap_free_bytes = min_u64(host->swap_free_bytes, less_by(swap_limit_bytes, swap_used_bytes));
         uint64_t swappable_bytes =
                 min_u64(host->swap_free_bytes, text_number_after(stat, "anon ") + host->shared_bytes);
@@ -86,10 +89,10 @@ static int take_arc_figure(const char *line, void *userdata) {
 }
 
 /* ZFS gives its cache back on demand, down to a minimum, but the kernel does not call it available. */
-static uint64_t zfs_cache_bytes(void) {
+static uint64_t zfs_cache_bytes(const Headroom *headroom) {
         uint64_t bytes[2] = { 0 };
 
-        file_each_line(AT_FDCWD, "/proc/spl/kstat/zfs/arcstats", take_arc_figure, bytes);
+        file_each_line(headroom->root_fd, "proc/spl/kstat/zfs/arcstats", take_arc_figure, bytes);
         return less_by(bytes[0], bytes[1]);
 }
 
@@ -109,7 +112,7 @@ static void sample(Headroom *headroom, Host *host, const uint64_t *unswappable_b
                 headroom->zram_free_bytes = 0;
                 headroom->zram_saving = 1;
                 if (swap_total_bytes > 0)
-                        file_each_line(AT_FDCWD, "/proc/swaps", take_swap_area, headroom);
+                        file_each_line(headroom->root_fd, "proc/swaps", take_swap_area, headroom);
         }
         /* Raised only along with the sizes: growth has to show in headroom until its owner is known. */
         uint64_t anonymous_bytes =
@@ -118,13 +121,14 @@ static void sample(Headroom *headroom, Host *host, const uint64_t *unswappable_b
                                                       : min_u64(headroom->swappable_bytes, anonymous_bytes);
 
         if (unswappable_bytes)
-                headroom->zfs_cache_bytes = zfs_cache_bytes();
+                headroom->zfs_cache_bytes = zfs_cache_bytes(headroom);
 
         /* Reserved huge pages are nobody's to run out of. */
         host->ram_bytes = less_by(field_bytes(meminfo, "MemTotal:"), field_bytes(meminfo, "Hugetlb:"));
         host->free_bytes = field_bytes(meminfo, "MemFree:");
         host->shared_bytes = field_bytes(meminfo, "Shmem:");
         host->cache_bytes = field_bytes(meminfo, "Active(file):") + field_bytes(meminfo, "Inactive(file):");
+        host->dirty_bytes = field_bytes(meminfo, "Dirty:") + field_bytes(meminfo, "Writeback:");
         host->swap_free_bytes = field_bytes(meminfo, "SwapFree:");
         host->headroom_bytes = field_bytes(meminfo, "MemAvailable:") + headroom->zfs_cache_bytes +
                                swap_gain_bytes(headroom, host->swap_free_bytes);

@@ -8,6 +8,7 @@
 #include "common/model/frame.h"
 
 typedef struct Headroom {
+        int root_fd; /* of the file system; the caller's */
         int meminfo_fd;
         int container_fd; /* the cgroup root, if it is one that can have a limit; else negative */
         uint64_t swappable_bytes;
@@ -17,7 +18,7 @@ typedef struct Headroom {
         uint64_t zfs_cache_bytes;
 } Headroom;
 
-int headroom_init(Headroom *headroom, const Cgroupfs *fs);
+int headroom_init(Headroom *headroom, int root_fd, const Cgroupfs *fs);
 
 /* Reads one file, or in a container a few. */
 void headroom_sample(Headroom *headroom, Host *host);

@@ -31,7 +31,7 @@ static bool must_be_read(const Reading *reading, Slot slot) {
         const Node *node = &reading->tree->nodes[slot];
 
         return node->attended || node->lively || node->is_due || cgroup->counted_usec == 0 ||
-               node->sized_cpu_usec != cgroup->counters[COUNTER_CPU_USEC];
+               cgroup_has_backlog(cgroup) || node->sized_cpu_usec != cgroup->counters[COUNTER_CPU_USEC];
 }
 
 static void stamp(const Reading *reading, Slot slot, uint64_t now_usec) {
@@ -92,8 +92,41 @@ static void move_runners_to_front(Node *nodes, Slot parent) {
         }
 }
 
+static void count_now(const Reading *reading, Slot slot) {
+        if (reading->tree->nodes[slot].counted)
+                return;
+        reading->tree->nodes[slot].is_due = true;
+        read_one(reading, slot);
+}
+
+/* Tasks that wake and get no CPU use no CPU time. In a large family they are found when their turn comes. */
+static void find_waiting_child(const Reading *reading, Slot parent) {
+        FOREACH_CHILD(child, reading->tree, parent)
+                if (reading->tree->nodes[child].waited)
+                        return;
+        FOREACH_CHILD(child, reading->tree, parent)
+                count_now(reading, child);
+}
+
+/* A parent's counters and CPUs include its children's. */
+static void follow_child(const Reading *reading, Slot parent, Slot child) {
+        const Tree *tree = reading->tree;
+        const Node *node = &tree->nodes[child];
+
+        if (parent == SLOT_ROOT && reading->root_is_host)
+                return;
+        if (node->lively)
+                count_now(reading, parent);
+        if (node->runnable_usec != 0 && reading->now_usec - node->runnable_usec < STALE_USEC)
+                cpu_set_merge(&tree->cgroups[parent].cpus, &tree->cgroups[child].cpus);
+}
+
+static void begin_frame(Node *node) {
+        node->ran = node->counted = node->waited = false;
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): the tree has at most 32 levels
-static void read_children(const Reading *reading, Slot parent) {
+static void read_children(const Reading *reading, Slot parent, bool is_claimed) {
         const Tree *tree = reading->tree;
         Node *nodes = tree->nodes;
         unsigned n_children = 0;
@@ -101,14 +134,14 @@ static void read_children(const Reading *reading, Slot parent) {
         FOREACH_CHILD(child, tree, parent) {
                 nodes[child].attended |=
                         reading->sampling == SAMPLE_FULL && tree->cgroups[child].membership.watched_by != 0;
-                nodes[child].ran = false;
+                begin_frame(&nodes[child]);
                 if (must_be_read(reading, child))
                         read_one(reading, child);
                 n_children++;
         }
 
         if (nodes[parent].ran &&
-            (n_children <= SMALL_FAMILY || (parent == SLOT_ROOT && reading->root_is_host))) {
+            (n_children <= SMALL_FAMILY || is_claimed || (parent == SLOT_ROOT && reading->root_is_host))) {
                 read_quiet_children(reading, parent, UINT64_MAX);
         } else if (nodes[parent].ran) {
                 read_quiet_children(reading, parent,
@@ -116,17 +149,23 @@ static void read_children(const Reading *reading, Slot parent) {
                                             nodes[parent].unexplained_usec + UNEXPLAINED_SLACK_USEC));
                 move_runners_to_front(nodes, parent);
         }
+        if (nodes[parent].waited && n_children <= SMALL_FAMILY)
+                find_waiting_child(reading, parent);
 
         FOREACH_CHILD(child, tree, parent) {
                 if (nodes[child].frame_usec != reading->now_usec)
                         stamp(reading, child, reading->now_usec);
                 if (nodes[child].first_child != SLOT_NONE)
-                        read_children(reading, child);
+                        read_children(reading, child, is_claimed || nodes[child].claimed);
+                nodes[child].claimed = false;
+                if (reading->sampling == SAMPLE_FULL)
+                        follow_child(reading, parent, child);
         }
 }
 
 void sample_plan_run(const Reading *reading, Slot *cursor) {
         give_idle_ones_a_turn(reading, cursor);
+        begin_frame(&reading->tree->nodes[SLOT_ROOT]);
         read_one(reading, SLOT_ROOT);
-        read_children(reading, SLOT_ROOT);
+        read_children(reading, SLOT_ROOT, false);
 }

@@ -2,23 +2,26 @@
 #include "sense/sensor.h"
 
 #include <fcntl.h>
-#include <sched.h>
-#include <string.h>
 
 #include "common/base/cleanup.h"
 #include "common/base/clock.h"
-#include "common/base/file.h"
 #include "sense/sample_plan.h"
 
 int sensor_init(Sensor *sensor, const Cgroupfs *fs, const Config *config, const Probes *probes) {
+        int root_fd = or_errno(open("/", O_PATH | O_CLOEXEC));
+
+        if (root_fd < 0)
+                return root_fd;
+        host_files_init(&sensor->host_files, root_fd);
+        numa_init(&sensor->numa, root_fd);
         sensor->probes = probes;
         sensor->frame.has_probes = probes != NULL;
         sensor->frame.host.n_cpus = (unsigned)sysconf(_SC_NPROCESSORS_ONLN);
-        return headroom_init(&sensor->headroom, fs) ?: tree_init(&sensor->tree, fs, config);
+        return headroom_init(&sensor->headroom, root_fd, fs) ?: tree_init(&sensor->tree, fs, config);
 }
 
 void sensor_attend(Sensor *sensor, Slot slot) {
-        sensor->tree.nodes[slot].attended = true;
+        sensor->tree.nodes[slot].attended = sensor->tree.nodes[slot].claimed = true;
 }
 
 static bool headroom_is_short(const Config *config, const Host *host) {
@@ -26,16 +29,6 @@ static bool headroom_is_short(const Config *config, const Host *host) {
                 if (rule->mode != MODE_OFF && headroom_breach(rule, host))
                         return true;
         return false;
-}
-
-/* These count only the reclaim that the host as a whole needed. */
-static int add_reclaimed(const char *line, void *userdata) {
-        uint64_t *pages = userdata;
-
-        if (strncmp(line, "pgsteal_", strlen("pgsteal_")) == 0)
-                *pages += text_number_after(line, "pgsteal_kswapd ") +
-                          text_number_after(line, "pgsteal_direct ");
-        return strncmp(line, "pgscan_", strlen("pgscan_")) == 0;
 }
 
 static uint64_t unswappable_bytes(const Tree *tree) {
@@ -64,12 +57,7 @@ Frame *sensor_sample(Sensor *sensor, Sampling sampling, bool may_size) {
                         sampling = SAMPLE_SIZES;
         }
         if (sampling == SAMPLE_FULL) {
-                uint64_t pages = 0;
-
-                if (file_each_line(AT_FDCWD, "/proc/vmstat", add_reclaimed, &pages) >= 0)
-                        frame->host.reclaimed_bytes = pages * (uint64_t)getpagesize();
-                frame->host.own_cpu_usec = clock_read_usec(CLOCK_THREAD_CPUTIME_ID);
-                frame->host.own_cpus = cpu_set_of((unsigned)sched_getcpu(), 1);
+                frame->host.full_numa_nodes = numa_find_full_nodes(&sensor->numa, frame->now_usec);
                 disks_sample(DISKSTATS_PATH, &frame->host, &sensor->last_disks);
         }
         if (sampling >= SAMPLE_SIZES) {
@@ -77,16 +65,19 @@ Frame *sensor_sample(Sensor *sensor, Sampling sampling, bool may_size) {
                 Reading reading = {
                         .tree = tree,
                         .fd_cache = &sensor->fd_cache,
+                        .process_times = &sensor->process_times,
                         .host = &frame->host,
                         .probes = sensor->probes,
                         .root_is_host = sensor_sees_whole_host(sensor),
                         .has_swap = sensor->headroom.swap_total_bytes > 0,
+                        .has_numa = sensor->numa.has_several_nodes,
                         .sampling = sampling,
                         .now_usec = frame->now_usec,
                 };
                 sample_plan_run(&reading, &sensor->idle_cursor);
                 headroom_sample_with_swap(&sensor->headroom, &frame->host, unswappable_bytes(tree));
         }
+        host_sample(&sensor->host_files, &frame->host, sampling, frame->now_usec);
 
         fd_cache_close_unused(&sensor->fd_cache, less_by(frame->now_usec, STALE_USEC));
         tree_refresh_inherited(tree);

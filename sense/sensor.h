@@ -3,14 +3,20 @@
 
 /* Makes Frames. Sampling neither blocks nor allocates. */
 
+#include "sense/affinity.h"
 #include "sense/disks.h"
 #include "sense/fd_cache.h"
 #include "sense/headroom.h"
+#include "sense/host.h"
 #include "sense/locks.h"
+#include "sense/numa.h"
 
 typedef struct Sensor {
         Tree tree;
         Headroom headroom;
+        HostFiles host_files;
+        Numa numa;
+        ProcessTimes process_times;
         Locks locks;
         FdCache fd_cache;
         Slot idle_cursor;
@@ -25,7 +31,7 @@ static inline bool sensor_sees_whole_host(const Sensor *sensor) {
         return sensor->headroom.container_fd < 0;
 }
 
-/* Has the cgroup read in full in the next frame, even if it seems idle. */
+/* Has the cgroup read in full in the next frame, even if it seems idle, and with it all below it that run. */
 void sensor_attend(Sensor *sensor, Slot slot);
 
 /* With `may_size`, sizes are sampled unasked if headroom is under a rule's threshold. */

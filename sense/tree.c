@@ -71,6 +71,45 @@ static Slot tenant_of(const Tree *tree, Slot parent, uint16_t tenant_length) {
         return is_made_by_tenant(tenant_length, &tree->cgroups[parent]) ? parent : SLOT_NONE;
 }
 
+static uint64_t hash_of(const char *path) {
+        uint64_t hash = 1;
+
+        for (; *path; path++)
+                hash = hash * 1000003 + (unsigned char)*path;
+        return hash;
+}
+
+/* A service that restarts gets a new cgroup, and must not be frozen before systemd has been asked again. */
+static bool take_gone_watchdog(Tree *tree, const char *path) {
+        uint64_t hash = hash_of(path);
+
+        for (unsigned i = 0; i < GONE_WATCHDOGS_MAX; i++) {
+                if (tree->gone_watchdogs[i] == hash) {
+                        tree->gone_watchdogs[i] = 0;
+                        return true;
+                }
+        }
+        return false;
+}
+
+static bool is_system_service(const char *path) {
+        return path_is_system_unit(path) && strcmp(strrchr(path, '.'), ".service") == 0 &&
+               !path_is_within(path, "/user.slice") &&
+               strncmp(path_unit_name(path), "user@", strlen("user@")) != 0;
+}
+
+static void set_first_traits(Tree *tree, Slot slot) {
+        Cgroup *cgroup = &tree->cgroups[slot];
+
+        /* A user could otherwise escape freezes by naming a cgroup like a pod. */
+        if (cgroup->tenant_length == 0 && pod_around(cgroup->path).kind == RUNTIME_POD)
+                cgroup->traits |= TRAIT_POD;
+        if (tree->nodes[slot].tenant == SLOT_NONE && is_system_service(cgroup->path))
+                cgroup->traits |= TRAIT_SERVICE;
+        if (take_gone_watchdog(tree, cgroup->path))
+                cgroup->traits |= TRAIT_WATCHDOG;
+}
+
 static void add(Tree *tree, Slot parent, const char *path, int dir_fd) {
         uint16_t tenant_length = cgroup_tenant_length(tree->fs, path);
         Slot slot = tree->first_vacant, tenant = tenant_of(tree, parent, tenant_length);
@@ -102,7 +141,6 @@ static void add(Tree *tree, Slot parent, const char *path, int dir_fd) {
                 .id = cgroup_id_of(dir_fd),
                 .path = path_pool_add(&tree->paths, path),
                 .parent = parent,
-                .traits = strstr(path, "kubepods") ? TRAIT_POD : 0,
                 .tenant_length = tenant_length,
                 .born_usec = tree->scanned ? clock_now_usec() : 0,
                 .has_memory_controller = true,
@@ -113,6 +151,7 @@ static void add(Tree *tree, Slot parent, const char *path, int dir_fd) {
                 cgroup->identity = container_table_add(&tree->containers, cgroup, slot, dir_fd,
                                                        tree->cgroups[parent].identity);
         cgroup->membership = cgroup_membership(cgroup, tree->config);
+        set_first_traits(tree, slot);
         tree->inherited_is_stale = true;
 
         /* The watch comes first, or what changes meanwhile would be missed. */
@@ -128,6 +167,9 @@ static void mark_gone(Tree *tree, Slot slot) {
         tree->cgroups[slot].gone = true;
         tree->cgroups[slot].populated = false;
         tree->n_gone++;
+        if (tree->cgroups[slot].traits & TRAIT_WATCHDOG)
+                tree->gone_watchdogs[tree->n_gone_watchdogs++ % GONE_WATCHDOGS_MAX] =
+                        hash_of(tree->cgroups[slot].path);
         if (tree->nodes[slot].tenant != SLOT_NONE)
                 tree->nodes[tree->nodes[slot].tenant].n_made--;
         FOREACH_CHILD(child, tree, slot)

@@ -7,6 +7,7 @@
 #include "common/base/cgroupfs.h"
 #include "common/model/frame.h"
 #include "sense/container_table.h"
+#include "sense/disks.h"
 #include "sense/paths.h"
 
 /* The slices by which reliefd keeps controllers enabled start with this. They are left out of the tree. */
@@ -15,28 +16,37 @@
 /* So that no tenant can crowd the others out of the table. */
 #define TENANT_CGROUPS_MAX (CGROUPS_MAX / 4)
 
+#define GONE_WATCHDOGS_MAX 64
+
 /* What the daemon notes about a cgroup and policy does not need. */
 typedef struct Node {
         Slot first_child;
         Slot next_sibling;
         Slot tenant; /* the outermost ancestor that a tenant has subdivided; SLOT_NONE outside those */
         int watch;
-        uint16_t n_made;    /* of that ancestor: the cgroups below it */
+        uint16_t n_made; /* of that ancestor: the cgroups below it */
+        bool controllers_checked;
         bool inquired;      /* systemd has been asked about its watchdog */
         bool unanswered;    /* and that failed */
         uint8_t controlled; /* resources whose controllers have been asked for, for its children */
 
         bool attended; /* read in full in this frame, whatever it does */
+        bool claimed;  /* and so is everything below it that runs */
         bool ran;      /* in this frame: false only if it is known not to have */
-        bool lively;   /* it was running or stalling when last counted */
-        bool is_due;   /* for a look at its size, though it is idle */
+        bool counted;  /* in this frame */
+        bool waited;   /* in this frame, for a CPU or a disk */
+        bool lively;   /* it was running, stalling or being written back when last counted */
+        bool is_due;   /* for a look, though it seems idle */
         uint64_t frame_usec;
         uint64_t sized_cpu_usec;
         uint64_t unexplained_usec; /* of its CPU time, by its children's */
         uint64_t charged_bytes;
         uint64_t size_read_usec;
-        uint64_t mask_read_usec;
+        uint64_t runnable_usec; /* when it last ran or waited for a CPU */
+        uint64_t cpus_due_usec;
+        uint64_t numa_due_usec;
         uint64_t io_stalled_usec;
+        UnlistedDisks unlisted_disks;
         StallTotals probed; /* its own tasks', as last read */
 } Node;
 
@@ -51,6 +61,8 @@ typedef struct Tree {
         unsigned n_gone;
         PathPool paths;
         ContainerTable containers;
+        uint64_t gone_watchdogs[GONE_WATCHDOGS_MAX]; /* hashes of the paths of services that had one */
+        unsigned n_gone_watchdogs;                   /* ever; the oldest are overwritten */
         bool scanned;
         bool inherited_is_stale;
         char own_path[CGROUP_PATH_MAX];

@@ -22,6 +22,11 @@ static inline bool cpu_set_has(const CpuSet *set, unsigned cpu) {
         return cpu < CPUS_MAX && (set->words[cpu / 64] & BIT(cpu % 64));
 }
 
+static inline void cpu_set_merge(CpuSet *set, const CpuSet *other) {
+        for (unsigned i = 0; i < ELEMENTSOF(set->words); i++)
+                set->words[i] |= other->words[i];
+}
+
 /* The CPUs from `first` on. */
 static inline CpuSet cpu_set_of(unsigned first, unsigned count) {
         CpuSet set = { 0 };

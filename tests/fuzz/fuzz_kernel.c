@@ -33,6 +33,7 @@ static const char *const paths[] = {
         CGROUPS "/job/io.stat",
         CGROUPS "/job/io.max",
         CGROUPS "/job/io.pressure",
+        CGROUPS "/job/memory.numa_stat",
 };
 
 static void put_files(const char *text, size_t size, bool is_later) {
@@ -54,6 +55,7 @@ static void put_files(const char *text, size_t size, bool is_later) {
 static void sense(void) {
         static Config *config;
         static FdCache fd_cache;
+        static ProcessTimes process_times;
         static Tree tree;
         static Cgroupfs fs = { .mount = CGROUPS };
         static uint64_t now_usec;
@@ -70,7 +72,9 @@ static void sense(void) {
         counters_read(&(Reading){ .tree = &tree,
                                   .fd_cache = &fd_cache,
                                   .host = &host,
+                                  .process_times = &process_times,
                                   .has_swap = true,
+                                  .has_numa = true,
                                   .sampling = SAMPLE_FULL,
                                   .now_usec = now_usec },
                       1);

@@ -1,4 +1,4 @@
-foreach name : ['disks', 'names', 'process', 'sample_plan', 'tree']
+foreach name : ['affinity', 'disks', 'host', 'names', 'process', 'sample_plan', 'tree']
   test(
     name,
     executable(

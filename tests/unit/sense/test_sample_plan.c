@@ -27,6 +27,9 @@ static Cgroupfs fs;
 static Config *config;
 static Tree tree;
 static FdCache fd_cache;
+static ProcessTimes process_times;
+static const Host host = { .n_disks = 1,
+                           .disks = { { .use.device = DEVICE(8, 0), .family = DEVICE(8, 0) } } };
 static Slot cursor;
 static uint64_t now_usec, cpu_usec[CHILDREN];
 
@@ -72,7 +75,8 @@ static unsigned sample(Sampling sampling) {
         now_usec += MSEC(100);
         sample_plan_run(&(Reading){ .tree = &tree,
                                     .fd_cache = &fd_cache,
-                                    .host = &(Host){ 0 },
+                                    .process_times = &process_times,
+                                    .host = &host,
                                     .sampling = sampling,
                                     .now_usec = now_usec },
                         &cursor);
@@ -83,7 +87,7 @@ static unsigned sample(Sampling sampling) {
 
 static int set_up(void **state) {
         (void)state;
-        snprintf(folder, sizeof(folder), "/tmp/reliefd-round-XXXXXX");
+        snprintf(folder, sizeof(folder), "/tmp/reliefd-plan-XXXXXX");
         assert_non_null(mkdtemp(folder));
         fs = (Cgroupfs){ .fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC), .mount = folder };
         for (int child = 0; child < CHILDREN; child++) {
@@ -203,6 +207,91 @@ static void test_locked_cache_is_not_taken_for_reclaimable(void **state) {
         assert_int_equal(memory->locked_bytes, 650);
 }
 
+static void test_cgroup_with_a_backlog_is_read_though_it_does_not_run(void **state) {
+        (void)state;
+        put(7, "memory.stat", "file_writeback 4096\nfile_dirty ", MIB(100));
+        run_for(7, MSEC(50));
+        sample(SAMPLE_FULL);
+        for (uint64_t written_bytes = MIB(10); written_bytes <= MIB(100); written_bytes += MIB(10)) {
+                put(7, "memory.stat", "file_writeback 4096\nfile_dirty ", MIB(100) - written_bytes);
+                put(7, "io.stat", "8:0 wbytes=", written_bytes);
+                sample(SAMPLE_FULL);
+                assert_int_equal(cgroup_of(7)->memory.dirty_bytes, MIB(100) - written_bytes + 4096);
+                assert_int_equal(cgroup_of(7)->disks[0].bytes, written_bytes);
+        }
+        assert_false(tree.nodes[cgroup_of(7) - tree.cgroups].lively);
+}
+
+static uint64_t cpu_stall_usec(const char *path) {
+        return tree.cgroups[tree_find(&tree, path)].counters[stall_counter(RESOURCE_CPU, STALL_SOME)];
+}
+
+static void test_cgroup_that_only_waits_is_found_and_then_followed(void **state) {
+        (void)state;
+        put(42, "cpu.pressure", "some total=", 1000);
+        for (unsigned frame = 0; frame < 50 && cpu_stall_usec("/42") == 0; frame++)
+                sample(SAMPLE_FULL);
+        for (uint64_t usec = 1000; usec < 5000; usec += 1000) {
+                assert_int_equal(cpu_stall_usec("/42"), usec);
+                put(42, "cpu.pressure", "some total=", usec + 1000);
+                sample(SAMPLE_FULL);
+        }
+}
+
+static void add_grandchildren(unsigned count) {
+        for (unsigned i = 0; i < count; i++) {
+                char path[32];
+
+                snprintf(path, sizeof(path), "7/%u/cpu.stat", i);
+                write_file_at(fs.fd, path, "usage_usec 0\n");
+        }
+        while (tree_update(&tree))
+                continue;
+        for (unsigned frame = 0; frame < 3; frame++)
+                sample(SAMPLE_FULL);
+}
+
+static void test_wait_is_followed_up_and_down_the_tree(void **state) {
+        (void)state;
+        add_grandchildren(2);
+        put(7, "cpu.pressure", "some total=", 1000);
+        put(7, "0/cpu.pressure", "some total=", 1000);
+        tree.nodes[tree_find(&tree, "/7/0")].attended = true;
+        sample(SAMPLE_FULL);
+        assert_int_equal(cpu_stall_usec("/7"), 1000);
+
+        put(7, "cpu.pressure", "some total=", 3000);
+        put(7, "1/cpu.pressure", "some total=", 2000);
+        sample(SAMPLE_FULL);
+        assert_int_equal(cpu_stall_usec("/7/1"), 2000);
+}
+
+static void test_child_of_a_claimed_cgroup_is_read_however_little_it_runs(void **state) {
+        Node *node = &tree.nodes[tree_find(&tree, "/7")];
+
+        (void)state;
+        add_grandchildren(50);
+        run_for(7, 100);
+        put(7, "20/cpu.stat", "usage_usec ", 100);
+        node->attended = node->claimed = true;
+        sample(SAMPLE_FULL);
+        assert_int_equal(tree.cgroups[tree_find(&tree, "/7/20")].counters[COUNTER_CPU_USEC], 100);
+}
+
+static void test_child_that_does_not_run_does_not_widen_the_cpus(void **state) {
+        CpuSet pinned = cpu_set_of(67, 1);
+
+        (void)state;
+        add_grandchildren(2);
+        tree.cgroups[tree_find(&tree, "/7/0")].cpus = cpu_set_of(0, 128);
+        tree.cgroups[tree_find(&tree, "/7/1")].cpus = pinned;
+        now_usec += STALE_USEC;
+        run_for(7, MSEC(50));
+        put(7, "1/cpu.stat", "usage_usec ", MSEC(50));
+        sample(SAMPLE_FULL);
+        assert_memory_equal(&cgroup_of(7)->cpus, &pinned, sizeof(pinned));
+}
+
 int main(void) {
         const struct CMUnitTest tests[] = {
                 PLAN_TEST(test_quiet_siblings_of_a_busy_cgroup_are_not_read),
@@ -211,6 +300,11 @@ int main(void) {
                 PLAN_TEST(test_cgroups_that_wake_together_are_all_read),
                 PLAN_TEST(test_every_idle_cgroup_gets_its_turn),
                 PLAN_TEST(test_removed_cgroup_leaves_the_plan),
+                PLAN_TEST(test_cgroup_with_a_backlog_is_read_though_it_does_not_run),
+                PLAN_TEST(test_cgroup_that_only_waits_is_found_and_then_followed),
+                PLAN_TEST(test_wait_is_followed_up_and_down_the_tree),
+                PLAN_TEST(test_child_of_a_claimed_cgroup_is_read_however_little_it_runs),
+                PLAN_TEST(test_child_that_does_not_run_does_not_widen_the_cpus),
                 PLAN_TEST(test_only_files_in_use_stay_open),
                 PLAN_TEST(test_locked_cache_is_not_taken_for_reclaimable),
         };

@@ -72,8 +72,88 @@ static void test_tenant_cannot_fill_the_table(void **state) {
         assert_int_equal(remove_folder(folder), 0);
 }
 
+#define POD "pod0a1b2c3d-0a1b-0a1b-0a1b-0a1b2c3d4e5f"
+
+static void test_traits_follow_from_what_a_cgroup_really_is(void **state) {
+        static const struct {
+                const char *path;
+                uint8_t traits;
+        } cases[] = {
+                { "/kubepods", 0 },
+                { "/kubepods/" POD, TRAIT_POD },
+                { "/kubepods/" POD "/app", TRAIT_POD },
+                { "/system.slice", 0 },
+                { "/system.slice/kubepods-backup.service", TRAIT_SERVICE },
+                { "/system.slice/kubepods-backup.service/inner.service", 0 },
+                { "/system.slice/job.scope", 0 },
+                { "/system.slice/user@7.service", 0 },
+                { "/user.slice", 0 },
+                { "/user.slice/user-runtime-dir@7.service", 0 },
+                { "/tenant.slice", 0 },
+                { "/tenant.slice/own.service", 0 },
+                { "/tenant.slice/kubepods", 0 },
+                { "/tenant.slice/kubepods/" POD, 0 },
+        };
+        char folder[] = "/tmp/reliefd-tree-XXXXXX";
+        Tree tree;
+
+        (void)state;
+        /* Any other user's folders are a tenant's. */
+        if (getuid() != 0)
+                skip();
+        Config *config = config_from_text("");
+        assert_non_null(mkdtemp(folder));
+        Cgroupfs fs = { .fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC), .mount = folder };
+        for (size_t i = 0; i < ELEMENTSOF(cases); i++)
+                assert_int_equal(mkdirat(fs.fd, cases[i].path + 1, 0700), 0);
+        assert_int_equal(fchmodat(fs.fd, "tenant.slice", 0770, 0), 0);
+
+        assert_int_equal(tree_init(&tree, &fs, config), 0);
+
+        for (size_t i = 0; i < ELEMENTSOF(cases); i++)
+                if (tree.cgroups[tree_find(&tree, cases[i].path)].traits != cases[i].traits)
+                        fail_msg("%s has the wrong traits", cases[i].path);
+        tree_deinit(&tree);
+        config_free(config);
+        close(fs.fd);
+        assert_int_equal(remove_folder(folder), 0);
+}
+
+static bool has_watchdog_after_restart(Tree *tree, bool had_one) {
+        tree_set_trait(tree, tree_find(tree, "/a.service"), TRAIT_WATCHDOG, had_one);
+        assert_int_equal(unlinkat(tree->fs->fd, "a.service", AT_REMOVEDIR), 0);
+        tree_update(tree);
+        tree_reap(tree);
+        assert_int_equal(mkdirat(tree->fs->fd, "a.service", 0700), 0);
+        tree_update(tree);
+        return tree->cgroups[tree_find(tree, "/a.service")].traits & TRAIT_WATCHDOG;
+}
+
+static void test_restarted_service_keeps_the_last_word_on_its_watchdog(void **state) {
+        char folder[] = "/tmp/reliefd-tree-XXXXXX";
+        Config *config = config_from_text("");
+        Tree tree;
+
+        (void)state;
+        assert_non_null(mkdtemp(folder));
+        Cgroupfs fs = { .fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC), .mount = folder };
+        assert_int_equal(mkdirat(fs.fd, "a.service", 0700), 0);
+        assert_int_equal(tree_init(&tree, &fs, config), 0);
+
+        assert_true(has_watchdog_after_restart(&tree, true));
+        assert_false(tree.nodes[tree_find(&tree, "/a.service")].inquired);
+        assert_false(has_watchdog_after_restart(&tree, false));
+
+        tree_deinit(&tree);
+        config_free(config);
+        close(fs.fd);
+        assert_int_equal(remove_folder(folder), 0);
+}
+
 int main(void) {
         const struct CMUnitTest tests[] = {
+                cmocka_unit_test(test_traits_follow_from_what_a_cgroup_really_is),
+                cmocka_unit_test(test_restarted_service_keeps_the_last_word_on_its_watchdog),
                 cmocka_unit_test(test_tenant_cannot_fill_the_table),
                 cmocka_unit_test(test_cgroups_past_the_limit_are_told_of_and_left_out),
         };

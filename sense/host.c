@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: MIT */
+#include "sense/host.h"
+
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "common/base/cleanup.h"
+#include "common/base/clock.h"
+#include "common/base/file.h"
+
+/* A little under half a second, so that samples at that pace all read it. */
+#define CPU_STALL_GAP_USEC MSEC(450)
+#define MIN_FREE_GAP_USEC MINUTES(1)
+
+/* Huge pages raise vm.min_free_kbytes to a twentieth of a small host, and it ignores a container's size. */
+#define RAM_PER_RESERVE 50
+
+static bool may_arm_privileged_triggers(void) {
+        struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+        struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+        syscall(SYS_capget, &header, sets);
+        return sets[CAP_TO_INDEX(CAP_SYS_RESOURCE)].effective & CAP_TO_MASK(CAP_SYS_RESOURCE);
+}
+
+void host_files_init(HostFiles *files, int root_fd) {
+        *files = (HostFiles){
+                .root_fd = root_fd,
+                .cpu_pressure_fd = or_errno(openat(root_fd, "proc/pressure/cpu", O_RDONLY | O_CLOEXEC)),
+                .reads_hide_triggers = !may_arm_privileged_triggers(),
+        };
+}
+
+static void read_reserve(HostFiles *files, Host *host, uint64_t now_usec) {
+        uint64_t kib;
+
+        if (now_usec >= files->min_free_due_usec) {
+                files->min_free_due_usec = now_usec + MIN_FREE_GAP_USEC;
+                if (file_read_number(files->root_fd, "proc/sys/vm/min_free_kbytes", &kib) == 0)
+                        files->min_free_bytes = KIB(kib);
+        }
+        host->reserve_bytes = min_u64(files->min_free_bytes, host->ram_bytes / RAM_PER_RESERVE);
+}
+
+static void read_cpu_stall(HostFiles *files, Host *host, uint64_t now_usec) {
+        char text[256];
+
+        if (now_usec < files->cpu_stall_due_usec)
+                return;
+        files->cpu_stall_due_usec = now_usec + CPU_STALL_GAP_USEC;
+        if (file_reread(files->cpu_pressure_fd, text, sizeof(text)) > 0)
+                host->cpu_stall_usec = text_number_after(text, "total=");
+}
+
+typedef struct Vmstat {
+        uint64_t reclaimed_pages;
+        uint64_t compaction_stalls;
+} Vmstat;
+
+static int take_vmstat_line(const char *line, void *userdata) {
+        Vmstat *vmstat = userdata;
+
+        /* These count only the reclaim that the host as a whole needed. */
+        if (strncmp(line, "pgsteal_", strlen("pgsteal_")) == 0)
+                vmstat->reclaimed_pages += text_number_after(line, "pgsteal_kswapd ") +
+                                           text_number_after(line, "pgsteal_direct ");
+        if (strncmp(line, "compact_stall ", strlen("compact_stall ")) != 0)
+                return 0;
+        vmstat->compaction_stalls = text_number(text_skip_words(line, 1));
+        return 1;
+}
+
+static void read_vmstat(const HostFiles *files, Host *host) {
+        Vmstat vmstat = { 0 };
+
+        if (file_each_line(files->root_fd, "proc/vmstat", take_vmstat_line, &vmstat) < 0)
+                return;
+        host->reclaimed_bytes = vmstat.reclaimed_pages * (uint64_t)getpagesize();
+        host->compaction_stalls = vmstat.compaction_stalls;
+}
+
+static void read_remote_requests(const HostFiles *files, Host *host) {
+        char text[128];
+
+        /* Through PID 1, because the service has a network namespace of its own. */
+        if (file_read(files->root_fd, "proc/1/net/rpc/nfs", text, sizeof(text)) > 0)
+                host->remote_requests = text_number_after(text, "rpc ");
+}
+
+void host_sample(HostFiles *files, Host *host, Sampling sampling, uint64_t now_usec) {
+        read_reserve(files, host, now_usec);
+        /* A read can hide any of the host's unprivileged triggers, and only a full sample makes up for that.
+         */
+        if (sampling == SAMPLE_FULL || !files->reads_hide_triggers)
+                read_cpu_stall(files, host, now_usec);
+        if (sampling != SAMPLE_FULL)
+                return;
+        read_vmstat(files, host);
+        read_remote_requests(files, host);
+        host->own_cpu_usec = clock_read_usec(CLOCK_THREAD_CPUTIME_ID);
+        host->own_cpus = cpu_set_of((unsigned)sched_getcpu(), 1);
+}

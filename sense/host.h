@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The host's counters, apart from those of its memory and disks. */
+
+#include "common/model/frame.h"
+
+typedef struct HostFiles {
+        int root_fd; /* of the file system; the caller's */
+        int cpu_pressure_fd;
+        bool reads_hide_triggers;
+        uint64_t cpu_stall_due_usec;
+        uint64_t min_free_due_usec;
+        uint64_t min_free_bytes;
+} HostFiles;
+
+void host_files_init(HostFiles *files, int root_fd);
+
+/* `host` must have its ram_bytes. */
+void host_sample(HostFiles *files, Host *host, Sampling sampling, uint64_t now_usec);
