@@ -7,11 +7,15 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include "common/base/limitation.h"
 #include "common/base/log.h"
 #include "common/base/worker.h"
 #include "common/model/units.h"
+
+/* The one above it is left to watchdogs, and to work that nothing may interrupt. */
+#define PRIORITY 98
 
 void realtime_prepare(void) {
         /* One for each thread: the loop must not wait for a lock that a starved one holds. */
@@ -73,10 +77,21 @@ void realtime_lock_memory(void) {
         stack_prefault();
 }
 
-void realtime_raise_priority(pthread_t thread) {
-        int error = pthread_setschedparam(thread, SCHED_RR | SCHED_RESET_ON_FORK,
-                                          &(struct sched_param){ .sched_priority = 1 });
+static int set_priority(pthread_t thread, int priority) {
+        return pthread_setschedparam(thread, SCHED_RR | SCHED_RESET_ON_FORK,
+                                     &(struct sched_param){ .sched_priority = priority });
+}
 
+void realtime_raise_priority(pthread_t thread) {
+        int error = set_priority(thread, PRIORITY);
+        struct rlimit limit;
+
+        /* Without CAP_SYS_NICE, this limit is the highest that is allowed. */
+        if (error == EPERM && getrlimit(RLIMIT_RTPRIO, &limit) == 0 && limit.rlim_max > 0) {
+                limit.rlim_cur = limit.rlim_max;
+                setrlimit(RLIMIT_RTPRIO, &limit);
+                error = set_priority(thread, (int)min_u64(limit.rlim_max, PRIORITY));
+        }
         if (error != 0)
                 limitation_set(
                         LIMITATION_PRIORITY,

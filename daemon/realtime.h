@@ -19,5 +19,6 @@ void realtime_drop_startup_pages(void);
  * touched from now on. */
 void realtime_lock_memory(void);
 
-/* The lowest real-time priority: ahead of every ordinary task, behind the kernel's own threads. */
+/* A real-time priority that is ahead of real-time jobs too, or else the highest that is allowed. Any lock
+ * that the thread shares with an ordinary one must come from mutex_init_inheriting(). */
 void realtime_raise_priority(pthread_t thread);
