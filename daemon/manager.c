@@ -25,6 +25,9 @@
 /* Triggers that fire together share a frame. */
 #define FULL_FRAME_GAP_USEC MSEC(50)
 
+/* Cgroups that come and go together during an incident share one too. */
+#define TREE_FRAME_GAP_USEC MSEC(25)
+
 /* Scrapes that come faster than this share a sample. */
 #define SNAPSHOT_GAP_USEC MSEC(500)
 
@@ -37,6 +40,7 @@ typedef struct Manager {
         sd_event *event;
         sd_event_source *timer;
         bool is_ready;
+        bool tree_has_changed; /* since the last frame */
         uint32_t fired_rules;
         uint64_t fired_usec;
         uint64_t next_full_usec; /* the earliest */
@@ -69,12 +73,21 @@ static uint64_t sampling_deadline_usec(const Manager *manager) {
                        manager->rested_usec);
 }
 
+/* A hold follows a unit across a restart, and leaves a parent in which something untouchable is born. */
+static uint64_t tree_deadline_usec(const Manager *manager) {
+        for (unsigned r = 0; manager->tree_has_changed && r < manager->config->n_rules; r++)
+                if (policy_rule_state(manager->policy, r) != INCIDENT_IDLE)
+                        return manager->sensor.frame.now_usec + TREE_FRAME_GAP_USEC;
+        return USEC_NEVER;
+}
+
 static void schedule(Manager *manager) {
         uint64_t deadline_usec =
                 min_u64(sampling_deadline_usec(manager), executor_deadline_usec(&manager->executor));
 
         deadline_usec =
                 min_u64(deadline_usec, min_u64(link_deadline_usec(&manager->link), manager->naming.due_usec));
+        deadline_usec = min_u64(deadline_usec, tree_deadline_usec(manager));
         sd_event_source_set_time(manager->timer, max_u64(deadline_usec, 1));
         sd_event_source_set_enabled(manager->timer, SD_EVENT_ONESHOT);
 }
@@ -100,6 +113,7 @@ static void carry_out(Manager *manager, const Frame *frame) {
 static void follow_tree(void *userdata) {
         Manager *manager = userdata;
 
+        manager->tree_has_changed = true;
         naming_advance(&manager->naming);
         triggers_refresh(&manager->triggers);
         unit_setup_advance(&manager->unit_setup);
@@ -122,6 +136,7 @@ static void run_frame(Manager *manager, Sampling sampling, const Instruction *in
                 sensor_attend(sensor, manager->decisions.claims[i].slot);
 
         Frame *frame = sensor_sample(sensor, sampling, clock_now_usec() >= manager->rested_usec);
+        manager->tree_has_changed = false;
         frame->results = manager->results;
         frame->n_results = executor_take_results(&manager->executor, manager->results);
         if (sampling == SAMPLE_FULL)
@@ -198,10 +213,12 @@ static int on_helper(sd_event_source *source, int fd, uint32_t events, void *use
                         "The helper process has died, so exec and unit actions are unavailable: restart reliefd.");
                 return sd_event_source_set_enabled(source, SD_EVENT_OFF);
         }
-        if (reply.kind == HELPER_HAS_WATCHDOG || reply.kind == HELPER_ENABLE_CONTROLLERS)
+        if (reply.kind == HELPER_HAS_WATCHDOG || reply.kind == HELPER_ENABLE_CONTROLLERS) {
+                manager->tree_has_changed = true;
                 unit_setup_take_reply(&manager->unit_setup, &reply);
-        else
+        } else {
                 executor_take_reply(&manager->executor, &reply);
+        }
         return 0;
 }
 

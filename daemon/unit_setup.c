@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/base/clock.h"
+#include "common/base/file.h"
 #include "common/base/limitation.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
@@ -37,7 +38,7 @@ static unsigned controllers_needed(const Config *config, const Cgroup *cgroup) {
         return resources;
 }
 
-static void send_request(UnitSetup *unit_setup, HelperRequestKind kind, Slot slot, unsigned resources) {
+static bool send_request(UnitSetup *unit_setup, HelperRequestKind kind, Slot slot, unsigned resources) {
         const Cgroup *cgroup = &unit_setup->tree->cgroups[slot];
         HelperRequest request = { .kind = kind,
                                   .id = cgroup->id,
@@ -47,8 +48,10 @@ static void send_request(UnitSetup *unit_setup, HelperRequestKind kind, Slot slo
         snprintf(request.path, sizeof(request.path), "%s", cgroup->path);
         unit_setup->slot = slot;
         unit_setup->resources = resources;
-        if (helper_send(unit_setup->helper_fd, &request) == 0)
-                unit_setup->busy_until_usec = clock_now_usec() + 2 * HELPER_TIMEOUT_USEC;
+        if (helper_send(unit_setup->helper_fd, &request) < 0)
+                return false;
+        unit_setup->busy_until_usec = clock_now_usec() + 2 * HELPER_TIMEOUT_USEC;
+        return true;
 }
 
 static bool is_system_service(const char *path) {
@@ -76,6 +79,25 @@ static void reopen_questions(UnitSetup *unit_setup) {
                         node->inquired = node->unanswered = false;
 }
 
+/* systemd takes back the controllers that it does not know to be needed when a unit starts again. */
+static void check_controllers(Tree *tree, Slot slot, unsigned needed) {
+        const Cgroup *cgroup = &tree->cgroups[slot];
+        Node *parent = &tree->nodes[cgroup->parent];
+        char names[128];
+
+        if (tree->nodes[slot].controllers_checked)
+                return;
+        tree->nodes[slot].controllers_checked = true;
+        if (cgroup->born_usec == 0 || !(needed & parent->controlled))
+                return;
+        _cleanup_close_ int fd = cgroup_open_exactly(tree->fs, cgroup->path, cgroup->id);
+        if (fd < 0 || file_read(fd, "cgroup.controllers", names, sizeof(names)) < 0)
+                return;
+        for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+                if ((needed & BIT(resource)) && !text_has_word(names, resource_names[resource]))
+                        parent->controlled &= ~BIT(resource);
+}
+
 void unit_setup_advance(UnitSetup *unit_setup) {
         Tree *tree = unit_setup->tree;
         Slot uninquired = SLOT_NONE;
@@ -89,6 +111,8 @@ void unit_setup_advance(UnitSetup *unit_setup) {
                 const Cgroup *cgroup = &tree->cgroups[slot];
                 unsigned needed = slot == SLOT_ROOT ? 0 : controllers_needed(tree->config, cgroup);
 
+                if (needed != 0)
+                        check_controllers(tree, slot, needed);
                 if (needed != 0 && (needed & ~tree->nodes[cgroup->parent].controlled)) {
                         tree->nodes[cgroup->parent].controlled |= needed;
                         send_request(unit_setup, HELPER_ENABLE_CONTROLLERS, cgroup->parent, needed);
@@ -102,7 +126,8 @@ void unit_setup_advance(UnitSetup *unit_setup) {
         }
         if (uninquired != SLOT_NONE) {
                 tree->nodes[uninquired].inquired = true;
-                send_request(unit_setup, HELPER_HAS_WATCHDOG, uninquired, 0);
+                if (!send_request(unit_setup, HELPER_HAS_WATCHDOG, uninquired, 0))
+                        note_unanswered(unit_setup);
         }
 }
 
