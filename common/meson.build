@@ -5,6 +5,7 @@ libmodel = static_library(
   'model/membership.c',
   'model/pattern.c',
   'model/runtime_layout.c',
+  'model/targets.c',
   'model/inherited_traits.c',
   include_directories: top,
 )

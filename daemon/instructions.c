@@ -115,7 +115,7 @@ json_t *instruction_conclude(const Instruction *instruction, const Policy *polic
         if (r < 0)
                 log_message(LOG_WARNING, r, "Cannot update " PAUSE_PATH ", so a restart would forget this");
         for (const Event *event = decisions->events; event < decisions->events + decisions->n_events; event++)
-                if (event->type == EVENT_OPERATOR || event->type == EVENT_RELEASED)
+                if (!event->is_minor && (event->type == EVENT_OPERATOR || event->type == EVENT_RELEASED))
                         json_array_append_new(events, event_json(event));
         return json_pack("{so}", "events", events);
 }

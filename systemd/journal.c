@@ -24,11 +24,12 @@ static const struct {
         [EVENT_RESOLVED] = { "9c4fcbfc218444a2bf90ad602c954b35", LOG_INFO },
         [EVENT_EXHAUSTED] = { "bbbfc79a76b94b04a36d10e062386a89", LOG_ERR },
         [EVENT_OPERATOR] = { "df66568dc618449da47141ab5086bed5", LOG_NOTICE },
+        [EVENT_UPDATE] = { "b2ab15df369048c396bdaccf8f4abc6d", LOG_NOTICE },
 };
 
 typedef struct Entry {
         Text text;
-        struct iovec fields[EVENT_FIELDS_MAX + 4];
+        struct iovec fields[EVENT_FIELDS_MAX + 4 + TARGETS_MAX];
         int n_fields;
 } Entry;
 
@@ -58,6 +59,29 @@ static void add_relief_field(const char *name, const char *value, void *userdata
         add_field(userdata, "RELIEF_", name, value);
 }
 
+/* The field is repeated, so that a match on any member finds the entry. */
+static void add_other_targets(Entry *entry, const Event *event) {
+        /* Enough for the longest paths, unless they need escaping. It is touched only as far as it is used.
+         */
+        static char buffer[TARGETS_MAX * (sizeof("RELIEF_TARGET=") + CGROUP_PATH_MAX)];
+        Text text = { .buffer = buffer, .size = sizeof(buffer) };
+
+        for (unsigned i = 0; i < event->targets.count; i++) {
+                const char *path = event->targets.paths[i];
+                size_t start = text.length;
+
+                if (!path[0] || strcmp(path, event->target) == 0)
+                        continue;
+                text_add(&text, "RELIEF_TARGET=");
+                text_add_escaped(&text, path);
+                if (text.length + 1 < text.size)
+                        entry->fields[entry->n_fields++] =
+                                (struct iovec){ buffer + start, text.length - start };
+                else
+                        text.length = start;
+        }
+}
+
 static void send_entry(int priority, const char *sentence, const Event *event) {
         char buffer[8192];
         Entry entry = { .text = TEXT_IN(buffer) };
@@ -71,6 +95,7 @@ static void send_entry(int priority, const char *sentence, const Event *event) {
         if (event) {
                 add_field(&entry, "", "MESSAGE_ID", kinds[event->type].message_id);
                 event_each_field(event, add_relief_field, &entry);
+                add_other_targets(&entry, event);
         }
         add_field(&entry, "", "MESSAGE", sentence);
         sd_journal_sendv(entry.fields, entry.n_fields);

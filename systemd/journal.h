@@ -5,5 +5,6 @@
 
 #include "common/model/event.h"
 
+/* For one thread only, and not for minor events. */
 void journal_send_event(const Event *event, const char *sentence);
 void journal_send_line(int priority, const char *line);

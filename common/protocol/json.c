@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "common/model/targets.h"
 #include "common/protocol/fields.h"
 #include "common/protocol/sentence.h"
 
@@ -24,12 +25,25 @@ static void set_field(const char *name, const char *value, void *userdata) {
                             is_number ? json_integer(strtoll(value, NULL, 10)) : json_name(value));
 }
 
+static json_t *targets_json(const Event *event) {
+        json_t *targets = json_array();
+
+        for (unsigned i = 0; i < event_count_targets(event); i++)
+                if (event_target_at(event, i)[0])
+                        json_array_append_new(targets, json_name(event_target_at(event, i)));
+        return targets;
+}
+
 json_t *event_json(const Event *event) {
         json_t *object = json_object();
         char buffer[SENTENCE_MAX];
         Text sentence = TEXT_IN(buffer);
 
         event_each_field(event, set_field, object);
+        if (event->target[0])
+                json_object_set_new(object, "targets", targets_json(event));
+        if (event_budget_parent(event))
+                json_object_set_new(object, "budget_parent", json_name(event_budget_parent(event)));
         sentence_tell(&sentence, event);
         json_object_set_new(object, "message", json_string(buffer));
         return object;

@@ -8,7 +8,7 @@
 /* Escaped as in the journal: JSON must be valid UTF-8, and a name need not be. */
 json_t *json_name(const char *name);
 
-/* The journal's fields in lower case, and the sentence as "message". */
+/* The journal's fields in lower case, all the "targets", and the sentence as "message". */
 json_t *event_json(const Event *event);
 
 json_t *counts_json(const char *const names[], const uint64_t counts[], unsigned n_names);

@@ -6,6 +6,7 @@
 
 #include "common/base/log.h"
 #include "common/model/effect.h"
+#include "common/model/targets.h"
 
 const char *const resource_words[RESOURCE_COUNT] = { "memory", "the disk", "the CPUs" };
 
@@ -46,9 +47,16 @@ static void add_host_step(Text *text, const Event *event) {
                 text_add(text, " by step %s", event->action_name);
 }
 
-static void add_target(Text *text, const Event *event) {
+/* `goes_on`: more words follow, with no punctuation before them. */
+static void add_target(Text *text, const Event *event, bool goes_on) {
         const Result *result = &event->result;
+        const char *parent = event_budget_parent(event);
+        unsigned n_members = event_count_members(event);
 
+        if (parent && n_members == 0) {
+                text_add_escaped(text, parent);
+                return;
+        }
         if (result->process.pid != 0 && result->n_processes <= 1) {
                 text_add(text, "process %d (", result->process.pid);
                 text_add_escaped(text, result->process.name);
@@ -60,9 +68,16 @@ static void add_target(Text *text, const Event *event) {
         if (event->has_action && event->action == ACTION_EVICT && names.pod[0])
                 names.container[0] = '\0';
         text_add_workload(text, event->target, &names);
+        if (n_members > 1)
+                text_add(text, " and %u more", n_members - 1);
+        if (parent) {
+                text_add(text, ", through ");
+                text_add_escaped(text, parent);
+                text_add(text, "%s", goes_on ? "," : "");
+        }
 }
 
-static void add_limit(Text *text, const Event *event) {
+void text_add_limit(Text *text, const Event *event) {
         if (event->cause == RESOURCE_CPU) {
                 text_add(text, "%.0f%% of one CPU", 100.0 * event->limit.amount / SEC(1));
                 return;
@@ -73,6 +88,13 @@ static void add_limit(Text *text, const Event *event) {
         else
                 text_add(text, " and %" PRIu64 " operations a second on disk %u:%u", event->limit.operations,
                          DEVICE_MAJOR(event->device), DEVICE_MINOR(event->device));
+}
+
+static void add_budget(Text *text, const Event *event) {
+        text_add(text, " to ");
+        text_add_limit(text, event);
+        if (event_count_targets(event) > 1)
+                text_add(text, " in all");
 }
 
 static void add_signal(Text *text, int signal) {
@@ -96,13 +118,13 @@ static void add_step(Text *text, const Event *event, const char *lead) {
                 return;
         }
         text_add(text, " ");
-        add_target(text, event);
+        bool has_budget = event->action == ACTION_THROTTLE && event->type == EVENT_ACTION;
+        add_target(text, event, has_budget || event->action == ACTION_SIGNAL);
         if (event->action == ACTION_SIGNAL) {
                 text_add(text, " with ");
                 add_signal(text, event->signal);
-        } else if (event->action == ACTION_THROTTLE && event->type == EVENT_ACTION) {
-                text_add(text, " to ");
-                add_limit(text, event);
+        } else if (has_budget) {
+                add_budget(text, event);
         }
 }
 
@@ -118,7 +140,21 @@ static void add_reason(Text *text, const Event *event) {
         }
 }
 
+static void add_numa_nodes(Text *text, uint64_t nodes) {
+        const char *lead = nodes & (nodes - 1) ? " on NUMA nodes " : " on NUMA node ";
+
+        for (; nodes != 0; nodes &= nodes - 1) {
+                text_add(text, "%s%d", lead, __builtin_ctzll(nodes));
+                lead = __builtin_popcountll(nodes) == 2 ? " and " : ", ";
+        }
+}
+
 static void add_symptom(Text *text, const Event *event) {
+        if (!event->sufferer[0] && event->numa_nodes != 0) {
+                text_add(text, "Memory is short");
+                add_numa_nodes(text, event->numa_nodes);
+                return;
+        }
         if (!event->sufferer[0]) {
                 text_add(text, "The host has only ");
                 text_add_bytes(text, event->headroom_bytes);
@@ -131,25 +167,41 @@ static void add_symptom(Text *text, const Event *event) {
 }
 
 static void add_use(Text *text, const Event *event) {
+        unsigned n_members = event_count_members(event);
+        const char *s = n_members > 1 ? "" : "s";
+
+        if (n_members > 1)
+                text_add(text, "%u workloads (", n_members);
         text_add_workload(text, event->target, &event->target_names);
-        if (event->cause != RESOURCE_MEMORY) {
-                text_add(text, " takes %.0f%% of %s", 100 * event->use_share, resource_words[event->cause]);
+        if (n_members > 1)
+                text_add(text, " and %u more)", n_members - 1);
+        if (event->reason == REASON_LOG_FLOOD) {
+                text_add(text, " flood%s the journal, so that journald takes %.0f%% of %s", s,
+                         100 * event->use_share, resource_words[event->cause]);
                 return;
         }
-        text_add(text, " holds ");
+        if (event->cause != RESOURCE_MEMORY) {
+                text_add(text, " take%s %.0f%% of %s", s, 100 * event->use_share,
+                         resource_words[event->cause]);
+                return;
+        }
+        text_add(text, " hold%s ", s);
         text_add_bytes(text, event->use_bytes);
         if (event->growth_bytes_per_sec >= MIB(1)) {
-                text_add(text, " and grows by ");
+                text_add(text, " and grow%s by ", s);
                 text_add_bytes(text, (uint64_t)event->growth_bytes_per_sec);
                 text_add(text, " a second");
         }
 }
 
-static void tell_incident(Text *text, const Event *event) {
+static void add_finding(Text *text, const Event *event) {
+        static const char *const shortages[RESOURCE_COUNT] = { "memory", "disk time", "CPU time" };
+
         add_symptom(text, event);
-        if (event->sufferer[0] && event->cause != event->stalled_on)
-                text_add(text, ", because %s short",
-                         event->cause == RESOURCE_MEMORY ? "memory is" : "disk time is");
+        if (event->sufferer[0] && (event->cause != event->stalled_on || event->numa_nodes != 0)) {
+                text_add(text, ", because %s is short", shortages[event->cause]);
+                add_numa_nodes(text, event->numa_nodes);
+        }
         if (event->sufferer[0])
                 text_add(text, event->confirmed_by == CONFIRM_EBPF ? " (the probes agree)"
                                                                    : " (by the kernel's counters)");
@@ -157,17 +209,21 @@ static void tell_incident(Text *text, const Event *event) {
                 text_add(text, ". ");
                 add_use(text, event);
         }
+}
+
+static void tell_incident(Text *text, const Event *event) {
+        add_finding(text, event);
         if (event->reason != REASON_OK)
                 text_add(text, ". %s: %s", event->has_host_steps ? "Nobody is held" : "No action",
-                         reason_clauses[event->reason]);
+                         event->reason == REASON_LOG_FLOOD ? "journald is never held"
+                                                           : reason_clauses[event->reason]);
 }
 
 static void tell_action(Text *text, const Event *event) {
         if (event->reason == REASON_EASED) {
                 text_add(text, "Eased the throttle on ");
-                add_target(text, event);
-                text_add(text, " to ");
-                add_limit(text, event);
+                add_target(text, event, true);
+                add_budget(text, event);
                 return;
         }
         add_step(text, event,
@@ -191,10 +247,31 @@ static void tell_released(Text *text, const Event *event) {
         if (action_is_for_host(&(Action){ .type = event->action }))
                 add_host_step(text, event);
         else
-                add_target(text, event);
+                add_target(text, event, true);
         text_add(text, " after ");
         text_add_duration(text, event->duration_usec);
         add_reason(text, event);
+}
+
+void text_add_check(Text *text, const Event *check) {
+        if (check->reason == REASON_HELPED)
+                text_add(text, "helped");
+        else if (check->reason == REASON_UNCLEAR)
+                text_add(text, "may or may not have helped");
+        else if (!check->sufferer[0] && check->reason != REASON_NO_BITE)
+                text_add(text, "did not help: memory stayed short");
+        else
+                text_add(text, "did not help: %s", reason_clauses[check->reason]);
+}
+
+static void tell_checked(Text *text, const Event *event) {
+        text_add(text, "Step %s ", event->action_name);
+        if (event->target[0]) {
+                text_add(text, "on ");
+                add_target(text, event, true);
+                text_add(text, " ");
+        }
+        text_add_check(text, event);
 }
 
 static void tell_operator(Text *text, const Event *event) {
@@ -218,6 +295,7 @@ static void tell_operator(Text *text, const Event *event) {
 void sentence_tell(Text *text, const Event *event) {
         switch (event->type) {
         case EVENT_INCIDENT:
+        case EVENT_UPDATE:
                 tell_incident(text, event);
                 break;
         case EVENT_ACTION:
@@ -236,8 +314,11 @@ void sentence_tell(Text *text, const Event *event) {
                 break;
         case EVENT_EXHAUSTED:
                 text_add(text, "Rule %s can do no more about ", event->rule);
-                add_target(text, event);
+                add_target(text, event, false);
                 add_reason(text, event);
+                break;
+        case EVENT_CHECKED:
+                tell_checked(text, event);
                 break;
         case EVENT_OPERATOR:
                 tell_operator(text, event);
@@ -251,13 +332,9 @@ void sentence_tell(Text *text, const Event *event) {
 }
 
 void sentence_tell_with_cause(Text *text, const Event *event) {
-        Event incident = *event;
-
-        incident.type = EVENT_INCIDENT;
-        incident.reason = REASON_OK;
         if (event->type != EVENT_RELEASED) {
-                sentence_tell(text, &incident);
-                text_add(text, " ");
+                add_finding(text, event);
+                text_add(text, ". ");
         }
         sentence_tell(text, event);
 }

@@ -13,6 +13,12 @@ extern const char *const resource_words[RESOURCE_COUNT]; /* as in "waits for the
 /* By its names, spelt as in a pattern, or else by its path. */
 void text_add_workload(Text *text, const char *path, const Names *names);
 
+/* A throttle's setting, such as "50% of one CPU". */
+void text_add_limit(Text *text, const Event *event);
+
+/* What follows "it" or a step's name, such as "helped". */
+void text_add_check(Text *text, const Event *check);
+
 void sentence_tell(Text *text, const Event *event);
 
 /* For a reader who has not seen the incident's own entry. */

@@ -18,7 +18,7 @@
 #define ANSWER_GRACE_USEC SEC(30)
 
 /* Events are dropped before the messages that matter would be. */
-#define MESSAGES_RESERVED 16
+#define MESSAGES_RESERVED (AWAITED_MAX + 16)
 
 static void conclude(Link *link, uint32_t token, const Result *result) {
         for (Awaited *awaited = link->awaited; awaited < link->awaited + AWAITED_MAX; awaited++) {
@@ -59,7 +59,8 @@ static void finish_message(Job *job) {
         const Message *message = container_of(job, Message, job);
         Link *link = message->owner;
 
-        link->n_messages--;
+        if (--link->n_messages == 0)
+                link->targets.length = 0;
         link->is_snapshot_under_way &= message->kind != MESSAGE_SNAPSHOT;
         if (message->refusal < 0) {
                 Result result = result_of(message->refusal);
@@ -129,7 +130,7 @@ static void send_order(Link *link, const Order *order, const Frame *frame) {
                 return;
         }
         *awaited = (Awaited){ order->token, clock_now_usec() + timeout_usec + ANSWER_GRACE_USEC };
-        message->event = order->context;
+        message->event = target_store_copy_event(&link->targets, &order->context);
         message->token = order->token;
         message->guard = &link->context->guard;
         message->target = cgroup_ref(&frame->cgroups[order->slot]);
@@ -150,13 +151,13 @@ void link_apply(Link *link, const Frame *frame, const Decisions *decisions) {
                         send_order(link, order, frame);
         for (const Event *event = decisions->events; event < decisions->events + decisions->n_events;
              event++) {
-                Message *message = event->has_action && link->config->kubernetes.is_used
+                Message *message = event->has_action && !event->is_minor && link->config->kubernetes.is_used
                                            ? new_message(link, MESSAGE_EVENT)
                                            : NULL;
 
                 metrics_counters_add(&link->counters, event);
                 if (message) {
-                        message->event = *event;
+                        message->event = target_store_copy_event(&link->targets, event);
                         message->token = 0;
                         post(link, message);
                 }

@@ -7,11 +7,12 @@
 #include <systemd/sd-event.h>
 
 #include "actions/context.h"
+#include "common/model/targets.h"
 #include "daemon/link/messages.h"
 #include "sense/naming.h"
 
-#define MESSAGES_MAX 64
 #define AWAITED_MAX (2 * RULES_MAX)
+#define MESSAGES_MAX (AWAITED_MAX + 64)
 
 typedef struct Awaited {
         uint32_t token; /* 0: a free entry */
@@ -39,6 +40,7 @@ typedef struct Link {
         Delegations holds;
         Message messages[MESSAGES_MAX];
         MetricsSnapshot snapshot;
+        TargetStore targets;
 } Link;
 
 int link_listen(Link *link, sd_event *event);

@@ -8,7 +8,7 @@ static const uint64_t bucket_usec[REACTION_BUCKETS] = { MSEC(5),   MSEC(10),  MS
 static const char *const fate_names[FATE_COUNT] = { "ok", "observed", "failed", "skipped" };
 
 static void count_reaction(MetricsCounters *counters, const Event *event) {
-        for (unsigned i = 0; i < RULES_MAX; i++) {
+        for (unsigned i = 0; i < INCIDENTS_MAX; i++) {
                 if (counters->unanswered[i] != event->incident)
                         continue;
                 counters->unanswered[i] = 0;
@@ -20,9 +20,11 @@ static void count_reaction(MetricsCounters *counters, const Event *event) {
 }
 
 void metrics_counters_add(MetricsCounters *counters, const Event *event) {
+        if (event->is_minor)
+                return;
         if (event->type == EVENT_INCIDENT) {
                 counters->n_incidents[event->cause]++;
-                counters->unanswered[counters->n_announced++ % RULES_MAX] = event->incident;
+                counters->unanswered[counters->n_announced++ % INCIDENTS_MAX] = event->incident;
         } else if (event->type == EVENT_EXHAUSTED) {
                 counters->n_exhausted[event->cause]++;
         } else if (event->type == EVENT_SKIPPED) {

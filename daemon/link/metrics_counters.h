@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "common/model/event.h"
+#include "common/model/decisions.h"
 
 #define REACTION_BUCKETS 10
 
@@ -24,7 +24,7 @@ typedef struct MetricsCounters {
         uint64_t n_reactions_within[REACTION_BUCKETS];
         uint64_t n_reactions;
         uint64_t reactions_usec;
-        uint64_t unanswered[RULES_MAX]; /* the latest incidents, until each has its first action */
+        uint64_t unanswered[INCIDENTS_MAX]; /* the latest incidents, until each has its first action */
         unsigned n_announced;
 } MetricsCounters;
 

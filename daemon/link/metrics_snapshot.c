@@ -1,21 +1,26 @@
 /* SPDX-License-Identifier: MIT */
 #include "daemon/link/metrics_snapshot.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "common/model/targets.h"
 #include "common/protocol/json.h"
 
 /* Who gets a place when there are too many. Within a rank the order of slots keeps the choice steady. */
 typedef enum Rank {
         RANK_WATCHED,
+        RANK_BLAMED,
         RANK_TARGET,
         RANK_LEAF,
         RANK_NONE,
 } Rank;
 
-static Rank rank_of(const Cgroup *cgroup) {
+static Rank rank_of(const Cgroup *cgroup, bool is_blamed) {
         if (cgroup->parent == SLOT_NONE || cgroup->membership.watched_by)
                 return RANK_WATCHED;
+        if (is_blamed)
+                return RANK_BLAMED;
         if (cgroup->inherited.target_of & ~cgroup->membership.by_host)
                 return RANK_TARGET;
         return cgroup->inherited.is_leaf ? RANK_LEAF : RANK_NONE;
@@ -28,7 +33,7 @@ static const char *keep_text(MetricsSnapshot *snapshot, const char *text) {
         return copy;
 }
 
-static void add_row(MetricsSnapshot *snapshot, const Cgroup *cgroup) {
+static void add_row(MetricsSnapshot *snapshot, const Cgroup *cgroup, uint8_t blamed_for) {
         WorkloadMetrics *row = &snapshot->rows[snapshot->n_rows++];
 
         *row = (WorkloadMetrics){
@@ -37,6 +42,7 @@ static void add_row(MetricsSnapshot *snapshot, const Cgroup *cgroup) {
                 .container = cgroup->identity ? keep_text(snapshot, cgroup->identity->names.container) : "",
                 .cpu_usec = cgroup->counters[COUNTER_CPU_USEC],
                 .memory_bytes = resident_bytes(&cgroup->memory),
+                .blamed_for = blamed_for,
                 .is_watched = cgroup->membership.watched_by != 0,
         };
         memcpy(row->stall_usec, cgroup->counters, sizeof(row->stall_usec));
@@ -49,18 +55,36 @@ static void count_hold(const Event *hold, void *userdata) {
         ((MetricsSnapshot *)userdata)->n_holds[hold->action]++;
 }
 
+typedef struct Blame {
+        MetricsSnapshot *snapshot;
+        const Frame *frame;
+        uint8_t causes[CGROUPS_MAX]; /* bits index Resource */
+} Blame;
+
+static int compare_paths(const void *a, const void *b) {
+        return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
 static void note_incident(const Event *incident, const Evidence *evidence, void *userdata) {
-        MetricsSnapshot *snapshot = userdata;
+        unsigned n_members = event_count_members(incident);
+        const char *members[TARGETS_MAX];
+        Blame *blame = userdata;
 
         (void)evidence;
-        snapshot->n_open_incidents[incident->cause]++;
-        for (WorkloadMetrics *row = snapshot->rows; row < snapshot->rows + snapshot->n_rows; row++)
-                if (strcmp(row->cgroup, incident->target) == 0)
-                        row->blamed_for |= BIT(incident->cause);
+        blame->snapshot->n_open_incidents[incident->cause]++;
+        for (unsigned i = 0; i < n_members; i++)
+                members[i] = event_target_at(incident, i);
+        qsort(members, n_members, sizeof(members[0]), compare_paths);
+        FOREACH_CGROUP(slot, blame->frame->cgroups, blame->frame->n_slots)
+                if (bsearch(&blame->frame->cgroups[slot].path, members, n_members, sizeof(members[0]),
+                            compare_paths))
+                        blame->causes[slot] |= BIT(incident->cause);
 }
 
 void metrics_snapshot_take(MetricsSnapshot *snapshot, const Config *config, const Policy *policy,
                            const Frame *frame) {
+        Blame blame = { .snapshot = snapshot, .frame = frame };
+
         memset(snapshot, 0, offsetof(MetricsSnapshot, rows));
         snapshot->ram_bytes = frame->host.ram_bytes;
         snapshot->headroom_bytes = frame->host.headroom_bytes;
@@ -69,18 +93,18 @@ void metrics_snapshot_take(MetricsSnapshot *snapshot, const Config *config, cons
         for (Limitation limitation = 0; limitation < LIMITATION_COUNT; limitation++)
                 snapshot->is_limited[limitation] = limitation_text(limitation) != NULL;
 
+        policy_each_incident(policy, frame, note_incident, &blame);
         for (Rank rank = 0; rank < RANK_NONE; rank++) {
                 FOREACH_CGROUP(slot, frame->cgroups, frame->n_slots) {
-                        if (rank_of(&frame->cgroups[slot]) != rank)
+                        if (rank_of(&frame->cgroups[slot], blame.causes[slot] != 0) != rank)
                                 continue;
                         if (snapshot->n_rows < SNAPSHOT_WORKLOADS_MAX)
-                                add_row(snapshot, &frame->cgroups[slot]);
+                                add_row(snapshot, &frame->cgroups[slot], blame.causes[slot]);
                         else
                                 snapshot->n_omitted++;
                 }
         }
         policy_each_hold(policy, frame, count_hold, snapshot);
-        policy_each_incident(policy, frame, note_incident, snapshot);
 }
 
 static json_t *row_json(const WorkloadMetrics *row) {

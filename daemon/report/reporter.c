@@ -27,11 +27,21 @@ static void send_report(Job *job) {
         }
 }
 
+static void finish_report(Job *job) {
+        Reporter *reporter = container_of(job, Report, job)->owner;
+
+        if (--reporter->n_waiting == 0)
+                reporter->targets.length = 0;
+}
+
 static Report *take_report(Reporter *reporter, int priority) {
         for (Report *report = reporter->reports; report < reporter->reports + REPORTS_MAX; report++) {
                 if (report->job.busy)
                         continue;
                 report->job.run = send_report;
+                report->job.done = finish_report;
+                report->owner = reporter;
+                reporter->n_waiting++;
                 report->priority = priority;
                 report->n_dropped_before = reporter->n_dropped_lately;
                 reporter->n_dropped_lately = 0;
@@ -43,10 +53,10 @@ static Report *take_report(Reporter *reporter, int priority) {
 }
 
 void reporter_tell(Reporter *reporter, const Event *event) {
-        Report *report = take_report(reporter, -1);
+        Report *report = event->is_minor ? NULL : take_report(reporter, -1);
 
         if (report) {
-                report->event = *event;
+                report->event = target_store_copy_event(&reporter->targets, event);
                 worker_submit(&reporter->worker, &report->job);
         }
 }

@@ -21,6 +21,12 @@ def story(tmp_path):
     return min(tmp_path.glob("*.jsonl"))
 
 
+@pytest.fixture
+def crowd(tmp_path):
+    """24 jobs get a budget on their parent, which is checked twice and then eased 12 times."""
+    return Path(shutil.copy(next(KEPT.glob("000004-*.jsonl")), tmp_path))
+
+
 def reliefctl(story, *arguments):
     return subprocess.run(
         [RELIEFCTL, *arguments, "--directory", story.parent], capture_output=True, text=True
@@ -56,6 +62,7 @@ def test_records_of_version_1_give_the_facts_that_their_release_gave(facts, monk
     assert_has_facts(report("incidents")["incidents"][: len(listed)], listed)
     replay = report("replay", expected["incident"])
     assert replay["frames"] > 1 and not replay["torn"] and not replay["checkpoint"]
+    assert replay["conclusive"] == bool(replay["same_decisions"] or replay["difference"]["replayed"])
     assert "no checkpoint" in reliefctl(facts, "replay", expected["incident"]).stdout
 
 
@@ -69,6 +76,61 @@ def test_explanation_has_each_stage_and_fits_the_screen(story):
     assert report["chart"]["share_after"] < report["chart"]["share_before"] / 2
     for command in (["explain", "last"], ["incidents"], ["replay", "last"], ["--help"]):
         assert 40 < max(map(len, reliefctl(story, *command).stdout.splitlines())) <= 80
+
+
+def explained(log):
+    return json.loads(reliefctl(log, "explain", "last", "--json").stdout)
+
+
+def steps_of(report):
+    return [entry for entry in report["timeline"] if "helped" in entry]
+
+
+def test_explanation_lists_the_set_and_folds_its_budget(crowd):
+    report, text = explained(crowd), reliefctl(crowd, "explain", "last").stdout
+    members = [JOB, *(f"/batch.slice/job{number}.service" for number in range(1, 24))]
+
+    assert report["target"] == JOB and report["targets"] == report["culprits"] == members
+    assert all(f"  {member}\n" in text for member in members)
+    assert [(step["helped"], step["budget_parent"]) for step in steps_of(report)] == [(True, "/batch.slice")]
+    assert [entry["changes"] for entry in report["timeline"] if entry.get("minor")] == [12]
+    assert "It helped." in text and "Changed the budget 12 times" in text
+    assert report["advice"][0]["command"].startswith("systemctl set-property batch.slice ")
+    assert "+23" in reliefctl(crowd, "incidents").stdout
+    assert max(map(len, text.splitlines())) <= 80
+
+
+@pytest.mark.parametrize(
+    "reason, helped", [("NO_EFFECT", False), ("BACKFIRED", False), ("NO_BITE", False), ("UNCLEAR", None)]
+)
+def test_limit_that_was_not_seen_to_help_is_not_advised(crowd, reason, helped):
+    crowd.write_text(crowd.read_text().replace("HELPED", reason))
+
+    report = explained(crowd)
+
+    assert [step["helped"] for step in steps_of(report)] == [helped]
+    assert ("It did not help" in reliefctl(crowd, "explain", "last").stdout) == (helped is False)
+    assert "not seen to help" in report["advice"][0]["message"]
+    assert "IOPSMax" not in json.dumps(report["advice"])
+
+
+def test_divided_budget_is_not_advised_for_the_chief_alone(crowd):
+    crowd.write_text(crowd.read_text().replace('"n_targets":25', '"n_targets":24'))
+
+    advice = explained(crowd)["advice"][0]
+
+    assert "and 23 more in one slice" in advice["message"] and "command" not in advice
+
+
+def test_one_check_answers_for_each_ending_of_a_crowd(crowd):
+    lines = crowd.read_text().replace('"throttle"', '"kill"').splitlines(True)
+    first = next(index for index, line in enumerate(lines) if '"type":"action"' in line)
+    lines.insert(first, lines[first].replace('"n_targets":25,', "").replace(JOB, "/other.service"))
+    crowd.write_text("".join(lines))
+
+    steps = steps_of(explained(crowd))
+
+    assert [(step["target"], step["helped"]) for step in steps] == [("/other.service", True), (JOB, True)]
 
 
 def test_readme_shows_the_real_output(story):

@@ -25,6 +25,7 @@ executable(
   'doctor/trigger.c',
   'history/advice.c',
   'history/chart.c',
+  'history/checks.c',
   'history/explain.c',
   'history/incidents.c',
   'history/replay.c',

@@ -39,36 +39,80 @@ static uint64_t mebibytes(uint64_t bytes) {
         return max_u64((bytes + MIB(1) - 1) / MIB(1), 1);
 }
 
+/* Valid until the end of the block. */
+#define MEMBERS(event)                                                                                       \
+        (event_count_members(event) > 1                                                                      \
+                 ? FORMAT("%s and %u more", WORKLOAD((event)->target, &(event)->target_names),               \
+                          event_count_members(event) - 1)                                                    \
+                 : WORKLOAD((event)->target, &(event)->target_names))
+
 static void advise_limit(json_t *advice, const Event *throttle) {
-        const char *message = FORMAT("Keep %s at the last limit that reliefd chose for it",
-                                     WORKLOAD(throttle->target, &throttle->target_names));
+        const char *parent = event_budget_parent(throttle), *members = MEMBERS(throttle);
         const char *disk =
                 FORMAT("/dev/block/%u:%u", DEVICE_MAJOR(throttle->device), DEVICE_MINOR(throttle->device));
         Limit limit = throttle->limit;
+        const char *settings = throttle->cause == RESOURCE_MEMORY
+                                       ? FORMAT("MemoryHigh=%" PRIu64 "M", mebibytes(limit.amount))
+                               : throttle->cause == RESOURCE_CPU
+                                       ? FORMAT("CPUQuota=%.0f%%", 100.0 * limit.amount / SEC(1))
+                                       : FORMAT("'IOReadIOPSMax=%s %" PRIu64 "' 'IOWriteIOPSMax=%s %" PRIu64
+                                                "' 'IOReadBandwidthMax=%s %" PRIu64
+                                                "M' 'IOWriteBandwidthMax=%s %" PRIu64 "M'",
+                                                disk, limit.operations, disk, limit.operations, disk,
+                                                mebibytes(limit.amount), disk, mebibytes(limit.amount));
 
-        advise_setting(advice, message, throttle->target,
-                       throttle->cause == RESOURCE_MEMORY
-                               ? FORMAT("MemoryHigh=%" PRIu64 "M", mebibytes(limit.amount))
-                       : throttle->cause == RESOURCE_CPU
-                               ? FORMAT("CPUQuota=%.0f%%", 100.0 * limit.amount / SEC(1))
-                               : FORMAT("'IOReadIOPSMax=%s %" PRIu64 "' 'IOWriteIOPSMax=%s %" PRIu64
-                                        "' 'IOReadBandwidthMax=%s %" PRIu64
-                                        "M' 'IOWriteBandwidthMax=%s %" PRIu64 "M'",
-                                        disk, limit.operations, disk, limit.operations, disk,
-                                        mebibytes(limit.amount), disk, mebibytes(limit.amount)));
+        if (parent)
+                advise_setting(advice,
+                               FORMAT("Keep %s, the parent of %s, at the limit that reliefd chose for it",
+                                      ESCAPED(short_name(parent)), members),
+                               parent, settings);
+        else if (event_count_members(throttle) > 1)
+                advise(advice,
+                       FORMAT("Put %s in one slice, and give it the limit that reliefd chose for them together: %s.",
+                              members, settings));
+        else
+                advise_setting(advice, FORMAT("Keep %s at the last limit that reliefd chose for it", members),
+                               throttle->target, settings);
+}
+
+/* Whether a check, or the reason for lifting it, speaks against the throttle. */
+static bool is_in_doubt(const IncidentLog *log, const DatedEvent *step) {
+        const Event *check = step_find_check(log, step);
+
+        for (const DatedEvent *later = step + 1; later < log->events + log->n_events; later++)
+                if (later->event.has_action && later->event.action == ACTION_THROTTLE &&
+                    reason_says_no_help(later->event.reason) &&
+                    events_share_target(&later->event, &step->event))
+                        return true;
+        return check && check->reason != REASON_HELPED;
 }
 
 static void advise_on_culprit(json_t *advice, const IncidentLog *log) {
-        const Event *incident = log->incident, *throttle = NULL;
-        const char *name = WORKLOAD(incident->target, &incident->target_names);
+        const Event *incident = log->incident, *throttle = NULL, *doubted = NULL;
+        const char *name = MEMBERS(incident);
+        bool is_doubted = false;
 
-        FOREACH_EVENT(dated, log)
-                if (dated->event.type == EVENT_ACTION && dated->event.action == ACTION_THROTTLE &&
-                    dated->event.reason != REASON_EASED)
-                        throttle = &dated->event;
+        FOREACH_EVENT(dated, log) {
+                const Event *event = &dated->event;
+
+                if (event->type != EVENT_ACTION || event->action != ACTION_THROTTLE ||
+                    event->reason == REASON_EASED)
+                        continue;
+                /* A change to a budget shares the fate of the step that set it. */
+                if (!event->is_minor)
+                        is_doubted = is_in_doubt(log, dated);
+                *(is_doubted ? &doubted : &throttle) = event;
+        }
 
         if (throttle)
                 advise_limit(advice, throttle);
+        else if (doubted)
+                advise(advice, FORMAT("The limit on %s was not seen to help, so do not make it permanent.",
+                                      MEMBERS(doubted)));
+        else if (incident->cause == RESOURCE_MEMORY && event_count_members(incident) > 1)
+                advise(advice,
+                       FORMAT("%s held %s in all. Find out how much they need, and set MemoryMax= on a slice of their own, so that they alone pay for more.",
+                              name, BYTES(incident->use_bytes)));
         /* No command: a cap below what it holds now would have the kernel kill it. */
         else if (incident->cause == RESOURCE_MEMORY)
                 advise(advice,
@@ -126,6 +170,12 @@ static const char *remedy_for(Reason reason) {
                 return "The culprit keeps coming back: look at what restarts it.";
         case REASON_MADE_WORSE:
                 return "The two share a file lock, so holding one stalls the other: have the job keep it for less time.";
+        case REASON_LOG_FLOOD:
+                return "Have the sender log less, or set LogRateLimitIntervalSec= and LogRateLimitBurst= on its unit.";
+        case REASON_NOT_NAMED:
+                return "For reliefd to act on the whole of that cgroup, add it to [group batch].";
+        case REASON_NO_BITE:
+                return "The kernel did not enforce a limit: look for real-time tasks, a sched_ext scheduler, or a file system without cgroup write-back.";
         case REASON_UNAVAILABLE:
                 return "A step could not be taken on this host: \"reliefctl doctor\" says why.";
         default:
@@ -138,7 +188,8 @@ json_t *advice_build(const IncidentLog *log) {
         json_t *advice = json_array();
         bool is_given[REASON_COUNT] = { 0 };
 
-        if (incident->target[0] && incident->reason != REASON_OWN_LOAD) {
+        if (incident->target[0] && incident->reason != REASON_OWN_LOAD &&
+            incident->reason != REASON_LOG_FLOOD) {
                 advise_on_culprit(advice, log);
                 if (incident->sufferer[0])
                         advise_on_sufferer(advice, log);

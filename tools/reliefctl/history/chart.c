@@ -112,8 +112,7 @@ static void print_axis(const json_t *timeline, double span_usec) {
                         &axis[min_u64((uint64_t)(real_at(entry, "offset_usec") / span_usec * AFTER_COLUMNS),
                                       AFTER_COLUMNS - 1)];
 
-                if (strcmp(string_at(entry, "event"), "action") == 0 &&
-                    strcmp(string_at(entry, "result"), "ok") == 0)
+                if (timeline_entry_is_step(entry))
                         *mark = 'S';
                 else if (strcmp(string_at(entry, "event"), "released") == 0 && *mark == '-')
                         *mark = 'R';

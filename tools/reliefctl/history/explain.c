@@ -20,6 +20,38 @@ static void print_command(const char *command) {
         putchar('\n');
 }
 
+/* Every member of every set that was blamed or acted on, in the order of their first mention. */
+static json_t *culprits_json(const IncidentLog *log) {
+        json_auto_t *seen = json_object();
+        json_t *culprits = json_array();
+
+        FOREACH_EVENT(dated, log) {
+                unsigned n_members =
+                        dated->event.type == EVENT_OPERATOR ? 0 : event_count_members(&dated->event);
+
+                for (unsigned i = 0; i < n_members; i++) {
+                        const char *path = event_target_at(&dated->event, i);
+
+                        if (json_object_get(seen, path))
+                                continue;
+                        json_object_set_new_nocheck(seen, path, json_true());
+                        json_array_append_new(culprits, json_name(path));
+                }
+        }
+        return culprits;
+}
+
+static void print_culprits(const json_t *culprits) {
+        const json_t *path;
+        size_t i;
+
+        if (json_array_size(culprits) < 2)
+                return;
+        print_heading(FORMAT("The %zu workloads that were blamed", json_array_size(culprits)));
+        json_array_foreach(culprits, i, path)
+                print_wrapped("  ", json_string_value(path));
+}
+
 static void print_explanation(const json_t *report) {
         const char *started = string_at(report, "started");
         const json_t *item;
@@ -37,6 +69,7 @@ static void print_explanation(const json_t *report) {
                         flag_at(report, "torn")
                                 ? "The rest of the record is lost."
                                 : "The record ends here: the incident is still open, or reliefd was killed.");
+        print_culprits(json_object_get(report, "culprits"));
         chart_print(report);
 
         print_heading("So that it does not recur");
@@ -52,9 +85,9 @@ int command_explain(const Options *options) {
 
         history_load(options, &log);
         json_t *report = incident_log_summary(&log);
-        json_object_update_new(report, json_pack("{sb so so so}", "torn", log.is_damaged, "timeline",
-                                                 timeline_build(&log), "chart", chart_build(&log), "advice",
-                                                 advice_build(&log)));
+        json_object_update_new(report, json_pack("{sb so so so so}", "torn", log.is_damaged, "culprits",
+                                                 culprits_json(&log), "timeline", timeline_build(&log),
+                                                 "chart", chart_build(&log), "advice", advice_build(&log)));
         print_report(report, options->as_json, print_explanation);
         return EXIT_SUCCESS;
 }

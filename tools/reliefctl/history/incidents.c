@@ -71,6 +71,8 @@ static const char *outcome_of(const IncidentLog *log) {
         FOREACH_EVENT(dated, log) {
                 const Event *event = &dated->event;
 
+                if (event->is_minor)
+                        continue;
                 if (event_is_step(event))
                         outcome = event->action_name;
                 else if (!has_acted && (event->type == EVENT_ACTION || event->type == EVENT_EXHAUSTED))
@@ -122,13 +124,17 @@ static void print_incidents(const json_t *report) {
         json_array_foreach(incidents, i, incident) {
                 const char *started = string_at(incident, "started");
                 json_int_t duration_usec = integer_at(incident, "duration_usec");
+                size_t n_more = less_by(json_array_size(json_object_get(incident, "targets")),
+                                        json_object_get(incident, "budget_parent") ? 2 : 1);
 
                 table_add(table, CELLS(FORMAT("%.6s", string_at(incident, "incident")),
                                        FORMAT("%.5s %.5s", started + strlen("2000-"),
                                               started + strlen("2000-01-01T")),
                                        duration_usec ? DURATION(duration_usec) : "-",
                                        string_at(incident, "cause"), name_or_dash(incident, "sufferer"),
-                                       culprit_name(incident), string_at(incident, "outcome")));
+                                       n_more > 0 ? FORMAT("%s +%zu", culprit_name(incident), n_more)
+                                                  : culprit_name(incident),
+                                       string_at(incident, "outcome")));
         }
         table_print(table, 0);
 }

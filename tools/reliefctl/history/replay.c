@@ -34,6 +34,13 @@ static void print_comparison(const json_t *report) {
                 json_string_value(json_object_get(report, "config")) ?: "the recorded configuration";
         const char *when = DURATION(integer_at(report, "replayed_usec"));
 
+        if (!flag_at(report, "conclusive")) {
+                print_wrapped(
+                        "",
+                        FORMAT("With %s, the replay finds no such shortage in the frames of incident %s. That need not be the configuration's doing.",
+                               config, string_at(report, "incident")));
+                return;
+        }
         if (!json_is_object(difference)) {
                 print_wrapped(
                         "",
@@ -94,15 +101,16 @@ int command_replay(const Options *options) {
                                      ? json_pack("{so so}", "recorded", differences_json(&replay.recorded),
                                                  "replayed", differences_json(&replay.replayed))
                                      : NULL;
-        print_report(json_pack("{ss so? so si si sI sb sb sb so?}", "incident",
+        print_report(json_pack("{ss so? so si si sI sb sb sb sb so?}", "incident",
                                string_at(summary, "incident"), "config",
                                options->config_path ? json_name(options->config_path) : NULL,
                                "recorded_release", json_name(log.opening.release), "frames", replay.n_frames,
                                "same_decisions", replay.n_same_decisions, "replayed_usec",
                                incident_log_offset_usec(&log, replay.last_usec), "complete",
                                incident_log_end(&log) && replay.last_usec >= incident_log_end(&log)->at_usec,
-                               "torn", replay.is_damaged, "checkpoint", replay.has_checkpoint, "difference",
-                               difference),
+                               "torn", replay.is_damaged, "checkpoint", replay.has_checkpoint, "conclusive",
+                               replay.has_checkpoint || replay.n_same_decisions + replay.replayed.count > 0,
+                               "difference", difference),
                      options->as_json, print_replay);
         return EXIT_SUCCESS;
 }

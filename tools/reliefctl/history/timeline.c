@@ -9,6 +9,9 @@
 
 #define TIME_COLUMNS 10
 
+/* A longer run of changes to a budget is told as one entry. */
+#define UNFOLDED_CHANGES_MAX 3
+
 static json_t *add_entry(json_t *timeline, json_int_t offset_usec, const char *stage, const char *message) {
         json_t *entry =
                 json_pack("{sI ss ss}", "offset_usec", offset_usec, "stage", stage, "message", message);
@@ -69,7 +72,12 @@ static void add_diagnosis(json_t *timeline, const IncidentLog *log) {
         char buffer[SENTENCE_MAX];
         Text text = TEXT_IN(buffer);
 
-        if (evidence->sufferer == SLOT_NONE) {
+        if (log->incident->numa_nodes != 0) {
+                text_add(&text, "The cause is memory: it was short on NUMA node");
+                for (uint64_t nodes = log->incident->numa_nodes; nodes != 0; nodes &= nodes - 1)
+                        text_add(&text, " %d,", __builtin_ctzll(nodes));
+                text_add(&text, " though the host had %s left.", BYTES(evidence->headroom_bytes));
+        } else if (evidence->sufferer == SLOT_NONE) {
                 text_add(&text, "The cause is memory: %s of %s could still be had.",
                          BYTES(evidence->headroom_bytes), BYTES(evidence->ram_bytes));
         } else if (log->incident->cause == RESOURCE_MEMORY) {
@@ -127,6 +135,73 @@ static void add_blame(json_t *timeline, const IncidentLog *log, const Evidence *
         json_object_set_new(entry, "candidates", candidates);
 }
 
+static void add_check(json_t *entry, const IncidentLog *log, const DatedEvent *step) {
+        const Event *check = step_find_check(log, step);
+        bool is_clear = check && check->reason != REASON_UNCLEAR;
+        char buffer[SENTENCE_MAX];
+        Text text = TEXT_IN(buffer);
+
+        json_object_set_new(entry, "helped",
+                            is_clear ? json_boolean(check->reason == REASON_HELPED) : json_null());
+        if (!check)
+                return;
+        text_add_check(&text, check);
+        json_object_set_new(entry, "check",
+                            json_pack("{ss ss}", "result", reason_words[check->reason], "message",
+                                      FORMAT("It %s.", buffer)));
+}
+
+static json_t *add_event(json_t *timeline, const IncidentLog *log, const DatedEvent *dated) {
+        json_t *entry = add_entry(timeline, incident_log_offset_usec(log, dated->at_usec), "event", "");
+
+        json_object_update_new(entry, event_json(&dated->event));
+        if (dated->event.is_minor)
+                json_object_set_new(entry, "minor", json_true());
+        if (event_is_step(&dated->event))
+                add_check(entry, log, dated);
+        return entry;
+}
+
+static bool is_budget_change(const Event *event) {
+        return event->type == EVENT_ACTION && event->is_minor;
+}
+
+/* Adds the run of changes that starts here, and returns the last event that it has dealt with. */
+static const DatedEvent *add_budget_changes(json_t *timeline, const IncidentLog *log,
+                                            const DatedEvent *first) {
+        const DatedEvent *last = first;
+        const Event *tightest = &first->event;
+        unsigned n_changes = 0;
+        char buffer[SENTENCE_MAX];
+        Text text = TEXT_IN(buffer);
+
+        for (const DatedEvent *dated = first; dated < log->events + log->n_events; dated++) {
+                if (dated->event.type == EVENT_CHECKED)
+                        continue;
+                if (!is_budget_change(&dated->event))
+                        break;
+                n_changes++;
+                last = dated;
+                if (dated->event.limit.amount < tightest->limit.amount)
+                        tightest = &dated->event;
+        }
+        if (n_changes <= UNFOLDED_CHANGES_MAX) {
+                add_event(timeline, log, first);
+                return first;
+        }
+        json_t *entry = add_event(timeline, log, last);
+        text_add(&text, "Changed the budget %u times in %s. The tightest was ", n_changes,
+                 DURATION(less_by(last->at_usec, first->at_usec)));
+        text_add_limit(&text, tightest);
+        text_add(&text, ", and the last ");
+        text_add_limit(&text, &last->event);
+        text_add(&text, ".");
+        json_object_update_new(entry, json_pack("{sI ss si}", "offset_usec",
+                                                incident_log_offset_usec(log, first->at_usec), "message",
+                                                buffer, "changes", n_changes));
+        return last;
+}
+
 json_t *timeline_build(const IncidentLog *log) {
         json_t *timeline = json_array();
         size_t n_blames = 0;
@@ -137,18 +212,22 @@ json_t *timeline_build(const IncidentLog *log) {
         add_diagnosis(timeline, log);
         FOREACH_EVENT(dated, log) {
                 const Event *event = &dated->event;
-                json_int_t offset_usec = incident_log_offset_usec(log, dated->at_usec);
 
                 while (n_blames < log->n_evidence && log->evidence[n_blames].at_usec <= dated->at_usec)
                         add_blame(timeline, log, &log->evidence[n_blames++]);
-                if (event->type != EVENT_INCIDENT)
-                        json_object_update_new(add_entry(timeline, offset_usec, "event", ""),
-                                               event_json(event));
-                else if (event->reason != REASON_OK)
-                        add_entry(timeline, offset_usec, "verdict",
+                if (is_budget_change(event))
+                        dated = add_budget_changes(timeline, log, dated);
+                else if (event->type != EVENT_INCIDENT && event->type != EVENT_CHECKED)
+                        add_event(timeline, log, dated);
+                else if (event->type == EVENT_INCIDENT && event->reason != REASON_OK)
+                        add_entry(timeline, incident_log_offset_usec(log, dated->at_usec), "verdict",
                                   FORMAT("No action: %s.", reason_clauses[event->reason]));
         }
         return timeline;
+}
+
+bool timeline_entry_is_step(const json_t *entry) {
+        return json_object_get(entry, "helped") != NULL;
 }
 
 static void print_candidates(const json_t *candidates) {
@@ -183,12 +262,13 @@ void timeline_print(const json_t *timeline) {
 
         json_array_foreach(timeline, i, entry) {
                 double seconds = real_at(entry, "offset_usec") / SEC(1);
-                bool is_step = strcmp(string_at(entry, "event"), "action") == 0 &&
-                               strcmp(string_at(entry, "result"), "ok") == 0;
+                const char *check = string_at(json_object_get(entry, "check"), "message");
 
-                print_styled(is_step ? STYLE_WARNING : STYLE_PLAIN,
+                print_styled(timeline_entry_is_step(entry) ? STYLE_WARNING : STYLE_PLAIN,
                              FORMAT("%*.*f s  ", TIME_COLUMNS - 4, seconds < 10 ? 2 : 0, seconds),
                              string_at(entry, "message"));
+                if (check[0])
+                        print_wrapped(FORMAT("%*s", TIME_COLUMNS, ""), check);
                 if (json_array_size(json_object_get(entry, "candidates")) > 0)
                         print_candidates(json_object_get(entry, "candidates"));
         }

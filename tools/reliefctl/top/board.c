@@ -119,13 +119,30 @@ const char *board_group(const Board *board, Slot slot) {
         return groups ? board->config->groups[__builtin_ctz(groups)].name : "";
 }
 
+/* A throttle or a freeze holds all that is below its cgroup too, as it does the members of a set through
+ * their parent. */
+static bool hold_covers(const json_t *hold, const char *path) {
+        const char *action = string_at(hold, "action");
+        bool is_inherited = strcmp(action, "throttle") == 0 || strcmp(action, "freeze") == 0;
+        const json_t *item;
+        size_t i;
+
+        json_array_foreach(json_object_get(hold, "targets"), i, item) {
+                const char *target = json_string_value(item) ?: "";
+
+                if (is_inherited ? path_is_within(path, target) : strcmp(path, target) == 0)
+                        return true;
+        }
+        return strcmp(string_at(hold, "target"), path) == 0;
+}
+
 const char *board_hold(const Board *board, Slot slot) {
-        const char *step = "";
+        const char *step = "", *path = ESCAPED(board->sensor.tree.cgroups[slot].path);
         const json_t *hold;
         size_t i;
 
         json_array_foreach(json_object_get(board->daemon, "holds"), i, hold)
-                if (strcmp(string_at(hold, "target"), ESCAPED(board->sensor.tree.cgroups[slot].path)) == 0)
+                if (hold_covers(hold, path))
                         step = string_at(hold, "action");
         return step;
 }
