@@ -44,17 +44,18 @@ static void finish_job(Job *job) {
         uint64_t pause_usec = RECHECK_USEC;
 
         if (knob->job_restores) {
-                pause_usec = knob->setting.record ? RESTORE_RETRY_USEC : 0;
-                if (knob->setting.record && !knob->told_stuck)
+                pause_usec = setting_is_ours(&knob->setting) ? RESTORE_RETRY_USEC : 0;
+                if (setting_is_ours(&knob->setting) && !knob->told_stuck)
                         log_message(LOG_ERR, knob->result.error,
                                     "Cannot restore %s of %s, and will keep trying",
-                                    knob_file(knob->setting.knob), ESCAPED(knob->setting.cgroup.path));
-                knob->told_stuck = knob->setting.record != NULL;
+                                    knob_file(knob->setting.record.knob),
+                                    ESCAPED(knob->setting.record.cgroup.path));
+                knob->told_stuck = setting_is_ours(&knob->setting);
         } else {
                 answer_claimants(knob);
                 knob->given_up = !result_is_success(&knob->result);
                 if (knob->result.outcome == OUTCOME_STARTED)
-                        pause_usec = knob->setting.knob == KNOB_FREEZE ? FREEZE_POLL_USEC : 0;
+                        pause_usec = knob->setting.record.knob == KNOB_FREEZE ? FREEZE_POLL_USEC : 0;
         }
         knob->due_usec = clock_now_usec() + pause_usec;
         advance(knob);
@@ -75,8 +76,8 @@ static bool job_is_outdated(const ClaimedKnob *knob) {
 
 /* The reclaimer may be busy for seconds, so only what lowers memory.high waits for it. */
 static bool job_reclaims(const ClaimedKnob *knob) {
-        return knob->wanted && knob->setting.knob == KNOB_MEMORY_HIGH && !knob->job_is_new_step &&
-               knob->setting.record && knob->result.outcome == OUTCOME_STARTED;
+        return knob->wanted && knob->setting.record.knob == KNOB_MEMORY_HIGH && !knob->job_is_new_step &&
+               setting_is_ours(&knob->setting) && knob->result.outcome == OUTCOME_STARTED;
 }
 
 static void advance(ClaimedKnob *knob) {
@@ -87,7 +88,7 @@ static void advance(ClaimedKnob *knob) {
                         worker_interrupt(knob->worker);
                 return;
         }
-        if (!knob->wanted && !knob->setting.record) {
+        if (!knob->wanted && !setting_is_ours(&knob->setting)) {
                 knob->context = NULL;
                 return;
         }
@@ -114,8 +115,9 @@ static ClaimedKnob *find_or_add(Claims *claims, ActionContext *context, const Cg
         for (ClaimedKnob *knob = claims->knobs; knob < claims->knobs + claims->n_used; knob++) {
                 if (!knob->context)
                         vacant = vacant ?: knob;
-                else if (knob->setting.cgroup.id == cgroup->id && knob->setting.knob == claim->knob &&
-                         knob->setting.device == claim->device)
+                else if (knob->setting.record.cgroup.id == cgroup->id &&
+                         knob->setting.record.knob == claim->knob &&
+                         knob->setting.record.device == claim->device)
                         return knob;
         }
         if (!vacant && claims->n_used < CLAIMED_KNOBS_MAX)
@@ -124,9 +126,9 @@ static ClaimedKnob *find_or_add(Claims *claims, ActionContext *context, const Cg
                 *vacant = (ClaimedKnob){
                         .context = context,
                         .job = { .run = run_job, .done = finish_job },
-                        .setting = { .cgroup = cgroup_ref(cgroup),
-                                     .knob = claim->knob,
-                                     .device = claim->device },
+                        .setting.record = { .cgroup = cgroup_ref(cgroup),
+                                            .knob = claim->knob,
+                                            .device = claim->device },
                 };
         return vacant;
 }

@@ -10,6 +10,10 @@
  */
 #define RECLAIM_STEP_BYTES MIB(32)
 
+/* The helper runs 32 requests at a time. More would wait in its socket, with their time limits running. */
+#define HELPER_UNDO_COMMANDS_MAX 8
+#define HELPER_GRACE_USEC SEC(10) /* on top of a request's own timeout */
+
 #define RESULTS_QUEUED_MAX (2 * CLAIMS_MAX)
 
 typedef struct ActionContext {

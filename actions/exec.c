@@ -14,15 +14,13 @@ static void prepare(Task *task, const Order *order, const Frame *frame) {
         task->request.kind = HELPER_COMMAND;
         invocation_init(&task->request.invocation, action->command, action->timeout_usec, &event);
         event.type = EVENT_RELEASED;
-        if (task->undo)
-                invocation_init(&task->undo->command, action->undo_command, action->timeout_usec, &event);
+        if (task->has_undo)
+                invocation_init(&task->undo_command, action->undo_command, action->timeout_usec, &event);
 }
 
 static Result record_undo(Task *task, int dir_fd) {
         (void)dir_fd;
-        if (task->undo)
-                task_commit_undo(task, RECORD_COMMAND);
-        return result_of(0);
+        return task_record_undo(task, &(UndoRecord){ UNDO_COMMAND, .command = task->undo_command });
 }
 
 const TaskType task_exec = { .prepare = prepare, .run = record_undo, .goes_to_helper = true };

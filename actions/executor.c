@@ -8,11 +8,9 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/base/process.h"
-#include "common/base/text.h"
 #include "common/model/effect.h"
 
 #define EXIT_POLL_USEC MSEC(50)
-#define HELPER_GRACE_USEC SEC(10) /* on top of a request's own timeout */
 #define STOP_TIMEOUT_USEC SEC(3)
 
 /* By then policy has moved on, and a victim that ignores SIGTERM would be polled for ever. */
@@ -30,6 +28,7 @@ int executor_start(Executor *executor, const Cgroupfs *fs, Ledger *ledger, const
         context->fs = fs;
         context->ledger = ledger;
         context->helper_fd = helper_fd;
+        executor->undos.context = context;
         guard_init(&context->guard, fs, config);
         return worker_start(&context->writer, "writer") ?: worker_start(&context->reclaimer, "reclaimer");
 }
@@ -57,11 +56,12 @@ static void task_finish(Task *task, const Result *result) {
         Executor *executor = container_of(task->context, Executor, context);
 
         context_post(task->context, task->token, result);
-        if (task->undo && task->undo_kind > RECORD_RESERVED)
+        if (task->undo_entry.size != 0)
                 pending_undos_add(&executor->undos,
-                                  (UndoEntry){ task->undo_id, task->undo_kind, task->undo });
-        else if (task->undo)
-                ledger_mark(task->context->ledger, task->undo, RECORD_FREE);
+                                  (UndoEntry){ .undo_id = task->undo_id,
+                                               .is_command = task->type->goes_to_helper,
+                                               .recipient = { task->cgroup.id, result->process.pid },
+                                               .entry = task->undo_entry });
         close_and_clear(&task->pidfd);
         task->context = NULL;
 }
@@ -99,7 +99,7 @@ static void hand_to_helper(Task *task) {
                 Result result =
                         result_with_detail(OUTCOME_UNAVAILABLE, "the helper process: %s", error_text(r));
 
-                task->undo_kind = RECORD_RESERVED;
+                ledger_remove(task->context->ledger, &task->undo_entry);
                 task_finish(task, &result);
         }
 }
@@ -162,10 +162,9 @@ static Result task_begin(Executor *executor, const Order *order, const Frame *fr
         const Action *action = order->action;
         const TaskType *type = task_types[action->type];
         ActionContext *context = &executor->context;
-        Record *undo = NULL;
 
         Task *task = vacant_task(executor);
-        if (!task || (action_has_undo(action) && !(undo = ledger_reserve(context->ledger))))
+        if (!task)
                 return result_with_detail(OUTCOME_UNAVAILABLE, "too many actions are under way");
         if (action_effects(action) & EFFECT_ENDS)
                 cancel_reclaim(executor);
@@ -183,7 +182,7 @@ static Result task_begin(Executor *executor, const Order *order, const Frame *fr
                 .undo_signal = action->undo_signal,
                 .victim = order->victim,
                 .amount_bytes = order->amount_bytes,
-                .undo = undo,
+                .has_undo = action_has_undo(action),
                 .undo_id = order->undo_id,
                 .pidfd = -EBADF,
         };
@@ -195,7 +194,7 @@ static Result task_begin(Executor *executor, const Order *order, const Frame *fr
 
 void executor_apply(Executor *executor, const Frame *frame, const Decisions *decisions) {
         claims_reconcile(&executor->claims, &executor->context, frame, decisions);
-        pending_undos_reconcile(&executor->undos, &executor->context, decisions);
+        pending_undos_reconcile(&executor->undos, decisions);
         for (Task *task = executor->tasks; task < executor->tasks + TASKS_MAX; task++)
                 task_follow(task, clock_now_usec());
         for (const Order *order = decisions->orders; order < decisions->orders + decisions->n_orders;
@@ -210,8 +209,7 @@ void executor_apply(Executor *executor, const Frame *frame, const Decisions *dec
 
 void executor_take_reply(Executor *executor, const HelperReply *reply) {
         if (reply->kind == HELPER_UNDO_COMMAND) {
-                if (reply->result < 0)
-                        log_message(LOG_ERR, 0, "An undo command failed: %s", ESCAPED(reply->detail));
+                pending_undos_take_reply(&executor->undos, reply);
                 return;
         }
         for (Task *task = executor->tasks; task < executor->tasks + TASKS_MAX; task++) {

@@ -15,7 +15,7 @@
 static const struct {
         const char *file;
         const char *controller;
-        const char *keys[4]; /* what precedes each number */
+        const char *keys[KNOB_NUMBERS_MAX]; /* what precedes each number */
 } knobs[KNOB_COUNT] = {
         [KNOB_FREEZE] = { "cgroup.freeze", NULL, { "" } },
         [KNOB_MEMORY_HIGH] = { "memory.high", "memory", { "" } },
@@ -26,6 +26,22 @@ static const struct {
 
 const char *knob_file(Knob knob) {
         return knobs[knob].file;
+}
+
+Knob knob_by_file(const char *file) {
+        Knob knob = 0;
+
+        while (knob < KNOB_COUNT && strcmp(knobs[knob].file, file) != 0)
+                knob++;
+        return knob;
+}
+
+unsigned knob_count_numbers(Knob knob) {
+        unsigned count = 0;
+
+        while (count < KNOB_NUMBERS_MAX && knobs[knob].keys[count])
+                count++;
+        return count;
 }
 
 const char *knob_controller(Knob knob) {
@@ -42,7 +58,7 @@ static int read_io_line(const char *line, void *userdata) {
 
         if (text_device(line) != wanted->device)
                 return 0;
-        for (unsigned i = 0; i < ELEMENTSOF(wanted->value->numbers); i++)
+        for (unsigned i = 0; i < knob_count_numbers(KNOB_IO_MAX); i++)
                 wanted->value->numbers[i] = text_number_after(line, knobs[KNOB_IO_MAX].keys[i]);
         return 1;
 }
@@ -53,7 +69,7 @@ int knob_read(int dir_fd, Knob knob, Device device, KnobValue *ret) {
 
         if (knob == KNOB_IO_MAX) {
                 /* A disk with no limit has no line. */
-                memset(ret, 0xff, sizeof(*ret));
+                *ret = (KnobValue){ { UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX } };
                 r = file_each_line(dir_fd, knob_file(knob), read_io_line, &(IoLine){ device, ret });
         } else {
                 r = file_read(dir_fd, knob_file(knob), text, sizeof(text));

@@ -5,12 +5,16 @@
 
 #include "common/model/decisions.h"
 
+#define KNOB_NUMBERS_MAX 8
+
 /* The numbers in a knob's file, as the kernel reads them back; "max" is UINT64_MAX. */
 typedef struct KnobValue {
-        uint64_t numbers[4];
+        uint64_t numbers[KNOB_NUMBERS_MAX];
 } KnobValue;
 
 const char *knob_file(Knob knob);
+Knob knob_by_file(const char *file); /* KNOB_COUNT if there is none */
+unsigned knob_count_numbers(Knob knob);
 const char *knob_controller(Knob knob); /* NULL if it needs none */
 
 int knob_read(int dir_fd, Knob knob, Device device, KnobValue *ret);

@@ -9,6 +9,8 @@ libactions = static_library(
   'guard.c',
   'knob.c',
   'ledger.c',
+  'ledger_v1.c',
+  'ledger_v2.c',
   'pending_undos.c',
   'reclaim.c',
   'setting.c',

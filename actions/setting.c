@@ -7,32 +7,26 @@
 #define GROWTH_SLACK_BYTES MIB(8)
 #define CPU_PERIOD_MOST_USEC SEC(1)
 
-static void disown(Setting *setting, ActionContext *context) {
-        if (setting->record)
-                ledger_mark(context->ledger, setting->record, RECORD_FREE);
-        setting->record = NULL;
-}
-
 /* systemd disables a controller that no unit asks for, and the knob goes with it. */
 static int read_enabling(const Setting *setting, const Cgroupfs *fs, int dir_fd, KnobValue *ret) {
-        const char *controller = knob_controller(setting->knob);
-        int r = knob_read(dir_fd, setting->knob, setting->device, ret);
+        const char *controller = knob_controller(setting->record.knob);
+        int r = knob_read(dir_fd, setting->record.knob, setting->record.device, ret);
 
         if (!error_is_gone(r) || !controller)
                 return r;
-        if (cgroup_enable_controller(fs, setting->cgroup.path, controller) == 0)
-                r = knob_read(dir_fd, setting->knob, setting->device, ret);
+        if (cgroup_enable_controller(fs, setting->record.cgroup.path, controller) == 0)
+                r = knob_read(dir_fd, setting->record.knob, setting->record.device, ret);
         return r < 0 && cgroup_read_event(dir_fd, "populated ") >= 0 ? -EOPNOTSUPP : r;
 }
 
 static bool is_foreign(const Setting *setting, int dir_fd, const KnobValue *found) {
-        if (!setting->record)
-                return setting->knob == KNOB_FREEZE &&
+        if (!setting_is_ours(setting))
+                return setting->record.knob == KNOB_FREEZE &&
                        (found->numbers[0] != 0 || cgroup_read_event(dir_fd, "frozen ") > 0);
         /* daemon-reload puts a limit back to its original. A thaw is never such an accident: it comes from
          * an operator, or from systemd stopping the unit. */
         return !knob_values_equal(found, &setting->written) &&
-               (setting->knob == KNOB_FREEZE || !knob_values_equal(found, &setting->record->knob.original));
+               (setting->record.knob == KNOB_FREEZE || !knob_values_equal(found, &setting->record.original));
 }
 
 /* Just above what is in use, the limit stops growth and the write has nothing to reclaim. */
@@ -59,25 +53,24 @@ static KnobValue cpu_max_above_burst(int dir_fd, KnobValue goal) {
 }
 
 static int take_over(Setting *setting, ActionContext *context, const KnobValue *found) {
-        setting->record = ledger_reserve(context->ledger);
-        if (!setting->record)
-                return -ENOSPC;
-        setting->record->knob = (KnobRecord){
-                .cgroup = setting->cgroup,
-                .knob = setting->knob,
-                .device = setting->device,
-                .original = *found,
-                .previous = *found,
-                .intended = *found,
-        };
-        return 0;
+        setting->record.original = setting->record.previous = setting->record.intended = *found;
+        return ledger_add(context->ledger, &(UndoRecord){ UNDO_KNOB, .knob = setting->record },
+                          &setting->entry);
+}
+
+/* Before each write of a knob that now holds `found`. */
+static int intend(Setting *setting, ActionContext *context, const KnobValue *found, const KnobValue *next) {
+        setting->record.previous = *found;
+        setting->record.intended = *next;
+        return ledger_rewrite(context->ledger, setting->entry,
+                              &(UndoRecord){ UNDO_KNOB, .knob = setting->record });
 }
 
 Result setting_apply(Setting *setting, ActionContext *context, Limit limit, ApplyOptions options) {
-        _cleanup_close_ int fd =
-                options.is_new_step || !setting->record
-                        ? guard_open(&context->guard, &setting->cgroup)
-                        : cgroup_open_exactly(context->fs, setting->cgroup.path, setting->cgroup.id);
+        _cleanup_close_ int fd = options.is_new_step || !setting_is_ours(setting)
+                                         ? guard_open(&context->guard, &setting->record.cgroup)
+                                         : cgroup_open_exactly(context->fs, setting->record.cgroup.path,
+                                                               setting->record.cgroup.id);
         KnobValue found;
 
         if (fd < 0)
@@ -86,44 +79,42 @@ Result setting_apply(Setting *setting, ActionContext *context, Limit limit, Appl
         if (r == -EOPNOTSUPP)
                 return result_with_detail(OUTCOME_UNAVAILABLE,
                                           "the %s controller cannot be enabled on cgroup v2 for it",
-                                          knob_controller(setting->knob));
+                                          knob_controller(setting->record.knob));
         if (r < 0)
                 return result_of(r);
         if (is_foreign(setting, fd, &found)) {
                 setting_restore(setting, context);
-                return result_with_detail(OUTCOME_FOREIGN, "%s", knob_file(setting->knob));
+                return result_with_detail(OUTCOME_FOREIGN, "%s", knob_file(setting->record.knob));
         }
-        if (!setting->record && (r = take_over(setting, context, &found)) < 0)
+        if (!setting_is_ours(setting) && (r = take_over(setting, context, &found)) < 0)
                 return result_of(r);
 
-        KnobValue goal = knob_strictest(setting->knob, &setting->record->knob.original, limit);
-        if (setting->knob == KNOB_CPU_MAX)
+        KnobValue goal = knob_strictest(setting->record.knob, &setting->record.original, limit);
+        if (setting->record.knob == KNOB_CPU_MAX)
                 goal = cpu_max_above_burst(fd, goal);
-        KnobValue next = setting->knob == KNOB_MEMORY_HIGH
+        KnobValue next = setting->record.knob == KNOB_MEMORY_HIGH
                                  ? next_memory_high(fd, &found, &goal, options.may_reclaim)
                                  : goal;
         Result result = result_of(0);
 
         setting->written = found;
         if (!knob_values_equal(&next, &found)) {
-                ledger_intend(context->ledger, setting->record, &found, &next);
-                r = knob_write(fd, setting->knob, setting->device, &next);
+                r = intend(setting, context, &found, &next)
+                            ?: knob_write(fd, setting->record.knob, setting->record.device, &next);
                 if (r < 0)
                         return result_of(r);
                 setting->written = next;
                 /* An operator who later chooses the value before this one must be able to keep it. */
-                ledger_intend(context->ledger, setting->record, &next, &next);
+                intend(setting, context, &next, &next);
         }
         if (!knob_values_equal(&next, &goal) ||
-            (setting->knob == KNOB_FREEZE && cgroup_read_event(fd, "frozen ") == 0))
+            (setting->record.knob == KNOB_FREEZE && cgroup_read_event(fd, "frozen ") == 0))
                 result.outcome = OUTCOME_STARTED;
         return result;
 }
 
 Result setting_restore(Setting *setting, ActionContext *context) {
-        int r = setting->record ? undo_knob(context->fs, &setting->record->knob) : 0;
+        int r = setting_is_ours(setting) ? undo_knob(context->fs, &setting->record) : 0;
 
-        if (r >= 0)
-                disown(setting, context);
-        return result_of(r);
+        return result_of(r < 0 ? r : ledger_remove(context->ledger, &setting->entry));
 }

@@ -6,12 +6,14 @@
 #include "actions/context.h"
 
 typedef struct Setting {
-        CgroupRef cgroup;
-        Knob knob;
-        Device device;
-        Record *record; /* NULL while the knob is not ours */
+        KnobRecord record; /* its values count only while the knob is ours */
+        LedgerEntry entry;
         KnobValue written;
 } Setting;
+
+static inline bool setting_is_ours(const Setting *setting) {
+        return setting->entry.size != 0;
+}
 
 typedef struct ApplyOptions {
         bool is_new_step; /* so the guard is asked again */

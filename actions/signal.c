@@ -21,16 +21,16 @@ static Result send_signal(Task *task, int dir_fd) {
                 if (pidfd < 0)
                         return result_of(pidfd);
         }
-        if (task->undo) {
-                task->undo->signal = (SignalRecord){ task->cgroup, process, task->undo_signal };
-                task_commit_undo(task, RECORD_SIGNAL);
-        }
+        Result result = task_record_undo(
+                task, &(UndoRecord){ UNDO_SIGNAL, .signal = { task->cgroup, process, task->undo_signal } });
+        if (!result_is_success(&result))
+                return result;
 
         int r = pidfd >= 0 ? process_signal(pidfd, task->signal)
                            : signal_each_process(dir_fd, task->cgroup.path, task->signal, false);
-        if (r < 0 && task->undo)
-                task_commit_undo(task, RECORD_RESERVED);
-        Result result = result_of(r);
+        if (r < 0)
+                ledger_remove(task->context->ledger, &task->undo_entry);
+        result = result_of(r);
         result.process = process;
         result.n_processes = r > 0 ? r : 0;
         return result;

@@ -36,8 +36,9 @@ struct Task {
         HelperRequest request;
         atomic_bool cancelled;
 
-        Record *undo;         /* reserved beforehand if the action has an undo; run() fills it in */
-        RecordKind undo_kind; /* set by run() once the record counts */
+        bool has_undo;
+        Invocation undo_command;
+        LedgerEntry undo_entry; /* set by task_record_undo() */
         uint32_t undo_id;
 
         Result result;
@@ -50,7 +51,10 @@ struct Task {
         Job release_job;
 };
 
-static inline void task_commit_undo(Task *task, RecordKind kind) {
-        task->undo_kind = kind;
-        ledger_mark(task->context->ledger, task->undo, kind);
+/* On a worker, before the change is made. */
+static inline Result task_record_undo(Task *task, const UndoRecord *record) {
+        int r = task->has_undo ? ledger_add(task->context->ledger, record, &task->undo_entry) : 0;
+
+        return r == -ENOSPC ? result_with_detail(OUTCOME_UNAVAILABLE, "the undo ledger is full")
+                            : result_of(r);
 }

@@ -52,13 +52,11 @@ int undo_signal(const Cgroupfs *fs, const SignalRecord *record) {
         return r >= 0 ? 1 : error_is_gone(r) ? 0 : r;
 }
 
-static bool path_is_sound(const CgroupRef *cgroup) {
-        return cgroup->path[0] == '/' && strnlen(cgroup->path, sizeof(cgroup->path)) < sizeof(cgroup->path);
-}
-
 static int replay_knob(const Cgroupfs *fs, const KnobRecord *record) {
+        if (record->knob == KNOB_COUNT)
+                return log_error(-EOPNOTSUPP, "Cannot restore a knob of %s that a later release has set",
+                                 ESCAPED(record->cgroup.path));
         int r = undo_knob(fs, record);
-
         if (r < 0)
                 return log_error(r, "Cannot restore %s of %s", knob_file(record->knob),
                                  ESCAPED(record->cgroup.path));
@@ -72,10 +70,8 @@ static int replay_signal(const Cgroupfs *fs, const SignalRecord *record) {
 
         if (r < 0)
                 return log_error(r, "Cannot send the undo signal to %s", ESCAPED(record->cgroup.path));
-        if (r > 0) {
+        if (r > 0)
                 log_info("Sent the undo signal to %s.", ESCAPED(record->cgroup.path));
-                usleep(UNDO_SIGNAL_GAP_USEC);
-        }
         return 0;
 }
 
@@ -90,52 +86,75 @@ static int replay_command(const Invocation *command) {
         return r;
 }
 
-static bool record_is_sound(const Record *record, uint32_t kind) {
-        switch (kind) {
-        case RECORD_KNOB:
-                return path_is_sound(&record->knob.cgroup) && record->knob.knob < KNOB_COUNT;
-        case RECORD_SIGNAL:
-                return path_is_sound(&record->signal.cgroup);
-        default:
-                return kind == RECORD_COMMAND && invocation_is_sound(&record->command);
-        }
-}
-
-static int replay(const Cgroupfs *fs, Ledger *ledger, const Record *record, uint32_t kind) {
-        if (kind == RECORD_KNOB && record_is_sound(record, kind)) {
-                int r = replay_knob(fs, &record->knob);
-
-                if (r == 0)
-                        ledger_mark(ledger, record, RECORD_FREE);
-                return r;
-        }
-
-        /* Struck out first: a signal or command is undone at most once. */
-        ledger_mark(ledger, record, RECORD_FREE);
-        if (kind == RECORD_RESERVED)
-                return 0;
-        if (!record_is_sound(record, kind))
-                return log_error(-EBADMSG, "Dropped a damaged record of the ledger");
-        return kind == RECORD_SIGNAL ? replay_signal(fs, &record->signal) : replay_command(&record->command);
-}
+/* Too large for a stack. One thread undoes, and it touches only the part that is used. */
+static LedgerEntry entries[LEDGER_ENTRIES_MAX];
+static Recipient signalled[LEDGER_ENTRIES_MAX];
 
 void undo_knobs_for_now(const Cgroupfs *fs, const Ledger *ledger) {
-        for (unsigned i = 0; i < LEDGER_RECORDS; i++)
-                if (ledger->file->kinds[i] == RECORD_KNOB)
-                        replay_knob(fs, &ledger->file->records[i].knob);
+        UndoRecord record;
+
+        for (int i = 0, count = ledger_list(ledger, entries); i < count; i++)
+                if (ledger_read(ledger, entries[i], &record) == 0 && record.kind == UNDO_KNOB)
+                        replay_knob(fs, &record.knob);
+}
+
+/* Struck out first: a signal or command is undone at most once. */
+static int replay_once(const Cgroupfs *fs, Ledger *ledger, LedgerEntry entry, const UndoRecord *record) {
+        int r = ledger_remove(ledger, &entry);
+
+        if (r < 0)
+                return log_error(r, "Cannot strike a record out of the ledger");
+        if (record->kind == UNDO_DAMAGED)
+                return log_error(-EBADMSG, "Dropped a damaged record of the ledger");
+        return record->kind == UNDO_SIGNAL ? replay_signal(fs, &record->signal)
+                                           : replay_command(&record->command);
+}
+
+/* False if the recipient has had a signal in this round already. */
+static bool take_turn(const SignalRecord *record, unsigned *n_signalled) {
+        Recipient recipient = { record->cgroup.id, record->process.pid };
+
+        for (unsigned i = 0; i < *n_signalled; i++)
+                if (recipients_overlap(signalled[i], recipient))
+                        return false;
+        signalled[(*n_signalled)++] = recipient;
+        return true;
+}
+
+/* Returns how many entries are left for another round. */
+static int undo_round(const Cgroupfs *fs, Ledger *ledger, int count, bool knobs_only, unsigned *n_failed) {
+        unsigned n_signalled = 0;
+        int n_left = 0;
+
+        for (int i = 0; i < count; i++) {
+                UndoRecord record;
+                int r = ledger_read(ledger, entries[i], &record);
+
+                if (r < 0)
+                        log_message(LOG_ERR, r, "Cannot read a record of the ledger");
+                else if (record.kind == UNDO_KNOB)
+                        r = replay_knob(fs, &record.knob) ?: ledger_remove(ledger, &entries[i]);
+                else if (knobs_only ||
+                         (record.kind == UNDO_SIGNAL && !take_turn(&record.signal, &n_signalled)))
+                        entries[n_left++] = entries[i];
+                else
+                        r = replay_once(fs, ledger, entries[i], &record);
+                *n_failed += r < 0;
+        }
+        return n_left;
 }
 
 unsigned undo_all(const Cgroupfs *fs, Ledger *ledger) {
+        int count = ledger_list(ledger, entries);
         unsigned n_failed = 0;
 
-        /* Knobs first: they are quick, and a frozen process cannot handle its undo signal. */
-        for (int knobs = 1; knobs >= 0; knobs--) {
-                for (unsigned i = LEDGER_RECORDS; i-- > 0;) {
-                        uint32_t kind = ledger->file->kinds[i];
-
-                        if (kind != RECORD_FREE && (kind == RECORD_KNOB) == knobs)
-                                n_failed += replay(fs, ledger, &ledger->file->records[i], kind) < 0;
-                }
+        if (count < 0) {
+                log_message(LOG_ERR, count, "Cannot read the ledger");
+                return 1;
         }
+        /* Knobs first: they are quick, and a frozen process cannot handle its undo signal. */
+        count = undo_round(fs, ledger, count, true, &n_failed);
+        while ((count = undo_round(fs, ledger, count, false, &n_failed)) > 0)
+                usleep(UNDO_GAP_USEC);
         return n_failed;
 }

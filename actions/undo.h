@@ -6,8 +6,17 @@
 #include "actions/ledger.h"
 #include "common/base/cgroupfs.h"
 
-/* Signals of one kind merge while they are pending, so a run of undo signals is spread out. */
-#define UNDO_SIGNAL_GAP_USEC MSEC(250)
+/* Signals of one kind merge while they are pending, so the undo signals to one recipient are spread out. */
+#define UNDO_GAP_USEC MSEC(250)
+
+typedef struct Recipient {
+        uint64_t cgroup_id;
+        int32_t pid; /* 0: the whole cgroup */
+} Recipient;
+
+static inline bool recipients_overlap(Recipient a, Recipient b) {
+        return a.pid != 0 && b.pid != 0 ? a.pid == b.pid : a.cgroup_id == b.cgroup_id;
+}
 
 /* These return 1 if they changed something, 0 if there was nothing left to undo, or -errno. */
 int undo_knob(const Cgroupfs *fs, const KnobRecord *record);

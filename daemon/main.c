@@ -90,8 +90,11 @@ static int serve(const ConfigSource *source) {
                 log_message(LOG_ERR, 0, "Another reliefd is running. Only --dry-run can run beside it.");
         if (r < 0 && !(r == -EBUSY && source->dry_run))
                 return EXIT_FAILURE;
-        if (r == 0)
+        if (r == 0) {
                 undo_all(&fs, &ledger);
+                if (startup_upgrade_ledger(&ledger) < 0)
+                        return EXIT_FAILURE;
+        }
         return manager_run(&options) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

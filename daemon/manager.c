@@ -410,7 +410,7 @@ static int start(Manager *manager, const ManagerOptions *options) {
         r = add_sources(manager, options->helper_fd);
         if (r < 0)
                 return log_error(r, "Cannot set up the event loop");
-        r = options->ledger->file ? open_sockets(manager) : 0;
+        r = ledger_is_open(options->ledger) ? open_sockets(manager) : 0;
         if (r < 0)
                 return r;
 
@@ -421,7 +421,8 @@ static int start(Manager *manager, const ManagerOptions *options) {
         follow_tree(manager);
         /* A rehearsal: it brings in, and so locks, the pages that an incident needs. */
         Instruction pause;
-        run_frame(manager, SAMPLE_FULL, options->ledger->file && pause_load(&pause) ? &pause : NULL);
+        run_frame(manager, SAMPLE_FULL,
+                  ledger_is_open(options->ledger) && pause_load(&pause) ? &pause : NULL);
         return 0;
 }
 
@@ -452,12 +453,12 @@ static int stop(Manager *manager, Ledger *ledger) {
 
         /* A write that is stuck in the kernel may yet land, so its record must stay for the next undo. */
         if (!executor_stop(&manager->executor)) {
-                if (ledger->file)
+                if (ledger_is_open(ledger))
                         undo_knobs_for_now(manager->fs, ledger);
                 return log_error(-EBUSY,
                                  "A write is stuck; \"reliefd --undo\" finishes the undo once it is over");
         }
-        return ledger->file && undo_all(manager->fs, ledger) > 0 ? -EIO : 0;
+        return ledger_is_open(ledger) && undo_all(manager->fs, ledger) > 0 ? -EIO : 0;
 }
 
 int manager_run(const ManagerOptions *options) {

@@ -65,6 +65,12 @@ int startup_open_ledger(Ledger *ret) {
         return r;
 }
 
+int startup_upgrade_ledger(Ledger *ledger) {
+        int r = ledger_upgrade(ledger, LEDGER_PATH);
+
+        return r < 0 ? log_error(r, "Cannot upgrade the undo ledger " LEDGER_PATH) : 0;
+}
+
 Probes *startup_load_probes(void) {
         Probes *probes = NULL;
         int r = probes_load(&probes);

@@ -13,6 +13,7 @@ void startup_note_limitations(const Cgroupfs *fs);
 
 /* -EBUSY, with nothing logged, if another reliefd is running. */
 int startup_open_ledger(Ledger *ret);
+int startup_upgrade_ledger(Ledger *ledger);
 
 /* NULL, and a limitation, if they cannot be loaded. */
 Probes *startup_load_probes(void);

@@ -11,7 +11,7 @@
 #define UNIT_NAME_MAX 256
 #define ENVIRONMENT_BYTES_MAX 1536
 
-/* Two lists of strings, each string ended by a NUL. The ledger stores this as it is. */
+/* Two lists of strings, each string ended by a NUL. */
 typedef struct Invocation {
         uint64_t timeout_usec;
         uint32_t words_size;

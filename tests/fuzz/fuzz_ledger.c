@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 
-/* The input is a record's kind, in one byte, and the record. Only a knob's may outlast an undo. */
+/* The input is a ledger file. Only the records of knobs may outlast an undo, and an upgrade keeps them. */
 
+#include "actions/ledger_v2.h"
 #include "actions/undo.h"
 #include "common/base/log.h"
 #include "tests/fuzz/fuzz.h"
@@ -39,24 +40,43 @@ static void drop_line(int priority, const char *line, void *userdata) {
         REQUIRE(!strchr(line, '\033'));
 }
 
+/* No input would guess the cgroup's id, or the checksum of an entry. */
+static void mend_first_record(uint8_t *file, uint64_t cgroup_id) {
+        bool is_version_1 = file[8] == 1;
+        uint8_t *entry = file + 64;
+        uint16_t size;
+
+        if (is_version_1 ? file[16] != 4 : entry[6] != UNDO_COMMAND)
+                memcpy(is_version_1 ? file + 1040 : entry + 16, &cgroup_id, sizeof(cgroup_id));
+        memcpy(&size, entry + 4, sizeof(size));
+        uint32_t checksum = ledger_v2_checksum(entry, min_u64(size, LEDGER_PAGE_BYTES));
+        if (!is_version_1)
+                memcpy(entry, &checksum, sizeof(checksum));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+        static LedgerEntry entries[LEDGER_ENTRIES_MAX];
         _cleanup_close_ int root_fd = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        uint8_t file[2 * LEDGER_PAGE_BYTES] = { 0 };
+        UndoRecord record;
         Ledger ledger;
 
-        if (size == 0)
-                return 0;
         log_set_sink(drop_line, NULL);
+        memcpy(file, data, min_u64(size, sizeof(file)));
+        mend_first_record(file, cgroup_id_of(root_fd));
         put_file("cpu.max", "1 1\n", 4);
-        REQUIRE(ledger_open(&ledger, "ledger") == 0);
-        Record *record = memset(&ledger.file->records[0], 0, sizeof(Record));
-        memcpy(record, data + 1, min_u64(size - 1, sizeof(Record)));
-        /* No input would guess it. */
-        if (data[0] != RECORD_COMMAND)
-                record->knob.cgroup.id = cgroup_id_of(root_fd);
-        ledger.file->kinds[0] = data[0];
+        put_file("ledger", (const void *)file, sizeof(file));
+        int r = ledger_open(&ledger, "ledger");
+        REQUIRE(r == 0 || r == -EPROTO);
+        if (r < 0)
+                return 0;
 
         unsigned n_failed = undo_all(&(Cgroupfs){ root_fd, "." }, &ledger);
-        REQUIRE(ledger.file->kinds[0] == RECORD_FREE || (data[0] == RECORD_KNOB && n_failed == 1));
+        int n_left = ledger_list(&ledger, entries);
+        REQUIRE(n_left >= 0 && (unsigned)n_left <= n_failed);
+        REQUIRE(ledger_upgrade(&ledger, "ledger") == 0 && ledger_list(&ledger, entries) == n_left);
+        for (int i = 0; i < n_left; i++)
+                REQUIRE(ledger_read(&ledger, entries[i], &record) == 0 && record.kind == UNDO_KNOB);
         ledger_close(&ledger);
         return 0;
 }

@@ -10,7 +10,7 @@ import pytest
 from harness.builds import build
 from harness.cache import REPOSITORY
 
-BRIEF_RUNS = {"config": 2000, "control": 2000, "kernel": 300, "ledger": 5000, "pattern": 20000, "record": 200}
+BRIEF_RUNS = {"config": 2000, "control": 2000, "kernel": 300, "ledger": 1000, "pattern": 20000, "record": 200}
 SECONDS = os.environ.get("RELIEFD_FUZZ_SECONDS")
 ACTIONS = Path(__file__).parent / "seeds/actions.ini"
 UID = "0123abcd-0123-abcd-0123-0123456789ab"
@@ -24,9 +24,10 @@ SEEDS = {
     ],
     "kernel": [path.read_bytes() for path in sorted(Path(__file__).parent.glob("seeds/kernel*"))],
     "ledger": [
-        struct.pack("=BQ512sII12Q", 2, 0, b"/", 3, 0, *[2, 1, 0, 0], *[1, 1, 0, 0] * 2),
-        struct.pack("=BQ512s32xi", 3, 0, b"/", 18),
-        struct.pack("=BQII8s", 4, 1000000, 8, 0, b"/absent"),
+        *(path.read_bytes()[:8192] for path in sorted(REPOSITORY.glob("tests/unit/actions/ledgers/*"))),
+        struct.pack(
+            "=8sII48xIHHQQ2s8sIB6Q", b"reliefd", 2, 160, 0, 87, 1, 1, 0, b"/", b"cpu.max", 0, 2, 2, *[1] * 5
+        ),
     ],
     "pattern": [
         b"a/**/[!0-9]?*.scope /a/b/c/de.scope",

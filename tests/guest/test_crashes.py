@@ -162,8 +162,9 @@ def assert_holds_and_lets_go(guest, reliefd, job):
         ("head -c 9999 /dev/urandom > ledger", "ledger.unreadable"),
         ("printf relie > ledger", "ledger.unreadable"),
         (r"printf 'reliefd\0\1\0\0\0\0\1\0\0\2\0\0\0' > ledger", "damaged record"),
+        (r"printf 'reliefd\0\2\0\0\0\240\0\0\0%64s' torn > ledger", "damaged record"),
     ],
-    ids=["foreign", "torn header", "torn record"],
+    ids=["foreign", "torn header", "torn record of version 1", "torn record"],
 )
 def test_bad_ledger_is_told_and_replaced(guest, reliefd, damage, words):
     _, job = start_contest(guest)

@@ -11,9 +11,12 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "actions/command.h"
+#include "actions/ledger_v2.h"
 #include "actions/undo.h"
+#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/process.h"
 #include "tests/unit/folder.h"
@@ -57,16 +60,38 @@ static uint64_t job_id(void) {
         return cgroup_id_of(fd);
 }
 
-/* memory.high was "max", and is being tightened from 200 to 100. */
-static Record *record_tightening(void) {
-        Record *record = ledger_reserve(&ledger);
+static LedgerEntry add(const UndoRecord *record) {
+        LedgerEntry entry = { 0 };
 
-        record->knob = (KnobRecord){ .cgroup = { job_id(), "/job" },
-                                     .knob = KNOB_MEMORY_HIGH,
-                                     .original = { { UINT64_MAX } } };
-        ledger_intend(&ledger, record, &(KnobValue){ { 200 } }, &(KnobValue){ { 100 } });
+        assert_int_equal(ledger_add(&ledger, record, &entry), 0);
+        return entry;
+}
+
+/* memory.high was "max", and is being tightened from 200 to 100. */
+static UndoRecord tightening(void) {
+        return (UndoRecord){ UNDO_KNOB, .knob = { .cgroup = { job_id(), "/job" },
+                                                  .knob = KNOB_MEMORY_HIGH,
+                                                  .original = { { UINT64_MAX } },
+                                                  .previous = { { 200 } },
+                                                  .intended = { { 100 } } } };
+}
+
+static LedgerEntry record_tightening(void) {
+        UndoRecord record = tightening();
+
+        return add(&record);
+}
+
+static UndoRecord command(const char *script) {
+        char words[COMMAND_BYTES_MAX];
+        UndoRecord record = { .kind = UNDO_COMMAND };
+        int size = snprintf(words, sizeof(words), "/bin/sh%c-c%c%s", 0, 0, script);
+
+        invocation_init(&record.command, (Command){ words, size + 1 }, SEC(60), &(Event){ .target = "/job" });
         return record;
 }
+
+static LedgerEntry entries[LEDGER_ENTRIES_MAX];
 
 /* As the next process would. */
 static unsigned reopen_and_undo(void) {
@@ -88,37 +113,96 @@ static void test_only_values_of_ours_are_restored(void **state) {
 }
 
 static void test_later_cgroup_of_the_same_name_is_left_alone(void **state) {
+        UndoRecord record = tightening();
+
         (void)state;
-        record_tightening()->knob.cgroup.id++;
+        record.knob.cgroup.id++;
+        add(&record);
         put("job/memory.high", "100");
         assert_int_equal(reopen_and_undo(), 0);
         assert_holds("job/memory.high", "100");
 }
 
-static void test_unfinished_and_damaged_records_do_not_stop_the_others(void **state) {
-        (void)state;
-        record_tightening();
-        memset(ledger_reserve(&ledger), 0xff, sizeof(Record));
-        for (RecordKind kind = RECORD_KNOB; kind <= RECORD_COMMAND + 1; kind++)
-                ledger_mark(&ledger, memset(ledger_reserve(&ledger), 0xff, sizeof(Record)), kind);
-        put("job/memory.high", "100");
+static void test_damage_to_any_byte_is_told_and_does_not_stop_the_others(void **state) {
+        UndoRecord before = tightening(), victim = command("echo >> ran");
+        uint8_t bytes[LEDGER_PAGE_BYTES];
+        size_t size = ledger_v2_encode(&victim, 0, bytes);
 
-        assert_int_equal(reopen_and_undo(), 4);
-        assert_holds("job/memory.high", "max");
-        assert_int_equal(reopen_and_undo(), 0);
+        (void)state;
+        before.knob.knob = KNOB_CPU_WEIGHT;
+        for (size_t at = 0; at < 2 * size; at += at < size ? 1 : 7) {
+                add(&before);
+                LedgerEntry entry = add(&victim);
+                record_tightening();
+                put("job/memory.high", "100");
+                put("job/cpu.weight", "100");
+
+                /* First each byte is changed, and then the entry is cut short. */
+                assert_int_equal(pread(ledger.fd, bytes, size, entry.offset), size);
+                if (at < size)
+                        bytes[at] ^= 0x10;
+                else
+                        memset(bytes + min_u64(at - size + 1, size - 2), 0,
+                               size - min_u64(at - size + 1, size - 2));
+                assert_int_equal(pwrite(ledger.fd, bytes, size, entry.offset), size);
+
+                assert_int_equal(undo_all(&fs, &ledger), 1);
+                assert_holds("job/memory.high", "max");
+                assert_holds("job/cpu.weight", "max");
+                assert_int_equal(reopen_and_undo(), 0);
+        }
+        assert_int_equal(access("ran", F_OK), -1);
 }
 
-static void test_command_is_undone_at_most_once_even_if_it_fails(void **state) {
-        static const char words[] = "/bin/sh\0-c\0echo $RELIEF_TARGET >> ran; exit 1";
-        Record *record = ledger_reserve(&ledger);
+static void test_ledger_is_right_whenever_its_writer_is_killed(void **state) {
+        (void)state;
+        for (unsigned round = 0; round < 30; round++) {
+                UndoRecord record = tightening(), other = command("true");
+                LedgerEntry entry = add(&record), other_entry;
+                pid_t pid = fork();
+
+                assert_true(pid >= 0);
+                while (pid == 0) {
+                        record.knob.previous.numbers[0]++;
+                        if (ledger_rewrite(&ledger, entry, &record) < 0 ||
+                            ledger_add(&ledger, &other, &other_entry) < 0 ||
+                            ledger_remove(&ledger, &other_entry) < 0)
+                                _exit(EXIT_FAILURE);
+                }
+                usleep(2000 + 137 * round);
+                kill(pid, SIGKILL);
+                waitpid(pid, NULL, 0);
+                put("job/memory.high", "100");
+                assert_int_equal(reopen_and_undo(), 0);
+                assert_holds("job/memory.high", "max");
+        }
+}
+
+static void test_commands_are_undone_newest_first_and_once_even_if_they_fail(void **state) {
+        UndoRecord first = command("echo 1 $RELIEF_TARGET >> ran; exit 1"), second = command("echo 2 >> ran");
+        LedgerEntry earlier_place = add(&second);
 
         (void)state;
-        invocation_init(&record->command, (Command){ words, sizeof(words) }, SEC(60),
-                        &(Event){ .target = "/job" });
-        ledger_mark(&ledger, record, RECORD_COMMAND);
+        add(&first);
+        assert_int_equal(ledger_remove(&ledger, &earlier_place), 0);
+        add(&second);
         assert_int_equal(reopen_and_undo(), 1);
         assert_int_equal(reopen_and_undo(), 0);
-        assert_holds("ran", "/job\n");
+        assert_holds("ran", "2\n1 /job\n");
+}
+
+static void test_gap_is_only_between_signals_to_one_recipient(void **state) {
+        UndoRecord record = { UNDO_SIGNAL, .signal = { .cgroup.path = "/gone", .signal = SIGCONT } };
+
+        (void)state;
+        for (unsigned i = 0; i < 3 * 200; i++) {
+                record.signal.cgroup.id = 1 + i / 3;
+                add(&record);
+        }
+        uint64_t start_usec = clock_now_usec();
+        assert_int_equal(reopen_and_undo(), 0);
+        assert_in_range(clock_now_usec() - start_usec, 2 * UNDO_GAP_USEC, 40 * UNDO_GAP_USEC);
+        assert_int_equal(ledger_list(&ledger, entries), 0);
 }
 
 static void test_signal_is_undone_once_and_only_to_its_process(void **state) {
@@ -131,11 +215,11 @@ static void test_signal_is_undone_once_and_only_to_its_process(void **state) {
         sigprocmask(SIG_BLOCK, &signals, NULL);
         assert_int_equal(process_read_stat(getpid(), &self), 0);
         for (uint64_t later_ticks = 0; later_ticks < 2; later_ticks++) {
-                Record *record = ledger_reserve(&ledger);
+                UndoRecord record = { UNDO_SIGNAL,
+                                      .signal = { { job_id(), "/job" }, self.process, SIGRTMIN } };
 
-                record->signal = (SignalRecord){ { job_id(), "/job" }, self.process, SIGRTMIN };
-                record->signal.process.start_ticks += later_ticks;
-                ledger_mark(&ledger, record, RECORD_SIGNAL);
+                record.signal.process.start_ticks += later_ticks;
+                add(&record);
         }
 
         assert_int_equal(reopen_and_undo(), 0);
@@ -144,37 +228,130 @@ static void test_signal_is_undone_once_and_only_to_its_process(void **state) {
         assert_int_equal(sigtimedwait(&signals, NULL, &(struct timespec){ 0 }), -1);
 }
 
-/* That version wrote the file, which is cut short after its last record. */
-static void test_version_1_opens(void **state) {
-        static char bytes[KIB(16)];
-        _cleanup_close_ int fd = open("old", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-        int size = file_read(AT_FDCWD, getenv("LEDGER_VERSION_1"), bytes, sizeof(bytes));
+/* The stored files are cut short after their last record. */
+static void open_stored(const char *name) {
+        static char bytes[MIB(1)];
+        _cleanup_close_ int folder_fd = open(getenv("LEDGERS") ?: "", O_RDONLY | O_CLOEXEC);
+        int size = file_read(folder_fd, name, bytes, sizeof(bytes));
 
-        (void)state;
-        assert_int_equal(write(fd, bytes, size), size);
         ledger_close(&ledger);
-        assert_int_equal(ledger_open(&ledger, "old"), 0);
-        const SignalRecord *signal = &ledger.file->records[1].signal;
-        assert_true(ledger.file->kinds[1] == RECORD_SIGNAL && signal->signal == SIGTTIN);
-        assert_true(signal->process.pid == 70000001 && signal->process.start_ticks == 555);
-        assert_int_equal(ledger.file->records[0].knob.cgroup.id, 4242);
-        ledger.file->records[0].knob.cgroup.id = job_id();
+        _cleanup_close_ int fd = open("ledger", O_WRONLY | O_TRUNC | O_CLOEXEC);
+        assert_true(size > 0);
+        assert_int_equal(write(fd, bytes, size), size);
+        assert_int_equal(ledger_open(&ledger, "ledger"), 0);
+}
+
+/* The stored knobs are of a cgroup with id 4242. */
+static void give_knobs_to_job(void) {
+        for (int i = 0, count = ledger_list(&ledger, entries); i < count; i++) {
+                UndoRecord record;
+                uint64_t id = job_id();
+
+                assert_int_equal(ledger_read(&ledger, entries[i], &record), 0);
+                if (record.kind != UNDO_KNOB)
+                        continue;
+                assert_int_equal(record.knob.cgroup.id, 4242);
+                record.knob.cgroup.id = id;
+                if (ledger.version == 1)
+                        assert_int_equal(pwrite(ledger.fd, &id, 8, (off_t)(1040 + 2576 * entries[i].serial)),
+                                         8);
+                else
+                        assert_int_equal(ledger_rewrite(&ledger, entries[i], &record), 0);
+        }
+}
+
+static void assert_has_signal(int position, int32_t pid, uint64_t start_ticks, int signal) {
+        UndoRecord record;
+
+        assert_true(ledger_list(&ledger, entries) > position);
+        assert_int_equal(ledger_read(&ledger, entries[position], &record), 0);
+        assert_true(record.kind == UNDO_SIGNAL && record.signal.signal == signal);
+        assert_true(record.signal.process.pid == pid && record.signal.process.start_ticks == start_ticks);
+        assert_string_equal(record.signal.cgroup.path, "/job");
+}
+
+static void test_version_1_opens(void **state) {
+        (void)state;
+        open_stored("version-1");
+        assert_has_signal(1, 70000001, 555, SIGTTIN);
+        give_knobs_to_job();
         put("job/io.max", "8:0 rbps=1 wbps=1 riops=1 wiops=1\n8:16 rbps=4096 wbps=8192 riops=50 wiops=50\n");
 
         assert_int_equal(undo_all(&fs, &ledger), 0);
         assert_holds("job/io.max", "8:16 rbps=max wbps=max riops=900 wiops=max");
         assert_holds("ran", "/job\n");
+        assert_int_equal(ledger_upgrade(&ledger, "ledger"), 0);
+        assert_int_equal(ledger_list(&ledger, entries), 0);
+        record_tightening();
+}
+
+/* Both files have every knob, a signal to a process and one to a cgroup, and two commands. */
+static void assert_undone_whole(const char *name, unsigned version) {
+        Ledger second;
+
+        open_stored(name);
+        assert_int_equal(ledger.version, version);
+        assert_int_equal(ledger_list(&ledger, entries), 9);
+        assert_has_signal(2, 0, 0, SIGCONT);
+        assert_has_signal(3, 70000001, 555, SIGTTIN);
+        give_knobs_to_job();
+        put("job/cgroup.freeze", "1");
+        put("job/memory.high", "209715200");
+        put("job/io.max", "259:1 rbps=4096 wbps=8192 riops=50 wiops=60\n");
+        put("job/cpu.max", "1000 20000");
+        assert_int_equal(mkdir("job/cpu.weight", 0700), 0); /* so that it cannot be restored */
+
+        assert_int_equal(undo_all(&fs, &ledger), 1);
+        assert_holds("job/cgroup.freeze", "0");
+        assert_holds("job/memory.high", "max");
+        assert_holds("job/io.max", "259:1 rbps=max wbps=max riops=900 wiops=max");
+        assert_holds("job/cpu.max", "150000 100000");
+        assert_holds("ran", "second /job\nfirst /job\n");
+
+        assert_int_equal(ledger_upgrade(&ledger, "ledger"), 0);
+        assert_int_equal(ledger_open(&second, "ledger"), -EBUSY);
+        record_tightening();
+        assert_int_equal(rmdir("job/cpu.weight"), 0);
+        put("job/cpu.weight", "1");
+        assert_int_equal(reopen_and_undo(), 0);
+        assert_int_equal(ledger.version, 2);
+        assert_holds("job/cpu.weight", "200");
+        assert_holds("ran", "second /job\nfirst /job\n");
+        assert_int_equal(ledger_list(&ledger, entries), 0);
+}
+
+static void test_whole_version_1(void **state) {
+        (void)state;
+        assert_undone_whole("version-1-whole", 1);
+}
+
+static void test_whole_version_2(void **state) {
+        (void)state;
+        assert_undone_whole("version-2", 2);
+}
+
+static void test_knob_of_a_later_release_is_kept(void **state) {
+        LedgerEntry entry = record_tightening();
+        UndoRecord record = tightening();
+        uint8_t bytes[LEDGER_PAGE_BYTES];
+        size_t size = ledger_v2_encode(&record, 1, bytes);
+
+        (void)state;
+        *(char *)memmem(bytes, size, "memory.high", 11) = 'n';
+        uint32_t checksum = ledger_v2_checksum(bytes, size);
+        memcpy(bytes, &checksum, sizeof(checksum));
+        assert_int_equal(pwrite(ledger.fd, bytes, size, entry.offset), size);
+        assert_int_equal(reopen_and_undo(), 1);
+        assert_int_equal(ledger_list(&ledger, entries), 1);
 }
 
 static void test_io_limits_are_restored_one_by_one(void **state) {
-        Record *record = ledger_reserve(&ledger);
-        KnobValue ours = { { 4096, 4096, 50, 50 } };
+        KnobValue ours = { { 4096, 4096, 50, 50 } },
+                  none = { { UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX } };
 
         (void)state;
-        record->knob =
-                (KnobRecord){ .cgroup = { job_id(), "/job" }, .knob = KNOB_IO_MAX, .device = DEVICE(8, 0) };
-        memset(&record->knob.original, 0xff, sizeof(KnobValue));
-        ledger_intend(&ledger, record, &ours, &ours);
+        add(&(UndoRecord){ UNDO_KNOB,
+                           .knob = { { job_id(), "/job" }, KNOB_IO_MAX, DEVICE(8, 0), none, ours, ours } });
         put("job/io.max", "8:0 rbps=777 wbps=4096 riops=50 wiops=50\n");
 
         undo_knobs_for_now(&fs, &ledger);
@@ -193,14 +370,35 @@ static void test_foreign_file_is_kept_aside(void **state) {
         assert_int_equal(ledger_open(&ledger, "ledger"), 0);
 }
 
-static void test_ledger_has_one_user_and_a_limit(void **state) {
+static void test_ledger_has_one_user_and_room_for_a_crowd(void **state) {
+        UndoRecord knob = tightening(), undo = command("true");
+        LedgerEntry last;
         Ledger second;
+        struct stat info;
 
         (void)state;
         assert_int_equal(ledger_open(&second, "ledger"), -EBUSY);
-        for (unsigned i = 0; i < LEDGER_RECORDS; i++)
-                assert_non_null(ledger_reserve(&ledger));
-        assert_null(ledger_reserve(&ledger));
+        assert_int_equal(fstat(ledger.fd, &info), 0);
+        assert_true(info.st_size == KIB(640) && info.st_blocks * 512 >= info.st_size);
+
+        /* As long as the paths and the fields of containers in pods. */
+        memset(knob.knob.cgroup.path + 1, 'x', 200);
+        undo.command.environment_size = 800;
+        for (unsigned i = 0; i < 500; i++) {
+                knob.knob.knob = KNOB_IO_MAX;
+                add(&knob);
+                knob.knob.knob = KNOB_MEMORY_HIGH;
+                last = add(&knob);
+                if (i < MEMBERS_MAX)
+                        add(&undo);
+        }
+        while (ledger_add(&ledger, &knob, &last) == 0)
+                continue;
+        ledger_close(&ledger);
+        assert_int_equal(ledger_open(&ledger, "ledger"), 0);
+        assert_int_equal(ledger_add(&ledger, &knob, &last), -ENOSPC);
+        assert_int_equal(ledger_remove(&ledger, &last), 0);
+        add(&knob);
 }
 
 #define UNDO_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
@@ -209,13 +407,18 @@ int main(void) {
         const struct CMUnitTest tests[] = {
                 UNDO_TEST(test_only_values_of_ours_are_restored),
                 UNDO_TEST(test_later_cgroup_of_the_same_name_is_left_alone),
-                UNDO_TEST(test_unfinished_and_damaged_records_do_not_stop_the_others),
-                UNDO_TEST(test_command_is_undone_at_most_once_even_if_it_fails),
+                UNDO_TEST(test_damage_to_any_byte_is_told_and_does_not_stop_the_others),
+                UNDO_TEST(test_ledger_is_right_whenever_its_writer_is_killed),
+                UNDO_TEST(test_commands_are_undone_newest_first_and_once_even_if_they_fail),
+                UNDO_TEST(test_gap_is_only_between_signals_to_one_recipient),
                 UNDO_TEST(test_signal_is_undone_once_and_only_to_its_process),
                 UNDO_TEST(test_version_1_opens),
+                UNDO_TEST(test_whole_version_1),
+                UNDO_TEST(test_whole_version_2),
+                UNDO_TEST(test_knob_of_a_later_release_is_kept),
                 UNDO_TEST(test_io_limits_are_restored_one_by_one),
                 UNDO_TEST(test_foreign_file_is_kept_aside),
-                UNDO_TEST(test_ledger_has_one_user_and_a_limit),
+                UNDO_TEST(test_ledger_has_one_user_and_room_for_a_crowd),
         };
 
         return cmocka_run_group_tests(tests, NULL, NULL);

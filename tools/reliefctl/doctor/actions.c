@@ -32,7 +32,6 @@ typedef struct Trial {
         Decisions decisions;
         Result results[RESULTS_MAX];
         uint32_t last_token;
-        LedgerFile ledger_file;
         Ledger ledger;
         Executor executor;
 } Trial;
@@ -251,10 +250,10 @@ void check_actions(json_t *checks, Scratch *scratch, const Config *config) {
         trial.cgroup =
                 (Cgroup){ .id = cgroup_id_of(scratch->fd), .path = scratch->path, .parent = SLOT_NONE };
         trial.frame = (Frame){ .cgroups = &trial.cgroup, .n_slots = 1 };
-        trial.ledger = (Ledger){ .fd = -EBADF, .file = &trial.ledger_file };
         disks_sample(DISKSTATS_PATH, &trial.frame.host, &(LastDisks){ 0 });
 
-        int r = executor_start(&trial.executor, &scratch->fs, &trial.ledger, &no_groups, -EBADF);
+        int r = ledger_open_in_memory(&trial.ledger)
+                        ?: executor_start(&trial.executor, &scratch->fs, &trial.ledger, &no_groups, -EBADF);
         for (unsigned a = 0; a < config->n_actions && r >= 0; a++) {
                 if (causes_for(config, a) != 0 && (r = scratch_spawn(scratch, false)) >= 0)
                         try_action(&trial, &config->actions[a], causes_for(config, a));
