@@ -11,6 +11,7 @@
 #include "common/base/log.h"
 #include "daemon/realtime.h"
 #include "sense/tree.h"
+#include "systemd/journal_sender.h"
 #include "systemd/units.h"
 
 #define CHILDREN_MAX 32
@@ -43,6 +44,19 @@ static int enable_controllers(const HelperRequest *request, const Cgroupfs *fs, 
         return 0;
 }
 
+static int find_log_sender(const HelperRequest *request, const Cgroupfs *fs, HelperReply *reply) {
+        char path[CGROUP_PATH_MAX];
+
+        /* The journal may be on the disk that is stalled. */
+        alarm(request->invocation.timeout_usec / SEC(1));
+        int r = journal_find_main_sender(path);
+        _cleanup_close_ int fd = r > 0 ? cgroup_open(fs, path) : -ENOENT;
+
+        if (fd >= 0)
+                reply->cgroup_id = cgroup_id_of(fd);
+        return r;
+}
+
 static int run_request(const HelperRequest *request, const Cgroupfs *fs, pid_t daemon_pid,
                        HelperReply *reply) {
         switch (request->kind) {
@@ -52,13 +66,45 @@ static int run_request(const HelperRequest *request, const Cgroupfs *fs, pid_t d
                 return sd_booted() > 0 ? unit_has_watchdog(request, reply) : 0;
         case HELPER_ENABLE_CONTROLLERS:
                 return enable_controllers(request, fs, daemon_pid, reply);
+        case HELPER_FIND_LOG_SENDER:
+                return find_log_sender(request, fs, reply);
         default:
                 return command_run(&request->invocation, reply->detail, sizeof(reply->detail));
         }
 }
 
+typedef struct Children {
+        unsigned count;
+        pid_t journal_reader; /* 0: none of them is */
+} Children;
+
+/* Waits for one to end if there are too many. */
+static void reap_children(Children *children) {
+        for (pid_t pid; children->count > 0 &&
+                        (pid = waitpid(-1, NULL, children->count < CHILDREN_MAX ? WNOHANG : 0)) > 0;) {
+                children->count--;
+                if (pid == children->journal_reader)
+                        children->journal_reader = 0;
+        }
+}
+
+/* Returns as fork() does, or -errno. Readers that hang on a disk must leave room for actions. */
+static pid_t start_child(Children *children, HelperRequestKind kind) {
+        bool reads_journal = kind == HELPER_FIND_LOG_SENDER;
+
+        reap_children(children);
+        if (reads_journal && (children->journal_reader != 0 || children->count >= CHILDREN_MAX / 2))
+                return -EBUSY;
+        pid_t pid = or_errno(fork());
+        if (pid > 0)
+                children->count++;
+        if (pid > 0 && reads_journal)
+                children->journal_reader = pid;
+        return pid;
+}
+
 static _Noreturn void serve(int fd, const Cgroupfs *fs, pid_t daemon_pid) {
-        unsigned n_children = 0;
+        Children children = { 0 };
         HelperRequest request;
 
         prctl(PR_SET_NAME, "reliefd-helper");
@@ -66,14 +112,10 @@ static _Noreturn void serve(int fd, const Cgroupfs *fs, pid_t daemon_pid) {
 
         while (recv(fd, &request, sizeof(request), 0) == sizeof(request)) {
                 HelperReply reply = { .kind = request.kind, .id = request.id };
+                pid_t pid = start_child(&children, request.kind);
 
-                while (n_children > 0 && waitpid(-1, NULL, n_children < CHILDREN_MAX ? WNOHANG : 0) > 0)
-                        n_children--;
-                pid_t pid = or_errno(fork());
-                if (pid > 0) {
-                        n_children++;
+                if (pid > 0)
                         continue;
-                }
                 reply.result = pid < 0 ? pid : run_request(&request, fs, daemon_pid, &reply);
                 if (pid < 0)
                         snprintf(reply.detail, sizeof(reply.detail), "cannot fork: %s", error_text(pid));

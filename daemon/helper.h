@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The helper process runs commands and talks to systemd, each request in a child of its own. The daemon
- * itself never forks once it has threads and locked memory. */
+/* The helper process runs commands, talks to systemd and reads the journal, each request in a child of its
+ * own. The daemon itself never forks once it has threads and locked memory. */
 
 #include "common/base/cgroupfs.h"
 

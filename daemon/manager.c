@@ -21,6 +21,7 @@
 #include "daemon/startup.h"
 #include "daemon/unit_setup.h"
 #include "record/writer_thread.h"
+#include "sense/log_sender.h"
 
 /* Triggers that fire together share a frame. */
 #define FULL_FRAME_GAP_USEC MSEC(50)
@@ -37,6 +38,7 @@
 typedef struct Manager {
         Config *config;
         const Cgroupfs *fs;
+        int helper_fd;
         sd_event *event;
         sd_event_source *timer;
         bool is_ready;
@@ -51,6 +53,7 @@ typedef struct Manager {
         Worker blocking_work; /* slow and not urgent: triggers, locks, the configuration */
         Sensor sensor;
         UnitSetup unit_setup;
+        LogSender log_sender;
         Reload reload;
         Control control;
         Result results[RESULTS_MAX];
@@ -108,6 +111,8 @@ static void carry_out(Manager *manager, const Frame *frame) {
                 reporter_tell(&manager->reporter, &decisions->events[i]);
         if (decisions->n_claims > 0)
                 locks_request(&manager->sensor.locks, manager->fs, &manager->blocking_work);
+        if (decisions->wants_log_sender)
+                log_sender_request(&manager->log_sender, manager->helper_fd, frame->now_usec);
 }
 
 static void follow_tree(void *userdata) {
@@ -137,6 +142,7 @@ static void run_frame(Manager *manager, Sampling sampling, const Instruction *in
 
         Frame *frame = sensor_sample(sensor, sampling, clock_now_usec() >= manager->rested_usec);
         manager->tree_has_changed = false;
+        frame->log_sender = log_sender_slot(&manager->log_sender, frame);
         frame->results = manager->results;
         frame->n_results = executor_take_results(&manager->executor, manager->results);
         if (sampling == SAMPLE_FULL)
@@ -216,6 +222,8 @@ static int on_helper(sd_event_source *source, int fd, uint32_t events, void *use
         if (reply.kind == HELPER_HAS_WATCHDOG || reply.kind == HELPER_ENABLE_CONTROLLERS) {
                 manager->tree_has_changed = true;
                 unit_setup_take_reply(&manager->unit_setup, &reply);
+        } else if (reply.kind == HELPER_FIND_LOG_SENDER) {
+                log_sender_take_reply(&manager->log_sender, &reply, clock_now_usec());
         } else {
                 executor_take_reply(&manager->executor, &reply);
         }
@@ -347,6 +355,7 @@ static int add_sources(Manager *manager, int helper_fd) {
 
 /* Field by field: most of these tables should stay untouched, and so take no memory. */
 static void connect_parts(Manager *manager, const ManagerOptions *options) {
+        manager->helper_fd = options->helper_fd;
         manager->unit_setup = (UnitSetup){ .tree = &manager->sensor.tree, .helper_fd = options->helper_fd };
         manager->reload = (Reload){
                 .source = options->source,

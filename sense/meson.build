@@ -7,6 +7,7 @@ libsense = static_library(
   'host.c',
   'fd_cache.c',
   'locks.c',
+  'log_sender.c',
   'names.c',
   'naming.c',
   'numa.c',

@@ -1,4 +1,11 @@
-libglue = static_library('glue', 'journal.c', 'socket.c', 'units.c', dependencies: [base, libsystemd])
+libglue = static_library(
+  'glue',
+  'journal.c',
+  'journal_sender.c',
+  'socket.c',
+  'units.c',
+  dependencies: [base, libsystemd],
+)
 systemd_glue = declare_dependency(link_with: libglue, dependencies: [base, libsystemd])
 
 configure_file(

@@ -26,6 +26,7 @@ typedef enum HelperRequestKind {
         HELPER_UNIT_VERB,
         HELPER_HAS_WATCHDOG,
         HELPER_ENABLE_CONTROLLERS,
+        HELPER_FIND_LOG_SENDER,
 } HelperRequestKind;
 
 typedef struct HelperRequest {
@@ -41,7 +42,8 @@ typedef struct HelperRequest {
 typedef struct HelperReply {
         HelperRequestKind kind;
         uint64_t id;
-        int result; /* -errno, or the answer */
+        int result;         /* -errno, or the answer */
+        uint64_t cgroup_id; /* of the log sender; 0: there is none */
         char detail[RESULT_DETAIL_MAX];
 } HelperReply;
 

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The cgroup that floods the journal, whose writes are charged to journald. The helper process finds it. */
+
+#include "common/protocol/helper_request.h"
+
+/* Starts as zeroes. */
+typedef struct LogSender {
+        uint64_t asked_usec;
+        uint64_t next_request_usec;
+        uint64_t cgroup_id;
+        uint64_t expiry_usec;
+} LogSender;
+
+/* At most once a second, and one request at a time, so that it never crowds out an action. */
+void log_sender_request(LogSender *sender, int helper_fd, uint64_t now_usec);
+void log_sender_take_reply(LogSender *sender, const HelperReply *reply, uint64_t now_usec);
+
+/* SLOT_ROOT if none is known. */
+Slot log_sender_slot(const LogSender *sender, const Frame *frame);
