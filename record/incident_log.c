@@ -38,7 +38,7 @@ int incident_log_load(IncidentLog *log, const char *path) {
                 return -EPROTO;
         reader_decode(&reader, &log->opening);
 
-        _cleanup_free_ TargetReader *targets = calloc(1, sizeof(*targets));
+        TargetReader *targets = calloc(1, sizeof(*targets));
         if (!targets)
                 return -ENOMEM;
         while (reader_next(&reader)) {
@@ -53,6 +53,7 @@ int incident_log_load(IncidentLog *log, const char *path) {
                 else
                         reader.is_damaged = true;
         }
+        free(targets);
         log->is_damaged = reader.is_damaged;
         FOREACH_EVENT(dated, log)
                 if (!log->incident && dated->event.type == EVENT_INCIDENT)

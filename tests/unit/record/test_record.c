@@ -278,11 +278,12 @@ static void test_operators_instructions_are_replayed(void **state) {
 }
 
 static void replace_first(RecordPath path, const char *old, const char *new) {
+        static char text[MIB(1)];
         size_t size = size_of(path);
-        _cleanup_free_ char *text = calloc(1, size + 1);
         FILE *file = fopen(path.text, "re");
 
-        assert_int_equal(fread(text, 1, size, file), size);
+        assert_int_equal(fread(text, 1, sizeof(text) - 1, file), size);
+        text[min_u64(size, sizeof(text) - 1)] = '\0';
         fclose(file);
         const char *found = strstr(text, old);
         assert_non_null(found);

@@ -39,13 +39,14 @@ int __wrap_sd_journal_sendv(const struct iovec *fields, int count) {
 
         pthread_mutex_lock(&journal_lock);
         for (int i = 0; i < count; i++) {
-                _cleanup_free_ char *name = strndup(fields[i].iov_base, fields[i].iov_len);
+                char *name = strndup(fields[i].iov_base, fields[i].iov_len);
                 char *value = strchr(name, '=');
 
                 *value++ = '\0';
                 if (!json_object_get(entry, name))
                         json_object_set_new(entry, name, json_array());
                 json_array_append_new(json_object_get(entry, name), json_string(value));
+                free(name);
         }
         json_array_append_new(entries, entry);
         pthread_mutex_unlock(&journal_lock);
