@@ -4,15 +4,9 @@
 #include <stdio.h>
 
 #include "common/model/config.h"
+#include "config/config_source.h"
 
 #define DEFAULT_CONFIG_PATH RELIEFD_CONFIG_DIR "/reliefd.ini"
-
-typedef struct ConfigSource {
-        const char *path;   /* the main file; roles/ and conf.d/ are beside it */
-        bool may_be_absent; /* true of the default path: the built-in role then runs */
-        const char *merged; /* what config_print() wrote, in place of all files; `path` then only names it */
-        bool dry_run;       /* forces mode = observe */
-} ConfigSource;
 
 /* Reads the role, the main file and conf.d. Writes every mistake to `messages` as a line
  * "FILE:LINE: what is wrong" and returns NULL if there was one. Warnings go there too, as

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "config/load.h"
+#include "config/config_source.h"
 #include "config/section.h"
 
 #define FILE_BYTES_MAX MIB(1)
