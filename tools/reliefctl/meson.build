@@ -5,6 +5,7 @@ libtriage = static_library(
   'diagnose/cpu.c',
   'diagnose/culprit.c',
   'diagnose/disks.c',
+  'diagnose/findings.c',
   'diagnose/memory.c',
   'diagnose/network.c',
   'diagnose/survey.c',

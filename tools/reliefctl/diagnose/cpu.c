@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#include "tools/reliefctl/diagnose/triage.h"
+#include "tools/reliefctl/diagnose/checks.h"
+#include "tools/reliefctl/diagnose/culprit.h"
 
 /* The columns of /proc/stat. */
 enum {

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-
-/* From a figure to the workload and the process behind it. */
-
-#include "tools/reliefctl/diagnose/triage.h"
+#include "tools/reliefctl/diagnose/culprit.h"
 
 #define SUFFERING_SHARE 0.1
 

@@ -5,6 +5,7 @@
 #include "common/base/clock.h"
 #include "common/protocol/sentence.h"
 #include "tools/reliefctl/commands.h"
+#include "tools/reliefctl/diagnose/findings.h"
 #include "tools/reliefctl/diagnose/triage.h"
 
 #define INTERVAL_USEC SEC(1)

@@ -4,7 +4,8 @@
 #include <sys/statvfs.h>
 
 #include "common/base/nvme.h"
-#include "tools/reliefctl/diagnose/triage.h"
+#include "tools/reliefctl/diagnose/checks.h"
+#include "tools/reliefctl/diagnose/culprit.h"
 
 #define FULL_SHARE 0.95
 

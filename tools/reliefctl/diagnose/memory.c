@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include <fcntl.h>
 
-#include "tools/reliefctl/diagnose/triage.h"
+#include "tools/reliefctl/diagnose/checks.h"
+#include "tools/reliefctl/diagnose/culprit.h"
 
 /* What a workload takes in counts as what it would hold after this long. */
 #define INTAKE_SECONDS 5

@@ -4,7 +4,8 @@
 
 #include <fcntl.h>
 
-#include "tools/reliefctl/diagnose/triage.h"
+#include "tools/reliefctl/diagnose/checks.h"
+#include "tools/reliefctl/diagnose/culprit.h"
 
 #define FULL_SHARE 0.9
 #define TCP_LISTEN 0x0a

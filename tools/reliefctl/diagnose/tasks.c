@@ -2,7 +2,8 @@
 
 /* Tasks in uninterruptible sleep. */
 
-#include "tools/reliefctl/diagnose/triage.h"
+#include "tools/reliefctl/diagnose/checks.h"
+#include "tools/reliefctl/diagnose/culprit.h"
 
 static const struct {
         const char *id;
