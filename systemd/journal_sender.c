@@ -44,8 +44,8 @@ static int compare_senders(const void *a, const void *b) {
 }
 
 int journal_find_main_sender(char ret[CGROUP_PATH_MAX]) {
-        _cleanup_free_ Sender *senders = calloc(ENTRIES_MAX, sizeof(Sender));
-        int count = senders ? read_senders(senders) : -ENOMEM, n_sent = 0;
+        Sender senders[ENTRIES_MAX] = { 0 };
+        int count = read_senders(senders), n_sent = 0;
 
         if (count < ENTRIES_MIN)
                 return count < 0 ? count : 0;
