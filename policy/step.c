@@ -9,17 +9,6 @@
 #define FREEZE_TIMEOUT_USEC SEC(3)
 #define EFFECT_TIMEOUT_USEC SEC(10)
 
-Reason outcome_reason(Outcome outcome) {
-        static const Reason reasons[] = {
-                [OUTCOME_STARTED] = REASON_OK,      [OUTCOME_DONE] = REASON_OK,
-                [OUTCOME_GONE] = REASON_GONE,       [OUTCOME_REFUSED] = REASON_REFUSED,
-                [OUTCOME_FOREIGN] = REASON_FOREIGN, [OUTCOME_UNAVAILABLE] = REASON_UNAVAILABLE,
-                [OUTCOME_FAILED] = REASON_FAILED,   [OUTCOME_DENIED] = REASON_BUDGET,
-        };
-
-        return reasons[outcome];
-}
-
 static void await_result(const Turn *turn, uint32_t token, const Event *event) {
         Pending *oldest = turn->policy->pending;
 

@@ -15,8 +15,6 @@ bool step_follow(const Turn *turn);
 
 bool resource_has_unverified_step(const Policy *policy, Resource resource);
 
-Reason outcome_reason(Outcome outcome);
-
 /* How long a step that did not take is left alone. */
 #define BAR_USEC SEC(30)
 

@@ -21,3 +21,14 @@ const char *const reason_clauses[REASON_COUNT] = {
         REASONS(X)
 #undef X
 };
+
+Reason outcome_reason(Outcome outcome) {
+        static const Reason reasons[] = {
+                [OUTCOME_STARTED] = REASON_OK,      [OUTCOME_DONE] = REASON_OK,
+                [OUTCOME_GONE] = REASON_GONE,       [OUTCOME_REFUSED] = REASON_REFUSED,
+                [OUTCOME_FOREIGN] = REASON_FOREIGN, [OUTCOME_UNAVAILABLE] = REASON_UNAVAILABLE,
+                [OUTCOME_FAILED] = REASON_FAILED,   [OUTCOME_DENIED] = REASON_BUDGET,
+        };
+
+        return reasons[outcome];
+}

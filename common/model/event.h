@@ -149,3 +149,5 @@ extern const char *const event_type_names[EVENT_TYPE_COUNT];
 extern const char *const instruction_names[INSTRUCTION_KIND_COUNT];
 extern const char *const reason_words[REASON_COUNT];
 extern const char *const reason_clauses[REASON_COUNT];
+
+Reason outcome_reason(Outcome outcome);

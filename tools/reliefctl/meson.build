@@ -21,6 +21,7 @@ executable(
   'client.c',
   'diagnose/diagnose.c',
   'doctor/actions.c',
+  'doctor/checks.c',
   'doctor/doctor.c',
   'doctor/scratch.c',
   'doctor/trigger.c',

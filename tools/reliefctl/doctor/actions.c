@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-
-/* Takes each configured step against the scratch cgroup, with the daemon's own executor, and looks at what
- * happened to the process. An operator's commands and units are only looked up: they would do real work. */
+#include "tools/reliefctl/doctor/actions.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -13,9 +11,7 @@
 #include "actions/executor.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
-#include "policy/step.h"
 #include "sense/disks.h"
-#include "tools/reliefctl/doctor/doctor.h"
 
 #define TIMEOUT_USEC SEC(10)
 #define STILLNESS_USEC MSEC(100)

@@ -1,6 +1,4 @@
 /* SPDX-License-Identifier: MIT */
-#include "tools/reliefctl/doctor/doctor.h"
-
 #include <err.h>
 #include <glob.h>
 #include <string.h>
@@ -11,13 +9,8 @@
 #include "sense/naming.h"
 #include "tools/reliefctl/client.h"
 #include "tools/reliefctl/commands.h"
-
-static const char *const grade_words[] = { "ok", "warning", "failed" };
-
-void note(json_t *checks, const char *check, Grade grade, const char *message, const char *fix) {
-        json_array_append_new(checks, json_pack("{ss ss ss ss*}", "check", check, "result",
-                                                grade_words[grade], "message", message, "fix", fix));
-}
+#include "tools/reliefctl/doctor/actions.h"
+#include "tools/reliefctl/doctor/trigger.h"
 
 static Config *check_config(json_t *checks, const char *path) {
         Config *config = config_load(
@@ -134,14 +127,6 @@ static void check_host(json_t *checks, const Config *config) {
         if (config)
                 check_actions(checks, &scratch, config);
         scratch_deinit(&scratch);
-}
-
-static Grade grade_of(const json_t *check) {
-        Grade grade = GRADE_FAILED;
-
-        while (grade > GRADE_OK && strcmp(string_at(check, "result"), grade_words[grade]) != 0)
-                grade--;
-        return grade;
 }
 
 static void print_checks(const json_t *report) {

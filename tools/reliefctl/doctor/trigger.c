@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-
-/* Two processes that share a CPU make a stall that costs the host nothing else. */
+#include "tools/reliefctl/doctor/trigger.h"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
 
 #include "common/base/clock.h"
-#include "tools/reliefctl/doctor/doctor.h"
 
 #define TIMEOUT_MSEC 10000
 

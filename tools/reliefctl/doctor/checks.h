@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "tools/reliefctl/doctor/scratch.h"
+/* The list of results that the doctor prints. */
+
 #include "tools/reliefctl/output.h"
 
 typedef enum Grade {
@@ -13,5 +14,4 @@ typedef enum Grade {
 /* Adds a check's result. Any grade but OK comes with a fix. */
 void note(json_t *checks, const char *check, Grade grade, const char *message, const char *fix);
 
-void check_trigger(json_t *checks, Scratch *scratch);
-void check_actions(json_t *checks, Scratch *scratch, const Config *config);
+Grade grade_of(const json_t *check);
