@@ -7,7 +7,7 @@
 
 /* Nothing tells us when systemd or an operator rewrites a knob. */
 #define RECHECK_USEC MSEC(500)
-#define FREEZE_POLL_USEC MSEC(50)
+#define PENDING_POLL_USEC MSEC(50)
 #define RESTORE_RETRY_USEC SEC(1)
 
 #define FOREACH_CLAIMANT(claimant, knob)                                                                     \
@@ -55,7 +55,7 @@ static void finish_job(Job *job) {
                 answer_claimants(knob);
                 knob->given_up = !result_is_success(&knob->result);
                 if (knob->result.outcome == OUTCOME_STARTED)
-                        pause_usec = knob->setting.record.knob == KNOB_FREEZE ? FREEZE_POLL_USEC : 0;
+                        pause_usec = setting_type(&knob->setting)->is_pending ? PENDING_POLL_USEC : 0;
         }
         knob->due_usec = clock_now_usec() + pause_usec;
         advance(knob);
@@ -76,7 +76,7 @@ static bool job_is_outdated(const ClaimedKnob *knob) {
 
 /* The reclaimer may be busy for seconds, so only what lowers memory.high waits for it. */
 static bool job_reclaims(const ClaimedKnob *knob) {
-        return knob->wanted && knob->setting.record.knob == KNOB_MEMORY_HIGH && !knob->job_is_new_step &&
+        return knob->wanted && setting_type(&knob->setting)->reclaims && !knob->job_is_new_step &&
                setting_is_ours(&knob->setting) && knob->result.outcome == OUTCOME_STARTED;
 }
 
@@ -136,9 +136,8 @@ static ClaimedKnob *find_or_add(Claims *claims, ActionContext *context, const Cg
 static void add_claim(ClaimedKnob *knob, const Claim *claim) {
         Claimant *entry = NULL;
 
-        knob->limit = !knob->wanted ? claim->limit
-                                    : (Limit){ min_u64(knob->limit.amount, claim->limit.amount),
-                                               min_u64(knob->limit.operations, claim->limit.operations) };
+        knob->limit =
+                knob->wanted ? setting_type(&knob->setting)->merge(knob->limit, claim->limit) : claim->limit;
         knob->wanted = true;
         FOREACH_CLAIMANT(claimant, knob)
                 if (claimant->token == claim->token || (!entry && claimant->token == 0))

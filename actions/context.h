@@ -6,10 +6,6 @@
 #include "actions/guard.h"
 #include "common/base/worker.h"
 
-/* Large amounts are reclaimed in steps: an rmdir waits for such a write with the kernel's cgroup lock held.
- */
-#define RECLAIM_STEP_BYTES MIB(32)
-
 /* The helper runs 32 requests at a time. More would wait in its socket, with their time limits running. */
 #define HELPER_UNDO_COMMANDS_MAX 8
 #define HELPER_GRACE_USEC SEC(10) /* on top of a request's own timeout */

@@ -125,4 +125,4 @@ static bool has_ended(Task *task) {
         return fd < 0 || !any_process_started_by(fd, task->newest_start_ticks);
 }
 
-const TaskType task_end = { .run = end, .is_done = has_ended };
+const TaskType task_end = { .start = end, .poll = has_ended };

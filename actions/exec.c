@@ -23,4 +23,12 @@ static Result record_undo(Task *task, int dir_fd) {
         return task_record_undo(task, &(UndoRecord){ UNDO_COMMAND, .command = task->undo_command });
 }
 
-const TaskType task_exec = { .prepare = prepare, .run = record_undo, .goes_to_helper = true };
+static int send_undo_command(ActionContext *context, const UndoRecord *record) {
+        HelperRequest request = { .kind = HELPER_UNDO_COMMAND, .invocation = record->command };
+
+        return helper_send(context->helper_fd, &request) < 0 ? -EAGAIN : 0;
+}
+
+const TaskType task_exec = {
+        .prepare = prepare, .start = record_undo, .undo = send_undo_command, .goes_to_helper = true
+};

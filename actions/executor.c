@@ -59,7 +59,7 @@ static void task_finish(Task *task, const Result *result) {
         if (task->undo_entry.size != 0)
                 pending_undos_add(&executor->undos,
                                   (UndoEntry){ .undo_id = task->undo_id,
-                                               .is_command = task->type->goes_to_helper,
+                                               .type = task->type,
                                                .recipient = { task->cgroup.id, result->process.pid },
                                                .entry = task->undo_entry });
         close_and_clear(&task->pidfd);
@@ -70,7 +70,7 @@ static void task_run(Job *job) {
         Task *task = container_of(job, Task, job);
 
         if (task->started) {
-                if (task->type->is_done(task))
+                if (task->type->poll(task))
                         task->result.outcome = OUTCOME_DONE;
                 return;
         }
@@ -79,7 +79,7 @@ static void task_run(Job *job) {
                 return;
         }
         _cleanup_close_ int fd = guard_open(&task->context->guard, &task->cgroup);
-        task->result = fd < 0 ? result_of(fd) : task->type->run(task, fd);
+        task->result = fd < 0 ? result_of(fd) : task->type->start(task, fd);
 }
 
 /* A victim in D state, or one that gets no CPU, would keep its memory for as long as that lasts. */

@@ -4,34 +4,125 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/base/cgroupfs.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
 
 /* Short, so that a throttled target takes the CPUs in small bites and nobody waits long for one. */
 #define CPU_PERIOD_USEC MSEC(20)
+#define CPU_PERIOD_MOST_USEC SEC(1)
 #define CPU_QUOTA_LEAST_USEC MSEC(1)
 #define IO_LIMIT_LEAST 2 /* the kernel refuses less */
+#define KNOB_TEXT_MAX 320
+#define GROWTH_SLACK_BYTES MIB(8)
 
-static const struct {
-        const char *file;
-        const char *controller;
-        const char *keys[KNOB_NUMBERS_MAX]; /* what precedes each number */
-} knobs[KNOB_COUNT] = {
-        [KNOB_FREEZE] = { "cgroup.freeze", NULL, { "" } },
-        [KNOB_MEMORY_HIGH] = { "memory.high", "memory", { "" } },
-        [KNOB_IO_MAX] = { "io.max", "io", { "rbps=", "wbps=", "riops=", "wiops=" } },
-        [KNOB_CPU_MAX] = { "cpu.max", "cpu", { "", "" } },
-        [KNOB_CPU_WEIGHT] = { "cpu.weight", "cpu", { "" } },
-};
-
-const char *knob_file(Knob knob) {
-        return knobs[knob].file;
+static Limit lower_limit(Limit a, Limit b) {
+        return (Limit){ min_u64(a.amount, b.amount), min_u64(a.operations, b.operations) };
 }
+
+static KnobValue freeze_for(const KnobValue *original, Limit limit) {
+        (void)original, (void)limit;
+        return (KnobValue){ { 1 } };
+}
+
+/* It is one flag, so our thaw would end their pause. */
+static bool is_frozen(int dir_fd, const KnobValue *found) {
+        return found->numbers[0] != 0 || cgroup_read_event(dir_fd, "frozen ") > 0;
+}
+
+static bool is_freezing(int dir_fd) {
+        return cgroup_read_event(dir_fd, "frozen ") == 0;
+}
+
+/* The kernel rounds to pages, of whatever size. */
+static KnobValue memory_high_for(const KnobValue *original, Limit limit) {
+        return (KnobValue){ { min_u64(original->numbers[0], max_u64(limit.amount / MIB(1), 1) * MIB(1)) } };
+}
+
+/* Just above what is in use, the limit stops growth and the write has nothing to reclaim. */
+static KnobValue next_memory_high(int dir_fd, const KnobValue *found, const KnobValue *goal,
+                                  bool may_reclaim) {
+        uint64_t used_bytes = 0, high_bytes = found->numbers[0];
+
+        file_read_number(dir_fd, "memory.current", &used_bytes);
+        uint64_t step_bytes = may_reclaim ? less_by(min_u64(high_bytes, used_bytes), RECLAIM_STEP_BYTES)
+                                          : used_bytes + GROWTH_SLACK_BYTES;
+        return (KnobValue){ { max_u64(min_u64(step_bytes / MIB(1) * MIB(1), high_bytes),
+                                      goal->numbers[0]) } };
+}
+
+static KnobValue io_max_for(const KnobValue *original, Limit limit) {
+        const uint64_t *was = original->numbers;
+        uint64_t bytes = max_u64(limit.amount, IO_LIMIT_LEAST);
+        uint64_t operations = max_u64(min_u64(limit.operations, INT32_MAX), IO_LIMIT_LEAST);
+
+        return (KnobValue){ { min_u64(was[0], bytes), min_u64(was[1], bytes), min_u64(was[2], operations),
+                              min_u64(was[3], operations) } };
+}
+
+static KnobValue cpu_max_for(const KnobValue *original, Limit limit) {
+        uint64_t quota_usec = max_u64(limit.amount * CPU_PERIOD_USEC / SEC(1), CPU_QUOTA_LEAST_USEC);
+
+        if ((double)original->numbers[0] * CPU_PERIOD_USEC <=
+            (double)quota_usec * (double)original->numbers[1])
+                return *original;
+        return (KnobValue){ { quota_usec, CPU_PERIOD_USEC } };
+}
+
+/* The kernel refuses a quota below cpu.max.burst, so the same share is given over a longer period. */
+static KnobValue cpu_max_above_burst(int dir_fd, KnobValue goal) {
+        uint64_t burst_usec = 0;
+
+        file_read_number(dir_fd, "cpu.max.burst", &burst_usec);
+        if (goal.numbers[0] >= burst_usec)
+                return goal;
+        return (KnobValue){ { burst_usec, min_u64(goal.numbers[1] * burst_usec / goal.numbers[0],
+                                                  CPU_PERIOD_MOST_USEC) } };
+}
+
+static KnobValue cpu_weight_for(const KnobValue *original, Limit limit) {
+        return (KnobValue){ { min_u64(original->numbers[0], limit.amount) } };
+}
+
+const KnobType knob_types[KNOB_COUNT] = {
+        [KNOB_FREEZE] = { "cgroup.freeze",
+                          NULL,
+                          { "" },
+                          .outlasts_daemon_reload = true,
+                          .merge = lower_limit,
+                          .value_for = freeze_for,
+                          .is_taken = is_frozen,
+                          .is_pending = is_freezing },
+        [KNOB_MEMORY_HIGH] = { "memory.high",
+                               "memory",
+                               { "" },
+                               .reclaims = true,
+                               .merge = lower_limit,
+                               .value_for = memory_high_for,
+                               .step = next_memory_high },
+        [KNOB_IO_MAX] = { "io.max",
+                          "io",
+                          { "rbps=", "wbps=", "riops=", "wiops=" },
+                          .has_line_per_device = true,
+                          .merge = lower_limit,
+                          .value_for = io_max_for },
+        [KNOB_CPU_MAX] = { "cpu.max",
+                           "cpu",
+                           { "", "" },
+                           .merge = lower_limit,
+                           .value_for = cpu_max_for,
+                           .fit = cpu_max_above_burst },
+        [KNOB_CPU_WEIGHT] = { "cpu.weight",
+                              "cpu",
+                              { "" },
+                              .merge = lower_limit,
+                              .value_for = cpu_weight_for },
+};
 
 Knob knob_by_file(const char *file) {
         Knob knob = 0;
 
-        while (knob < KNOB_COUNT && strcmp(knobs[knob].file, file) != 0)
+        while (knob < KNOB_COUNT && strcmp(knob_types[knob].file, file) != 0)
                 knob++;
         return knob;
 }
@@ -39,87 +130,66 @@ Knob knob_by_file(const char *file) {
 unsigned knob_count_numbers(Knob knob) {
         unsigned count = 0;
 
-        while (count < KNOB_NUMBERS_MAX && knobs[knob].keys[count])
+        while (count < KNOB_NUMBERS_MAX && knob_types[knob].keys[count])
                 count++;
         return count;
 }
 
-const char *knob_controller(Knob knob) {
-        return knobs[knob].controller;
-}
-
-typedef struct IoLine {
+typedef struct Reading {
+        Knob knob;
         Device device;
         KnobValue *value;
-} IoLine;
+} Reading;
 
-static int read_io_line(const char *line, void *userdata) {
-        const IoLine *wanted = userdata;
+static void parse(Knob knob, const char *text, KnobValue *value) {
+        for (unsigned i = 0; i < knob_count_numbers(knob); i++) {
+                const char *key = knob_types[knob].keys[i];
 
-        if (text_device(line) != wanted->device)
+                value->numbers[i] =
+                        key[0] ? text_number_after(text, key) : text_number(text_skip_words(text, i));
+        }
+}
+
+static int read_device_line(const char *line, void *userdata) {
+        const Reading *reading = userdata;
+
+        if (text_device(line) != reading->device)
                 return 0;
-        for (unsigned i = 0; i < knob_count_numbers(KNOB_IO_MAX); i++)
-                wanted->value->numbers[i] = text_number_after(line, knobs[KNOB_IO_MAX].keys[i]);
+        parse(reading->knob, line, reading->value);
         return 1;
 }
 
 int knob_read(int dir_fd, Knob knob, Device device, KnobValue *ret) {
-        char text[64];
+        char text[KNOB_TEXT_MAX];
         int r;
 
-        if (knob == KNOB_IO_MAX) {
+        *ret = (KnobValue){ 0 };
+        if (knob_types[knob].has_line_per_device) {
                 /* A disk with no limit has no line. */
-                *ret = (KnobValue){ { UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX } };
-                r = file_each_line(dir_fd, knob_file(knob), read_io_line, &(IoLine){ device, ret });
+                memset(ret, 0xff, knob_count_numbers(knob) * sizeof(*ret->numbers));
+                r = file_each_line(dir_fd, knob_file(knob), read_device_line,
+                                   &(Reading){ knob, device, ret });
         } else {
                 r = file_read(dir_fd, knob_file(knob), text, sizeof(text));
-                *ret = (KnobValue){ { text_number(text), text_number(text_skip_words(text, 1)) } };
+                parse(knob, text, ret);
         }
         return r < 0 ? r : 0;
 }
 
 int knob_write(int dir_fd, Knob knob, Device device, const KnobValue *value) {
-        char buffer[160];
+        char buffer[KNOB_TEXT_MAX];
         Text text = TEXT_IN(buffer);
 
-        if (knob == KNOB_IO_MAX)
+        if (knob_types[knob].has_line_per_device)
                 text_add(&text, "%u:%u", DEVICE_MAJOR(device), DEVICE_MINOR(device));
-        for (unsigned i = 0; i < ELEMENTSOF(value->numbers) && knobs[knob].keys[i]; i++) {
-                text_add(&text, "%s%s", text.length > 0 ? " " : "", knobs[knob].keys[i]);
+        for (unsigned i = 0; i < knob_count_numbers(knob); i++) {
+                text_add(&text, "%s%s", text.length > 0 ? " " : "", knob_types[knob].keys[i]);
                 if (value->numbers[i] == UINT64_MAX)
                         text_add(&text, "max");
                 else
                         text_add(&text, "%" PRIu64, value->numbers[i]);
         }
         return file_write(dir_fd, knob_file(knob), buffer);
-}
-
-KnobValue knob_strictest(Knob knob, const KnobValue *original, Limit limit) {
-        const uint64_t *was = original->numbers;
-
-        switch (knob) {
-        case KNOB_FREEZE:
-                return (KnobValue){ { 1 } };
-        case KNOB_MEMORY_HIGH:
-                /* The kernel rounds to pages, of whatever size. */
-                return (KnobValue){ { min_u64(was[0], max_u64(limit.amount / MIB(1), 1) * MIB(1)) } };
-        case KNOB_IO_MAX: {
-                uint64_t bytes = max_u64(limit.amount, IO_LIMIT_LEAST);
-                uint64_t operations = max_u64(min_u64(limit.operations, INT32_MAX), IO_LIMIT_LEAST);
-
-                return (KnobValue){ { min_u64(was[0], bytes), min_u64(was[1], bytes),
-                                      min_u64(was[2], operations), min_u64(was[3], operations) } };
-        }
-        case KNOB_CPU_MAX: {
-                uint64_t quota_usec = max_u64(limit.amount * CPU_PERIOD_USEC / SEC(1), CPU_QUOTA_LEAST_USEC);
-
-                if ((double)was[0] * CPU_PERIOD_USEC <= (double)quota_usec * (double)was[1])
-                        return *original;
-                return (KnobValue){ { quota_usec, CPU_PERIOD_USEC } };
-        }
-        default:
-                return (KnobValue){ { min_u64(was[0], limit.amount) } };
-        }
 }
 
 bool knob_values_equal(const KnobValue *a, const KnobValue *b) {

@@ -1,26 +1,60 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The cgroup files that holds set. Failures are -errno. */
+/* The cgroup files that holds set. All that differs between them is in one table. Failures are -errno. */
 
 #include "common/model/decisions.h"
 
 #define KNOB_NUMBERS_MAX 8
+
+/* Large amounts are reclaimed in steps: an rmdir waits for such a write with the kernel's cgroup lock held.
+ */
+#define RECLAIM_STEP_BYTES MIB(32)
 
 /* The numbers in a knob's file, as the kernel reads them back; "max" is UINT64_MAX. */
 typedef struct KnobValue {
         uint64_t numbers[KNOB_NUMBERS_MAX];
 } KnobValue;
 
-const char *knob_file(Knob knob);
+typedef enum KnobPlace {
+        KNOB_ON_TARGETS, /* only where the guard allows it */
+        KNOB_ANYWHERE,   /* for one that slows nothing in its cgroup */
+} KnobPlace;
+
+typedef struct KnobType {
+        const char *file;
+        const char *controller;             /* NULL if it needs none */
+        const char *keys[KNOB_NUMBERS_MAX]; /* what precedes each number */
+        bool has_line_per_device;    /* on which someone can set one number, and leave the others ours */
+        bool outlasts_daemon_reload; /* so it never goes back to its original by accident */
+        bool reclaims;               /* in the writer's time, so the reclaimer takes the later steps */
+        KnobPlace place;
+
+        /* The limit that satisfies both claims. */
+        Limit (*merge)(Limit a, Limit b);
+        /* The limit as a value, but nowhere looser than the original. */
+        KnobValue (*value_for)(const KnobValue *original, Limit limit);
+
+        /* The rest are optional. The nearest value that the kernel accepts for this cgroup. */
+        KnobValue (*fit)(int dir_fd, KnobValue goal);
+        /* What to write next, on the way to the goal. */
+        KnobValue (*step)(int dir_fd, const KnobValue *found, const KnobValue *goal, bool may_reclaim);
+        /* Whether someone else is using it in a way that cannot be shared. */
+        bool (*is_taken)(int dir_fd, const KnobValue *found);
+        /* Whether the kernel is still bringing about what was written. */
+        bool (*is_pending)(int dir_fd);
+} KnobType;
+
+extern const KnobType knob_types[KNOB_COUNT];
+
+static inline const char *knob_file(Knob knob) {
+        return knob_types[knob].file;
+}
+
 Knob knob_by_file(const char *file); /* KNOB_COUNT if there is none */
 unsigned knob_count_numbers(Knob knob);
-const char *knob_controller(Knob knob); /* NULL if it needs none */
 
 int knob_read(int dir_fd, Knob knob, Device device, KnobValue *ret);
 int knob_write(int dir_fd, Knob knob, Device device, const KnobValue *value);
-
-/* The limit as a value, but nowhere looser than the original. */
-KnobValue knob_strictest(Knob knob, const KnobValue *original, Limit limit);
 
 bool knob_values_equal(const KnobValue *a, const KnobValue *b);

@@ -40,18 +40,12 @@ static int attempt_undo(ActionContext *context, UndoAttempt *attempt) {
 
         if (r < 0)
                 return r;
-        if (record.kind == UNDO_SIGNAL) {
+        if (record.kind == UNDO_SIGNAL)
                 memcpy(attempt->path, record.signal.cgroup.path, sizeof(attempt->path));
-                r = undo_signal(context->fs, &record.signal);
-        } else if (record.kind == UNDO_COMMAND) {
-                attempt->timeout_usec = record.command.timeout_usec;
-                r = helper_send(context->helper_fd, &(HelperRequest){ .kind = HELPER_UNDO_COMMAND,
-                                                                      .invocation = record.command });
-                if (r < 0)
-                        return ledger_rewrite(context->ledger, *entry, &record) ?: r;
-        } else {
-                r = -EBADMSG;
-        }
+        attempt->timeout_usec = record.kind == UNDO_COMMAND ? record.command.timeout_usec : 0;
+        r = record.kind == UNDO_DAMAGED ? -EBADMSG : attempt->undo->type->undo(context, &record);
+        if (r == -EAGAIN)
+                return ledger_rewrite(context->ledger, *entry, &record) ?: r;
         ledger_remove(context->ledger, entry);
         *entry = (LedgerEntry){ 0 };
         return r;
@@ -82,9 +76,9 @@ static void finish_batch(Job *job) {
                 const UndoEntry *undo = attempt->undo;
 
                 hold_back_others(undos, undo->recipient, now_usec + UNDO_GAP_USEC);
-                if (undo->is_command && attempt->error < 0)
+                if (undo->type->goes_to_helper && attempt->error < 0)
                         undos->n_commands = less_by(undos->n_commands, 1);
-                else if (undo->is_command)
+                else if (undo->type->goes_to_helper)
                         undos->commands_lost_usec =
                                 max_u64(undos->commands_lost_usec,
                                         now_usec + attempt->timeout_usec + HELPER_GRACE_USEC);
@@ -104,7 +98,7 @@ static void finish_batch(Job *job) {
 static uint64_t earliest_usec(const PendingUndos *undos, const UndoEntry *undo) {
         if (!undo->is_due)
                 return USEC_NEVER;
-        return undo->is_command && undos->n_commands >= HELPER_UNDO_COMMANDS_MAX
+        return undo->type->goes_to_helper && undos->n_commands >= HELPER_UNDO_COMMANDS_MAX
                        ? max_u64(undos->commands_lost_usec, undo->earliest_usec)
                        : undo->earliest_usec;
 }
@@ -124,7 +118,7 @@ static void start_batch(PendingUndos *undos) {
                         continue;
                 undos->attempts[undos->n_attempts++].undo = undo;
                 hold_back_others(undos, undo->recipient, USEC_NEVER);
-                if (undo->is_command) {
+                if (undo->type->goes_to_helper) {
                         undos->n_commands++;
                         undos->commands_lost_usec =
                                 max_u64(undos->commands_lost_usec, now_usec + HELPER_GRACE_USEC);

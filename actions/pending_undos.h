@@ -3,15 +3,15 @@
 
 /* Signals and commands that are in force and have an undo. Their records are in the ledger. */
 
-#include "actions/context.h"
+#include "actions/task.h"
 #include "actions/undo.h"
 
 /* So that a crowd's undos do not keep the writer from an urgent step. */
 #define UNDO_BATCH_MAX 32
 
 typedef struct UndoEntry {
+        const TaskType *type;
         uint32_t undo_id;
-        bool is_command;
         bool is_due;
         Recipient recipient;
         LedgerEntry entry; /* cleared once it is undone */

@@ -39,4 +39,4 @@ static Result reclaim(Task *task, int dir_fd) {
         return result;
 }
 
-const TaskType task_reclaim = { .run = reclaim, .reclaims = true };
+const TaskType task_reclaim = { .start = reclaim, .reclaims = true };

@@ -11,13 +11,17 @@ typedef struct Setting {
         KnobValue written;
 } Setting;
 
+static inline const KnobType *setting_type(const Setting *setting) {
+        return &knob_types[setting->record.knob];
+}
+
 static inline bool setting_is_ours(const Setting *setting) {
         return setting->entry.size != 0;
 }
 
 typedef struct ApplyOptions {
         bool is_new_step; /* so the guard is asked again */
-        bool may_reclaim; /* else memory.high only stops growth */
+        bool may_reclaim; /* else a knob that reclaims only stops growth */
 } ApplyOptions;
 
 /* Brings the knob to the limit, or a step closer. STARTED: not in full effect yet; call again. */

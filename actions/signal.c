@@ -3,6 +3,7 @@
 /* The signal action. */
 
 #include "actions/task.h"
+#include "actions/undo.h"
 #include "actions/victim.h"
 #include "common/base/process.h"
 
@@ -36,4 +37,8 @@ static Result send_signal(Task *task, int dir_fd) {
         return result;
 }
 
-const TaskType task_signal = { .run = send_signal };
+static int send_undo_signal(ActionContext *context, const UndoRecord *record) {
+        return undo_signal(context->fs, &record->signal);
+}
+
+const TaskType task_signal = { .start = send_signal, .undo = send_undo_signal };

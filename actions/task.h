@@ -12,11 +12,13 @@ typedef struct TaskType {
         /* Optional. On the loop: takes what else it needs from the order and the frame. */
         void (*prepare)(Task *task, const Order *order, const Frame *frame);
         /* On a worker, once the guard has passed the cgroup. */
-        Result (*run)(Task *task, int dir_fd);
+        Result (*start)(Task *task, int dir_fd);
         /* After STARTED, on the writer, until it returns true. */
-        bool (*is_done)(Task *task);
+        bool (*poll)(Task *task);
+        /* On the writer: takes back what start() recorded. Returns -EAGAIN to be called again. */
+        int (*undo)(ActionContext *context, const UndoRecord *record);
         bool reclaims;
-        bool goes_to_helper; /* after run() has succeeded */
+        bool goes_to_helper; /* after start() has succeeded */
 } TaskType;
 
 extern const TaskType task_signal, task_end, task_reclaim, task_exec, task_unit;

@@ -10,13 +10,12 @@
 #include "common/base/text.h"
 
 static KnobValue without_ours(const KnobRecord *record, KnobValue value) {
-        if (record->knob != KNOB_IO_MAX)
+        if (!knob_types[record->knob].has_line_per_device)
                 return knob_values_equal(&value, &record->intended) ||
                                        knob_values_equal(&value, &record->previous)
                                ? record->original
                                : value;
 
-        /* Someone can set one of its four limits and leave the other three ours. */
         for (size_t i = 0; i < ELEMENTSOF(value.numbers); i++)
                 if (value.numbers[i] == record->intended.numbers[i] ||
                     value.numbers[i] == record->previous.numbers[i])

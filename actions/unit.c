@@ -38,4 +38,4 @@ static Result pass(Task *task, int dir_fd) {
         return result_of(0);
 }
 
-const TaskType task_unit = { .prepare = prepare, .run = pass, .goes_to_helper = true };
+const TaskType task_unit = { .prepare = prepare, .start = pass, .goes_to_helper = true };

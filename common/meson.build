@@ -1,6 +1,8 @@
 libmodel = static_library(
   'model',
+  'model/action.c',
   'model/config.c',
+  'model/effect.c',
   'model/event.c',
   'model/membership.c',
   'model/pattern.c',

@@ -3,45 +3,15 @@
 #include <signal.h>
 #include <string.h>
 
+#include "common/model/effect.h"
 #include "config/quantity.h"
 #include "config/schema.h"
 #include "config/values.h"
 
-#define DEFAULT_FLOOR_SHARE 0.05
-#define DEFAULT_FLOOR_BYTES MIB(32)
 #define REPEAT_MAX 100
 #define SOCKET_PATH_MAX 107
 
 static const char *const on_refusal_names[ON_REFUSAL_COUNT] = { "hold", "next-step" };
-
-static Action defaults_of(ActionType type) {
-        switch (type) {
-        case ACTION_THROTTLE:
-                return (Action){ .floor_share = DEFAULT_FLOOR_SHARE, .floor_bytes = DEFAULT_FLOOR_BYTES };
-        case ACTION_RECLAIM:
-                return (Action){ .amount.share = 0.25 };
-        case ACTION_SIGNAL:
-                return (Action){ .scope = SCOPE_MAIN };
-        case ACTION_TERMINATE:
-                return (Action){ .signal = SIGTERM, .wait_usec = SEC(5) };
-        case ACTION_KILL:
-                return (Action){ .signal = SIGKILL };
-        case ACTION_NOTIFY:
-                return (Action){ .socket = "/run/reliefd/memory-pressure" };
-        case ACTION_SHED:
-                return (Action){ .min_weight_percent = 10 };
-        case ACTION_TAINT:
-                return (Action){ .taint_key = "reliefd/pressure" };
-        case ACTION_EVICT:
-                return (Action){ .wait_usec = MINUTES(2) };
-        case ACTION_EXEC:
-        case ACTION_UNIT:
-        case ACTION_WEBHOOK:
-                return (Action){ .timeout_usec = SEC(10) };
-        default:
-                return (Action){ 0 };
-        }
-}
 
 static void parse_floor(Parser *parser, char *text, void *field) {
         Action *action = field;
@@ -59,8 +29,8 @@ static void clear_floor(Parser *parser, void *field) {
         Action *action = field;
 
         (void)parser;
-        action->floor_share = DEFAULT_FLOOR_SHARE;
-        action->floor_bytes = DEFAULT_FLOOR_BYTES;
+        action->floor_share = action_types[ACTION_THROTTLE].defaults.floor_share;
+        action->floor_bytes = action_types[ACTION_THROTTLE].defaults.floor_bytes;
 }
 
 static void print_floor(Printer *printer, const void *field) {
@@ -220,15 +190,14 @@ void action_parse(Parser *parser) {
 
         if (type < 0)
                 return;
-        *action = defaults_of(type);
+        *action = action_types[type].defaults;
         memcpy(action->name, parser->section->name, sizeof(action->name));
         action->type = type;
         action->max_repeat = 1;
         keys_parse(parser, action_keys);
         check_keys(parser, action);
-        while (action->type == ACTION_SHED &&
+        while (action_types[type].sets_weight &&
                shed_weight_percent(action, action->max_repeat) > action->min_weight_percent)
                 action->max_repeat++;
-        parser->store->config.kubernetes.is_used |=
-                action->type == ACTION_TAINT || action->type == ACTION_EVICT;
+        parser->store->config.kubernetes.is_used |= action_types[type].needs_kubernetes;
 }

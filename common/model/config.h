@@ -3,13 +3,8 @@
 
 /* The configuration as plain data: merged, checked, with every default filled in, and never changed. */
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "common/model/action.h"
 
-#include "common/model/units.h"
-
-#define CONFIG_NAME_MAX 40 /* with the NUL */
 #define RULES_MAX 32
 #define GROUPS_MAX 32
 #define ACTIONS_MAX 64
@@ -40,12 +35,6 @@ typedef enum Mode {
         MODE_ENFORCE,
         MODE_COUNT,
 } Mode;
-
-/* "500M" or "5%": at most one of the two is set. */
-typedef struct Amount {
-        uint64_t bytes;
-        double share; /* 0 to 1 */
-} Amount;
 
 typedef struct Condition {
         bool is_headroom;
@@ -104,84 +93,6 @@ typedef struct Selector {
         SelectorKind kind;
         unsigned index; /* into Config.groups or Config.patterns */
 } Selector;
-
-typedef enum ActionType {
-        ACTION_THROTTLE,
-        ACTION_RECLAIM,
-        ACTION_FREEZE,
-        ACTION_SIGNAL,
-        ACTION_TERMINATE,
-        ACTION_KILL,
-        ACTION_EXEC,
-        ACTION_UNIT,
-        ACTION_NOTIFY,
-        ACTION_SHED,
-        ACTION_TAINT,
-        ACTION_EVICT,
-        ACTION_WEBHOOK,
-        ACTION_TYPE_COUNT,
-} ActionType;
-
-typedef enum Scope {
-        SCOPE_AUTO, /* the process that holds most of the memory, else the cgroup */
-        SCOPE_MAIN,
-        SCOPE_LARGEST,
-        SCOPE_CGROUP,
-        SCOPE_COUNT,
-} Scope;
-
-typedef enum UnitVerb {
-        UNIT_STOP,
-        UNIT_START,
-        UNIT_RESTART,
-        UNIT_VERB_COUNT,
-} UnitVerb;
-
-typedef enum TaintEffect {
-        TAINT_PREFER_NO_SCHEDULE,
-        TAINT_NO_SCHEDULE,
-        TAINT_NO_EXECUTE,
-        TAINT_EFFECT_COUNT,
-} TaintEffect;
-
-typedef enum OnRefusal {
-        ON_REFUSAL_HOLD,
-        ON_REFUSAL_NEXT_STEP,
-        ON_REFUSAL_COUNT,
-} OnRefusal;
-
-/* The words of a command, each ended by a NUL. Empty when size is 0. */
-typedef struct Command {
-        const char *words;
-        size_t size;
-} Command;
-
-typedef struct Action {
-        char name[CONFIG_NAME_MAX];
-        ActionType type;
-        uint64_t wait_usec; /* 0: the rule's step-after */
-
-        double floor_share;   /* throttle: the least of its own earlier use that a target keeps */
-        uint64_t floor_bytes; /* throttle: the room above what cannot be reclaimed */
-        Amount amount;        /* reclaim: a share is of the target's memory */
-        bool force;           /* freeze */
-        int signal;           /* signal; SIGTERM for terminate and SIGKILL for kill */
-        int undo_signal;      /* 0: none */
-        Scope scope;
-        unsigned max_repeat;
-        Command command; /* exec */
-        Command undo_command;
-        uint64_t timeout_usec; /* exec, unit, webhook */
-        const char *unit;      /* NULL: the target's own */
-        UnitVerb verb;
-        const char *socket; /* notify */
-        const char *listen; /* shed */
-        unsigned min_weight_percent;
-        const char *taint_key;
-        TaintEffect taint_effect;
-        OnRefusal on_refusal; /* evict */
-        const char *url;      /* webhook */
-} Action;
 
 typedef enum Confirm {
         CONFIRM_PSI,
@@ -260,15 +171,7 @@ typedef struct Config {
 extern const char *const resource_names[RESOURCE_COUNT];
 extern const char *const stall_kind_names[STALL_KIND_COUNT];
 extern const char *const mode_names[MODE_COUNT];
-extern const char *const action_type_names[ACTION_TYPE_COUNT];
-extern const char *const scope_names[SCOPE_COUNT];
-extern const char *const unit_verb_names[UNIT_VERB_COUNT];
-extern const char *const taint_effect_names[TAINT_EFFECT_COUNT];
 extern const char *const confirm_names[CONFIRM_COUNT];
-
-static inline uint64_t amount_bytes(Amount amount, uint64_t whole_bytes) {
-        return amount.bytes + (uint64_t)(amount.share * (double)whole_bytes);
-}
 
 bool rule_watches_host(const Rule *rule);
 
@@ -276,6 +179,3 @@ bool rule_watches_host(const Rule *rule);
 unsigned rule_count_host_steps(const Config *config, const Rule *rule);
 
 bool config_needs_gateway(const Config *config);
-
-/* After this many steps of shed. Each halves it, and a sliver is not worth a step of its own. */
-unsigned shed_weight_percent(const Action *action, unsigned n_steps);

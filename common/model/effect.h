@@ -3,7 +3,7 @@
 
 /* What each type of action does to its target. Policy matches these against the facts. */
 
-#include "common/model/config.h"
+#include "common/model/action.h"
 
 typedef enum Effect {
         EFFECT_CAPS = 1 << 0,        /* the short resource */
@@ -15,28 +15,27 @@ typedef enum Effect {
         EFFECT_DELEGATED = 1 << 6,   /* the gateway carries it out */
 } Effect;
 
+/* For sentences. Where one is NULL, the step is called by its name. */
+typedef struct ActionVerbs {
+        const char *plain;
+        const char *past;
+        const char *undone;
+} ActionVerbs;
+
+/* A row of action_types.h. */
+typedef struct ActionTypeInfo {
+        unsigned effects;
+        bool has_undo;    /* without one being configured */
+        bool sets_weight; /* to shed_weight_percent(), in as many steps as that takes */
+        bool needs_kubernetes;
+        ActionVerbs verbs;
+        Action defaults;
+} ActionTypeInfo;
+
+extern const ActionTypeInfo action_types[ACTION_TYPE_COUNT];
+
 static inline unsigned action_effects(const Action *action) {
-        switch (action->type) {
-        case ACTION_THROTTLE:
-                return EFFECT_CAPS | EFFECT_FREES_CACHE;
-        case ACTION_RECLAIM:
-                return EFFECT_FREES_CACHE;
-        case ACTION_FREEZE:
-                return EFFECT_STOPS;
-        case ACTION_TERMINATE:
-        case ACTION_KILL:
-                return EFFECT_STOPS | EFFECT_ENDS;
-        case ACTION_NOTIFY:
-                return EFFECT_EXTERNAL | EFFECT_FOR_HOST;
-        case ACTION_SHED:
-        case ACTION_TAINT:
-        case ACTION_WEBHOOK:
-                return EFFECT_EXTERNAL | EFFECT_FOR_HOST | EFFECT_DELEGATED;
-        case ACTION_EVICT:
-                return EFFECT_EXTERNAL | EFFECT_DELEGATED;
-        default:
-                return EFFECT_EXTERNAL;
-        }
+        return action_types[action->type].effects;
 }
 
 static inline bool action_is_for_host(const Action *action) {
@@ -49,6 +48,6 @@ static inline bool action_is_delegated(const Action *action) {
 
 /* Whether it is carried out once and has something to be undone with. */
 static inline bool action_has_undo(const Action *action) {
-        return action->undo_signal != 0 || action->undo_command.size > 0 || action->type == ACTION_SHED ||
-               action->type == ACTION_TAINT;
+        return action->undo_signal != 0 || action->undo_command.size > 0 ||
+               action_types[action->type].has_undo;
 }

@@ -10,23 +10,6 @@
 
 const char *const resource_words[RESOURCE_COUNT] = { "memory", "the disk", "the CPUs" };
 
-static const struct {
-        const char *plain;
-        const char *past;
-} verbs[ACTION_TYPE_COUNT] = {
-        [ACTION_THROTTLE] = { "throttle", "Throttled" },
-        [ACTION_RECLAIM] = { "reclaim memory from", "Reclaimed memory from" },
-        [ACTION_FREEZE] = { "freeze", "Froze" },
-        [ACTION_SIGNAL] = { "signal", "Signalled" },
-        [ACTION_TERMINATE] = { "terminate", "Sent SIGTERM to" },
-        [ACTION_KILL] = { "kill", "Killed" },
-        [ACTION_NOTIFY] = { "ask services to drop their caches", "Asked services to drop their caches" },
-        [ACTION_SHED] = { "lower the load balancer's weight", "Lowered the load balancer's weight" },
-        [ACTION_TAINT] = { "taint the node", "Tainted the node" },
-        [ACTION_EVICT] = { "evict", "Evicted" },
-        [ACTION_WEBHOOK] = { "call the webhook", "Called the webhook" },
-};
-
 void text_add_workload(Text *text, const char *path, const Names *names) {
         if (names->container[0]) {
                 text_add(text, "container:");
@@ -41,7 +24,7 @@ void text_add_workload(Text *text, const char *path, const Names *names) {
 }
 
 static void add_host_step(Text *text, const Event *event) {
-        if (event->action == ACTION_SHED)
+        if (action_types[event->action].sets_weight)
                 text_add(text, " to %" PRIu64 "%%", event->limit.amount);
         if (strcmp(event->action_name, action_type_names[event->action]) != 0)
                 text_add(text, " by step %s", event->action_name);
@@ -108,9 +91,10 @@ static void add_signal(Text *text, int signal) {
 
 /* "freeze /a.service" after a lead such as "Would ", or "Froze /a.service" without one. */
 static void add_step(Text *text, const Event *event, const char *lead) {
-        if (verbs[event->action].plain)
-                text_add(text, "%s%s", lead ?: "",
-                         lead ? verbs[event->action].plain : verbs[event->action].past);
+        const ActionVerbs *verbs = &action_types[event->action].verbs;
+
+        if (verbs->plain)
+                text_add(text, "%s%s", lead ?: "", lead ? verbs->plain : verbs->past);
         else
                 text_add(text, "%s%s step %s for", lead ?: "", lead ? "run" : "Ran", event->action_name);
         if (action_is_for_host(&(Action){ .type = event->action })) {
@@ -234,20 +218,18 @@ static void tell_action(Text *text, const Event *event) {
 }
 
 static void tell_released(Text *text, const Event *event) {
-        if (event->action == ACTION_FREEZE)
-                text_add(text, "Thawed ");
-        else if (event->action == ACTION_THROTTLE)
-                text_add(text, "Lifted the throttle on ");
-        else if (event->action == ACTION_SHED)
-                text_add(text, "Raised the load balancer's weight");
-        else if (event->action == ACTION_TAINT)
-                text_add(text, "Lifted the node's taint");
+        const char *undone = action_types[event->action].verbs.undone;
+
+        if (undone)
+                text_add(text, "%s", undone);
         else
-                text_add(text, "Undid step %s for ", event->action_name);
-        if (action_is_for_host(&(Action){ .type = event->action }))
+                text_add(text, "Undid step %s for", event->action_name);
+        if (action_is_for_host(&(Action){ .type = event->action })) {
                 add_host_step(text, event);
-        else
+        } else {
+                text_add(text, " ");
                 add_target(text, event, true);
+        }
         text_add(text, " after ");
         text_add_duration(text, event->duration_usec);
         add_reason(text, event);

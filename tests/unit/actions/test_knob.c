@@ -11,7 +11,7 @@
 #define UNLIMITED UINT64_MAX
 
 static void assert_strictest(Knob knob, KnobValue original, Limit limit, KnobValue expected) {
-        KnobValue value = knob_strictest(knob, &original, limit);
+        KnobValue value = knob_types[knob].value_for(&original, limit);
 
         assert_memory_equal(&value, &expected, sizeof(value));
 }
