@@ -10,60 +10,35 @@
 #define PENDING_POLL_USEC MSEC(50)
 #define RESTORE_RETRY_USEC SEC(1)
 
+#define BUCKETS 509
+
+#define FOREACH_KNOB(knob, claims)                                                                           \
+        for (ClaimedKnob * (knob) = (claims)->knobs; (knob) < (claims)->knobs + (claims)->n_used; (knob)++)
+
 #define FOREACH_CLAIMANT(claimant, knob)                                                                     \
         for (Claimant * (claimant) = (knob)->claimants;                                                      \
-             (claimant) < (knob)->claimants + ELEMENTSOF((knob)->claimants); (claimant)++)
-
-static void advance(ClaimedKnob *knob);
+             (claimant) < (knob)->claimants + (knob)->n_claimants; (claimant)++)
 
 static void run_job(Job *job) {
         ClaimedKnob *knob = container_of(job, ClaimedKnob, job);
-        ApplyOptions options = { .is_new_step = knob->job_is_new_step,
-                                 .may_reclaim = knob->worker == &knob->context->reclaimer };
+        ActionContext *context = knob->claims->context;
+        ApplyOptions options = { .is_new_step = knob->job_is_new_step, .may_reclaim = knob->job_reclaims };
 
-        knob->result = knob->job_restores
-                               ? setting_restore(&knob->setting, knob->context)
-                               : setting_apply(&knob->setting, knob->context, knob->job_limit, options);
+        knob->result = knob->job_restores ? setting_restore(&knob->setting, context)
+                                          : setting_apply(&knob->setting, context, knob->job_limit, options);
 }
 
-static void answer_claimants(ClaimedKnob *knob) {
-        Outcome outcome = knob->result.outcome;
+static void run_recheck(Job *job) {
+        Claims *claims = container_of(job, Claims, recheck_job);
 
-        FOREACH_CLAIMANT(claimant, knob) {
-                if (!claimant->asked || (outcome == OUTCOME_DONE && claimant->answered) ||
-                    (outcome == OUTCOME_STARTED && claimant->started))
-                        continue;
-                context_post(knob->context, claimant->token, &knob->result);
-                claimant->started = true;
-                claimant->answered = outcome != OUTCOME_STARTED;
-        }
-}
-
-static void finish_job(Job *job) {
-        ClaimedKnob *knob = container_of(job, ClaimedKnob, job);
-        uint64_t pause_usec = RECHECK_USEC;
-
-        if (knob->job_restores) {
-                pause_usec = setting_is_ours(&knob->setting) ? RESTORE_RETRY_USEC : 0;
-                if (setting_is_ours(&knob->setting) && !knob->told_stuck)
-                        log_message(LOG_ERR, knob->result.error,
-                                    "Cannot restore %s of %s, and will keep trying",
-                                    knob_file(knob->setting.record.knob),
-                                    ESCAPED(knob->setting.record.cgroup.path));
-                knob->told_stuck = setting_is_ours(&knob->setting);
-        } else {
-                answer_claimants(knob);
-                knob->given_up = !result_is_success(&knob->result);
-                if (knob->result.outcome == OUTCOME_STARTED)
-                        pause_usec = setting_type(&knob->setting)->is_pending ? PENDING_POLL_USEC : 0;
-        }
-        knob->due_usec = clock_now_usec() + pause_usec;
-        advance(knob);
+        for (unsigned i = 0; i < claims->n_rechecked; i++)
+                claims->rechecked[i]->is_settled =
+                        setting_is_intact(&claims->rechecked[i]->setting, claims->context);
 }
 
 static bool has_new_claimant(ClaimedKnob *knob) {
         FOREACH_CLAIMANT(claimant, knob)
-                if (claimant->token != 0 && !claimant->asked)
+                if (!claimant->asked)
                         return true;
         return false;
 }
@@ -74,120 +49,246 @@ static bool job_is_outdated(const ClaimedKnob *knob) {
                                  knob->limit.operations != knob->job_limit.operations));
 }
 
-/* The reclaimer may be busy for seconds, so only what lowers memory.high waits for it. */
-static bool job_reclaims(const ClaimedKnob *knob) {
-        return knob->wanted && setting_type(&knob->setting)->reclaims && !knob->job_is_new_step &&
-               setting_is_ours(&knob->setting) && knob->result.outcome == OUTCOME_STARTED;
-}
+static void submit(ClaimedKnob *knob, bool reclaims) {
+        ActionContext *context = knob->claims->context;
 
-static void advance(ClaimedKnob *knob) {
-        ActionContext *context = knob->context;
-
-        if (knob->job.busy) {
-                if (knob->worker == &context->reclaimer && job_is_outdated(knob))
-                        worker_interrupt(knob->worker);
-                return;
-        }
-        if (!knob->wanted && !setting_is_ours(&knob->setting)) {
-                knob->context = NULL;
-                return;
-        }
         knob->job_is_new_step = has_new_claimant(knob);
-        if (knob->wanted && knob->given_up && !knob->job_is_new_step) {
-                knob->due_usec = USEC_NEVER;
-                return;
-        }
-        if (!knob->job_is_new_step && !job_is_outdated(knob) && clock_now_usec() < knob->due_usec)
-                return;
-
         FOREACH_CLAIMANT(claimant, knob)
-                claimant->asked = claimant->token != 0;
+                claimant->asked = true;
         knob->job_restores = !knob->wanted;
         knob->job_limit = knob->limit;
-        knob->worker = job_reclaims(knob) ? &context->reclaimer : &context->writer;
-        worker_submit(knob->worker, &knob->job);
+        knob->job_reclaims = reclaims;
+        knob->wait = KNOB_WAITS_FOR_WORKER;
+        if (reclaims)
+                knob->claims->reclaiming = knob;
+        worker_submit(reclaims ? &context->reclaimer : &context->writer, &knob->job);
 }
 
-static ClaimedKnob *find_or_add(Claims *claims, ActionContext *context, const Cgroup *cgroup,
-                                const Claim *claim) {
-        ClaimedKnob *vacant = NULL;
+/* The reclaimer may be busy for seconds, so only a further step towards the same limit waits for it. */
+static bool needs_reclaimer(const ClaimedKnob *knob) {
+        return knob->wanted && setting_type(&knob->setting)->reclaims &&
+               knob->result.outcome == OUTCOME_STARTED;
+}
 
-        for (ClaimedKnob *knob = claims->knobs; knob < claims->knobs + claims->n_used; knob++) {
-                if (!knob->context)
-                        vacant = vacant ?: knob;
-                else if (knob->setting.record.cgroup.id == cgroup->id &&
-                         knob->setting.record.knob == claim->knob &&
-                         knob->setting.record.device == claim->device)
-                        return knob;
+static void advance(ClaimedKnob *knob, uint64_t now_usec) {
+        Claims *claims = knob->claims;
+
+        if (knob->wait == KNOB_WAITS_FOR_WORKER) {
+                if (knob == claims->reclaiming && job_is_outdated(knob))
+                        worker_interrupt(&claims->context->reclaimer);
+                return;
         }
-        if (!vacant && claims->n_used < CLAIMED_KNOBS_MAX)
-                vacant = &claims->knobs[claims->n_used++];
-        if (vacant)
-                *vacant = (ClaimedKnob){
-                        .context = context,
-                        .job = { .run = run_job, .done = finish_job },
-                        .setting.record = { .cgroup = cgroup_ref(cgroup),
-                                            .knob = claim->knob,
-                                            .device = claim->device },
-                };
-        return vacant;
+        knob->wait = KNOB_WAITS_FOR_TIME;
+        if (!knob->wanted && !setting_is_ours(&knob->setting)) {
+                knob->claims = NULL;
+                return;
+        }
+        bool is_new_step = has_new_claimant(knob);
+        if (knob->wanted && knob->given_up && !is_new_step)
+                return;
+
+        bool has_changed = is_new_step || job_is_outdated(knob);
+        if (!has_changed && now_usec < knob->due_usec)
+                claims->due_usec = min_u64(claims->due_usec, knob->due_usec);
+        else if (!has_changed && knob->is_settled)
+                knob->wait = KNOB_WAITS_FOR_RECHECK;
+        else if (!has_changed && needs_reclaimer(knob) && claims->reclaiming)
+                knob->wait = KNOB_WAITS_FOR_RECLAIMER;
+        else
+                submit(knob, !has_changed && needs_reclaimer(knob));
 }
 
-static void add_claim(ClaimedKnob *knob, const Claim *claim) {
-        Claimant *entry = NULL;
+static void start_recheck(Claims *claims) {
+        if (claims->recheck_job.busy)
+                return;
+        claims->n_rechecked = 0;
+        FOREACH_KNOB(knob, claims) {
+                if (knob->wait == KNOB_WAITS_FOR_RECHECK && claims->n_rechecked < RECHECK_BATCH_MAX) {
+                        knob->wait = KNOB_WAITS_FOR_WORKER;
+                        claims->rechecked[claims->n_rechecked++] = knob;
+                }
+        }
+        if (claims->n_rechecked > 0)
+                worker_submit(&claims->context->writer, &claims->recheck_job);
+}
 
+static void finish_recheck(Job *job) {
+        Claims *claims = container_of(job, Claims, recheck_job);
+        uint64_t now_usec = clock_now_usec();
+
+        for (unsigned i = 0; i < claims->n_rechecked; i++) {
+                ClaimedKnob *knob = claims->rechecked[i];
+
+                knob->wait = KNOB_WAITS_FOR_TIME;
+                knob->due_usec = knob->is_settled ? next_tick_usec(now_usec, RECHECK_USEC) : 0;
+                advance(knob, now_usec);
+        }
+        start_recheck(claims);
+}
+
+/* The knobs take turns, a step each. */
+static void pass_on_reclaimer(Claims *claims) {
+        size_t last = claims->reclaiming - claims->knobs;
+
+        claims->reclaiming = NULL;
+        for (size_t i = 1; i < claims->n_used && !claims->reclaiming; i++)
+                if (claims->knobs[(last + i) % claims->n_used].wait == KNOB_WAITS_FOR_RECLAIMER)
+                        submit(&claims->knobs[(last + i) % claims->n_used], true);
+}
+
+static void answer_claimants(ClaimedKnob *knob) {
+        Outcome outcome = knob->result.outcome;
+
+        FOREACH_CLAIMANT(claimant, knob) {
+                if (!claimant->asked || (result_is_success(&knob->result) && claimant->answered) ||
+                    (outcome == OUTCOME_STARTED && claimant->started))
+                        continue;
+                context_post(knob->claims->context, claimant->token, &knob->result);
+                claimant->started = true;
+                claimant->answered = outcome != OUTCOME_STARTED;
+        }
+}
+
+static void finish_job(Job *job) {
+        ClaimedKnob *knob = container_of(job, ClaimedKnob, job);
+        const KnobRecord *record = &knob->setting.record;
+        uint64_t now_usec = clock_now_usec(), period_usec = RECHECK_USEC;
+
+        if (knob->job_restores) {
+                bool is_stuck = setting_is_ours(&knob->setting);
+
+                if (is_stuck && !knob->told_stuck)
+                        log_message(LOG_ERR, knob->result.error,
+                                    "Cannot restore %s of %s, and will keep trying", knob_file(record->knob),
+                                    ESCAPED(record->cgroup.path));
+                knob->told_stuck = is_stuck;
+                period_usec = RESTORE_RETRY_USEC;
+        } else {
+                answer_claimants(knob);
+                knob->given_up = !result_is_success(&knob->result);
+                if (knob->result.outcome == OUTCOME_STARTED)
+                        period_usec = setting_type(&knob->setting)->is_pending ? PENDING_POLL_USEC : 0;
+        }
+        knob->is_settled = !knob->job_restores && knob->result.outcome == OUTCOME_DONE;
+        knob->due_usec = period_usec == 0 ? 0 : next_tick_usec(now_usec, period_usec);
+        knob->wait = KNOB_WAITS_FOR_TIME;
+        if (knob->job_reclaims)
+                pass_on_reclaimer(knob->claims);
+        advance(knob, now_usec);
+}
+
+void claims_init(Claims *claims, ActionContext *context) {
+        claims->context = context;
+        claims->due_usec = USEC_NEVER;
+        claims->recheck_job = (Job){ .run = run_recheck, .done = finish_recheck };
+}
+
+/* Made anew for each list of claims. */
+typedef struct KnobIndex {
+        ClaimedKnob *buckets[BUCKETS]; /* by the cgroup's id */
+        unsigned first_vacant;         /* none before it is */
+} KnobIndex;
+
+static void index_add(KnobIndex *index, ClaimedKnob *knob) {
+        ClaimedKnob **bucket = &index->buckets[knob->setting.record.cgroup.id % BUCKETS];
+
+        knob->next_in_bucket = *bucket;
+        *bucket = knob;
+}
+
+static ClaimedKnob *find_or_add(Claims *claims, KnobIndex *index, const Cgroup *cgroup, const Claim *claim) {
+        ClaimedKnob *knob;
+
+        for (knob = index->buckets[cgroup->id % BUCKETS]; knob; knob = knob->next_in_bucket)
+                if (knob->setting.record.cgroup.id == cgroup->id &&
+                    knob->setting.record.knob == claim->knob && knob->setting.record.device == claim->device)
+                        return knob;
+
+        while (index->first_vacant < claims->n_used && claims->knobs[index->first_vacant].claims)
+                index->first_vacant++;
+        if (index->first_vacant == CLAIMED_KNOBS_MAX)
+                return NULL;
+        claims->n_used = max_u64(claims->n_used, index->first_vacant + 1);
+        knob = &claims->knobs[index->first_vacant];
+        *knob = (ClaimedKnob){
+                .claims = claims,
+                .job = { .run = run_job, .done = finish_job },
+                .setting.record = { .cgroup = cgroup_ref(cgroup),
+                                    .knob = claim->knob,
+                                    .device = claim->device },
+        };
+        index_add(index, knob);
+        return knob;
+}
+
+/* One that finds no room, because others are just leaving, comes again with the next decisions. */
+static void add_claim(ClaimedKnob *knob, const Claim *claim) {
         knob->limit =
                 knob->wanted ? setting_type(&knob->setting)->merge(knob->limit, claim->limit) : claim->limit;
         knob->wanted = true;
-        FOREACH_CLAIMANT(claimant, knob)
-                if (claimant->token == claim->token || (!entry && claimant->token == 0))
-                        entry = claimant;
-        if (entry) {
-                entry->token = claim->token;
-                entry->listed = true;
+        FOREACH_CLAIMANT(claimant, knob) {
+                if (claimant->token == claim->token) {
+                        claimant->listed = true;
+                        return;
+                }
         }
+        if (claim->token != 0 && knob->n_claimants < ELEMENTSOF(knob->claimants))
+                knob->claimants[knob->n_claimants++] = (Claimant){ .token = claim->token, .listed = true };
 }
 
 static void drop_unlisted_claimants(ClaimedKnob *knob) {
+        unsigned n_listed = 0;
+
         FOREACH_CLAIMANT(claimant, knob) {
-                if (!claimant->listed)
-                        *claimant = (Claimant){ 0 };
-                claimant->listed = false;
+                if (claimant->listed) {
+                        claimant->listed = false;
+                        knob->claimants[n_listed++] = *claimant;
+                }
         }
+        knob->n_claimants = n_listed;
 }
 
-void claims_reconcile(Claims *claims, ActionContext *context, const Frame *frame,
-                      const Decisions *decisions) {
-        for (unsigned i = 0; i < claims->n_used; i++)
-                claims->knobs[i].wanted = false;
+static void take_claims(Claims *claims, const Frame *frame, const Decisions *decisions) {
+        KnobIndex index = { 0 };
+
+        FOREACH_KNOB(knob, claims) {
+                knob->wanted = false;
+                if (knob->claims)
+                        index_add(&index, knob);
+        }
         for (const Claim *claim = decisions->claims; claim < decisions->claims + decisions->n_claims;
              claim++) {
-                ClaimedKnob *knob = find_or_add(claims, context, &frame->cgroups[claim->slot], claim);
+                ClaimedKnob *knob = find_or_add(claims, &index, &frame->cgroups[claim->slot], claim);
 
                 if (knob) {
                         add_claim(knob, claim);
                 } else {
                         Result full = result_of(-ENOSPC);
-                        context_post(context, claim->token, &full);
-                }
-        }
-
-        /* Releases go first: a throttle would delay the freeze or the kill that replaces it. */
-        for (int wanted = 0; wanted <= 1; wanted++) {
-                for (ClaimedKnob *knob = claims->knobs; knob < claims->knobs + claims->n_used; knob++) {
-                        if (knob->context && knob->wanted == wanted) {
-                                drop_unlisted_claimants(knob);
-                                advance(knob);
-                        }
+                        context_post(claims->context, claim->token, &full);
                 }
         }
 }
 
-uint64_t claims_deadline_usec(const Claims *claims) {
-        uint64_t deadline_usec = USEC_NEVER;
+void claims_reconcile(Claims *claims, const Frame *frame, const Decisions *decisions) {
+        uint64_t now_usec = clock_now_usec();
 
-        for (const ClaimedKnob *knob = claims->knobs; knob < claims->knobs + claims->n_used; knob++)
-                if (knob->context && !knob->job.busy)
-                        deadline_usec = min_u64(deadline_usec, knob->due_usec);
-        return deadline_usec;
+        while (claims->n_used > 0 && !claims->knobs[claims->n_used - 1].claims)
+                claims->n_used--;
+        take_claims(claims, frame, decisions);
+        claims->due_usec = USEC_NEVER;
+
+        /* Releases go first: a throttle would delay the freeze or the kill that replaces it. */
+        for (int wanted = 0; wanted <= 1; wanted++) {
+                FOREACH_KNOB(knob, claims) {
+                        if (knob->claims && knob->wanted == wanted) {
+                                drop_unlisted_claimants(knob);
+                                advance(knob, now_usec);
+                        }
+                }
+        }
+        start_recheck(claims);
+}
+
+uint64_t claims_deadline_usec(const Claims *claims) {
+        return claims->due_usec;
 }

@@ -2,45 +2,71 @@
 #pragma once
 
 /* Keeps each knob at the strictest of its original value and all claims on it, and restores it when the
- * last claim goes. A knob has at most one job under way, so its writes never overtake each other. */
+ * last claim goes. A knob is in at most one job at a time, so its writes never overtake each other. */
 
 #include "actions/setting.h"
 
 #define CLAIMED_KNOBS_MAX (CLAIMS_MAX + HOLDS_MAX) /* with room for those on their way back */
 
+/* Enough to spare the loop a wake-up for each knob, and too few to keep the writer from an urgent step. */
+#define RECHECK_BATCH_MAX 32
+
+typedef struct Claims Claims;
+
 typedef struct Claimant {
-        uint32_t token; /* 0: a free entry */
-        bool listed;    /* in the latest decisions */
-        bool asked;     /* the job under way, or an earlier one, was for it too */
+        uint32_t token;
+        bool listed; /* in the latest decisions */
+        bool asked;  /* the job under way, or an earlier one, was for it too */
         bool started;
         bool answered;
 } Claimant;
 
+typedef enum KnobWait {
+        KNOB_WAITS_FOR_TIME,
+        KNOB_WAITS_FOR_RECHECK,
+        KNOB_WAITS_FOR_RECLAIMER,
+        KNOB_WAITS_FOR_WORKER, /* which has its setting meanwhile */
+} KnobWait;
+
 typedef struct ClaimedKnob {
-        ActionContext *context; /* NULL: a free entry */
-        bool wanted;
-        Limit limit;
-        Claimant claimants[8];
+        Claims *claims; /* NULL: a free entry */
+        struct ClaimedKnob *next_in_bucket;
+        KnobWait wait;
         uint64_t due_usec;
+        bool wanted;
         bool given_up;
         bool told_stuck;
+        Limit limit;
+        unsigned n_claimants;
+        Claimant claimants[INCIDENTS_MAX];
 
-        /* The worker's, while the job is busy. */
         Job job;
-        Worker *worker;
         bool job_restores;
         bool job_is_new_step;
+        bool job_reclaims;
+        bool is_settled; /* in full effect, and as it was written */
         Limit job_limit;
-        Setting setting;
         Result result;
+        Setting setting;
 } ClaimedKnob;
 
-typedef struct Claims {
-        unsigned n_used; /* none beyond these has ever been */
-        ClaimedKnob knobs[CLAIMED_KNOBS_MAX];
-} Claims;
+struct Claims {
+        ActionContext *context;
+        uint64_t due_usec;
+        ClaimedKnob *reclaiming; /* one at a time, so that the release of another never waits in that queue */
 
-void claims_reconcile(Claims *claims, ActionContext *context, const Frame *frame, const Decisions *decisions);
+        Job recheck_job;
+        unsigned n_rechecked;
+        ClaimedKnob *rechecked[RECHECK_BATCH_MAX];
+
+        unsigned n_used; /* all beyond these are free */
+        ClaimedKnob knobs[CLAIMED_KNOBS_MAX];
+};
+
+/* It must be all zeroes. */
+void claims_init(Claims *claims, ActionContext *context);
+
+void claims_reconcile(Claims *claims, const Frame *frame, const Decisions *decisions);
 
 /* When claims_reconcile() next has something to do. */
 uint64_t claims_deadline_usec(const Claims *claims);

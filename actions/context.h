@@ -7,10 +7,14 @@
 #include "common/base/worker.h"
 
 /* The helper runs 32 requests at a time. More would wait in its socket, with their time limits running. */
+#define HELPER_TASKS_MAX 22
 #define HELPER_UNDO_COMMANDS_MAX 8
 #define HELPER_GRACE_USEC SEC(10) /* on top of a request's own timeout */
 
-#define RESULTS_QUEUED_MAX (2 * CLAIMS_MAX)
+#define TASKS_MAX (2 * ORDERS_MAX)
+
+/* STARTED and DONE for everything at once. */
+#define RESULTS_QUEUED_MAX (2 * (CLAIMS_MAX + TASKS_MAX))
 
 typedef struct ActionContext {
         const Cgroupfs *fs;
@@ -22,6 +26,11 @@ typedef struct ActionContext {
         unsigned n_results;
         Result results[RESULTS_QUEUED_MAX];
 } ActionContext;
+
+/* Each deadline costs a frame, so the members of a crowd share theirs. */
+static inline uint64_t next_tick_usec(uint64_t after_usec, uint64_t period_usec) {
+        return (after_usec / period_usec + 1) * period_usec;
+}
 
 CgroupRef cgroup_ref(const Cgroup *cgroup);
 

@@ -11,16 +11,19 @@ static void prepare(Task *task, const Order *order, const Frame *frame) {
 
         (void)frame;
         event.reason = REASON_OK;
-        task->request.kind = HELPER_COMMAND;
-        invocation_init(&task->request.invocation, action->command, action->timeout_usec, &event);
+        task->helper_work->request.kind = HELPER_COMMAND;
+        invocation_init(&task->helper_work->request.invocation, action->command, action->timeout_usec,
+                        &event);
         event.type = EVENT_RELEASED;
         if (task->has_undo)
-                invocation_init(&task->undo_command, action->undo_command, action->timeout_usec, &event);
+                invocation_init(&task->helper_work->undo_command, action->undo_command, action->timeout_usec,
+                                &event);
 }
 
 static Result record_undo(Task *task, int dir_fd) {
         (void)dir_fd;
-        return task_record_undo(task, &(UndoRecord){ UNDO_COMMAND, .command = task->undo_command });
+        return task_record_undo(task,
+                                &(UndoRecord){ UNDO_COMMAND, .command = task->helper_work->undo_command });
 }
 
 static int send_undo_command(ActionContext *context, const UndoRecord *record) {

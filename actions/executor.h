@@ -7,13 +7,19 @@
 #include "actions/pending_undos.h"
 #include "actions/task.h"
 
-#define TASKS_MAX 16
-
 typedef struct Executor {
         ActionContext context;
         PendingUndos undos;
-        Task tasks[TASKS_MAX];
         Claims claims;
+
+        Task *first_queued;
+        Task *last_queued;
+        unsigned n_at_helper; /* or on their way there */
+        uint64_t last_request_id;
+
+        unsigned n_tasks; /* all beyond these are free */
+        Task tasks[TASKS_MAX];
+        HelperWork helper_work[TASKS_MAX];
 } Executor;
 
 /* The executor must be all zeroes. Call worker_collect() on its two workers when they ask. */
@@ -23,7 +29,7 @@ int executor_start(Executor *executor, const Cgroupfs *fs, Ledger *ledger, const
 /* Stops the workers. What is in force stays in the ledger. False if one is stuck in the kernel. */
 bool executor_stop(Executor *executor);
 
-/* Drops the orders that are still waiting for a thread, and cuts a reclaim short. */
+/* Drops the orders that are still waiting for a thread or for the helper, and cuts a reclaim short. */
 void executor_call_off(Executor *executor);
 
 /* Leaves the orders that go out through a socket, to services or to the gateway, to its caller. */

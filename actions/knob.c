@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/base/cgroupfs.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
 
@@ -159,7 +158,7 @@ static int read_device_line(const char *line, void *userdata) {
         return 1;
 }
 
-int knob_read(int dir_fd, Knob knob, Device device, KnobValue *ret) {
+static int read_file(int dir_fd, const char *name, Knob knob, Device device, KnobValue *ret) {
         char text[KNOB_TEXT_MAX];
         int r;
 
@@ -167,13 +166,24 @@ int knob_read(int dir_fd, Knob knob, Device device, KnobValue *ret) {
         if (knob_types[knob].has_line_per_device) {
                 /* A disk with no limit has no line. */
                 memset(ret, 0xff, knob_count_numbers(knob) * sizeof(*ret->numbers));
-                r = file_each_line(dir_fd, knob_file(knob), read_device_line,
-                                   &(Reading){ knob, device, ret });
+                r = file_each_line(dir_fd, name, read_device_line, &(Reading){ knob, device, ret });
         } else {
-                r = file_read(dir_fd, knob_file(knob), text, sizeof(text));
+                r = file_read(dir_fd, name, text, sizeof(text));
                 parse(knob, text, ret);
         }
         return r < 0 ? r : 0;
+}
+
+int knob_read(int dir_fd, Knob knob, Device device, KnobValue *ret) {
+        return read_file(dir_fd, knob_file(knob), knob, device, ret);
+}
+
+int knob_read_by_path(const Cgroupfs *fs, const char *path, Knob knob, Device device, KnobValue *ret) {
+        char buffer[CGROUP_PATH_MAX + 64];
+        Text name = TEXT_IN(buffer);
+
+        text_add(&name, ".%s/%s", path, knob_file(knob));
+        return read_file(fs->fd, buffer, knob, device, ret);
 }
 
 int knob_write(int dir_fd, Knob knob, Device device, const KnobValue *value) {

@@ -3,6 +3,7 @@
 
 /* The cgroup files that holds set. All that differs between them is in one table. Failures are -errno. */
 
+#include "common/base/cgroupfs.h"
 #include "common/model/decisions.h"
 
 #define KNOB_NUMBERS_MAX 8
@@ -55,6 +56,7 @@ Knob knob_by_file(const char *file); /* KNOB_COUNT if there is none */
 unsigned knob_count_numbers(Knob knob);
 
 int knob_read(int dir_fd, Knob knob, Device device, KnobValue *ret);
+int knob_read_by_path(const Cgroupfs *fs, const char *path, Knob knob, Device device, KnobValue *ret);
 int knob_write(int dir_fd, Knob knob, Device device, const KnobValue *value);
 
 bool knob_values_equal(const KnobValue *a, const KnobValue *b);

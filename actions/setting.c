@@ -86,6 +86,15 @@ Result setting_apply(Setting *setting, ActionContext *context, Limit limit, Appl
         return result;
 }
 
+bool setting_is_intact(const Setting *setting, const ActionContext *context) {
+        const KnobRecord *record = &setting->record;
+        KnobValue found;
+
+        return knob_read_by_path(context->fs, record->cgroup.path, record->knob, record->device, &found) ==
+                       0 &&
+               knob_values_equal(&found, &setting->written);
+}
+
 Result setting_restore(Setting *setting, ActionContext *context) {
         int r = setting_is_ours(setting) ? undo_knob(context->fs, &setting->record) : 0;
 

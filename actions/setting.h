@@ -27,5 +27,8 @@ typedef struct ApplyOptions {
 /* Brings the knob to the limit, or a step closer. STARTED: not in full effect yet; call again. */
 Result setting_apply(Setting *setting, ActionContext *context, Limit limit, ApplyOptions options);
 
+/* Whether it still holds what was written. This takes the fewest calls, and does not look whose it is. */
+bool setting_is_intact(const Setting *setting, const ActionContext *context);
+
 /* On failure the knob stays ours. */
 Result setting_restore(Setting *setting, ActionContext *context);

@@ -23,34 +23,51 @@ typedef struct TaskType {
 
 extern const TaskType task_signal, task_end, task_reclaim, task_exec, task_unit;
 
+typedef enum TaskState {
+        TASK_QUEUED, /* until the helper has room */
+        TASK_STARTING,
+        TASK_POLLING,
+        TASK_AT_HELPER,
+} TaskState;
+
+/* Apart from the task, so that a crowd of other tasks leaves this much memory untouched. */
+typedef struct HelperWork {
+        HelperRequest request;
+        Invocation undo_command;
+        bool has_reply;
+        HelperReply reply;
+} HelperWork;
+
 struct Task {
         ActionContext *context; /* NULL: a free entry */
         const TaskType *type;
+        TaskState state;
+        uint64_t due_usec;
+        Task *next_queued;
         Job job;
         uint32_t token;
-        CgroupRef cgroup;
         Memory memory;
         Scope scope;
         int signal;
         int undo_signal;
         Process victim;
         uint64_t amount_bytes;
-        HelperRequest request;
+        HelperWork *helper_work; /* if it goes to the helper */
         atomic_bool cancelled;
 
         bool has_undo;
-        Invocation undo_command;
-        LedgerEntry undo_entry; /* set by task_record_undo() */
         uint32_t undo_id;
+        LedgerEntry undo_entry; /* set by task_record_undo() */
 
+        uint64_t postponed_usec; /* set by task_postpone() */
         Result result;
-        bool started;
-        uint64_t due_usec;
 
         /* Of an ending. */
         int pidfd;                   /* the victim's, or that of the largest process */
         uint64_t newest_start_ticks; /* 0 unless the whole cgroup was signalled */
         Job release_job;
+
+        CgroupRef cgroup;
 };
 
 /* On a worker, before the change is made. */
@@ -59,4 +76,10 @@ static inline Result task_record_undo(Task *task, const UndoRecord *record) {
 
         return r == -ENOSPC ? result_with_detail(OUTCOME_UNAVAILABLE, "the undo ledger is full")
                             : result_of(r);
+}
+
+/* For start() to return if it has changed nothing, and is to be called again after this long. */
+static inline Result task_postpone(Task *task, uint64_t usec) {
+        task->postponed_usec = usec;
+        return result_of(-EAGAIN);
 }

@@ -9,7 +9,7 @@
 
 static void prepare(Task *task, const Order *order, const Frame *frame) {
         const Action *action = order->action;
-        HelperRequest *request = &task->request;
+        HelperRequest *request = &task->helper_work->request;
 
         request->kind = HELPER_UNIT_VERB;
         request->verb = action->verb;
@@ -32,7 +32,7 @@ static void prepare(Task *task, const Order *order, const Frame *frame) {
 
 static Result pass(Task *task, int dir_fd) {
         (void)dir_fd;
-        if (!task->request.unit[0] && !path_is_system_unit(task->cgroup.path))
+        if (!task->helper_work->request.unit[0] && !path_is_system_unit(task->cgroup.path))
                 return result_with_detail(OUTCOME_UNAVAILABLE,
                                           "it is not a unit of the system's service manager");
         return result_of(0);

@@ -6,3 +6,16 @@ foreach name : ['knob', 'undo']
     suite: 'actions',
   )
 endforeach
+
+# A folder stands in for the cgroups, so the kernel cannot say who is in which.
+test(
+  'executor',
+  executable(
+    'test_executor',
+    'test_executor.c',
+    dependencies: [actions, cmocka],
+    link_args: '-Wl,--wrap=process_read_cgroup',
+  ),
+  suite: 'actions',
+  timeout: 120,
+)

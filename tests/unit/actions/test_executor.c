@@ -1,0 +1,448 @@
+/* SPDX-License-Identifier: MIT */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <sys/xattr.h>
+
+#include "actions/executor.h"
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "common/base/process.h"
+#include "common/base/text.h"
+#include "tests/unit/folder.h"
+
+/* Folders stand in for cgroups, and hold only children of this test. The test plays the helper process. */
+
+#define PATIENCE_USEC SEC(30)
+#define PARENT MEMBERS_MAX /* the slot after the members' */
+#define TOKENS_MAX (4 * MEMBERS_MAX)
+
+typedef struct Child {
+        pid_t pid;
+        Slot slot;
+} Child;
+
+static struct {
+        char folder[40];
+        Cgroupfs fs;
+        Ledger ledger;
+        Executor executor;
+        char paths[PARENT + 1][32];
+        Cgroup cgroups[PARENT + 1];
+        Frame frame;
+        Decisions decisions;
+        Child children[MEMBERS_MAX];
+        unsigned n_children;
+
+        int helper_fds[2];
+        bool helper_is_busy;
+        unsigned n_requests[HELPER_UNIT_VERB + 1];
+
+        unsigned n_frames;
+        unsigned n_results;
+        unsigned n_final_results;
+        Result results[TOKENS_MAX]; /* the latest of each token */
+} t;
+
+int __wrap_process_read_cgroup(pid_t pid, char ret[CGROUP_PATH_MAX]);
+
+int __wrap_process_read_cgroup(pid_t pid, char ret[CGROUP_PATH_MAX]) {
+        const char *path = "/elsewhere";
+
+        for (unsigned i = 0; i < t.n_children; i++)
+                if (t.children[i].pid == pid)
+                        path = t.paths[t.children[i].slot];
+        snprintf(ret, CGROUP_PATH_MAX, "%s", path);
+        return 0;
+}
+
+static int open_file(Slot slot, const char *name, int flags) {
+        _cleanup_close_ int dir_fd = cgroup_open(&t.fs, t.paths[slot]);
+
+        return openat(dir_fd, name, flags | O_CLOEXEC, 0600);
+}
+
+/* In one step, since the writer may be reading it. */
+static void put(Slot slot, const char *name, const char *text) {
+        _cleanup_close_ int dir_fd = cgroup_open(&t.fs, t.paths[slot]);
+        _cleanup_close_ int fd = open_file(slot, "new", O_WRONLY | O_CREAT);
+
+        assert_int_equal(write(fd, text, strlen(text)), strlen(text));
+        assert_int_equal(renameat(dir_fd, "new", dir_fd, name), 0);
+}
+
+static bool holds(Slot slot, const char *name, const char *expected) {
+        _cleanup_close_ int fd = open_file(slot, name, O_RDONLY);
+        char text[128];
+
+        return file_reread(fd, text, sizeof(text)) >= 0 && strcmp(text, expected) == 0;
+}
+
+static int set_up(void **state) {
+        static const Config no_groups;
+
+        (void)state;
+        memset(&t, 0, sizeof(t));
+        snprintf(t.folder, sizeof(t.folder), "/tmp/reliefd-executor-XXXXXX");
+        t.fs.fd = open(mkdtemp(t.folder) ?: "", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        for (Slot slot = PARENT + 1; slot-- > 0;) {
+                Text path = TEXT_IN(t.paths[slot]);
+                struct stat info;
+
+                text_add(&path, "/batch.slice");
+                if (slot != PARENT)
+                        text_add(&path, "/job%u.service", slot);
+                if (mkdirat(t.fs.fd, path.buffer + 1, 0700) < 0 ||
+                    fstatat(t.fs.fd, path.buffer + 1, &info, 0) < 0)
+                        return -1;
+                t.cgroups[slot] =
+                        (Cgroup){ .id = info.st_ino, .path = path.buffer, .memory.private_bytes = GIB(1) };
+        }
+        t.frame = (Frame){ .cgroups = t.cgroups, .n_slots = PARENT + 1 };
+        return socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, t.helper_fds) ?: ledger_open_in_memory(&t.ledger) ?: executor_start(&t.executor, &t.fs, &t.ledger, &no_groups, t.helper_fds[0]);
+}
+
+static int tear_down(void **state) {
+        (void)state;
+        assert_true(executor_stop(&t.executor));
+        for (const Child *child = t.children; child < t.children + t.n_children; child++)
+                if (kill(child->pid, SIGKILL) == 0)
+                        waitpid(child->pid, NULL, 0);
+        ledger_close(&t.ledger);
+        close(t.helper_fds[0]);
+        close(t.helper_fds[1]);
+        close(t.fs.fd);
+        return remove_folder(t.folder);
+}
+
+static void run_frame(void) {
+        Result results[RESULTS_MAX];
+
+        for (unsigned i = 0, count = executor_take_results(&t.executor, results); i < count; i++) {
+                t.results[results[i].token] = results[i];
+                t.n_results++;
+                t.n_final_results += results[i].outcome != OUTCOME_STARTED;
+        }
+        executor_apply(&t.executor, &t.frame, &t.decisions);
+        t.decisions.n_orders = 0;
+        t.n_frames++;
+}
+
+/* As the daemon's loop does, it makes a frame only when the executor asks for one. */
+static void turn(void) {
+        ActionContext *context = &t.executor.context;
+        struct pollfd fds[] = { { .fd = context->writer.event_fd, .events = POLLIN },
+                                { .fd = context->reclaimer.event_fd, .events = POLLIN } };
+        HelperRequest request;
+
+        if (executor_deadline_usec(&t.executor) <= clock_now_usec())
+                run_frame();
+        else
+                poll(fds, ELEMENTSOF(fds), 2);
+        while (!t.helper_is_busy && recv(t.helper_fds[1], &request, sizeof(request), MSG_DONTWAIT) > 0) {
+                t.n_requests[request.kind]++;
+                executor_take_reply(&t.executor, &(HelperReply){ .kind = request.kind, .id = request.id });
+        }
+        worker_collect(&context->writer);
+        worker_collect(&context->reclaimer);
+}
+
+static void run_for(uint64_t usec) {
+        for (uint64_t end_usec = clock_now_usec() + usec; clock_now_usec() < end_usec;)
+                turn();
+}
+
+#define RUN_UNTIL(condition)                                                                                 \
+        for (uint64_t end_usec = clock_now_usec() + PATIENCE_USEC; !(condition); turn())                     \
+        assert_true(clock_now_usec() < end_usec)
+
+static void assert_outcomes(uint32_t first_token, unsigned count, Outcome outcome) {
+        for (uint32_t token = first_token; token < first_token + count; token++) {
+                assert_int_equal(t.results[token].token, token);
+                assert_int_equal(t.results[token].outcome, outcome);
+        }
+}
+
+static int count_ledger_entries(void) {
+        static LedgerEntry entries[LEDGER_ENTRIES_MAX];
+
+        return ledger_list(&t.ledger, entries);
+}
+
+static bool all_hold(const char *name, const char *expected) {
+        for (Slot slot = 0; slot < MEMBERS_MAX; slot++)
+                if (!holds(slot, name, expected))
+                        return false;
+        return true;
+}
+
+static void claim(Slot slot, Knob knob, uint64_t amount) {
+        unsigned index = t.decisions.n_claims++;
+
+        t.decisions.claims[index] =
+                (Claim){ .token = index + 1, .slot = slot, .knob = knob, .limit.amount = amount };
+}
+
+static void order_for_each(const Action *action, unsigned count) {
+        for (Slot slot = 0; slot < count; slot++)
+                t.decisions.orders[t.decisions.n_orders++] = (Order){ .token = slot + 1,
+                                                                      .undo_id = slot + 1,
+                                                                      .action = action,
+                                                                      .slot = slot,
+                                                                      .scope = action->scope };
+}
+
+static void keep_undos(unsigned n_ids, unsigned count) {
+        for (t.decisions.n_undos = 0; t.decisions.n_undos < n_ids; t.decisions.n_undos++)
+                t.decisions.undos[t.decisions.n_undos] =
+                        (PendingUndo){ .id = t.decisions.n_undos + 1, .count = count };
+}
+
+/* Returns 0 in the child, which dies with the test. */
+static pid_t fork_into(Slot slot) {
+        pid_t pid = fork();
+
+        assert_true(pid >= 0);
+        if (pid == 0) {
+                prctl(PR_SET_PDEATHSIG, SIGKILL);
+                return 0;
+        }
+        t.children[t.n_children++] = (Child){ pid, slot };
+        _cleanup_close_ int fd = open_file(slot, "cgroup.procs", O_WRONLY | O_CREAT | O_APPEND);
+        dprintf(fd, "%d\n", pid);
+        return pid;
+}
+
+static void spawn_sleepers(unsigned count) {
+        for (Slot slot = 0; slot < count; slot++) {
+                if (fork_into(slot) == 0) {
+                        execl("/bin/sleep", "sleep", "600", NULL);
+                        _exit(EXIT_FAILURE);
+                }
+        }
+}
+
+static char state_of(pid_t pid) {
+        ProcessStat stat;
+
+        assert_int_equal(process_read_stat(pid, &stat), 0);
+        return stat.state;
+}
+
+static void test_crowd_of_claims_is_answered_once_kept_and_restored(void **state) {
+        (void)state;
+        for (Slot slot = 0; slot < MEMBERS_MAX; slot++) {
+                put(slot, "cpu.max", "max 100000");
+                put(slot, "cpu.weight", "100");
+                claim(slot, KNOB_CPU_MAX, MSEC(500));
+                claim(slot, KNOB_CPU_WEIGHT, 1);
+        }
+        run_frame();
+        RUN_UNTIL(t.n_results == 2 * MEMBERS_MAX);
+        assert_outcomes(1, 2 * MEMBERS_MAX, OUTCOME_DONE);
+        assert_true(all_hold("cpu.max", "10000 20000") && all_hold("cpu.weight", "1"));
+
+        for (unsigned i = 0; i < t.decisions.n_claims; i += 2)
+                t.decisions.claims[i].limit.amount = MSEC(250);
+        run_frame();
+        RUN_UNTIL(all_hold("cpu.max", "5000 20000"));
+
+        /* All the rechecks share a frame. */
+        t.n_frames = 0;
+        run_for(SEC(1));
+        assert_in_range(t.n_frames, 0, 4);
+        assert_int_equal(t.n_results, 2 * MEMBERS_MAX);
+
+        /* daemon-reload resets one, and an operator sets another. */
+        put(200, "cpu.max", "max 100000");
+        put(7, "cpu.weight", "55");
+        RUN_UNTIL(holds(200, "cpu.max", "5000 20000") && t.n_results == 2 * MEMBERS_MAX + 1);
+        assert_outcomes(2 * 7 + 2, 1, OUTCOME_FOREIGN);
+
+        t.decisions.n_claims = 0;
+        run_frame();
+        RUN_UNTIL(count_ledger_entries() == 0);
+        assert_true(all_hold("cpu.max", "max 100000") && holds(7, "cpu.weight", "55") &&
+                    holds(8, "cpu.weight", "100"));
+}
+
+static void test_every_memory_limit_gets_its_turns_at_the_reclaimer(void **state) {
+        (void)state;
+        for (Slot slot = 0; slot < MEMBERS_MAX; slot++) {
+                put(slot, "memory.high", "max");
+                put(slot, "memory.current", "209715200");
+                claim(slot, KNOB_MEMORY_HIGH, MIB(100));
+        }
+        run_frame();
+        RUN_UNTIL(t.n_final_results == MEMBERS_MAX);
+        assert_outcomes(1, MEMBERS_MAX, OUTCOME_DONE);
+        assert_true(all_hold("memory.high", "104857600"));
+
+        for (Slot slot = 0; slot < MEMBERS_MAX; slot++)
+                t.decisions.claims[slot].limit.amount = MIB(10);
+        run_frame();
+        RUN_UNTIL(all_hold("memory.high", "10485760"));
+        assert_int_equal(t.n_results, 2 * MEMBERS_MAX);
+}
+
+static void test_each_claim_on_one_knob_is_answered(void **state) {
+        (void)state;
+        put(0, "cpu.weight", "100");
+        for (unsigned i = 0; i < INCIDENTS_MAX; i++)
+                claim(0, KNOB_CPU_WEIGHT, 50 - i % 7);
+        run_frame();
+        RUN_UNTIL(t.n_results == INCIDENTS_MAX);
+        assert_outcomes(1, INCIDENTS_MAX, OUTCOME_DONE);
+        assert_true(holds(0, "cpu.weight", "44"));
+}
+
+static void test_parent_is_held_unless_something_in_it_is_untouchable(void **state) {
+        _cleanup_close_ int fd = cgroup_open(&t.fs, t.paths[99]);
+
+        (void)state;
+        put(PARENT, "cpu.weight", "100");
+        claim(PARENT, KNOB_CPU_WEIGHT, 1);
+        run_frame();
+        RUN_UNTIL(t.n_results == 1);
+        assert_outcomes(1, 1, OUTCOME_DONE);
+        assert_true(holds(PARENT, "cpu.weight", "1"));
+
+        /* The mark counts only on a cgroup of root's. */
+        if (geteuid() != 0 || fsetxattr(fd, "user.oomd_omit", "1", 1, 0) < 0)
+                skip();
+        t.decisions.claims[0].token = 2;
+        run_frame();
+        RUN_UNTIL(t.n_results == 2);
+        assert_outcomes(2, 1, OUTCOME_REFUSED);
+}
+
+static const Action exec_with_undo = {
+        .type = ACTION_EXEC, .command = { "/do", 4 }, .undo_command = { "/undo", 6 }, .timeout_usec = SEC(10)
+};
+
+static void test_crowd_of_commands_outwaits_a_full_socket_and_is_undone(void **state) {
+        (void)state;
+        assert_int_equal(setsockopt(t.helper_fds[0], SOL_SOCKET, SO_SNDBUF, &(int){ KIB(16) }, sizeof(int)),
+                         0);
+        t.helper_is_busy = true;
+        order_for_each(&exec_with_undo, MEMBERS_MAX);
+        keep_undos(MEMBERS_MAX, 1);
+        run_frame();
+        run_for(MSEC(200));
+        assert_int_equal(t.n_results, 0);
+
+        t.helper_is_busy = false;
+        RUN_UNTIL(t.n_results == MEMBERS_MAX);
+        assert_outcomes(1, MEMBERS_MAX, OUTCOME_DONE);
+        assert_int_equal(t.n_requests[HELPER_COMMAND], MEMBERS_MAX);
+        assert_int_equal(count_ledger_entries(), MEMBERS_MAX);
+
+        t.helper_is_busy = true;
+        keep_undos(10, 1);
+        run_frame();
+        run_for(MSEC(200));
+        t.helper_is_busy = false;
+        RUN_UNTIL(t.executor.undos.n_entries == 10);
+        run_for(MSEC(50));
+        assert_int_equal(t.n_requests[HELPER_UNDO_COMMAND], MEMBERS_MAX - 10);
+        assert_int_equal(count_ledger_entries(), 10);
+}
+
+static void test_queued_commands_are_called_off(void **state) {
+        (void)state;
+        t.helper_is_busy = true;
+        order_for_each(&exec_with_undo, MEMBERS_MAX);
+        keep_undos(MEMBERS_MAX, 1);
+        run_frame();
+        RUN_UNTIL(count_ledger_entries() == HELPER_TASKS_MAX);
+        executor_call_off(&t.executor);
+        t.helper_is_busy = false;
+        RUN_UNTIL(t.n_results == MEMBERS_MAX);
+        assert_outcomes(1, HELPER_TASKS_MAX, OUTCOME_DONE);
+        assert_outcomes(1 + HELPER_TASKS_MAX, MEMBERS_MAX - HELPER_TASKS_MAX, OUTCOME_UNAVAILABLE);
+        assert_int_equal(count_ledger_entries(), HELPER_TASKS_MAX);
+}
+
+static void test_crowd_is_signalled_undone_and_killed(void **state) {
+        static const Action stop = {
+                .type = ACTION_SIGNAL, .signal = SIGSTOP, .undo_signal = SIGCONT, .scope = SCOPE_MAIN
+        };
+        static const Action end = { .type = ACTION_KILL, .signal = SIGKILL, .scope = SCOPE_LARGEST };
+        const unsigned count = 200;
+
+        (void)state;
+        spawn_sleepers(count);
+        order_for_each(&stop, count);
+        keep_undos(count, 1);
+        run_frame();
+        RUN_UNTIL(t.n_results == count);
+        assert_outcomes(1, count, OUTCOME_DONE);
+        for (unsigned i = 0; i < count; i++)
+                RUN_UNTIL(state_of(t.children[i].pid) == 'T');
+
+        uint64_t start_usec = clock_now_usec();
+        keep_undos(0, 0);
+        run_frame();
+        for (unsigned i = 0; i < count; i++)
+                RUN_UNTIL(state_of(t.children[i].pid) != 'T');
+        assert_true(clock_now_usec() - start_usec < count * UNDO_GAP_USEC / 5);
+
+        order_for_each(&end, count);
+        run_frame();
+        RUN_UNTIL(t.n_final_results == 2 * count);
+        assert_outcomes(1, count, OUTCOME_DONE);
+        for (unsigned i = 0; i < count; i++)
+                assert_int_equal(state_of(t.children[i].pid), 'Z');
+        assert_int_equal(count_ledger_entries(), 0);
+}
+
+static void test_undo_signals_to_one_process_are_spread_out(void **state) {
+        static const Action nudge = {
+                .type = ACTION_SIGNAL, .signal = SIGCONT, .undo_signal = SIGCONT, .scope = SCOPE_MAIN
+        };
+
+        (void)state;
+        spawn_sleepers(1);
+        keep_undos(1, 4);
+        for (unsigned i = 1; i <= 4; i++) {
+                order_for_each(&nudge, 1);
+                run_frame();
+                RUN_UNTIL(t.n_results == i);
+        }
+        uint64_t start_usec = clock_now_usec();
+        keep_undos(1, 1);
+        run_frame();
+        RUN_UNTIL(count_ledger_entries() == 1);
+        assert_true(clock_now_usec() - start_usec >= 2 * UNDO_GAP_USEC);
+        run_for(2 * UNDO_GAP_USEC);
+        assert_int_equal(count_ledger_entries(), 1);
+}
+
+#define EXECUTOR_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void) {
+        const struct CMUnitTest tests[] = {
+                EXECUTOR_TEST(test_crowd_of_claims_is_answered_once_kept_and_restored),
+                EXECUTOR_TEST(test_every_memory_limit_gets_its_turns_at_the_reclaimer),
+                EXECUTOR_TEST(test_each_claim_on_one_knob_is_answered),
+                EXECUTOR_TEST(test_parent_is_held_unless_something_in_it_is_untouchable),
+                EXECUTOR_TEST(test_crowd_of_commands_outwaits_a_full_socket_and_is_undone),
+                EXECUTOR_TEST(test_queued_commands_are_called_off),
+                EXECUTOR_TEST(test_crowd_is_signalled_undone_and_killed),
+                EXECUTOR_TEST(test_undo_signals_to_one_process_are_spread_out),
+        };
+
+        return cmocka_run_group_tests(tests, NULL, NULL);
+}
