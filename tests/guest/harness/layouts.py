@@ -25,8 +25,10 @@ def _detach(unit: Unit, argv: Sequence[str]) -> Unit:
     return unit
 
 
-def start_scope(guest: Guest, name: str, argv: Sequence[str], slice: str = "system.slice") -> Unit:
-    run = ["systemd-run", "--quiet", "--scope", f"--unit={name}", f"--slice={slice}", "--"]
+def start_scope(
+    guest: Guest, name: str, argv: Sequence[str], slice: str = "system.slice", options: Sequence[str] = ()
+) -> Unit:
+    run = ["systemd-run", "--quiet", "--scope", f"--unit={name}", f"--slice={slice}", *options, "--"]
     return _detach(Unit(guest, name, slice), [*run, *argv])
 
 
@@ -43,7 +45,9 @@ def start_instance(
 
 
 def start_login(guest: Guest, number: int, argv: Sequence[str]) -> Unit:
-    return start_scope(guest, f"session-{number}.scope", argv, "user-1000.slice")
+    # As logind has it. Otherwise systemd would stop the whole scope after one OOM kill.
+    options = ["--property=OOMPolicy=continue"]
+    return start_scope(guest, f"session-{number}.scope", argv, "user-1000.slice", options)
 
 
 def start_container(guest: Guest, name: str, argv: Sequence[str]) -> Unit:

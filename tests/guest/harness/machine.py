@@ -44,9 +44,17 @@ class BootOptions:
     memory_mb: int = 1024
     product: str = ""  # a build to install in place of the usual one
     command_line: str = ""
+    numa: bool = False  # two nodes, each with a CPU and half of the memory
     # A network on which only these ports of the host's loopback can be reached, or can reach the guest.
     api_port: int = 0  # is HOST_FROM_GUEST:443
     metrics_port: int = 0  # leads to the guest's 9750
+
+    def numa_arguments(self) -> list[str]:
+        arguments = []
+        for node in range(2 if self.numa else 0):
+            arguments += ["-object", f"memory-backend-ram,id=ram{node},size={self.memory_mb // 2}M"]
+            arguments += ["-numa", f"node,nodeid={node},cpus={node},memdev=ram{node}"]
+        return arguments
 
     def network_arguments(self) -> list[str]:
         routes = [f"guestfwd=tcp:{HOST_FROM_GUEST}:443-cmd:socat - TCP:127.0.0.1:{self.api_port}"] * bool(
@@ -90,6 +98,7 @@ class Machine:
             *("-serial", "stdio"),
             *("-chardev", f"socket,id=agent,fd={serial_end.fileno()}", "-serial", "chardev:agent"),
             *("-chardev", f"socket,id=monitor,fd={monitor_end.fileno()}", "-mon", "monitor,mode=control"),
+            *options.numa_arguments(),
             *options.network_arguments(),
         ]
         for name, (path, device) in disks.items():

@@ -37,6 +37,24 @@ def assert_only_culprit_touched(reliefd: Reliefd, culprit: Unit, *bystanders: Un
         assert not unit.holds(), f"{unit.name} is left with {unit.holds()}"
 
 
+def targets_of(reliefd: Reliefd, *actions: str) -> set[str]:
+    """The cgroups on which one of these steps was taken."""
+    return {target for entry in reliefd.events(event="action", action=actions) for target in entry.targets}
+
+
+def assert_one_incident(reliefd: Reliefd, cause: str) -> None:
+    incidents = reliefd.events(event="incident", cause=cause)
+    assert len(incidents) == 1, f"{len(incidents)} incidents of {cause}"
+    assert {entry["incident"] for entry in reliefd.events(event="action", cause=cause)} <= {
+        incidents[0]["incident"]
+    }
+
+
+def assert_nobody_ended(reliefd: Reliefd) -> None:
+    assert not targets_of(reliefd, *ENDING_ACTIONS), "reliefd ended a workload"
+    assert not reliefd.guest.oom_kills(), "the kernel's OOM killer ran"
+
+
 def assert_prompt(action: Entry, web: Web, since: float, seconds: int) -> None:
     """The stall is dated by what web's users saw."""
     suffered = [second for second in web.seconds(since) if second.bad and second.end_time <= action.time]
