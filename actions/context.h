@@ -3,6 +3,7 @@
 
 /* What all actions share: their threads, the ledger, the guard, and the results on their way to policy. */
 
+#include "actions/growers.h"
 #include "actions/guard.h"
 #include "common/base/worker.h"
 
@@ -25,6 +26,7 @@ typedef struct ActionContext {
         int helper_fd;
         unsigned n_results;
         Result results[RESULTS_QUEUED_MAX];
+        Growers growers;
 } ActionContext;
 
 /* Each deadline costs a frame, so the members of a crowd share theirs. */

@@ -6,6 +6,7 @@ libactions = static_library(
   'end.c',
   'exec.c',
   'executor.c',
+  'growers.c',
   'guard.c',
   'knob.c',
   'ledger.c',

@@ -65,6 +65,9 @@ struct Task {
         /* Of an ending. */
         int pidfd;                   /* the victim's, or that of the largest process */
         uint64_t newest_start_ticks; /* 0 unless the whole cgroup was signalled */
+        bool ends_growers;
+        bool has_growers; /* it has rows in their table */
+        uint64_t look_usec;
         Job release_job;
 
         CgroupRef cgroup;

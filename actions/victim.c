@@ -8,9 +8,6 @@
 /* Container runtimes give a pod's sandbox -998; the kubelet gives Guaranteed containers -997. */
 #define SHELTERED_OOM_SCORE_ADJ (-998)
 
-/* A child that has just been forked looks as large as the parent whose pages it shares. */
-#define SAME_SIZE_SHARE 0.95
-
 static bool read_eligible(pid_t pid, ProcessStat *ret) {
         return pid != 1 && pid != getpid() && process_read_stat(pid, ret) == 0 && !ret->is_kernel_thread &&
                !ret->is_zombie;
@@ -26,52 +23,71 @@ static bool is_older(const Process *a, const Process *b) {
         return a->start_ticks != b->start_ticks ? a->start_ticks < b->start_ticks : a->pid < b->pid;
 }
 
-typedef struct Surveyor {
+typedef struct Sizer {
         SurveyOptions options;
-        Survey survey;
-        pid_t largest_parent_pid;
-} Surveyor;
+        SizedProcessVisitor visit;
+        void *userdata;
+} Sizer;
 
-static bool is_larger(const Surveyor *surveyor, const ProcessStat *stat, uint64_t bytes) {
-        const Survey *survey = &surveyor->survey;
-
-        if (stat->parent_pid == survey->largest.pid)
-                return SAME_SIZE_SHARE * bytes > survey->largest_bytes;
-        if (stat->process.pid == surveyor->largest_parent_pid)
-                return bytes >= SAME_SIZE_SHARE * survey->largest_bytes;
-        return bytes > survey->largest_bytes;
-}
-
-static int survey_process(pid_t pid, void *userdata) {
-        Surveyor *surveyor = userdata;
-        Survey *survey = &surveyor->survey;
+static int size_process(pid_t pid, void *userdata) {
+        const Sizer *sizer = userdata;
         ProcessStat stat;
         Memory memory;
 
         if (!read_eligible(pid, &stat) || process_read_memory(pid, &memory) < 0)
                 return 0;
-        uint64_t bytes = pinned_bytes(&memory) + (surveyor->options.count_cache ? memory.cache_bytes : 0);
-
-        if (surveyor->options.respect_shelter && is_sheltered(pid)) {
-                survey->n_sheltered++;
-                survey->largest_sheltered_bytes = max_u64(survey->largest_sheltered_bytes, bytes);
-                return 0;
-        }
-        if (survey->n_processes == 0 || is_older(&stat.process, &survey->main))
-                survey->main = stat.process;
-        if (survey->n_processes == 0 || is_larger(surveyor, &stat, bytes)) {
-                survey->largest = stat.process;
-                survey->largest_bytes = bytes;
-                surveyor->largest_parent_pid = stat.parent_pid;
-        }
-        survey->newest_start_ticks = max_u64(survey->newest_start_ticks, stat.process.start_ticks);
-        survey->n_processes++;
+        SizedProcess sized = {
+                .process = stat.process,
+                .parent_pid = stat.parent_pid,
+                .is_sheltered = sizer->options.respect_shelter && is_sheltered(pid),
+                .bytes = pinned_bytes(&memory) + (sizer->options.count_cache ? memory.cache_bytes : 0),
+        };
+        sizer->visit(&sized, sizer->userdata);
         return 0;
 }
 
+int each_sized_process(int dir_fd, SurveyOptions options, SizedProcessVisitor visit, void *userdata) {
+        return cgroup_each_process(dir_fd, size_process, &(Sizer){ options, visit, userdata });
+}
+
+typedef struct Surveyor {
+        Survey survey;
+        pid_t largest_parent_pid;
+} Surveyor;
+
+static bool is_larger(const Surveyor *surveyor, const SizedProcess *sized) {
+        const Survey *survey = &surveyor->survey;
+
+        if (sized->parent_pid == survey->largest.pid)
+                return SAME_SIZE_SHARE * sized->bytes > survey->largest_bytes;
+        if (sized->process.pid == surveyor->largest_parent_pid)
+                return sized->bytes >= SAME_SIZE_SHARE * survey->largest_bytes;
+        return sized->bytes > survey->largest_bytes;
+}
+
+static void survey_process(const SizedProcess *sized, void *userdata) {
+        Surveyor *surveyor = userdata;
+        Survey *survey = &surveyor->survey;
+
+        if (sized->is_sheltered) {
+                survey->n_sheltered++;
+                survey->largest_sheltered_bytes = max_u64(survey->largest_sheltered_bytes, sized->bytes);
+                return;
+        }
+        if (survey->n_processes == 0 || is_older(&sized->process, &survey->main))
+                survey->main = sized->process;
+        if (survey->n_processes == 0 || is_larger(surveyor, sized)) {
+                survey->largest = sized->process;
+                survey->largest_bytes = sized->bytes;
+                surveyor->largest_parent_pid = sized->parent_pid;
+        }
+        survey->newest_start_ticks = max_u64(survey->newest_start_ticks, sized->process.start_ticks);
+        survey->n_processes++;
+}
+
 int survey_take(int dir_fd, SurveyOptions options, Survey *ret) {
-        Surveyor surveyor = { .options = options };
-        int r = cgroup_each_process(dir_fd, survey_process, &surveyor);
+        Surveyor surveyor = { 0 };
+        int r = each_sized_process(dir_fd, options, survey_process, &surveyor);
 
         *ret = surveyor.survey;
         return r;

@@ -7,6 +7,9 @@
 
 #include "common/model/frame.h"
 
+/* A child that has just been forked looks as large as the parent whose pages it shares. */
+#define SAME_SIZE_SHARE 0.95
+
 typedef struct Survey {
         Process main;    /* the oldest */
         Process largest; /* that is not sheltered, if shelter counts */
@@ -21,6 +24,16 @@ typedef struct SurveyOptions {
         bool respect_shelter;
         bool count_cache;
 } SurveyOptions;
+
+typedef struct SizedProcess {
+        Process process;
+        int32_t parent_pid;
+        bool is_sheltered; /* if shelter counts */
+        uint64_t bytes;
+} SizedProcess;
+
+typedef void (*SizedProcessVisitor)(const SizedProcess *process, void *userdata);
+int each_sized_process(int dir_fd, SurveyOptions options, SizedProcessVisitor visit, void *userdata);
 
 int survey_take(int dir_fd, SurveyOptions options, Survey *ret);
 

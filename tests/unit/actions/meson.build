@@ -7,14 +7,14 @@ foreach name : ['knob', 'undo']
   )
 endforeach
 
-# A folder stands in for the cgroups, so the kernel cannot say who is in which.
+# A folder stands in for the cgroups, so the kernel cannot say who is in which, and a shelter takes rights.
 test(
   'executor',
   executable(
     'test_executor',
     'test_executor.c',
     dependencies: [actions, cmocka],
-    link_args: '-Wl,--wrap=process_read_cgroup',
+    link_args: '-Wl,--wrap=process_read_cgroup,--wrap=process_read_oom_score_adj',
   ),
   suite: 'actions',
   timeout: 120,

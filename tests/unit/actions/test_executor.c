@@ -45,6 +45,7 @@ static struct {
         Decisions decisions;
         Child children[MEMBERS_MAX];
         unsigned n_children;
+        pid_t sheltered_pid;
 
         int helper_fds[2];
         bool helper_is_busy;
@@ -57,6 +58,12 @@ static struct {
 } t;
 
 int __wrap_process_read_cgroup(pid_t pid, char ret[CGROUP_PATH_MAX]);
+int __wrap_process_read_oom_score_adj(pid_t pid, int *ret);
+
+int __wrap_process_read_oom_score_adj(pid_t pid, int *ret) {
+        *ret = pid == t.sheltered_pid ? -1000 : 0;
+        return 0;
+}
 
 int __wrap_process_read_cgroup(pid_t pid, char ret[CGROUP_PATH_MAX]) {
         const char *path = "/elsewhere";
@@ -430,9 +437,217 @@ static void test_undo_signals_to_one_process_are_spread_out(void **state) {
         assert_int_equal(count_ledger_entries(), 1);
 }
 
+#define LOOK_USEC MSEC(300)
+
+static const Action terminate = { .type = ACTION_TERMINATE, .signal = SIGTERM };
+static const Action kill_action = { .type = ACTION_KILL, .signal = SIGKILL };
+
+typedef enum Request {
+        REQUEST_GROW,
+        REQUEST_IGNORE_SIGTERM,
+        REQUEST_FORK,
+} Request;
+
+/* A child that takes memory when it is told to, so that no test depends on a pace. */
+typedef struct Program {
+        pid_t pid;
+        int fd;
+} Program;
+
+static _Noreturn void serve_requests(int fd) {
+        for (uint64_t request[2]; read(fd, request, sizeof(request)) == sizeof(request);) {
+                pid_t pid = 0;
+
+                if (request[0] == REQUEST_GROW)
+                        (void)mmap(NULL, request[1], PROT_READ | PROT_WRITE,
+                                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+                if (request[0] == REQUEST_IGNORE_SIGTERM)
+                        signal(SIGTERM, SIG_IGN);
+                if (request[0] == REQUEST_FORK && (pid = fork()) == 0) {
+                        prctl(PR_SET_PDEATHSIG, SIGKILL);
+                        pause();
+                }
+                if (write(fd, &pid, sizeof(pid)) < 0)
+                        break;
+        }
+        _exit(EXIT_SUCCESS);
+}
+
+static pid_t ask(Program program, Request request, uint64_t bytes) {
+        pid_t pid;
+
+        assert_int_equal(write(program.fd, (uint64_t[]){ request, bytes }, 16), 16);
+        assert_int_equal(read(program.fd, &pid, sizeof(pid)), sizeof(pid));
+        return pid;
+}
+
+/* It is this test's program again, started afresh so that it is small. */
+static Program spawn(Slot slot, uint64_t bytes) {
+        int fds[2];
+
+        assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds), 0);
+        Program program = { fork_into(slot), fds[0] };
+        if (program.pid == 0) {
+                dup2(fds[1], STDIN_FILENO);
+                execl("/proc/self/exe", "program", "serve", NULL);
+                _exit(EXIT_FAILURE);
+        }
+        close(fds[1]);
+        ask(program, REQUEST_GROW, bytes);
+        return program;
+}
+
+static uint64_t size_of(Program program) {
+        Memory memory;
+
+        assert_int_equal(process_read_memory(program.pid, &memory), 0);
+        return pinned_bytes(&memory);
+}
+
+static bool lives(Program program) {
+        return state_of(program.pid) != 'Z';
+}
+
+/* Returns between the two looks: the second needs a frame, which only the test can make. */
+static void order_ending(const Action *action, Slot slot, uint64_t amount_bytes, uint64_t look_usec) {
+        t.decisions.orders[t.decisions.n_orders++] = (Order){ .token = 1,
+                                                              .action = action,
+                                                              .slot = slot,
+                                                              .amount_bytes = amount_bytes,
+                                                              .ends_growers = true,
+                                                              .look_usec = look_usec };
+        run_frame();
+        assert_int_equal(poll(&(struct pollfd){ .fd = t.executor.context.writer.event_fd, .events = POLLIN },
+                              1, PATIENCE_USEC / MSEC(1)),
+                         1);
+}
+
+static void assert_ended(Program largest, unsigned n_processes) {
+        RUN_UNTIL(t.n_final_results == 1);
+        assert_outcomes(1, 1, OUTCOME_DONE);
+        assert_int_equal(t.results[1].process.pid, largest.pid);
+        assert_int_equal(t.results[1].n_processes, n_processes);
+        assert_false(lives(largest));
+}
+
+static void test_steady_editor_outlives_four_smaller_growers(void **state) {
+        Program editor = spawn(0, MIB(24)), growers[4];
+
+        (void)state;
+        for (unsigned i = 0; i < 4; i++)
+                growers[i] = spawn(0, MIB(1 + 2 * i));
+        order_ending(&kill_action, 0, GIB(1), LOOK_USEC);
+        ask(editor, REQUEST_GROW, KIB(64));
+        for (unsigned i = 0; i < 4; i++)
+                ask(growers[i], REQUEST_GROW, MIB(2));
+
+        assert_ended(growers[3], 4);
+        assert_true(lives(editor) && !lives(growers[0]) && !lives(growers[1]) && !lives(growers[2]));
+        assert_int_equal(t.executor.context.growers.n_seen, 0);
+}
+
+static void test_only_as_many_growers_end_as_cover_the_amount(void **state) {
+        Program small = spawn(0, MIB(1)), large = spawn(0, MIB(8)), middle = spawn(0, MIB(4));
+
+        (void)state;
+        order_ending(&terminate, 0, size_of(large) + MIB(4), LOOK_USEC);
+        ask(small, REQUEST_GROW, MIB(2));
+        ask(large, REQUEST_GROW, MIB(1));
+        ask(middle, REQUEST_GROW, MIB(1));
+
+        assert_ended(large, 2);
+        assert_true(lives(small) && !lives(middle));
+}
+
+static void test_new_process_has_grown_but_a_forked_copy_has_not(void **state) {
+        Program editor = spawn(0, MIB(24));
+
+        (void)state;
+        order_ending(&kill_action, 0, 0, LOOK_USEC);
+        Program newcomer = spawn(0, MIB(2)), copy = { .pid = ask(editor, REQUEST_FORK, 0) };
+        _cleanup_close_ int fd = open_file(0, "cgroup.procs", O_WRONLY | O_APPEND);
+        dprintf(fd, "%d\n", copy.pid);
+        t.children[t.n_children++] = (Child){ copy.pid, 0 };
+
+        assert_ended(newcomer, 0);
+        assert_true(lives(editor) && lives(copy));
+        t.n_children--; /* it goes with its parent */
+}
+
+static void test_largest_ends_alone_if_none_grows(void **state) {
+        Program small = spawn(0, MIB(1)), large = spawn(0, MIB(8)), middle = spawn(0, MIB(4));
+
+        (void)state;
+        order_ending(&kill_action, 0, GIB(1), LOOK_USEC);
+        assert_ended(large, 0);
+        assert_true(lives(small) && lives(middle));
+
+        t.n_final_results = 0;
+        order_ending(&kill_action, 0, GIB(1), 0);
+        assert_ended(middle, 0);
+        assert_true(lives(small));
+}
+
+static void test_nobody_ends_in_the_place_of_one_that_has_left(void **state) {
+        Program editor = spawn(0, MIB(8)), hog = spawn(0, MIB(4));
+
+        (void)state;
+        order_ending(&kill_action, 0, MIB(4), LOOK_USEC);
+        kill(hog.pid, SIGKILL);
+        waitid(P_PID, hog.pid, &(siginfo_t){ 0 }, WEXITED | WNOWAIT);
+        RUN_UNTIL(t.n_final_results == 1);
+        assert_outcomes(1, 1, OUTCOME_GONE);
+        assert_true(lives(editor));
+}
+
+static void test_nobody_ends_in_the_place_of_a_sheltered_grower(void **state) {
+        Program editor = spawn(0, MIB(8)), sheltered = spawn(0, MIB(1));
+
+        (void)state;
+        t.sheltered_pid = sheltered.pid;
+        order_ending(&kill_action, 0, GIB(1), LOOK_USEC);
+        ask(sheltered, REQUEST_GROW, MIB(2));
+        RUN_UNTIL(t.n_final_results == 1);
+        assert_outcomes(1, 1, OUTCOME_REFUSED);
+        assert_true(lives(editor) && lives(sheltered));
+}
+
+static void test_grower_takes_only_its_own_oom_group_with_it(void **state) {
+        Program editor = spawn(0, MIB(8)), grower = spawn(1, MIB(1)), companion = spawn(1, MIB(1));
+
+        (void)state;
+        put(1, "memory.oom.group", "1");
+        order_ending(&terminate, PARENT, 0, LOOK_USEC);
+        ask(grower, REQUEST_GROW, MIB(2));
+        assert_ended(grower, 2);
+        assert_true(lives(editor) && !lives(companion));
+}
+
+static void test_kill_follows_up_on_every_grower_that_stayed(void **state) {
+        Program editor = spawn(0, MIB(16)), obedient = spawn(0, MIB(4)), stubborn = spawn(0, MIB(1));
+
+        (void)state;
+        ask(stubborn, REQUEST_IGNORE_SIGTERM, 0);
+        order_ending(&terminate, 0, GIB(1), LOOK_USEC);
+        ask(obedient, REQUEST_GROW, MIB(2));
+        ask(stubborn, REQUEST_GROW, MIB(2));
+        RUN_UNTIL(!lives(obedient));
+        run_for(MSEC(300));
+        assert_outcomes(1, 1, OUTCOME_STARTED);
+        assert_int_equal(t.results[1].process.pid, obedient.pid);
+
+        t.decisions.orders[t.decisions.n_orders++] = (Order){
+                .token = 2, .action = &kill_action, .victim = t.results[1].process, .ends_growers = true
+        };
+        run_frame();
+        RUN_UNTIL(t.n_final_results == 2);
+        assert_outcomes(1, 2, OUTCOME_DONE);
+        assert_true(lives(editor) && !lives(stubborn));
+}
+
 #define EXECUTOR_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
-int main(void) {
+int main(int argc, char *argv[]) {
         const struct CMUnitTest tests[] = {
                 EXECUTOR_TEST(test_crowd_of_claims_is_answered_once_kept_and_restored),
                 EXECUTOR_TEST(test_every_memory_limit_gets_its_turns_at_the_reclaimer),
@@ -442,7 +657,17 @@ int main(void) {
                 EXECUTOR_TEST(test_queued_commands_are_called_off),
                 EXECUTOR_TEST(test_crowd_is_signalled_undone_and_killed),
                 EXECUTOR_TEST(test_undo_signals_to_one_process_are_spread_out),
+                EXECUTOR_TEST(test_steady_editor_outlives_four_smaller_growers),
+                EXECUTOR_TEST(test_only_as_many_growers_end_as_cover_the_amount),
+                EXECUTOR_TEST(test_new_process_has_grown_but_a_forked_copy_has_not),
+                EXECUTOR_TEST(test_largest_ends_alone_if_none_grows),
+                EXECUTOR_TEST(test_nobody_ends_in_the_place_of_one_that_has_left),
+                EXECUTOR_TEST(test_nobody_ends_in_the_place_of_a_sheltered_grower),
+                EXECUTOR_TEST(test_grower_takes_only_its_own_oom_group_with_it),
+                EXECUTOR_TEST(test_kill_follows_up_on_every_grower_that_stayed),
         };
 
+        if (argc == 2 && strcmp(argv[1], "serve") == 0)
+                serve_requests(STDIN_FILENO);
         return cmocka_run_group_tests(tests, NULL, NULL);
 }
