@@ -13,7 +13,7 @@
 #define ROW_LIFE_USEC MINUTES(15)
 
 #define FOREACH_SEEN(row, growers, owner)                                                                    \
-        for (__auto_type row = (growers)->seen; (row) < (growers)->seen + (growers)->n_seen; (row)++)        \
+        for (__auto_type(row) = (growers)->seen; (row) < (growers)->seen + (growers)->n_seen; (row)++)       \
                 if ((row)->ending == (owner))
 
 typedef struct Look {

@@ -9,25 +9,25 @@
           .verbs = { "throttle", "Throttled", "Lifted the throttle on" }, \
           .defaults = { .floor_share = 0.05, .floor_bytes = MIB(32) }) \
         X(RECLAIM, "reclaim", .effects = EFFECT_FREES_CACHE, \
-          .verbs = { "reclaim memory from", "Reclaimed memory from" }, \
+          .verbs = { "reclaim memory from", "Reclaimed memory from", NULL }, \
           .defaults = { .amount.share = 0.25 }) \
         X(FREEZE, "freeze", .effects = EFFECT_STOPS, \
           .verbs = { "freeze", "Froze", "Thawed" }) \
         X(SIGNAL, "signal", .effects = EFFECT_EXTERNAL, \
-          .verbs = { "signal", "Signalled" }, \
+          .verbs = { "signal", "Signalled", NULL }, \
           .defaults = { .scope = SCOPE_MAIN }) \
         X(TERMINATE, "terminate", .effects = EFFECT_STOPS | EFFECT_ENDS, \
-          .verbs = { "terminate", "Sent SIGTERM to" }, \
+          .verbs = { "terminate", "Sent SIGTERM to", NULL }, \
           .defaults = { .signal = SIGTERM, .wait_usec = SEC(5) }) \
         X(KILL, "kill", .effects = EFFECT_STOPS | EFFECT_ENDS, \
-          .verbs = { "kill", "Killed" }, \
+          .verbs = { "kill", "Killed", NULL }, \
           .defaults = { .signal = SIGKILL }) \
         X(EXEC, "exec", .effects = EFFECT_EXTERNAL, \
           .defaults = { .timeout_usec = SEC(10) }) \
         X(UNIT, "unit", .effects = EFFECT_EXTERNAL, \
           .defaults = { .timeout_usec = SEC(10) }) \
         X(NOTIFY, "notify", .effects = EFFECT_EXTERNAL | EFFECT_FOR_HOST, \
-          .verbs = { "ask services to drop their caches", "Asked services to drop their caches" }, \
+          .verbs = { "ask services to drop their caches", "Asked services to drop their caches", NULL }, \
           .defaults = { .socket = "/run/reliefd/memory-pressure" }) \
         X(SHED, "shed", .effects = EFFECT_EXTERNAL | EFFECT_FOR_HOST | EFFECT_DELEGATED, \
           .has_undo = true, .sets_weight = true, \
@@ -39,10 +39,10 @@
           .verbs = { "taint the node", "Tainted the node", "Lifted the node's taint" }, \
           .defaults = { .taint_key = "reliefd/pressure" }) \
         X(EVICT, "evict", .effects = EFFECT_EXTERNAL | EFFECT_DELEGATED, .needs_kubernetes = true, \
-          .verbs = { "evict", "Evicted" }, \
+          .verbs = { "evict", "Evicted", NULL }, \
           .defaults = { .wait_usec = MINUTES(2) }) \
         X(WEBHOOK, "webhook", .effects = EFFECT_EXTERNAL | EFFECT_FOR_HOST | EFFECT_DELEGATED, \
-          .verbs = { "call the webhook", "Called the webhook" }, \
+          .verbs = { "call the webhook", "Called the webhook", NULL }, \
           .defaults = { .timeout_usec = SEC(10) })
 /* clang-format on */
 

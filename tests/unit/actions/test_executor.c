@@ -51,6 +51,7 @@ static struct {
         bool helper_is_busy;
         unsigned n_requests[HELPER_UNIT_VERB + 1];
 
+        Result frame_results[RESULTS_MAX];
         unsigned n_frames;
         unsigned n_results;
         unsigned n_final_results;
@@ -135,7 +136,7 @@ static int tear_down(void **state) {
 }
 
 static void run_frame(void) {
-        Result results[RESULTS_MAX];
+        Result *results = t.frame_results;
 
         for (unsigned i = 0, count = executor_take_results(&t.executor, results); i < count; i++) {
                 t.results[results[i].token] = results[i];
