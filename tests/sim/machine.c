@@ -5,10 +5,22 @@
 #include <stdio.h>
 #include <string.h>
 
+static uint8_t traits_of_path(const char *path) {
+        const char *suffix = strrchr(path, '.');
+
+        return suffix && strcmp(suffix, ".service") == 0 && !path_is_within(path, "/user.slice")
+                       ? TRAIT_SERVICE
+                       : 0;
+}
+
 static Slot make_cgroup(Machine *machine, const char *path, int length, Slot parent) {
-        FOREACH_CGROUP(slot, machine->cgroups, machine->n_slots)
-                if (strncmp(machine->paths[slot], path, length) == 0 && machine->paths[slot][length] == '\0')
+        for (unsigned i = 0; i < machine->n_live; i++) {
+                Slot slot = machine->order[i];
+
+                if (machine->cgroups[slot].parent == parent && machine->paths[slot][length] == '\0' &&
+                    strncmp(machine->paths[slot], path, length) == 0)
                         return slot;
+        }
 
         Slot slot = 0;
         while (machine->cgroups[slot].id != 0) {
@@ -16,6 +28,7 @@ static Slot make_cgroup(Machine *machine, const char *path, int length, Slot par
                 assert(slot < MACHINE_SLOTS);
         }
         machine->n_slots = max_u64(machine->n_slots, slot + 1);
+        machine->order[machine->n_live++] = slot;
         snprintf(machine->paths[slot], sizeof(machine->paths[slot]), "%.*s", length, path);
         machine->totals[slot] = (Totals){ 0 };
         machine->workloads[slot] = (Workload){ 0 };
@@ -24,6 +37,7 @@ static Slot make_cgroup(Machine *machine, const char *path, int length, Slot par
                 .path = machine->paths[slot],
                 .parent = parent,
                 .has_memory_controller = true,
+                .traits = traits_of_path(machine->paths[slot]),
                 .born_usec = machine->now_usec,
                 .membership = membership_of(machine->config, machine->paths[slot], NULL, 0),
                 .populated = true,
@@ -34,13 +48,14 @@ static Slot make_cgroup(Machine *machine, const char *path, int length, Slot par
 Slot machine_start(Machine *machine, const char *path, Demand demand) {
         Slot slot = make_cgroup(machine, "/", 1, SLOT_NONE);
 
+        assert(strlen(path) < MACHINE_PATH_MAX);
         for (const char *end = path; *end;) {
                 end = strchrnul(end + 1, '/');
                 slot = make_cgroup(machine, path, (int)(end - path), slot);
         }
         machine->workloads[slot] =
                 (Workload){ .running = true, .demand = demand, .exit_delay_usec = MSEC(100) };
-        inherited_traits_refresh(machine->cgroups, machine->n_slots, machine->config);
+        machine->tree_has_changed = true;
         return slot;
 }
 
@@ -52,24 +67,46 @@ void machine_warm_up(Machine *machine, Slot slot) {
         machine->cgroups[slot].born_usec = 0;
 }
 
+/* Dirty pages outlive their writer, and still count for its ancestors. */
+static void leave_backlog(Workload *heir, const Workload *workload) {
+        if (workload->dirty_bytes <= 0)
+                return;
+        heir->dirty_bytes += workload->dirty_bytes;
+        if (!heir->running)
+                heir->demand.disk = workload->demand.disk;
+}
+
 void machine_end(Machine *machine, Slot slot) {
-        FOREACH_CGROUP(inner, machine->cgroups, machine->n_slots) {
+        unsigned n_kept = 0;
+
+        for (unsigned i = 0; i < machine->n_live; i++) {
+                Slot inner = machine->order[i];
                 Workload *workload = &machine->workloads[inner];
 
-                if (!slot_is_within(machine->cgroups, inner, slot))
+                if (!slot_is_within(machine->cgroups, inner, slot)) {
+                        machine->order[n_kept++] = inner;
                         continue;
+                }
                 if (workload->demand.heap_is_tmpfs)
                         machine->orphaned_tmpfs_bytes += workload->heap_bytes;
+                leave_backlog(&machine->workloads[machine->cgroups[slot].parent], workload);
                 *workload = (Workload){ 0 };
                 machine->cgroups[inner].gone = true;
                 machine->cgroups[inner].populated = false;
         }
-        inherited_traits_refresh(machine->cgroups, machine->n_slots, machine->config);
+        machine->n_live = n_kept;
+        machine->tree_has_changed = true;
+}
+
+void machine_forget_gone(Machine *machine) {
+        for (Slot slot = 0; slot < machine->n_slots; slot++)
+                if (machine->cgroups[slot].gone)
+                        machine->cgroups[slot] = (Cgroup){ .parent = SLOT_NONE };
 }
 
 void machine_set_traits(Machine *machine, Slot slot, uint8_t traits) {
-        machine->cgroups[slot].traits = traits;
-        inherited_traits_refresh(machine->cgroups, machine->n_slots, machine->config);
+        machine->cgroups[slot].traits = traits | traits_of_path(machine->paths[slot]);
+        machine->tree_has_changed = true;
 }
 
 void machine_set_config(Machine *machine, const Config *config) {
@@ -77,22 +114,23 @@ void machine_set_config(Machine *machine, const Config *config) {
         FOREACH_CGROUP(slot, machine->cgroups, machine->n_slots)
                 machine->cgroups[slot].membership =
                         membership_of(config, machine->paths[slot], machine->cgroups[slot].identity, 0);
-        inherited_traits_refresh(machine->cgroups, machine->n_slots, config);
+        machine->tree_has_changed = true;
 }
 
 double machine_free_bytes(const Machine *machine) {
         double bytes = machine->ram_bytes - machine->kernel_bytes - machine->orphaned_tmpfs_bytes;
 
-        FOREACH_WORKLOAD(workload, machine)
-                bytes -= workload->heap_bytes + workload->cache_bytes;
+        for (Slot slot = 0; slot < machine->n_slots; slot++)
+                bytes -= workload_resident_bytes(&machine->workloads[slot]);
         return bytes;
 }
 
 double machine_swap_free_bytes(const Machine *machine) {
         double bytes = machine->swap_bytes;
 
-        FOREACH_WORKLOAD(workload, machine)
-                bytes -= workload->swap_bytes;
+        if (bytes > 0)
+                FOREACH_WORKLOAD(workload, machine)
+                        bytes -= workload->swap_bytes;
         return greater(bytes, 0);
 }
 
@@ -105,82 +143,19 @@ double machine_headroom_bytes(const Machine *machine) {
         return greater(bytes, 0);
 }
 
-static void add_memory(Memory *memory, const Workload *workload) {
-        *(workload->demand.heap_is_tmpfs ? &memory->shared_bytes : &memory->private_bytes) +=
-                (uint64_t)workload->heap_bytes;
-        memory->cache_bytes += (uint64_t)workload->cache_bytes;
-        memory->swap_bytes += (uint64_t)workload->swap_bytes;
-}
+double machine_dirty_bytes(const Machine *machine) {
+        double bytes = 0;
 
-static void sample_sizes(Machine *machine) {
-        FOREACH_CGROUP(slot, machine->cgroups, machine->n_slots) {
-                machine->cgroups[slot].memory = (Memory){ 0 };
-                machine->cgroups[slot].sized_usec = machine->now_usec;
-        }
-        FOREACH_WORKLOAD(workload, machine)
-                for (Slot up = workload - machine->workloads; up != SLOT_NONE;
-                     up = machine->cgroups[up].parent)
-                        add_memory(&machine->cgroups[up].memory, workload);
-}
-
-static DiskUse disk_use_of(const Totals *totals) {
-        return (DiskUse){
-                .device = MACHINE_DISK,
-                .operations = (uint64_t)totals->disk_operations,
-                .bytes = (uint64_t)totals->disk_bytes,
-        };
-}
-
-static void sample_counters(Machine *machine, Host *host) {
-        FOREACH_CGROUP(slot, machine->cgroups, machine->n_slots) {
-                Cgroup *cgroup = &machine->cgroups[slot];
-                const Totals *totals = &machine->totals[slot];
-
-                for (Counter c = 0; c < COUNTER_COUNT; c++)
-                        cgroup->counters[c] = (uint64_t)totals->counters[c];
-                /* As in io.stat, a disk is listed from its first use. */
-                if (totals->disk_operations > 0)
-                        cgroup->disks[0] = disk_use_of(totals);
-                cgroup->has_io_limit = machine->workloads[slot].own_caps.operations_per_sec > 0;
-                cgroup->counted_usec = machine->now_usec;
-        }
-        host->reclaimed_bytes = (uint64_t)machine->reclaimed_bytes;
-        host->own_cpus = machine->daemon_cpus;
-        host->own_cpu_usec = (uint64_t)(machine->daemon_cpu_share * machine->now_usec);
-        host->disks[host->n_disks++] = (Disk){
-                .use = disk_use_of(&machine->totals[SLOT_ROOT]),
-                .family = MACHINE_DISK,
-                .busy_usec = (uint64_t)machine->disk_busy_usec,
-        };
-}
-
-void machine_sample(Machine *machine, Sampling sampling, Frame *frame) {
-        Memory all = { .shared_bytes = (uint64_t)machine->orphaned_tmpfs_bytes };
-
-        FOREACH_WORKLOAD(workload, machine)
-                add_memory(&all, workload);
-        *frame = (Frame){
-                .now_usec = machine->now_usec,
-                .sampling = sampling,
-                .has_probes = machine->has_probes,
-                .host.ram_bytes = (uint64_t)machine->ram_bytes,
-                .host.headroom_bytes = (uint64_t)machine_headroom_bytes(machine),
-                .host.free_bytes = (uint64_t)greater(machine_free_bytes(machine), 0),
-                .host.cache_bytes = all.cache_bytes,
-                .host.shared_bytes = all.shared_bytes,
-                .host.swap_free_bytes = (uint64_t)machine_swap_free_bytes(machine),
-                .host.n_cpus = machine->n_cpus,
-                .cgroups = machine->cgroups,
-                .n_slots = machine->n_slots,
-        };
-        if (sampling >= SAMPLE_SIZES)
-                sample_sizes(machine);
-        if (sampling == SAMPLE_FULL)
-                sample_counters(machine, &frame->host);
-}
-
-void machine_forget_gone(Machine *machine) {
         for (Slot slot = 0; slot < machine->n_slots; slot++)
-                if (machine->cgroups[slot].gone)
-                        machine->cgroups[slot] = (Cgroup){ .parent = SLOT_NONE };
+                bytes += machine->workloads[slot].dirty_bytes;
+        return bytes;
+}
+
+double machine_node_free_bytes(const Machine *machine) {
+        double bytes = machine->node_bytes;
+
+        FOREACH_WORKLOAD(workload, machine)
+                if (workload->demand.is_bound_to_node)
+                        bytes -= workload_resident_bytes(workload);
+        return bytes;
 }

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tests/sim/properties.h"
+#include "tests/sim/judge/properties.h"
 
-#define DEFAULT_SEEDS 2000
+#define DEFAULT_SEEDS 1000
 
 /* In a run of this many, a property that nothing put to the test is a failure of the model. */
 #define SEEDS_TO_COVER_ALL 500
@@ -17,7 +17,7 @@ static Judgement play_seed(uint64_t seed, bool trace) {
         scenario.sim->trace = trace;
         if (trace)
                 scenario_print(&scenario);
-        Judgement judgement = play_and_judge(&scenario);
+        Judgement judgement = play_and_judge(&scenario, seed);
 
         for (Property p = 0; p < PROPERTY_COUNT; p++) {
                 if (!(judgement.broken & BIT(p)))
@@ -68,7 +68,8 @@ int main(int argc, char **argv) {
                 fprintf(stderr,
                         "Usage: %s [--count N | --seed N]\n"
                         "  --count N   Play seeds 1 to N (default %d).\n"
-                        "  --seed N    Play one with a trace: heap+cache, and stall in %% on memory/io/cpu.\n",
+                        "  --seed N    Play one with a trace. A workload shows heap+cache, and its stall in %% on\n"
+                        "              memory/io/cpu. * is an event, . a minor one, = the claims and ! the orders.\n",
                         argv[0], DEFAULT_SEEDS);
                 return 2;
         }

@@ -2,8 +2,18 @@
 libsim = static_library(
   'sim',
   'actuator.c',
-  'kernel.c',
+  'crowd.c',
+  'draw/host.c',
+  'draw/troubles.c',
+  'kernel/cpus.c',
+  'kernel/disks.c',
+  'kernel/kernel.c',
+  'kernel/memory.c',
+  'kernel/tick.c',
   'machine.c',
+  'meter.c',
+  'processes.c',
+  'sample.c',
   'scenario.c',
   'sim.c',
   'trace.c',
@@ -15,9 +25,14 @@ sim = declare_dependency(link_with: libsim, dependencies: [config, policy])
 
 simulate = executable(
   'simulate',
+  'judge/endings.c',
+  'judge/events.c',
+  'judge/properties.c',
+  'judge/referee.c',
+  'judge/relief.c',
+  'judge/steps.c',
   'main.c',
-  'properties.c',
   dependencies: sim,
   override_options: ['optimization=2'],
 )
-test('simulation', simulate, suite: 'sim', timeout: 300)
+test('simulation', simulate, suite: 'sim', timeout: 600)

@@ -2,13 +2,16 @@
 #include "tests/sim/sim.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "config/load.h"
-#include "tests/sim/kernel.h"
+#include "tests/sim/kernel/kernel.h"
+#include "tests/sim/sample.h"
 #include "tests/sim/trace.h"
 
 #define TURN_USEC 200 /* the loop is never woken twice in the same instant */
+#define CALM_STALL_SHARE 0.08
 
 static void require(bool condition, const char *what) {
         if (!condition) {
@@ -42,6 +45,11 @@ Sim *sim_new(const Config *config) {
         sim->machine.now_usec = sim->booted_usec = MINUTES(60);
         sim->machine.ram_bytes = GIB(1);
         sim->machine.n_cpus = 2;
+        sim->machine.n_disks = 1;
+        for (unsigned disk = 0; disk < MACHINE_DISKS; disk++)
+                sim->machine.disks[disk] = (MachineDisk){ .operations_per_sec = DISK_OPERATIONS_PER_SEC,
+                                                          .bytes_per_sec = DISK_BYTES_PER_SEC,
+                                                          .parallelism = 1 };
         sim->machine.has_probes = true;
         sim->actuator.delay_usec = MSEC(2);
         sim->policy = policy_new(config, 1);
@@ -75,51 +83,96 @@ static void hand_over(Sim *sim) {
                 sim->observe(sim, sim->userdata);
 }
 
-static void feed(Sim *sim, Sampling sampling, uint32_t fired_rules, const Instruction *instruction) {
+static void sample_lock_waits(Sim *sim) {
+        const Machine *machine = &sim->machine;
+
+        sim->frame.lock_waits = &sim->lock_wait;
+        sim->frame.n_lock_waits = sim->n_lock_waits;
+        if (!machine->lock_is_seen || machine->workloads[machine->lock_waiter].blocked_share <= 0)
+                return;
+        FOREACH_WORKLOAD(workload, machine)
+                if (workload->holds_lock) {
+                        sim->seen_lock_wait =
+                                (LockWait){ machine->lock_waiter, machine_slot(machine, workload) };
+                        sim->frame.lock_waits = &sim->seen_lock_wait;
+                        sim->frame.n_lock_waits = 1;
+                }
+}
+
+static void feed(Sim *sim, Sampling sampling, const Instruction *instruction) {
         Frame *frame = &sim->frame;
+        Actuator *actuator = &sim->actuator;
 
         if (sampling == SAMPLE_HEADROOM && headroom_is_breached(&sim->machine))
                 sampling = SAMPLE_SIZES;
         machine_sample(&sim->machine, sampling, frame);
-        frame->fired_rules = fired_rules;
-        frame->fired_usec = fired_rules ? frame->now_usec : 0;
-        frame->results = sim->actuator.results;
-        frame->n_results = sim->actuator.n_results;
-        if (sampling == SAMPLE_FULL && sim->decisions.n_claims > 0) {
-                frame->lock_waits = &sim->lock_wait;
-                frame->n_lock_waits = sim->n_lock_waits;
-        }
+        frame->fired_rules = sim->fired_rules;
+        frame->fired_usec = sim->fired_rules ? sim->fired_usec : 0;
+        frame->results = actuator->results;
+        frame->n_results = min_u64(actuator->n_results, RESULTS_MAX);
+        if (sampling == SAMPLE_FULL && sim->decisions.n_claims > 0)
+                sample_lock_waits(sim);
+        if (sim->decisions.wants_log_sender)
+                frame->log_sender = sim->machine.log_sender;
         frame->instruction = instruction;
 
         if (sim->prepare)
                 sim->prepare(sim, sim->userdata);
         policy_step(sim->policy, frame, &sim->decisions);
         hand_over(sim);
-        sim->actuator.n_results = 0;
+
+        actuator->n_results -= frame->n_results;
+        memmove(actuator->results, actuator->results + frame->n_results,
+                actuator->n_results * sizeof(Result));
+        sim->fired_rules = 0;
+        sim->asleep_until_usec = frame->now_usec + sim->lateness_usec * (5 + sim->n_frames++ * 5 % 6) / 10;
         machine_forget_gone(&sim->machine);
 }
 
 void sim_boot(Sim *sim) {
         triggers_arm(&sim->triggers, &sim->machine);
-        feed(sim, SAMPLE_FULL, 0, NULL);
+        if (!sim->is_unguarded)
+                feed(sim, SAMPLE_FULL, NULL);
+}
+
+static uint64_t longest_tick_usec(const Sim *sim) {
+        if (sim->calm_tick_usec == 0 || sim->decisions.n_claims > 0)
+                return KERNEL_TICK_USEC;
+        FOREACH_WORKLOAD(workload, &sim->machine)
+                if (workload_worst_stall(workload) > CALM_STALL_SHARE)
+                        return KERNEL_TICK_USEC;
+        return sim->calm_tick_usec;
 }
 
 void sim_advance(Sim *sim) {
         Machine *machine = &sim->machine;
-        uint64_t next_usec =
-                min_u64(sim->decisions.deadline_usec, actuator_next_usec(&sim->actuator, machine));
 
-        kernel_tick(machine,
-                    min_u64(max_u64(less_by(next_usec, machine->now_usec), TURN_USEC), KERNEL_TICK_MAX_USEC));
+        if (sim->is_unguarded) {
+                kernel_tick(machine, longest_tick_usec(sim));
+                machine_forget_gone(machine);
+                return;
+        }
+
+        bool has_news = sim->fired_rules != 0 || sim->actuator.n_results > 0;
+        uint64_t wake_usec = max_u64(has_news ? 0 : sim->decisions.deadline_usec, sim->asleep_until_usec);
+        uint64_t next_usec = min_u64(wake_usec, actuator_next_usec(&sim->actuator, machine));
+
+        kernel_tick(machine, min_u64(max_u64(less_by(next_usec, machine->now_usec), TURN_USEC),
+                                     longest_tick_usec(sim)));
         actuator_work(&sim->actuator, machine, &sim->decisions);
+        if (sim->fired_rules == 0)
+                sim->fired_usec = machine->now_usec;
+        if (!machine->triggers_are_starved)
+                sim->fired_rules |= triggers_poll(&sim->triggers, machine);
 
-        uint32_t fired_rules = triggers_poll(&sim->triggers, machine);
-        if (fired_rules)
-                feed(sim, SAMPLE_FULL, fired_rules, NULL);
+        if (machine->now_usec < sim->asleep_until_usec)
+                return;
+        if (sim->fired_rules)
+                feed(sim, SAMPLE_FULL, NULL);
         else if (machine->now_usec >= sim->decisions.deadline_usec)
-                feed(sim, sim->decisions.sampling, 0, NULL);
+                feed(sim, sim->decisions.sampling, NULL);
         else if (sim->actuator.n_results > 0)
-                feed(sim, SAMPLE_HEADROOM, 0, NULL);
+                feed(sim, SAMPLE_HEADROOM, NULL);
 }
 
 void sim_run(Sim *sim, uint64_t duration_usec) {
@@ -129,7 +182,7 @@ void sim_run(Sim *sim, uint64_t duration_usec) {
 
 void sim_instruct(Sim *sim, Instruction instruction) {
         kernel_tick(&sim->machine, TURN_USEC);
-        feed(sim, SAMPLE_HEADROOM, 0, &instruction);
+        feed(sim, SAMPLE_HEADROOM, &instruction);
 }
 
 void sim_reconfigure(Sim *sim, const Config *config) {

@@ -18,10 +18,22 @@ struct Sim {
         Decisions decisions;
         uint64_t booted_usec;
         bool trace;
+        uint64_t traced_usec;
+        uint64_t traced_claims; /* a hash */
+        bool is_unguarded;      /* policy sees no frame: the host as it would be with no daemon */
 
-        /* A standing wait for a file lock, seen whenever something is claimed. */
+        uint64_t calm_tick_usec; /* longer ticks while nothing stalls or is held; 0: none */
+        uint64_t lateness_usec;  /* after a frame, the loop does not run for half to all of this */
+        uint64_t asleep_until_usec;
+        unsigned n_frames;
+        uint32_t fired_rules; /* since the last frame */
+        uint64_t fired_usec;
+
+        /* A standing wait for a file lock, seen whenever something is claimed. It slows nobody: for one
+         * that does, see Machine.lock_waiter. */
         LockWait lock_wait;
         unsigned n_lock_waits;
+        LockWait seen_lock_wait;
 
         /* Optional. Called with each frame before policy sees it. */
         void (*prepare)(Sim *sim, void *userdata);
@@ -34,7 +46,8 @@ struct Sim {
 /* Loads the text as a main configuration file. Aborts if it is refused. */
 Config *config_from_text(const char *text);
 
-/* A host of 1 GiB and two CPUs, with probes and no swap. Change it and start workloads, then boot. */
+/* A host of 1 GiB, two CPUs and one slow disk, with probes and no swap. Change it and start workloads, then
+ * boot. */
 Sim *sim_new(const Config *config);
 void sim_free(Sim *sim);
 void sim_boot(Sim *sim);

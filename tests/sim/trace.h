@@ -3,5 +3,5 @@
 
 #include "tests/sim/sim.h"
 
-/* Prints the host's true state, and what policy made of the latest frame. */
-void trace_frame(const Sim *sim);
+/* Prints what policy made of the latest frame, and now and then the host's true state. */
+void trace_frame(Sim *sim);

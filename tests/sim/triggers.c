@@ -17,7 +17,8 @@ static void arm_rule(Triggers *triggers, const Machine *machine, unsigned r, Slo
                 assert(triggers->n_armed < ELEMENTSOF(triggers->armed));
                 Trigger *trigger = &triggers->armed[triggers->n_armed++];
 
-                *trigger = (Trigger){ r, condition, slot, .window_start_usec = machine->now_usec };
+                *trigger = (Trigger){ r, condition, slot, machine->cgroups[slot].id,
+                                      .window_start_usec = machine->now_usec };
                 trigger->start_total_usec = total_usec(trigger, machine);
         }
 }
@@ -54,7 +55,8 @@ uint32_t triggers_poll(Triggers *triggers, const Machine *machine) {
         uint32_t rules = 0;
 
         for (unsigned i = 0; i < triggers->n_armed; i++)
-                if (trigger_fires(&triggers->armed[i], machine))
+                if (machine_has(machine, triggers->armed[i].slot, triggers->armed[i].cgroup_id) &&
+                    trigger_fires(&triggers->armed[i], machine))
                         rules |= BIT(triggers->armed[i].rule);
         return rules;
 }

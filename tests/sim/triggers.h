@@ -9,6 +9,7 @@ typedef struct Trigger {
         unsigned rule;
         const Condition *condition;
         Slot slot;
+        uint64_t cgroup_id;
         uint64_t window_start_usec;
         double start_total_usec;
         double previous_growth_usec;
@@ -16,7 +17,7 @@ typedef struct Trigger {
 } Trigger;
 
 typedef struct Triggers {
-        Trigger armed[128];
+        Trigger armed[512];
         unsigned n_armed;
 } Triggers;
 

@@ -1,30 +1,29 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* What must hold in every scenario, judged against the model's truth. */
-
-#include "tests/sim/scenario.h"
+#include <stdint.h>
 
 typedef enum Property {
         PROPERTY_NEVER_TOUCHED,
         PROPERTY_RIGHT_CULPRIT,
         PROPERTY_GENTLEST_STEP,
+        PROPERTY_ENDING_NEEDED,
         PROPERTY_ONE_STEP_AT_A_TIME,
         PROPERTY_NO_FLAPPING,
         PROPERTY_HOLDS_END,
         PROPERTY_CALM_LEFT_ALONE,
+        PROPERTY_HEALTHY_LEFT_ALONE,
         PROPERTY_RELIEVED,
+        PROPERTY_HARM_UNDONE,
+        PROPERTY_NEVER_WORSE,
+        PROPERTY_SAME_AT_SCALE,
+        PROPERTY_ONE_INCIDENT,
         PROPERTY_COUNT,
 } Property;
-
-extern const char *const property_names[PROPERTY_COUNT];
 
 typedef struct Judgement {
         unsigned tested; /* bits index Property: the scenario gave it a chance to fail */
         unsigned broken;
-        const char *how[PROPERTY_COUNT];
+        char how[PROPERTY_COUNT][100];
         uint64_t uptime_usec[PROPERTY_COUNT];
 } Judgement;
-
-/* Plays the scenario until its trouble has stopped and policy is idle again. */
-Judgement play_and_judge(Scenario *scenario);

@@ -1,0 +1,6 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "tests/sim/kernel/tick.h"
+
+void share_memory(Tick *tick);
