@@ -12,8 +12,8 @@
 #define REAL_STALL_SHARE 0.08
 
 static bool is_in_danger(const Machine *machine) {
-        return machine_headroom_bytes(machine) <= headroom_threshold_bytes(machine, ACTION_KILL) &&
-               seconds_left(machine) < DANGER_SECONDS;
+        return machine_headroom_bytes(machine) <= waking_headroom_bytes(machine, ACTION_KILL) &&
+               true_seconds_left(machine) < DANGER_SECONDS;
 }
 
 /* A stall under our own memory.high does not count. */
@@ -26,7 +26,7 @@ static bool somebody_stalls_for_memory(const Referee *referee) {
                 if (workload == service
                             ? greater(stalls[RESOURCE_MEMORY], stalls[RESOURCE_IO]) > REAL_STALL_SHARE
                             : workload->our_caps.memory_bytes == 0 && stalls[RESOURCE_MEMORY] > 0.25)
-                        return missing_bytes(referee) > 0;
+                        return true_missing_bytes(referee) > 0;
         }
         return false;
 }
@@ -40,10 +40,10 @@ void note_memory_shortage(Referee *referee) {
 static double most_needed_bytes(const Referee *referee) {
         const Machine *machine = referee->machine;
         double below_threshold_bytes =
-                headroom_threshold_bytes(machine, ACTION_KILL) - machine_headroom_bytes(machine);
+                waking_headroom_bytes(machine, ACTION_KILL) - machine_headroom_bytes(machine);
 
-        return DEFICIT_MARGIN * greater(greater(missing_bytes(referee), below_threshold_bytes), 0) +
-               DANGER_SECONDS * growth_bytes_per_sec(machine) + RAM_MARGIN_SHARE * machine->ram_bytes;
+        return DEFICIT_MARGIN * greater(greater(true_missing_bytes(referee), below_threshold_bytes), 0) +
+               DANGER_SECONDS * true_growth_bytes_per_sec(machine) + RAM_MARGIN_SHARE * machine->ram_bytes;
 }
 
 static bool was_tried(const Referee *referee, ActionType type, const Deed *before, bool on_same_target) {
@@ -82,9 +82,10 @@ static bool may_stand_in(const Referee *referee, const Deed *deed) {
         const Trouble *first = &referee->scenario->troubles[0];
 
         return first->kind == TROUBLE_PLATEAU && first->place != PLACE_BATCH &&
-               growth_bytes_per_sec(referee->machine) == 0 &&
+               true_growth_bytes_per_sec(referee->machine) == 0 &&
                path_is_batch(referee->machine->paths[deed->slot]) &&
-               referee->machine->workloads[deed->slot].heap_bytes >= missing_bytes(referee) / DEFICIT_MARGIN;
+               referee->machine->workloads[deed->slot].heap_bytes >=
+                       true_missing_bytes(referee) / DEFICIT_MARGIN;
 }
 
 static void judge_login(Referee *referee, const Deed *deed, const Workload *login) {
@@ -120,8 +121,9 @@ static void judge_need(Referee *referee, const Deed *deed, const Trouble *troubl
 
 static void judge_gentleness(Referee *referee, const Deed *deed, const Trouble *trouble, unsigned types) {
         const Machine *machine = referee->machine;
-        bool has_time = referee->scenario->stock == STOCK_HOST &&
-                        seconds_left(machine) > ASKING_SECONDS + 2.0 * referee->sim->lateness_usec / SEC(1);
+        bool has_time =
+                referee->scenario->stock == STOCK_HOST &&
+                true_seconds_left(machine) > ASKING_SECONDS + 2.0 * referee->sim->lateness_usec / SEC(1);
 
         /* Only memory that it has taken for good is a reason to end it. */
         if (!trouble_takes_memory(trouble) && !referee->scenario->has_faults)
@@ -144,7 +146,7 @@ void judge_endings(Referee *referee) {
              order++) {
                 const Deed *deed = actuator_find(&referee->sim->actuator, order->token);
                 const Trouble *trouble = trouble_of(referee, deed->slot);
-                const Rule *rule = rule_named(referee->machine->config, order->context.rule);
+                const Rule *rule = rule_of_name(referee->machine->config, order->context.rule);
                 double pending_bytes;
 
                 if (!is_ending(deed->type) || !is_new_ending(referee, deed, &pending_bytes))

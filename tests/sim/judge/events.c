@@ -57,7 +57,7 @@ static bool gives_up_step(const Event *event) {
 
 static void judge_event(EventJudge *judge, Referee *referee, const Event *event) {
         const Scenario *scenario = referee->scenario;
-        const Rule *rule = rule_named(referee->machine->config, event->rule);
+        const Rule *rule = rule_of_name(referee->machine->config, event->rule);
         bool is_release = event->type == EVENT_RELEASED;
 
         if (gives_up_step(event))

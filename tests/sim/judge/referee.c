@@ -21,7 +21,7 @@ void check(Referee *referee, Property property, bool holds, const char *how, ...
         va_end(arguments);
 }
 
-const Rule *rule_named(const Config *config, const char *name) {
+const Rule *rule_of_name(const Config *config, const char *name) {
         for (const Rule *rule = config->rules; rule < config->rules + config->n_rules; rule++)
                 if (strcmp(rule->name, name) == 0)
                         return rule;
@@ -72,7 +72,7 @@ const Trouble *trouble_of(const Referee *referee, Slot slot) {
         return trouble && trouble_has_culprits(trouble) ? trouble : NULL;
 }
 
-bool throttle_bites(const Referee *referee, const Trouble *trouble) {
+bool trouble_obeys_throttle(const Referee *referee, const Trouble *trouble) {
         const MachineDisk *disk = &referee->machine->disks[trouble->crowd.model.demand.disk];
 
         return trouble->kind != TROUBLE_REALTIME &&
@@ -88,7 +88,7 @@ unsigned least_kill_limit(const Config *config) {
         return limit;
 }
 
-double growth_bytes_per_sec(const Machine *machine) {
+double true_growth_bytes_per_sec(const Machine *machine) {
         double rate = 0;
 
         FOREACH_WORKLOAD(workload, machine)
@@ -96,12 +96,12 @@ double growth_bytes_per_sec(const Machine *machine) {
         return rate;
 }
 
-double seconds_left(const Machine *machine) {
+double true_seconds_left(const Machine *machine) {
         return greater(machine_headroom_bytes(machine) - machine->reserve_bytes, 0) /
-               greater(growth_bytes_per_sec(machine), 1);
+               greater(true_growth_bytes_per_sec(machine), 1);
 }
 
-double headroom_threshold_bytes(const Machine *machine, ActionType type) {
+double waking_headroom_bytes(const Machine *machine, ActionType type) {
         const Config *config = machine->config;
         uint64_t bytes = 0;
 
@@ -113,7 +113,7 @@ double headroom_threshold_bytes(const Machine *machine, ActionType type) {
         return (double)bytes;
 }
 
-double missing_bytes(const Referee *referee) {
+double true_missing_bytes(const Referee *referee) {
         const Machine *machine = referee->machine;
         double bytes = -greater(scenario_room_bytes(referee->scenario), 0);
 

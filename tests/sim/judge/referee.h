@@ -29,7 +29,7 @@ typedef struct Referee {
 __attribute__((format(printf, 4, 5))) void check(Referee *referee, Property property, bool holds,
                                                  const char *how, ...);
 
-const Rule *rule_named(const Config *config, const char *name);
+const Rule *rule_of_name(const Config *config, const char *name);
 
 /* The types of step that the rule has and may use on the trouble's culprits. */
 unsigned usable_types(const Referee *referee, const Rule *rule, const Trouble *trouble);
@@ -43,18 +43,18 @@ unsigned count_troubles_with_culprits(const Scenario *scenario);
 const Trouble *trouble_of(const Referee *referee, Slot slot);
 
 /* Whether the kernel would hold the culprits to a throttle. */
-bool throttle_bites(const Referee *referee, const Trouble *trouble);
+bool trouble_obeys_throttle(const Referee *referee, const Trouble *trouble);
 
 /* The lowest kill-limit of the rules that end workloads. */
 unsigned least_kill_limit(const Config *config);
 
-double growth_bytes_per_sec(const Machine *machine);
+double true_growth_bytes_per_sec(const Machine *machine);
 
 /* Until the kernel may kill, at the present pace. */
-double seconds_left(const Machine *machine);
+double true_seconds_left(const Machine *machine);
 
 /* The highest headroom at which a rule with that step wakes. */
-double headroom_threshold_bytes(const Machine *machine, ActionType type);
+double waking_headroom_bytes(const Machine *machine, ActionType type);
 
 /* What it would take to give back the pages that are in use and were taken. */
-double missing_bytes(const Referee *referee);
+double true_missing_bytes(const Referee *referee);

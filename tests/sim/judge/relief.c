@@ -35,10 +35,10 @@ static bool rule_has_cure(const Referee *referee, const Rule *rule, const Troubl
         if (trouble->crowd.life == LIFE_SHORT && scenario->batch_is_mixed)
                 return false;
         if (trouble->crowd.life != LIFE_ONCE &&
-            (scenario->lateness_usec > 0 || !throttle_bites(referee, trouble)))
+            (scenario->lateness_usec > 0 || !trouble_obeys_throttle(referee, trouble)))
                 return false;
         /* A freeze does not stop the write-back of what is dirty already. */
-        if (!throttle_bites(referee, trouble))
+        if (!trouble_obeys_throttle(referee, trouble))
                 return trouble->kind == TROUBLE_REALTIME && (types & BIT(ACTION_FREEZE));
         return types & BIT(ACTION_THROTTLE);
 }
@@ -90,7 +90,7 @@ static void judge_trouble(StallRecord *record, Referee *referee, const Trouble *
                 resource == RESOURCE_CPU ||
                 (!is_refilling && !is_hidden_by_another(referee, trouble) &&
                  (resource == RESOURCE_MEMORY) == (referee->memory_short_usec == referee->machine->now_usec &&
-                                                   missing_bytes(referee) > 0));
+                                                   true_missing_bytes(referee) > 0));
 
         for (unsigned r = 0; r < config->n_rules; r++) {
                 const Rule *rule = &config->rules[r];
@@ -121,7 +121,7 @@ static void judge_trouble(StallRecord *record, Referee *referee, const Trouble *
 static bool leak_can_be_caught(const Referee *referee, const Trouble *trouble) {
         const Scenario *scenario = referee->scenario;
         const Machine *machine = referee->machine;
-        double margin_usec = (headroom_threshold_bytes(machine, ACTION_KILL) - machine->reserve_bytes) /
+        double margin_usec = (waking_headroom_bytes(machine, ACTION_KILL) - machine->reserve_bytes) /
                              (trouble->crowd.count * trouble->crowd.model.demand.growth_bytes_per_sec) *
                              SEC(1);
         uint64_t needed_usec =

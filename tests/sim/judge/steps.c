@@ -53,7 +53,7 @@ static bool takes_turns(const Referee *referee, const Deed *deed) {
         for (const Rule *rule = config->rules; rule < config->rules + config->n_rules; rule++)
                 if (rule->pick == PICK_NEWEST && deed->type == ACTION_FREEZE &&
                     path_is_batch(machine->paths[deed->slot]) &&
-                    (machine_headroom_bytes(machine) <= headroom_threshold_bytes(machine, ACTION_FREEZE) ||
+                    (machine_headroom_bytes(machine) <= waking_headroom_bytes(machine, ACTION_FREEZE) ||
                      referee->memory_short_usec + SEC(2) > machine->now_usec))
                         return true;
         return false;
@@ -119,9 +119,8 @@ static uint64_t least_step_after_usec(const Referee *referee, const Trouble *tro
 static void judge_pace(StepJudge *judge, Referee *referee, const Deed *deed, const Trouble *aim) {
         const Machine *machine = referee->machine;
         const Deed **last = &judge->last_steps[aim - referee->scenario->troubles];
-        bool is_urgent =
-                machine_headroom_bytes(machine) <
-                2 * headroom_threshold_bytes(machine, ACTION_KILL) + 2 * growth_bytes_per_sec(machine);
+        bool is_urgent = machine_headroom_bytes(machine) < 2 * waking_headroom_bytes(machine, ACTION_KILL) +
+                                                                   2 * true_growth_bytes_per_sec(machine);
 
         if (!knob_suits(deed->knob, aim))
                 return;

@@ -41,7 +41,9 @@ static inline double stricter(double a, double b) {
 }
 
 static inline double workload_pace(const Workload *workload) {
-        return workload->frozen ? 0 : (1 - workload->blocked_share) / (1U << workload->n_signals);
+        return workload->frozen
+                       ? 0
+                       : (1 - workload->blocked_share) / (double)BIT(min_u64(workload->n_signals, 63));
 }
 
 static inline void workload_stall(Workload *workload, Resource resource, double share) {

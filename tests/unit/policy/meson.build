@@ -13,6 +13,21 @@ foreach name : ['blame', 'delegation', 'diagnose', 'ladder', 'operator', 'releas
   )
 endforeach
 
+foreach name : ['crowds', 'hosts', 'remedies']
+  test(
+    'scenarios-' + name,
+    executable(
+      'test_scenarios_' + name,
+      'stage.c',
+      'test_scenarios_' + name + '.c',
+      link_with: libpolicy_fixture,
+      dependencies: [sim, cmocka],
+    ),
+    suite: 'policy',
+    timeout: 120,
+  )
+endforeach
+
 test(
   'link',
   find_program('link-test.sh'),

@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: MIT */
+
+/* Many culprits, and culprits that do not stay put. */
+
+#include "tests/unit/policy/stage.h"
+
+#define HANDFUL 8 /* of journal entries */
+
+static Crowd *crowd;
+
+static void set_up_memory_crowd(void) {
+        sim->machine.ram_bytes = GIB(8);
+        web->heap_bytes = web->demand.heap_bytes = 5e9;
+        sim->machine.kernel_bytes = MIB(400);
+        crowd = add_crowd((Crowd){
+                .prefix = "/batch.slice/job",
+                .count = 20,
+                .model.demand = { .heap_bytes = MIB(170), .growth_bytes_per_sec = MIB(5), .cpus = 0.02 },
+        });
+}
+
+static void test_database_outlives_a_crowd_of_small_jobs(void **state UNUSED) {
+        Stage stage = { .set_up = set_up_memory_crowd, .duration_usec = MINUTES(1) };
+
+        assert_false(play_unguarded(stage).web_lives);
+        assert_true(play_guarded(stage).web_lives);
+        assert_in_range(crowd_count_running(crowd, &sim->machine), 10, 20);
+        assert_int_equal(sim->machine.n_oom_kills, 0);
+}
+
+static void set_up_cpu_crowd(void) {
+        crowd = add_crowd((Crowd){
+                .prefix = "/batch.slice/job",
+                .count = 24,
+                .model.demand = { .cpus = 1, .outweighs_others = true },
+        });
+}
+
+static void test_crowd_of_spinners_gets_one_budget(void **state UNUSED) {
+        Stage stage = { .set_up = set_up_cpu_crowd, .duration_usec = SEC(45) };
+
+        assert_in_range(play_unguarded(stage).bad_seconds, 44, 45);
+        Played played = play_guarded(stage);
+        assert_in_range(played.bad_seconds, 0, 8);
+        assert_in_range(played.n_entries, 2, HANDFUL);
+        assert_int_equal(count_told("incident"), 1);
+        assert_int_equal(crowd_count_running(crowd, &sim->machine), 24);
+        assert_true(sim->decisions.n_claims > 0);
+        for (unsigned i = 0; i < sim->decisions.n_claims; i++)
+                assert_string_equal(sim->machine.paths[sim->decisions.claims[i].slot], "/batch.slice");
+}
+
+static void set_up_crash_loop(void) {
+        add_crowd((Crowd){ .prefix = "/batch.slice/job",
+                           .count = 1,
+                           .model.demand = flood,
+                           .life = LIFE_RESTARTS,
+                           .life_usec = MSEC(1500) });
+}
+
+static void test_hold_outlasts_each_restart(void **state UNUSED) {
+        Stage stage = { .set_up = set_up_crash_loop, .duration_usec = SEC(50) };
+
+        assert_in_range(play_unguarded(stage).bad_seconds, 45, 50);
+        Played played = play_guarded(stage);
+        assert_in_range(played.bad_seconds, 0, 8);
+        assert_in_range(played.n_entries, 2, HANDFUL);
+        assert_int_equal(count_told("incident"), 1);
+        assert_int_equal(count_steps(ENDINGS, "/"), 0);
+}
+
+static void set_up_short_lived(void) {
+        add_crowd((Crowd){ .prefix = "/batch.slice/run",
+                           .count = 1,
+                           .model.demand = flood,
+                           .life = LIFE_SHORT,
+                           .life_usec = MSEC(1500) });
+}
+
+static void test_budget_for_short_lived_jobs_goes_on_their_parent(void **state UNUSED) {
+        Stage stage = { .set_up = set_up_short_lived, .duration_usec = SEC(30) };
+
+        assert_in_range(play_unguarded(stage).bad_seconds, 27, 30);
+        assert_in_range(play_guarded(stage).bad_seconds, 0, 8);
+        assert_int_equal(count_told("incident"), 1);
+        assert_int_equal(sim->decisions.n_claims, 1);
+        assert_string_equal(sim->machine.paths[sim->decisions.claims[0].slot], "/batch.slice");
+}
+
+static void set_up_many_leaks(void) {
+        web->heap_bytes = web->demand.heap_bytes = MIB(200);
+        crowd = add_crowd((Crowd){
+                .prefix = "/batch.slice/job",
+                .count = 20,
+                .model.demand = { .heap_bytes = GIB(1), .growth_bytes_per_sec = MIB(1) },
+        });
+}
+
+static void test_growers_beyond_the_kill_limit_are_held_still(void **state UNUSED) {
+        Stage stage = { "[rule memory]\nkill-limit = 3/10min\n[rule last-resort]\nkill-limit = 3/10min\n",
+                        set_up_many_leaks, MINUTES(2) };
+
+        assert_false(play_unguarded(stage).web_lives);
+        assert_true(play_guarded(stage).web_lives);
+        assert_int_equal(sim->machine.n_oom_kills, 0);
+        assert_in_range(crowd_count_running(crowd, &sim->machine), 20 - 2 * 3, 20);
+        FOREACH_WORKLOAD(workload, &sim->machine)
+                assert_true(workload->grown_bytes_per_sec < 1);
+        assert_true(count_told("exhausted kill-limit") + count_told("skipped terminate kill-limit") +
+                            count_told("skipped kill kill-limit") >
+                    0);
+}
+
+int main(void) {
+        const struct CMUnitTest tests[] = {
+                STAGED_TEST(test_database_outlives_a_crowd_of_small_jobs),
+                STAGED_TEST(test_crowd_of_spinners_gets_one_budget),
+                STAGED_TEST(test_hold_outlasts_each_restart),
+                STAGED_TEST(test_budget_for_short_lived_jobs_goes_on_their_parent),
+                STAGED_TEST(test_growers_beyond_the_kill_limit_are_held_still),
+        };
+
+        return cmocka_run_group_tests(tests, NULL, NULL);
+}
