@@ -1,146 +1,147 @@
 /* SPDX-License-Identifier: MIT */
-#include "policy/finding.h"
+
+#include "policy/assess.h"
+
+#include "policy/resources/table.h"
+
+double stall_share_of(const View *view, Slot slot, Resource resource, StallKind kind) {
+        double share = rate_share(view->rates, slot, stall_counter(resource, kind));
+
+        /* Our loop runs before any other task, and a wait that it causes would keep us sampling. */
+        if (resource == RESOURCE_CPU && share > 0 &&
+            cpu_sets_may_overlap(&view->cgroups[slot].cpus, &view->host->own_cpus)) {
+                double own_share = host_rate_per_sec(view->rates, HOST_OWN_CPU_USEC) / SEC(1);
+
+                share = share_of(larger(share - own_share, 0), 1 - own_share);
+        }
+        return smaller(share, 1);
+}
+
+typedef struct Examination {
+        const View *view;
+        Assessment *assessment;
+        bool is_short;
+} Examination;
+
+static bool needs_probes(const View *view, const Symptom *symptom) {
+        return view->config->rules[symptom->rule].confirm == CONFIRM_EBPF && view->frame->has_probes &&
+               symptom->condition->resource != RESOURCE_CPU;
+}
 
 /* Probes sum the time of tasks and PSI weighs the time of CPUs, so the two agree only roughly. */
-#define PROBE_AGREEMENT 0.5
+static bool probes_agree(const View *view, const Symptom *symptom) {
+        Counter probe = symptom->condition->resource == RESOURCE_MEMORY ? COUNTER_PROBE_MEMSTALL_USEC
+                                                                        : COUNTER_PROBE_IOWAIT_USEC;
 
-/* A trigger fires the moment that its threshold is crossed, when a rate over a longer time is still short of
- * it. */
-#define TRIGGER_AGREEMENT 0.5
-
-/* Blame looks at every cgroup, so it is sought only for the worst off. */
-#define BLAMES_MAX 4
-
-/* Our loop runs before any other task, and a wait that it causes would keep us sampling. So a wait is
- * measured against the time that we leave on the sufferer's CPUs. */
-static double without_our_sampling(const Turn *turn, Slot slot, double share) {
-
-        double own_share = own_cpu_share(turn->rates);
-
-        if (!cpu_sets_may_overlap(&turn->cgroups[slot].cpus, &turn->frame->host.own_cpus))
-                return share;
-        return own_share < 1 ? (share - own_share) / (1 - own_share) : 0;
+        return rate_share(view->rates, symptom->sufferer, probe) >=
+               HALF * threshold_share(symptom->condition);
 }
 
-static double stall_share(const Turn *turn, Slot slot, const Condition *condition) {
-        double share = rate_share(turn->rates, slot, stall_counter(condition->resource, condition->kind));
-
-        if (condition->resource == RESOURCE_CPU)
-                share = without_our_sampling(turn, slot, share);
-        return share < 1 ? share : 1;
+/* A cache that refills is a reason to keep holds, so it outweighs the others. */
+static double weight_of(const Finding *dismissed) {
+        return dismissed->symptom.stall_share + (dismissed->dismissal == REASON_RECOVERING);
 }
 
-static bool needs_probes(const Turn *turn, const Condition *condition) {
-        return turn->rule->confirm == CONFIRM_EBPF && turn->frame->has_probes &&
-               condition->resource != RESOURCE_CPU;
+static void add_sufferer(Assessment *assessment, const Finding *finding) {
+        Sufferers *entry = assessment->contentions, *mildest = entry;
+
+        for (; entry < assessment->contentions + assessment->n_contentions; entry++) {
+                if (contentions_are_same(&entry->worst[0].contention, &finding->contention))
+                        break;
+                if (entry->worst[0].symptom.stall_share < mildest->worst[0].symptom.stall_share)
+                        mildest = entry;
+        }
+        if (entry == assessment->contentions + INCIDENTS_MAX) {
+                if (finding->symptom.stall_share > mildest->worst[0].symptom.stall_share)
+                        *mildest = (Sufferers){ 1, { *finding } };
+        } else if (entry == assessment->contentions + assessment->n_contentions) {
+                *entry = (Sufferers){ 1, { *finding } };
+                assessment->n_contentions++;
+        } else if (finding->symptom.stall_share > entry->worst[0].symptom.stall_share) {
+                *entry = (Sufferers){ 2, { *finding, entry->worst[0] } };
+        } else if (entry->count == 1 || finding->symptom.stall_share > entry->worst[1].symptom.stall_share) {
+                entry->worst[1] = *finding;
+                entry->count = 2;
+        }
 }
 
-static bool probes_agree(const Turn *turn, Slot slot, const Condition *condition) {
-        Counter probe = condition->resource == RESOURCE_MEMORY ? COUNTER_PROBE_MEMSTALL_USEC
-                                                               : COUNTER_PROBE_IOWAIT_USEC;
+static void take_finding(const Finding *diagnosed, void *userdata) {
+        Examination *examination = userdata;
+        const View *view = examination->view;
+        const Symptom *symptom = &diagnosed->symptom;
+        Finding finding = *diagnosed, *dismissed = &examination->assessment->dismissed;
 
-        return rate_share(turn->rates, slot, probe) >= PROBE_AGREEMENT * threshold_share(condition);
+        finding.confirmed_by = needs_probes(view, symptom) ? CONFIRM_EBPF : CONFIRM_PSI;
+        if (finding.dismissal != REASON_OK) {
+                if (dismissed->dismissal == REASON_OK || weight_of(&finding) > weight_of(dismissed))
+                        *dismissed = finding;
+        } else if ((view->config->rules[symptom->rule].causes & BIT(finding.contention.resource)) &&
+                   (finding.confirmed_by == CONFIRM_PSI || probes_agree(view, symptom))) {
+                add_sufferer(examination->assessment, &finding);
+                examination->is_short = true;
+        }
 }
 
-static bool suffers(const Turn *turn, Slot slot, const Condition *condition) {
-        bool has_just_fired = (turn->frame->fired_rules & BIT(turn->index)) &&
-                              turn->incident->opened_usec == turn->now_usec;
-        double threshold = threshold_share(condition) * (has_just_fired ? TRIGGER_AGREEMENT : 1);
+/* Returns whether it waits on something that is short. */
+static bool examine(const View *view, const Symptom *symptom, Assessment *assessment) {
+        Examination examination = { view, assessment, false };
 
-        /* One that is watched only as a part of the host suffers only if the host does. */
-        return stall_share(turn, slot, condition) >= threshold &&
-               ((turn->cgroups[slot].membership.watched_by & BIT(turn->index)) ||
-                stall_share(turn, SLOT_ROOT, condition) >= threshold);
+        if (is_held_or_above(view->held, view->cgroups, symptom->sufferer, HELD_THROTTLED | HELD_FROZEN)) {
+                Finding finding = finding_of(symptom, symptom->condition->resource, REASON_OUR_HOLD);
+
+                take_finding(&finding, &examination);
+                return false;
+        }
+        for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+                if (resource_type(resource)->diagnose(view, symptom, take_finding, &examination))
+                        break;
+        return examination.is_short;
 }
 
-static Finding examine(const Turn *turn, Slot slot, const Condition *condition, DiskHogs *hogs) {
-        Finding finding = {
-                .verdict = VERDICT_CALM,
-                .sufferer = slot,
-                .condition = condition,
-                .stall_share = stall_share(turn, slot, condition),
-                .confirmed_by = needs_probes(turn, condition) ? CONFIRM_EBPF : CONFIRM_PSI,
-                .culprit = SLOT_NONE,
-        };
+static void assess_cgroup(const View *view, unsigned r, Slot slot, double part_of_threshold,
+                          Assessment *assessment) {
+        const Rule *rule = &view->config->rules[r];
 
-        diagnose(turn, &finding, hogs);
-        if (finding.verdict == VERDICT_SHORT &&
-            (!(turn->rule->causes & BIT(finding.cause)) ||
-             (finding.confirmed_by == CONFIRM_EBPF && !probes_agree(turn, slot, condition))))
-                finding.verdict = VERDICT_ELSEWHERE;
-        return finding;
-}
-
-static unsigned importance(const Finding *finding) {
-        bool pressing = finding_has_target(finding) || finding->reason == REASON_RECOVERING;
-
-        return 2 * finding->verdict + (finding->verdict >= VERDICT_DISMISSED && pressing);
-}
-
-static void keep_weightier(Finding *best, const Finding *other) {
-        if (importance(other) > importance(best) ||
-            (importance(other) == importance(best) && other->stall_share > best->stall_share))
-                *best = *other;
-}
-
-static void shortlist(Finding worst[BLAMES_MAX], const Finding *finding) {
-        Finding *least = worst;
-
-        for (unsigned i = 1; i < BLAMES_MAX; i++)
-                if (worst[i].stall_share < least->stall_share)
-                        least = &worst[i];
-        if (finding->stall_share > least->stall_share)
-                *least = *finding;
-}
-
-static Finding assess_stalls(const Turn *turn) {
-        Finding best = { .verdict = VERDICT_CALM }, worst[BLAMES_MAX] = { 0 };
-        const Rule *rule = turn->rule;
-        bool watches_host = rule_watches_host(rule);
-        DiskHogs hogs = { 0 };
-
-        FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots) {
-                const Cgroup *cgroup = &turn->cgroups[slot];
-
-                if (turn->rates->tracks[slot].changed_usec == 0 ||
-                    !((cgroup->membership.watched_by & BIT(turn->index)) ||
-                      (watches_host && cgroup->inherited.is_leaf)))
+        for (const Condition *when = rule->when; when < rule->when + rule->n_when; when++) {
+                if (when->is_headroom)
                         continue;
-                for (const Condition *condition = rule->when; condition < rule->when + rule->n_when;
-                     condition++) {
-                        if (condition->is_headroom || !suffers(turn, slot, condition))
-                                continue;
-                        Finding finding = examine(turn, slot, condition, &hogs);
-                        if (finding.verdict == VERDICT_SHORT) {
-                                shortlist(worst, &finding);
-                                break;
-                        }
-                        keep_weightier(&best, &finding);
-                }
-        }
+                Symptom symptom = { r, slot, when, stall_share_of(view, slot, when->resource, when->kind) };
+                double threshold = part_of_threshold * threshold_share(when);
 
-        for (Finding *finding = worst; finding < worst + BLAMES_MAX; finding++) {
-                if (finding->verdict != VERDICT_SHORT)
+                /* One that is watched only as a part of the host suffers only if the host does. */
+                if (symptom.stall_share < threshold ||
+                    (!(view->cgroups[slot].membership.watched_by & BIT(r)) &&
+                     stall_share_of(view, SLOT_ROOT, when->resource, when->kind) < threshold))
                         continue;
-                blame(turn, finding);
-                /* On a busy host, work that slows only itself is just work. */
-                if (finding->reason == REASON_OWN_LOAD && watches_host)
-                        finding->verdict = VERDICT_ELSEWHERE;
-                keep_weightier(&best, finding);
+                assessment->has_stall = true;
+                if (assessment->is_conclusive && examine(view, &symptom, assessment))
+                        return;
         }
-        return best;
 }
 
-Finding assess(const Turn *turn) {
-        const Condition *breach = headroom_breach(turn->rule, &turn->frame->host);
+void assess(const View *view, unsigned r, bool has_just_fired, Assessment *ret) {
+        const Rule *rule = &view->config->rules[r];
+        const Condition *breach = headroom_breach(rule, view->host);
+        bool watches_host = rule_watches_host(rule), is_full = view->frame->sampling == SAMPLE_FULL;
 
-        if (breach && turn->frame->sampling >= SAMPLE_SIZES) {
-                Finding finding = { .verdict = VERDICT_SHORT, .sufferer = SLOT_NONE, .condition = breach };
+        ret->has_stall = breach != NULL;
+        ret->is_conclusive =
+                breach ? view->frame->sampling >= SAMPLE_SIZES : is_full && rates_are_ready(view->rates);
+        ret->dismissed.dismissal = REASON_OK;
+        ret->n_contentions = 0;
+        if (breach && ret->is_conclusive) {
+                Finding finding =
+                        finding_of(&(Symptom){ r, SLOT_NONE, breach, 0 }, breach->resource, REASON_OK);
 
-                blame(turn, &finding);
-                return finding;
+                add_sufferer(ret, &finding);
         }
-        if (turn->frame->sampling != SAMPLE_FULL || !rates_are_ready(turn->rates))
-                return (Finding){ .verdict = VERDICT_UNKNOWN };
-        return assess_stalls(turn);
+        if (breach || !is_full)
+                return;
+        /* A trigger fires the moment that its threshold is crossed, when a rate over longer is still short of
+         * it. */
+        FOREACH_SLOT(slot, view)
+                if (((view->cgroups[slot].membership.watched_by & BIT(r)) ||
+                     (watches_host && view->cgroups[slot].inherited.is_leaf)) &&
+                    is_lively(view->rates, slot))
+                        assess_cgroup(view, r, slot, has_just_fired ? HALF : 1, ret);
 }

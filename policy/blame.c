@@ -1,208 +1,299 @@
 /* SPDX-License-Identifier: MIT */
-/* Every workload gets a score for its use of the short resource. The targets are to blame if together
- * they score at least half of what everybody else does; the one with the top score is then the culprit.
- * For memory, growth alone is scored whenever it explains the shortage. */
+
+#include "policy/blame.h"
 
 #include <string.h>
 
-#include "policy/hold.h"
-#include "policy/score.h"
-#include "policy/tenant.h"
-#include "policy/usage.h"
+#include "policy/resources/table.h"
 
-#define TARGETS_PART 0.5
-#define CPU_PART 0.8        /* of what is left over: any busy task makes another wait now and then */
-#define SUFFERER_WEIGHT 0.5 /* its own use is what the host is for */
-#define RUNAWAY_SECONDS 60  /* in which it would eat into the reserve */
-#define RESERVE_MAX_BYTES GIB(1)
+#define JOURNALD_CGROUP "/system.slice/systemd-journald.service"
 
-static void rank_among(Ranked ranking[CANDIDATES_MAX], Ranked entry) {
-        for (unsigned i = CANDIDATES_MAX; i-- > 0 && entry.score > ranking[i].score;) {
-                if (i + 1 < CANDIDATES_MAX)
-                        ranking[i + 1] = ranking[i];
-                ranking[i] = entry;
-        }
+typedef struct Search {
+        const View *view;
+        const ResourceType *type;
+        const Symptom *symptom;
+        const Rule *rule;
+        unsigned incident;
+        BlameSpace *space;
+        Blame *blame;
+} Search;
+
+/* "targets = host" offers leaves. A tenant makes its own, and could make each too small to be blamed, or
+ * leave its memory charged to none. So it is judged as a whole. */
+static bool is_offered(const Search *search, Slot slot) {
+        const InheritedTraits *inherited = &search->view->cgroups[slot].inherited;
+        unsigned rule = search->symptom->rule;
+
+        return is_target(search->view, rule, slot) ||
+               (inherited->is_subdivided && (inherited->whole_for & BIT(rule)) &&
+                is_unnamed(search->view, rule, slot));
 }
 
-static void take_tallies(const Inquiry *inquiry, unsigned rank, Tally *targets, Tally *others,
-                         Ranked ranking[CANDIDATES_MAX]) {
-        const Turn *turn = inquiry->turn;
+/* The outermost of what is offered, and the leaves outside those. */
+static bool is_workload(const Search *search, Slot slot) {
+        const Cgroup *cgroups = search->view->cgroups;
 
-        *targets = *others = (Tally){ .top = SLOT_NONE };
-        memset(ranking, 0, CANDIDATES_MAX * sizeof(Ranked));
-        tally_add(others, SLOT_NONE, unowned_bytes(inquiry, SLOT_NONE));
-        FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots) {
-                if (!is_workload(inquiry, slot))
+        if (!cgroups[slot].inherited.is_leaf && !is_offered(search, slot))
+                return false;
+        for (Slot up = cgroups[slot].parent; up != SLOT_NONE; up = cgroups[up].parent)
+                if (is_offered(search, up))
+                        return false;
+        return takes_part(search->view, &search->blame->shortage.finding->contention, slot);
+}
+
+/* An exemption is no licence to run the host out of memory. */
+static bool is_spared_by_operator(const Search *search, Slot slot) {
+        return search->symptom->sufferer != SLOT_NONE && is_exempt(search->view, slot);
+}
+
+static bool is_passed_over(const Search *search, Slot slot) {
+        const View *view = search->view;
+
+        for (; slot != SLOT_ROOT && view->held->n_slots > 0; slot = view->cgroups[slot].parent) {
+                const Hold *hold = view->held->own[slot] ? hold_find(view->holds, search->incident,
+                                                                     ACTION_NONE(search->symptom->rule), slot)
+                                                         : NULL;
+
+                if (hold && view->now_usec < hold->barred_until_usec)
+                        return true;
+        }
+        return false;
+}
+
+static bool is_candidate(const Search *search, Slot slot) {
+        return is_offered(search, slot) && search->view->cgroups[slot].populated &&
+               !is_passed_over(search, slot) && !is_spared_by_operator(search, slot);
+}
+
+static unsigned rank_of(const Search *search, Slot slot) {
+        return search->view->cgroups[slot].membership.rank[search->symptom->rule];
+}
+
+static double score_of(const Search *search, Slot slot) {
+        return search->type->score(search->view, &search->blame->shortage, slot);
+}
+
+/* Keeps the top `most`, from the top down. Returns the new count. */
+static unsigned rank_among(Ranked ranking[], unsigned count, unsigned most, Ranked entry) {
+        unsigned at = count;
+
+        for (; at > 0 && entry.score > ranking[at - 1].score; at--)
+                if (at < most)
+                        ranking[at] = ranking[at - 1];
+        if (at < most)
+                ranking[at] = entry;
+        return min_u64(count + 1, most);
+}
+
+static void score_workloads(const Search *search) {
+        Workloads *workloads = &search->space->workloads;
+        unsigned n_ranked = 0;
+
+        workloads->count = 0;
+        FOREACH_SLOT(slot, search->view)
+                if (is_workload(search, slot))
+                        workloads->slots[workloads->count++] = slot;
+        if (search->type->measure)
+                search->type->measure(search->view, workloads, &search->blame->shortage);
+
+        /* Only those that use any of it stay. */
+        unsigned count = workloads->count;
+        workloads->count = 0;
+        for (unsigned i = 0; i < count; i++) {
+                Ranked entry = { workloads->slots[i], score_of(search, workloads->slots[i]) };
+
+                if (entry.score <= 0)
                         continue;
-                double points = score(inquiry, slot);
-                rank_among(ranking, (Ranked){ slot, points });
-                if (is_candidate(inquiry, slot, rank))
-                        tally_add(targets, slot, points);
-                else
-                        tally_add(others, slot, points * (is_favoured(inquiry, slot) ? SUFFERER_WEIGHT : 1));
+                n_ranked = rank_among(search->blame->ranking, n_ranked, CANDIDATES_MAX, entry);
+                search->space->scores[workloads->count] = (float)entry.score;
+                workloads->slots[workloads->count++] = entry.slot;
         }
 }
 
-/* Idle, or taken by other workloads and the kernel. Under a shared quota, idle CPUs are no help. */
-static double cpus_left_over(const Inquiry *inquiry, const Tally *targets) {
-        return inquiry->finding->arena != SLOT_ROOT
-                       ? 0
-                       : 1 - targets->sum - score(inquiry, inquiry->finding->sufferer);
+/* The workloads, seen with the rule's targets up to one rank. */
+typedef struct Sides {
+        Scores scores;
+        Ranked top_other;
+        Ranked top_neighbour; /* of the others, apart from the sufferer */
+        double neighbours;
+        unsigned n_targets;
+        Ranked targets[MEMBERS_MAX];
+} Sides;
+
+static void keep_top(Ranked *top, Ranked entry) {
+        if (entry.score > top->score)
+                *top = entry;
 }
 
-static bool targets_are_to_blame(const Inquiry *inquiry, const Tally *targets, const Tally *others) {
-        if (targets->top == SLOT_NONE || !is_big_enough(inquiry, targets->top))
-                return false;
-        /* Nobody named this one as expendable, so it has to be the worst of all. */
-        if (is_offered_by_host(inquiry->turn, targets->top))
-                return targets->top_score >= others->top_score;
-        if (inquiry->finding->cause == RESOURCE_CPU &&
-            targets->sum < CPU_PART * cpus_left_over(inquiry, targets))
-                return false;
-        return targets->sum >= TARGETS_PART * others->sum;
+static void take_sides(const Search *search, unsigned rank, Sides *sides) {
+        const Workloads *workloads = &search->space->workloads;
+        double unowned = search->blame->shortage.unowned_score;
+
+        sides->scores = (Scores){ .others = unowned };
+        sides->top_other = (Ranked){ SLOT_NONE, unowned };
+        sides->top_neighbour = (Ranked){ SLOT_NONE, 0 };
+        sides->neighbours = sides->n_targets = 0;
+        for (unsigned i = 0; i < workloads->count; i++) {
+                Ranked entry = { workloads->slots[i], search->space->scores[i] };
+                bool is_own = is_sufferers_own(search->view, search->symptom, entry.slot);
+
+                if (is_candidate(search, entry.slot)) {
+                        *(rank_of(search, entry.slot) <= rank ? &sides->scores.targets
+                                                              : &sides->scores.later_targets) += entry.score;
+                        if (rank_of(search, entry.slot) <= rank)
+                                sides->n_targets =
+                                        rank_among(sides->targets, sides->n_targets, MEMBERS_MAX, entry);
+                        continue;
+                }
+                *(is_own ? &sides->scores.sufferer : &sides->neighbours) += entry.score;
+                if (!is_own)
+                        keep_top(&sides->top_neighbour, entry);
+                /* The sufferer's own use is what the host is for. */
+                else if (!rule_watches_host(search->rule))
+                        entry.score *= HALF;
+                sides->scores.others += entry.score;
+                keep_top(&sides->top_other, entry);
+        }
 }
 
-static Slot innermost(const Inquiry *inquiry, const Tally *targets, unsigned rank) {
-        const Turn *turn = inquiry->turn;
-        Slot chosen = targets->top;
+static Slot innermost(const Search *search, Ranked outer) {
+        const View *view = search->view;
+        Slot chosen = outer.slot;
 
-        FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots)
-                if (slot_is_within(turn->cgroups, slot, chosen) && is_candidate(inquiry, slot, rank) &&
-                    score(inquiry, slot) >= INNER_PART * targets->top_score)
+        if (view->cgroups[chosen].inherited.is_leaf)
+                return chosen;
+        FOREACH_SLOT(slot, view)
+                if (is_offered(search, slot) && slot_is_within(view->cgroups, slot, chosen) &&
+                    rank_of(search, slot) <= rank_of(search, outer.slot) && is_candidate(search, slot) &&
+                    score_of(search, slot) >= MOST * outer.score)
                         chosen = slot;
         return chosen;
 }
 
-/* A job that is frozen already is passed over while another can still be. */
-static Slot newest(const Inquiry *inquiry, Slot top, unsigned rank) {
-        const Turn *turn = inquiry->turn;
-        Slot of_all = top, unfrozen = SLOT_NONE;
+/* Those that make up most of the targets' use, and then their peers. Returns their score. */
+static double pick_culprits(const Search *search, const Sides *sides, Members *ret) {
+        double sum = 0, least = 0;
 
-        /* The kernel numbers cgroups in the order in which they are made. */
-        FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots) {
-                uint64_t id = turn->cgroups[slot].id;
+        for (ret->count = 0; ret->count < sides->n_targets; ret->count++) {
+                Ranked entry = sides->targets[ret->count];
 
-                if (!is_candidate(inquiry, slot, rank) || !is_workload(inquiry, slot) ||
-                    !is_big_enough(inquiry, slot))
-                        continue;
-                if (id > turn->cgroups[of_all].id)
-                        of_all = slot;
-                if ((unfrozen == SLOT_NONE || id > turn->cgroups[unfrozen].id) &&
-                    !holds_freeze(turn->policy, turn->cgroups, slot))
-                        unfrozen = slot;
+                if (sum < MOST * sides->scores.targets)
+                        least = entry.score;
+                else if (entry.score < HALF * least)
+                        break;
+                ret->slots[ret->count] = innermost(search, entry);
+                sum += entry.score;
         }
-        return unfrozen != SLOT_NONE && another_job_runs(turn, unfrozen) ? unfrozen : of_all;
+        return sum;
 }
 
-/* A host that merely runs close to full is no reason to end something that nobody offered. */
-static bool is_steady_bystander(const Inquiry *inquiry, Slot slot) {
-        const Turn *turn = inquiry->turn;
-        const Host *host = &turn->frame->host;
+bool another_job_runs(const View *view, unsigned rule, Slot target) {
+        FOREACH_SLOT(slot, view)
+                if (is_target(view, rule, slot) && view->cgroups[slot].populated &&
+                    (idle_usec(view->rates, slot) < RECENT_USEC ||
+                     growing_bytes_per_sec(view->growth, slot) > 0) &&
+                    !slots_are_related(view->cgroups, slot, target) && !is_frozen(view, slot))
+                        return true;
+        return false;
+}
 
-        if (inquiry->finding->sufferer != SLOT_NONE || !is_offered_by_host(turn, slot))
+/* A job that is frozen already is passed over while another can still be. The kernel numbers cgroups in the
+ * order in which they are made. */
+static double pick_newest(const Search *search, const Sides *sides, Members *ret) {
+        const View *view = search->view;
+        const Ranked *of_all = sides->targets, *unfrozen = NULL;
+
+        for (const Ranked *entry = sides->targets; entry < sides->targets + sides->n_targets &&
+                                                   entry->score >= NEGLIGIBLE * sides->targets[0].score;
+             entry++) {
+                uint64_t id = view->cgroups[entry->slot].id;
+
+                if (id > view->cgroups[of_all->slot].id)
+                        of_all = entry;
+                if ((!unfrozen || id > view->cgroups[unfrozen->slot].id) && !is_frozen(view, entry->slot))
+                        unfrozen = entry;
+        }
+        const Ranked *newest =
+                unfrozen && another_job_runs(view, search->symptom->rule, unfrozen->slot) ? unfrozen : of_all;
+        *ret = (Members){ 1, { newest->slot } };
+        return newest->score;
+}
+
+static bool blame_targets(const Search *search, const Sides *sides) {
+        Blame *blame = search->blame;
+        const Symptom *symptom = search->symptom;
+
+        if (sides->n_targets == 0 || !search->type->explains(&blame->shortage, &sides->scores))
                 return false;
-        uint64_t reserve_bytes = min_u64(
-                amount_bytes(inquiry->finding->condition->headroom, host->ram_bytes) / 2, RESERVE_MAX_BYTES);
-        double pace = inquiry->finding->by_growth ? growth_bytes_per_sec(turn->rates, slot) : 0;
-        return host->headroom_bytes >= reserve_bytes + RUNAWAY_SECONDS * pace;
+        double score = (search->rule->pick == PICK_NEWEST ? pick_newest : pick_culprits)(search, sides,
+                                                                                         &blame->members);
+        Slot chief = blame->members.slots[0];
+
+        /* Nobody named these as expendable, so they have to be the worst of all. */
+        if (is_unnamed(search->view, symptom->rule, chief) && score < sides->top_other.score)
+                return false;
+        blame->use_share = search->type->is_rate ? smaller(score, 1) : 0;
+        /* On a busy host, work that slows only itself is just work. */
+        if (blame->members.count == 1 && symptom->sufferer != SLOT_NONE && rule_watches_host(search->rule) &&
+            slot_is_within(search->view->cgroups, symptom->sufferer, chief))
+                blame->reason = REASON_OWN_LOAD;
+        return true;
 }
 
-static Reason reason_to_spare_target(const Inquiry *inquiry, Slot slot) {
-        const Turn *turn = inquiry->turn;
-        Slot sufferer = inquiry->finding->sufferer;
-
-        if (sufferer != SLOT_NONE && rule_watches_host(turn->rule) &&
-            slot_is_within(turn->cgroups, sufferer, slot))
+static Reason reason_to_spare(const Search *search, Slot slot) {
+        if (is_sufferers_own(search->view, search->symptom, slot))
                 return REASON_OWN_LOAD;
-        return is_steady_bystander(inquiry, slot) ? REASON_STEADY : REASON_OK;
-}
-
-static Reason reason_to_spare_other(const Inquiry *inquiry, Slot slot) {
-        if (is_sufferers_own(inquiry, slot))
-                return REASON_OWN_LOAD;
-        if (!is_target(inquiry->turn, slot))
+        if (!is_offered(search, slot))
                 return REASON_NOT_A_TARGET;
-        return is_exempt(inquiry, slot) ? REASON_RELEASED : REASON_NO_STEP_LEFT;
+        return is_spared_by_operator(search, slot) ? REASON_RELEASED : REASON_NO_STEP_LEFT;
 }
 
-/* Beside a copy that has filled the cache, a compiler that grows a little is not why memory is short. */
-static bool growth_explains(const Inquiry *inquiry) {
-        const Turn *turn = inquiry->turn;
-        uint64_t growers_bytes = 0, scanners_bytes = 0;
+static void name_other(const Search *search, const Sides *sides) {
+        const View *view = search->view;
+        Blame *blame = search->blame;
+        Ranked named = sides->top_other;
 
-        FOREACH_CGROUP(slot, turn->cgroups, turn->frame->n_slots) {
-                const Cgroup *cgroup = &turn->cgroups[slot];
-
-                if (!is_workload(inquiry, slot))
-                        continue;
-                if (is_growing(turn, slot))
-                        growers_bytes += pinned_bytes(&cgroup->memory);
-                else if (inquiry->finding->sufferer != SLOT_NONE && is_churning(turn, slot) &&
-                         !is_at_own_memory_limit(turn, slot) && !is_sufferers_own(inquiry, slot) &&
-                         !(cgroup->membership.groups & BIT(GROUP_PROTECTED)))
-                        scanners_bytes += cgroup->memory.cache_bytes;
+        /* Several neighbours can crowd the sufferer out though none alone takes as much as it does. */
+        if (search->type->is_rate && sides->neighbours > named.score && !rule_watches_host(search->rule))
+                named = sides->top_neighbour;
+        blame->members.count = 0;
+        if (named.slot == SLOT_NONE ||
+            (search->type->is_rate && sides->neighbours + sides->scores.sufferer < NEGLIGIBLE)) {
+                blame->reason = named.slot == SLOT_NONE && named.score > 0 ? blame->shortage.unowned_reason
+                                                                           : REASON_NO_CULPRIT;
+                return;
         }
-        return growers_bytes > scanners_bytes ||
-               (inquiry->finding->sufferer == SLOT_NONE && tenant_grows(inquiry));
+        blame->reason = reason_to_spare(search, named.slot);
+        blame->use_share = search->type->is_rate ? score_of(search, named.slot) : 0;
+        blame->wants_log_sender = strcmp(view->cgroups[named.slot].path, JOURNALD_CGROUP) == 0;
+        Slot sender = view->frame->log_sender;
+        if (blame->wants_log_sender && sender != SLOT_ROOT && sender < view->frame->n_slots &&
+            cgroup_is_live(&view->cgroups[sender])) {
+                named.slot = sender;
+                blame->reason = REASON_LOG_FLOOD;
+        }
+        blame->members = (Members){ 1, { named.slot } };
 }
 
-/* Several neighbours can crowd the sufferer out though none alone takes as much as it does. */
-static Slot most_to_blame(const Inquiry *inquiry, const Tally *others) {
-        Tally neighbours = { .top = SLOT_NONE };
-
-        if (inquiry->finding->cause == RESOURCE_MEMORY || !is_favoured(inquiry, others->top))
-                return others->top;
-        FOREACH_CGROUP(slot, inquiry->turn->cgroups, inquiry->turn->frame->n_slots)
-                if (is_workload(inquiry, slot) && !is_sufferers_own(inquiry, slot) &&
-                    !is_target(inquiry->turn, slot))
-                        tally_add(&neighbours, slot, score(inquiry, slot));
-        return neighbours.sum > others->top_score && is_big_enough(inquiry, neighbours.top) ? neighbours.top
-                                                                                            : others->top;
-}
-
-static void name_culprit(const Inquiry *inquiry, Finding *finding, Slot slot, Reason reason) {
-        finding->culprit = slot;
-        finding->reason = reason;
-        if (slot != SLOT_NONE && finding->cause != RESOURCE_MEMORY)
-                finding->use_share = score(inquiry, slot);
-}
-
-static void name_other(const Inquiry *inquiry, Finding *finding, Slot slot) {
-        name_culprit(inquiry, finding, slot, reason_to_spare_other(inquiry, slot));
-}
-
-static Slot target_to_blame(const Inquiry *inquiry, const Tally *targets, const Tally *others,
-                            unsigned rank) {
-        Slot of_tenant = tenant_part_to_blame(inquiry, rank);
-
-        if (of_tenant != SLOT_NONE || !targets_are_to_blame(inquiry, targets, others))
-                return of_tenant;
-        return inquiry->turn->rule->pick == PICK_NEWEST ? newest(inquiry, targets->top, rank)
-                                                        : innermost(inquiry, targets, rank);
-}
-
-void blame(const Turn *turn, Finding *finding) {
-        Inquiry inquiry = { .turn = turn, .finding = finding };
-        Tally targets, others;
+void blame_find(const View *view, BlameSpace *space, const Finding *finding, unsigned incident, Blame *ret) {
+        Search search = {
+                .view = view,
+                .type = resource_type(finding->contention.resource),
+                .symptom = &finding->symptom,
+                .rule = &view->config->rules[finding->symptom.rule],
+                .incident = incident,
+                .space = space,
+                .blame = ret,
+        };
         unsigned rank = 0;
+        Sides sides;
 
-        finding->by_growth = finding->cause == RESOURCE_MEMORY && growth_explains(&inquiry);
+        *ret = (Blame){ .shortage.finding = finding };
+        score_workloads(&search);
         do {
-                take_tallies(&inquiry, rank, &targets, &others, finding->ranking);
-                Slot chosen = target_to_blame(&inquiry, &targets, &others, rank);
-
-                if (chosen != SLOT_NONE) {
-                        name_culprit(&inquiry, finding, chosen, reason_to_spare_target(&inquiry, chosen));
+                take_sides(&search, rank, &sides);
+                if (blame_targets(&search, &sides))
                         return;
-                }
-        } while (++rank < turn->rule->n_targets);
-
-        if (others.top == SLOT_NONE && others.top_score >= memory_that_matters(&turn->frame->host))
-                name_culprit(&inquiry, finding, SLOT_NONE,
-                             unowned_shared_bytes(&inquiry) >= others.top_score / 2 ? REASON_UNOWNED_MEMORY
-                                                                                    : REASON_KERNEL_MEMORY);
-        else if (others.top == SLOT_NONE || !is_big_enough(&inquiry, others.top))
-                name_culprit(&inquiry, finding, SLOT_NONE, REASON_NO_CULPRIT);
-        else
-                name_other(&inquiry, finding, most_to_blame(&inquiry, &others));
+        } while (++rank < search.rule->n_targets);
+        name_other(&search, &sides);
 }

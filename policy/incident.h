@@ -1,14 +1,93 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* A rule's incident, from the wake-up to the all-clear. */
+/* An incident is one contention's shortage, from the first finding to the all-clear, whichever rules find it.
+ */
 
-#include "policy/state.h"
+#include "common/model/evidence.h"
+#include "policy/budget.h"
+#include "policy/check.h"
+#include "policy/incident_state.h"
 
-void incident_advance(const Turn *turn);
+/* One rule's part in it. */
+typedef struct RulePart {
+        uint64_t short_since_usec; /* 0: not short */
+        uint64_t last_short_usec;
+        uint64_t waits_until_usec; /* for the gateway, which holds up no other rule */
+        bool has_observed;         /* it has told the step that it would take */
+        Reason reason;             /* of its latest finding */
+        uint64_t reason_since_usec;
+} RulePart;
 
-/* Releases what it holds and closes it. */
-void incident_close(const Turn *turn, Reason reason);
+/* The latest step. Its holds have the tokens from the first to the last. */
+typedef struct Step {
+        uint8_t rule;
+        uint8_t action;
+        bool has_started;
+        uint32_t first_token;
+        uint32_t last_token; /* 0: none has been taken */
+        uint64_t since_usec;
+} Step;
 
-/* The time between full samples that it needs in its present state. */
-uint64_t incident_tick_usec(const Policy *policy, const Incident *incident);
+/* Whom that step was for, and by which measure. */
+typedef struct Sufferer {
+        Slot slot; /* SLOT_NONE: it was headroom that was short */
+        uint64_t cgroup_id;
+        Resource resource;
+        StallKind kind;
+        double threshold_share;
+} Sufferer;
+
+typedef struct Incident {
+        IncidentState state; /* IDLE: a free entry */
+        Contention contention;
+        uint64_t opened_usec;
+        uint64_t last_short_usec;
+        uint64_t last_blamed_usec; /* when a rule with steps last found targets to blame */
+        uint64_t last_needed_usec; /* when the holds were last needed */
+        uint64_t eased_usec;
+        unsigned n_thawed; /* since the last step */
+
+        Step step;
+        Sufferer sufferer;
+        Check check;
+        Budget budget;
+        bool has_helped;      /* a step that is in force has */
+        bool awaits_recovery; /* a step was undone for blocking the sufferer, which may only have gone idle */
+        double blocked_cpu_share;
+        double lasting_stall;   /* in thresholds, over twice step-after */
+        double found_stall;     /* the same, of this frame's findings */
+        double tolerated_stall; /* the same: what a harsher step did not lower */
+
+        RulePart parts[RULES_MAX];
+        uint64_t told_findings; /* bits index Reason */
+        uint64_t told_exhausted;
+        uint64_t told_skips[ACTIONS_MAX]; /* the same */
+
+        /* The weightiest of the latest findings. */
+        unsigned rule;
+        Event about; /* `incident` is 0 until it has been announced */
+        Members members;
+        Evidence evidence;
+} Incident;
+
+_Static_assert(REASON_COUNT <= 64, "a bit for each");
+
+typedef struct Incidents {
+        uint64_t last_id;
+        unsigned n_used; /* none beyond these has ever been */
+        Incident table[INCIDENTS_MAX];
+} Incidents;
+
+#define FOREACH_INCIDENT(incident, incidents)                                                                \
+        for (__typeof__((incidents)->table[0]) *(incident) = (incidents)->table;                             \
+             (incident) < (incidents)->table + (incidents)->n_used; (incident)++)                            \
+                if ((incident)->state != INCIDENT_IDLE)
+
+static inline bool step_is_unverified(const Incident *incident) {
+        return incident->state == INCIDENT_ACTING || incident->state == INCIDENT_VERIFYING;
+}
+
+static inline bool step_has_token(const Step *step, uint32_t token) {
+        return token >= step->first_token && token <= step->last_token && token != 0;
+}

@@ -1,289 +1,333 @@
 /* SPDX-License-Identifier: MIT */
+
 #include "policy/ladder.h"
 
-#include "common/model/effect.h"
-#include "policy/eviction.h"
-#include "policy/hold.h"
+#include <string.h>
+
+#include "policy/events.h"
+#include "policy/permission.h"
+#include "policy/release.h"
 #include "policy/step.h"
-#include "policy/throttle.h"
-#include "policy/usage.h"
 
-/* For this long, blame passes over a target that no step can help against. */
-#define EXHAUSTED_USEC SEC(5)
+/* Where an ending is called for and cannot be had, these are tried, listed or not. */
+static const ActionType instead_of_ending[] = { ACTION_FREEZE, ACTION_THROTTLE };
 
-/* After this many, a target is held instead. */
-#define FAILED_ENDINGS_MAX 2
+#define LADDER_MAX (STEPS_MAX + ELEMENTSOF(instead_of_ending))
 
-/* Of the sufferer's CPUs. A target that takes less is acted on only if the stall lasts. */
-#define CPU_HOG_SHARE 0.65
+typedef struct Climb {
+        const Context *context;
+        Incident *incident;
+        const Blame *blame;
+        unsigned index; /* the rule's */
+        const Rule *rule;
+        Members unendable;
+        bool is_at_kill_limit;
+        unsigned n_skipped;
+        struct {
+                unsigned action;
+                Reason reason;
+        } skipped[LADDER_MAX];
+} Climb;
 
-/* Not a reason to tell: the step is in force, used up, or has just failed. */
-#define SPENT REASON_NO_STEP_LEFT
+static unsigned built_in_action(const Config *config, ActionType type) {
+        unsigned action = 0;
 
-static const Action *action_at(const Turn *turn, unsigned step) {
-        return step_action(turn->policy->config, turn->rule, step);
+        while (strcmp(config->actions[action].name, action_type_names[type]) != 0)
+                action++;
+        return action;
 }
 
-static bool kill_limit_is_reached(const Turn *turn) {
-        const Incident *incident = turn->incident;
-        unsigned limit = turn->rule->kill_limit;
-
-        if (incident->n_kills < limit)
-                return false;
-        return turn->now_usec - incident->kills_usec[(incident->n_kills - limit) % KILL_LIMIT_MAX] <
-               turn->rule->kill_window_usec;
+static unsigned effects_at(const Climb *climb, unsigned step) {
+        return action_effects(action_at(climb->context, climb->rule->steps[step]));
 }
 
-static Reason why_not_permitted(const Turn *turn, const Hold *hold, unsigned step) {
-        const InheritedTraits *inherited = &turn->cgroups[hold->slot].inherited;
-        const Action *action = action_at(turn, step);
-        unsigned effects = action_effects(action);
-
-        if (action_is_for_host(action) != (hold->slot == SLOT_ROOT))
-                return SPENT;
-        if (hold->slot != SLOT_ROOT &&
-            !(inherited->allowed_actions & BIT(action - turn->policy->config->actions)))
-                return REASON_NOT_ALLOWED;
-        if (turn->now_usec < hold->barred_until_usec[step] || eviction_bars(turn, hold, step))
-                return SPENT;
-        if (action->type == ACTION_EVICT && hold->repeats[step] == 0)
-                return kill_limit_is_reached(turn) ? REASON_KILL_LIMIT : why_not_evict(turn, hold, action);
-        /* Each new attempt would thaw it, and let it grow some more. */
-        if ((effects & EFFECT_ENDS) && hold->n_failed_endings >= FAILED_ENDINGS_MAX &&
-            hold->freeze_token != 0)
-                return SPENT;
-        /* Killing what was asked to terminate is the same ending, not another. */
-        if (effects & EFFECT_ENDS)
-                return !hold->ending && kill_limit_is_reached(turn) ? REASON_KILL_LIMIT : REASON_OK;
-        if (!(effects & (EFFECT_CAPS | EFFECT_STOPS)))
-                return hold->repeats[step] >= action->max_repeat ? SPENT : REASON_OK;
-
-        if (holds_await_exit(turn->policy, turn->cgroups, hold->slot) ||
-            holds_freeze(turn->policy, turn->cgroups, hold->slot))
-                return SPENT;
-        if ((effects & EFFECT_STOPS) && !action->force && (inherited->traits & (TRAIT_WATCHDOG | TRAIT_POD)))
-                return inherited->traits & TRAIT_WATCHDOG ? REASON_WATCHDOG : REASON_POD;
-        return REASON_OK;
-}
-
-static bool may_end_after(const Turn *turn, const Hold *hold, unsigned step) {
-        while (++step < turn->rule->n_steps)
-                if ((action_effects(action_at(turn, step)) & EFFECT_ENDS) &&
-                    why_not_permitted(turn, hold, step) == REASON_OK)
+static bool may_end_after(const Climb *climb, unsigned step, Slot slot) {
+        while (++step < climb->rule->n_steps)
+                if ((effects_at(climb, step) & EFFECT_ENDS) &&
+                    why_not_permitted(climb->context, climb->incident, climb->index, climb->rule->steps[step],
+                                      slot, false) == REASON_OK)
                         return true;
         return false;
 }
 
-static uint64_t freed_by_ending_bytes(const Turn *turn, Slot slot) {
-        return turn->cgroups[slot].memory.private_bytes + turn->cgroups[slot].memory.swap_bytes;
+/* So little of its use is left that stopping it altogether would change nothing. */
+static bool is_throttled_to_a_sliver(const Climb *climb, Slot slot) {
+        const View *view = &climb->context->view;
+        const Budget *budget = &climb->incident->budget;
+
+        return budget->is_set && type_of(climb->incident)->is_rate &&
+               budget->limit.amount <= NEGLIGIBLE * budget->unheld.amount &&
+               is_held_within(view->held, view->cgroups, slot, HELD_THROTTLED);
 }
 
-/* The sufferer is losing its pages to a target that holds more than the cache that is left to take.
- * Stopping that target's growth would leave the shortage as it is. */
-static bool has_taken_too_much(const Turn *turn, const Finding *finding) {
-        if (finding->sufferer == SLOT_NONE)
-                return false;
-        uint64_t sufferers_cache = turn->cgroups[finding->sufferer].memory.cache_bytes;
-
-        return rate_per_sec(turn->rates, finding->sufferer, COUNTER_RECLAIMED_BYTES) > 0 &&
-               freed_by_ending_bytes(turn, finding->culprit) >=
-                       less_by(turn->frame->host.cache_bytes, sufferers_cache / 2);
-}
-
-static bool takes_more_memory(const Turn *turn, const Finding *finding) {
-        return is_growing(turn, finding->culprit) ||
-               (finding->sufferer != SLOT_NONE && is_churning(turn, finding->culprit));
-}
-
-static Reason why_freezing_is_futile(const Turn *turn, const Finding *finding, const Hold *hold,
-                                     unsigned step) {
-        if (finding->cause != RESOURCE_MEMORY)
-                return REASON_OK;
-        /* "newest" freezes jobs so that the others can finish and give their memory back. */
-        if (turn->rule->pick == PICK_NEWEST)
-                return another_job_runs(turn, hold->slot) ? REASON_OK : REASON_LAST_RUNNING;
-        if (!takes_more_memory(turn, finding))
-                return REASON_FREES_NOTHING;
-        /* With swap, what a frozen target holds gives way to those that still run. */
-        bool stays_resident =
-                reclaimable_bytes(turn, hold->slot) < resident_bytes(&turn->cgroups[hold->slot].memory) / 2;
-        return stays_resident && has_taken_too_much(turn, finding) && may_end_after(turn, hold, step)
-                       ? REASON_FREES_NOTHING
-                       : REASON_OK;
-}
-
-static Reason why_ending_is_futile(const Turn *turn, const Finding *finding, const Hold *hold,
-                                   unsigned step) {
-        const Memory *memory = &turn->cgroups[hold->slot].memory;
-        uint64_t freed = freed_by_ending_bytes(turn, hold->slot);
-
-        if (action_at(turn, step)->type == ACTION_TERMINATE && hold->ending)
-                return SPENT;
-        if (finding->cause != RESOURCE_MEMORY)
-                return REASON_OK;
-        if (!takes_more_memory(turn, finding)) {
-                if (freed < memory->shared_bytes)
-                        return REASON_SHARED_MEMORY;
-                if (freed < memory_that_matters(&turn->frame->host))
-                        return REASON_FREES_NOTHING;
-        }
-        if (action_at(turn, step)->type == ACTION_TERMINATE &&
-            host_is_running_out(turn->rates, &turn->frame->host) && may_end_after(turn, hold, step))
-                return REASON_NO_TIME;
-        return REASON_OK;
-}
-
-static Reason why_reclaim_is_futile(const Turn *turn, const Finding *finding) {
-        if (finding->cause != RESOURCE_MEMORY || finding->sufferer == SLOT_NONE)
-                return REASON_FREES_NOTHING;
-        return reclaimable_bytes(turn, finding->culprit) < memory_that_matters(&turn->frame->host)
-                       ? REASON_NO_SWAP
-                       : REASON_OK;
-}
-
-static Reason why_not(const Turn *turn, const Finding *finding, const Hold *hold, unsigned step,
-                      Limit *ret_limit) {
-        const Action *action = action_at(turn, step);
+static Reason why_futile(const Climb *climb, unsigned step, const Action *action, Slot slot) {
+        const View *view = &climb->context->view;
+        const ResourceType *type = type_of(climb->incident);
         unsigned effects = action_effects(action);
-        Reason reason = why_not_permitted(turn, hold, step);
+        bool may_end = (effects & EFFECT_STOPS) && may_end_after(climb, step, slot);
 
-        if (reason != REASON_OK)
-                return reason;
-        if ((effects & EFFECT_STOPS) && hold->cause == finding->cause && throttle_leaves_a_sliver(hold))
+        if ((effects & EFFECT_STOPS) && is_throttled_to_a_sliver(climb, slot))
                 return REASON_NEGLIGIBLE;
-        if (effects & EFFECT_ENDS)
-                return why_ending_is_futile(turn, finding, hold, step);
-        if (effects & EFFECT_STOPS)
-                return why_freezing_is_futile(turn, finding, hold, step);
-        if (effects & EFFECT_CAPS)
-                return hold->cause == finding->cause
-                               ? throttle_tighter(turn, finding, hold, action, ret_limit)
-                               : SPENT;
-        return effects & EFFECT_FREES_CACHE ? why_reclaim_is_futile(turn, finding) : REASON_OK;
+        /* "newest" freezes jobs so that the others can finish and give their memory back. */
+        if (effects == EFFECT_STOPS && climb->rule->pick == PICK_NEWEST && !type->is_rate)
+                return another_job_runs(view, climb->index, slot) ? REASON_OK : REASON_LAST_RUNNING;
+        /* In place of an ending, a throttle is a freeze by other means. */
+        if (step >= climb->rule->n_steps && (effects & EFFECT_CAPS) && !type->is_rate)
+                effects = EFFECT_STOPS;
+        Reason reason = type->why_futile(view, &climb->blame->shortage, &climb->blame->members, slot, effects,
+                                         may_end);
+        if (reason == REASON_OK && action->type == ACTION_TERMINATE && may_end &&
+            must_hurry(climb->context, climb->incident))
+                return REASON_NO_TIME;
+        return reason;
 }
 
-static Hold *host_hold(const Turn *turn, const Finding *finding) {
-        return hold_get(turn, SLOT_ROOT, finding->cause);
+static void add_once(Members *members, Slot slot) {
+        for (unsigned i = 0; i < members->count; i++)
+                if (members->slots[i] == slot)
+                        return;
+        members->slots[members->count++] = slot;
 }
 
-static Reason why_not_for_host(const Turn *turn, const Finding *finding, unsigned step) {
-        const Hold *hold = host_hold(turn, finding);
+static Reason why_not(Climb *climb, unsigned step, unsigned index, Slot slot) {
+        const Action *action = action_at(climb->context, index);
+        Reason futile = why_futile(climb, step, action, slot);
+        Reason refused = why_not_permitted(climb->context, climb->incident, climb->index, index, slot,
+                                           step >= climb->rule->n_steps);
 
-        return hold ? why_not_permitted(turn, hold, step) : SPENT;
+        if (!(action_effects(action) & EFFECT_ENDS) && action->type != ACTION_EVICT)
+                return refused ?: futile;
+        if (futile == REASON_STEADY)
+                return futile;
+        if (futile == REASON_SHARED_MEMORY ||
+            (futile == REASON_OK && (refused == REASON_NOT_ALLOWED || refused == REASON_KILL_LIMIT ||
+                                     has_failed_to_end(climb->context, climb->incident, slot))))
+                add_once(&climb->unendable, slot);
+        climb->is_at_kill_limit |= refused == REASON_KILL_LIMIT && futile == REASON_OK;
+        return refused ?: futile;
 }
 
-static bool needs_patience(const Turn *turn, const Finding *finding, const Hold *hold, const Action *action) {
-        if (turn->now_usec - turn->incident->short_since_usec >= 2 * turn->rule->step_after_usec)
-                return false;
-        /* Near its threshold, a workload has its bad moments whatever the target does. */
-        if (finding->cause != RESOURCE_MEMORY && hold_is_in_force(turn->policy, hold))
-                return stall_is_mild(finding);
-        /* Any job takes its fill of a CPU while it starts, and then goes on to its real work. */
-        if (finding->cause == RESOURCE_CPU)
-                return finding->use_share < CPU_HOG_SHARE;
-        /* A target that has held its memory quietly is not ended for a moment's stall. */
-        return (action_effects(action) & EFFECT_ENDS) && finding->cause == RESOURCE_MEMORY &&
-               finding->sufferer != SLOT_NONE && !takes_more_memory(turn, finding);
+/* Those that have been asked to leave come first, and then only as many as cover the deficit. */
+static void keep_fewest_to_end(const Climb *climb, Choice *choice) {
+        const Context *context = climb->context;
+        const ResourceType *type = type_of(climb->incident);
+        unsigned n_allowed =
+                         rule_kills_left(&context->rules[climb->index], climb->rule, context->view.now_usec),
+                 count = 0;
+        Members *members = &choice->members;
+        double freed = 0;
+
+        for (unsigned i = 0; i < members->count; i++)
+                if (ending_of(context, climb->incident, members->slots[i]))
+                        members->slots[count++] = members->slots[i];
+        while (count == 0 ||
+               (freed > 0 && freed < choice->deficit && count < min_u64(members->count, n_allowed))) {
+                freed += type->freed && action_at(context, choice->action)->type != ACTION_EVICT
+                                 ? type->freed(&context->view, members->slots[count])
+                                 : 0;
+                count++;
+        }
+        members->count = count;
 }
 
-static void tell_skips(const Turn *turn, Hold *hold, const Reason reasons[], unsigned n_steps) {
-        for (unsigned step = 0; step < n_steps; step++) {
-                if (reasons[step] == SPENT || (hold->told_skips & BIT(step)))
+/* OK, with the members that it can be taken on; or else the chief one's reason. */
+static Reason choose(Climb *climb, unsigned step, unsigned index, const Members *among, Choice *choice) {
+        const Context *context = climb->context;
+        const Action *action = action_at(context, index);
+        Reason first = REASON_OK;
+
+        choice->action = index;
+        choice->members.count = 0;
+        if (action_is_for_host(action)) {
+                choice->members = (Members){ 1, { SLOT_ROOT } };
+                return why_not_permitted(context, climb->incident, climb->index, index, SLOT_ROOT, false);
+        }
+        for (const Slot *slot = among->slots; slot < among->slots + among->count; slot++) {
+                Reason reason = why_not(climb, step, index, *slot);
+
+                /* While some are still to leave, no others are asked to. */
+                if (action->type == ACTION_TERMINATE && ending_of(context, climb->incident, *slot))
+                        return SPENT;
+                if (reason == REASON_OK)
+                        choice->members.slots[choice->members.count++] = *slot;
+                first = first ?: reason;
+        }
+        if (choice->members.count == 0)
+                return first ?: SPENT;
+        if ((action_effects(action) & EFFECT_ENDS) || action->type == ACTION_EVICT)
+                keep_fewest_to_end(climb, choice);
+        if (!(action_effects(action) & EFFECT_CAPS))
+                return REASON_OK;
+        if (step < climb->rule->n_steps || type_of(climb->incident)->is_rate)
+                return climb->incident->budget.is_standstill
+                               ? SPENT
+                               : throttle_plan(context, climb->incident, climb->index, index,
+                                               &choice->members, choice->deficit, &choice->plan);
+        throttle_plan_standstill(context, climb->incident, &choice->members, &choice->plan);
+        return choice->plan.has_newcomers || !climb->incident->budget.is_standstill ? REASON_OK : SPENT;
+}
+
+/* Returns the step, or LADDER_MAX if there is none. */
+static unsigned find_step(Climb *climb, Choice *choice) {
+        const Rule *rule = climb->rule;
+        const Members none = { 0 },
+                      *blamed = climb->blame->reason == REASON_OK ? &climb->blame->members : &none;
+
+        for (unsigned step = 0;
+             step < rule->n_steps + (climb->unendable.count > 0 ? ELEMENTSOF(instead_of_ending) : 0);
+             step++) {
+                bool is_listed = step < rule->n_steps;
+                unsigned action = is_listed ? rule->steps[step]
+                                            : built_in_action(climb->context->view.config,
+                                                              instead_of_ending[step - rule->n_steps]);
+                Reason reason = choose(climb, step, action, is_listed ? blamed : &climb->unendable, choice);
+
+                if (reason == REASON_OK)
+                        return step;
+                if (reason == SPENT || reason == REASON_STEADY || (!is_listed && reason != REASON_NOT_NAMED))
                         continue;
-                Event event = hold_event(turn, hold, step, EVENT_SKIPPED, reasons[step]);
-                hold->told_skips |= BIT(step);
-                emit(turn->out, &event);
+                climb->skipped[climb->n_skipped].action = action;
+                climb->skipped[climb->n_skipped++].reason = reason;
+        }
+        return LADDER_MAX;
+}
+
+static void tell_skips(const Climb *climb) {
+        Incident *incident = climb->incident;
+
+        for (unsigned i = 0; i < climb->n_skipped; i++) {
+                unsigned action = climb->skipped[i].action;
+                Reason reason = climb->skipped[i].reason;
+
+                if (incident->told_skips[action] & BIT(reason))
+                        continue;
+                Event event =
+                        action_event(climb->context, incident, climb->index, action, EVENT_SKIPPED, reason);
+                incident->told_skips[action] |= BIT(reason);
+                list_members(climb->context, &event, &climb->blame->members);
+                emit(climb->context, &event);
         }
 }
 
-static void tell_exhausted(const Turn *turn, bool *is_told, Reason reason) {
-        Event event = turn->incident->about;
+static void tell_exhausted(const Climb *climb, Reason reason) {
+        Incident *incident = climb->incident;
+        Event event = incident->about;
 
+        if (incident->told_exhausted & BIT(reason))
+                return;
+        incident->told_exhausted |= BIT(reason);
         event.type = EVENT_EXHAUSTED;
         event.reason = reason;
-        if (!*is_told)
-                emit(turn->out, &event);
-        *is_told = true;
+        list_members(climb->context, &event, &climb->blame->members);
+        emit(climb->context, &event);
 }
 
-/* It is being evicted, another rule is ending it, or it is waiting for its turn: nothing has run out. */
-static bool is_being_dealt_with(const Turn *turn, const Hold *hold) {
-        return turn->now_usec < hold->evicting_until_usec ||
-               (!hold->ending && holds_await_exit(turn->policy, turn->cgroups, hold->slot)) ||
-               (turn->rule->pick == PICK_NEWEST && hold->cause == RESOURCE_MEMORY && hold->freeze_token != 0);
+/* It is being evicted, another incident is ending it, or it waits for its turn: nothing has run out. */
+static bool is_being_dealt_with(const Climb *climb, Slot slot) {
+        const View *view = &climb->context->view;
+
+        return awaits_eviction(climb->context, climb->incident, slot) ||
+               (!ending_of(climb->context, climb->incident, slot) &&
+                is_held_or_above(view->held, view->cgroups, slot, HELD_ENDING)) ||
+               (climb->rule->pick == PICK_NEWEST && !type_of(climb->incident)->is_rate &&
+                is_frozen(view, slot));
 }
 
-/* A step that failed is tried again as soon as it may be. */
-static uint64_t next_chance_usec(const Turn *turn, const Hold *hold) {
-        uint64_t usec = turn->now_usec + min_u64(EXHAUSTED_USEC, turn->rule->release_after_usec);
+/* For a while, blame looks past those that no step can help against. One that failed is tried again as soon
+ * as it may be. */
+static void give_up(const Climb *climb) {
+        const Context *context = climb->context;
+        const Members *members = &climb->blame->members;
+        uint64_t now_usec = context->view.now_usec,
+                 rest_usec = min_u64(HALF * RECENT_USEC, climb->rule->release_after_usec);
 
-        for (unsigned step = 0; step < turn->rule->n_steps; step++)
-                if (hold->barred_until_usec[step] > turn->now_usec)
-                        usec = min_u64(usec, hold->barred_until_usec[step]);
-        return usec;
-}
+        FOREACH_HOLD_OF(hold, context, climb->incident)
+                if (hold->barred_until_usec > now_usec && hold->action < ACTIONS_MAX)
+                        rest_usec = min_u64(rest_usec, hold->barred_until_usec - now_usec);
+        for (unsigned i = 0; i < members->count; i++) {
+                Hold *ending = ending_of(context, climb->incident, members->slots[i]);
 
-void ladder_climb(const Turn *turn, const Finding *finding) {
-        Hold *hold = hold_get(turn, finding->culprit, finding->cause);
-        unsigned n_steps = turn->rule->n_steps, step;
-        bool at_kill_limit = false, cannot_end = false;
-        Reason reasons[LADDER_MAX];
-        Limit limit = { 0 };
-
-        /* In a full table, the host's hold may take the place of one that holds nothing yet. */
-        if (hold && rule_count_host_steps(turn->policy->config, turn->rule) > 0 &&
-            host_hold(turn, finding) == hold)
-                hold = hold_find(turn, finding->culprit);
-        if (!hold) {
-                tell_exhausted(turn, &turn->incident->told_full, REASON_TOO_MANY_HOLDS);
-                return;
-        }
-        for (step = 0; step < n_steps + cannot_end; step++) {
-                reasons[step] = action_is_for_host(action_at(turn, step))
-                                        ? why_not_for_host(turn, finding, step)
-                                        : why_not(turn, finding, hold, step, &limit);
-                if (reasons[step] == REASON_OK)
-                        break;
-                at_kill_limit |= reasons[step] == REASON_KILL_LIMIT;
-                cannot_end = at_kill_limit || hold->n_failed_endings >= FAILED_ENDINGS_MAX;
-        }
-        bool found = step < n_steps + cannot_end;
-        if (found && needs_patience(turn, finding, hold, action_at(turn, step)))
-                return;
-
-        tell_skips(turn, hold, reasons, step);
-        if ((!found || step == n_steps) && !is_being_dealt_with(turn, hold))
-                tell_exhausted(turn, &hold->told_exhausted,
-                               at_kill_limit ? REASON_KILL_LIMIT : REASON_NO_STEP_LEFT);
-        if (!found) {
                 /* It has outstayed every signal that we may send: holding it no longer delays an exit. */
-                hold->ending = false;
-                hold->exhausted_until_usec = next_chance_usec(turn, hold);
-                return;
+                if (ending && ending->rule == climb->index)
+                        ending->count = 0;
+                pass_over(context, climb->incident, climb->index, members->slots[i], rest_usec);
         }
-        if (action_at(turn, step)->type == ACTION_THROTTLE)
-                throttle_set(turn, finding, hold, limit);
-        step_take(turn, action_is_for_host(action_at(turn, step)) ? host_hold(turn, finding) : hold, step);
 }
 
-void ladder_climb_for_host(const Turn *turn, const Finding *finding) {
-        for (unsigned step = 0; step < turn->rule->n_steps; step++) {
-                if (action_is_for_host(action_at(turn, step)) &&
-                    why_not_for_host(turn, finding, step) == REASON_OK) {
-                        step_take(turn, host_hold(turn, finding), step);
+static bool needs_patience(const Climb *climb, const Choice *choice) {
+        const ResourceType *type = type_of(climb->incident);
+        const Incident *incident = climb->incident;
+
+        return type->is_doubtful && !incident->budget.is_set && choice->members.slots[0] != SLOT_ROOT &&
+               climb->context->view.now_usec - incident->parts[climb->index].short_since_usec <
+                       2 * climb->rule->step_after_usec &&
+               type->is_doubtful(&climb->blame->shortage, climb->blame->use_share,
+                                 action_effects(action_at(climb->context, choice->action)));
+}
+
+void ladder_climb(const Context *context, Incident *incident, const Blame *blame) {
+        const Symptom *symptom = &blame->shortage.finding->symptom;
+        Climb climb = { .context = context,
+                        .incident = incident,
+                        .blame = blame,
+                        .index = symptom->rule,
+                        .rule = rule_at(context, symptom->rule) };
+        Choice choice = { .rule = symptom->rule,
+                          .deficit = blame->shortage.deficit,
+                          .time_left_usec = blame->shortage.time_left_usec };
+        Sufferer earlier = incident->sufferer;
+
+        incident->sufferer = (Sufferer){ .slot = symptom->sufferer };
+        if (symptom->sufferer != SLOT_NONE)
+                incident->sufferer =
+                        (Sufferer){ symptom->sufferer, context->view.cgroups[symptom->sufferer].id,
+                                    symptom->condition->resource, symptom->condition->kind,
+                                    threshold_share(symptom->condition) };
+
+        unsigned step = find_step(&climb, &choice);
+        bool is_found = step < LADDER_MAX;
+        if (!is_found || needs_patience(&climb, &choice)) {
+                incident->sufferer = earlier;
+                if (is_found || blame->reason != REASON_OK)
                         return;
-                }
         }
+        tell_skips(&climb);
+        /* With no danger, an ending is only put off. */
+        if (!is_found && blame->shortage.is_no_danger)
+                return;
+        if (step >= climb.rule->n_steps && !is_being_dealt_with(&climb, blame->members.slots[0]) &&
+            (!is_found || climb.is_at_kill_limit ||
+             has_failed_to_end(context, incident, choice.members.slots[0])))
+                tell_exhausted(&climb, climb.is_at_kill_limit ? REASON_KILL_LIMIT : REASON_NO_STEP_LEFT);
+        if (!is_found)
+                give_up(&climb);
+        else if (!step_take(context, incident, &choice))
+                tell_exhausted(&climb, REASON_TOO_MANY_HOLDS);
 }
 
-bool ladder_force_next(const Turn *turn, Hold *hold) {
-        for (unsigned step = hold->step + 1; step < turn->rule->n_steps; step++) {
-                if (action_at(turn, step)->type == ACTION_THROTTLE ||
-                    why_not_permitted(turn, hold, step) != REASON_OK)
-                        continue;
-                step_take(turn, hold, step);
-                hold->since_usec = turn->now_usec;
-                return true;
+bool ladder_force_next(const Context *context, Incident *incident, const Hold *hold) {
+        const Rule *rule = rule_at(context, hold->rule);
+        Members held = hold->is_on_parent ? incident->members : (Members){ 1, { hold->slot } };
+        Choice choice = { .rule = hold->rule };
+        bool is_later = false;
+
+        for (unsigned step = 0; step < rule->n_steps && hold->slot != SLOT_NONE; step++) {
+                const Action *action = action_at(context, choice.action = rule->steps[step]);
+
+                for (unsigned i = 0; is_later && i < held.count && !(action_effects(action) & EFFECT_CAPS);
+                     i++)
+                        if (action_is_for_host(action) == (hold->slot == SLOT_ROOT) &&
+                            slot_is_within(context->view.cgroups, held.slots[i], hold->slot) &&
+                            (hold->slot == SLOT_ROOT ||
+                             (context->view.cgroups[held.slots[i]].inherited.whole_for & BIT(hold->rule))) &&
+                            !(choice.members.count > 0 &&
+                              ((action_effects(action) & EFFECT_ENDS) || action->type == ACTION_EVICT)) &&
+                            why_not_permitted(context, incident, hold->rule, choice.action, held.slots[i],
+                                              false) == REASON_OK)
+                                choice.members.slots[choice.members.count++] = held.slots[i];
+                if (choice.members.count > 0)
+                        return step_take(context, incident, &choice);
+                is_later |= choice.action == hold->action;
         }
         return false;
 }

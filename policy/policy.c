@@ -1,37 +1,47 @@
 /* SPDX-License-Identifier: MIT */
+
 #include "policy/policy.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "policy/hold.h"
-#include "policy/incident.h"
+#include "policy/events.h"
 #include "policy/operator.h"
+#include "policy/reload.h"
+#include "policy/response.h"
+#include "policy/schedule.h"
 #include "policy/step.h"
+#include "policy/upkeep.h"
+#include "policy/verify.h"
 
-/* Headroom is sampled often enough that even at this pace it cannot cross a threshold unseen. */
-#define FILL_BYTES_PER_SEC_PER_CPU GIB(1)
-#define FILL_CPUS_MAX 8
-#define HEADROOM_TICK_MAX_USEC SEC(2)
-#define HEADROOM_TICK_MIN_USEC MSEC(100)
-#define HEADROOM_TICK_FALLING_USEC MSEC(20)
-#define HEADROOM_TICK_CROSSING_USEC MSEC(2)
+const char *const incident_state_names[INCIDENT_STATE_COUNT] = {
+        "idle", "suspected", "watching", "acting", "verifying", "holding", "easing",
+};
 
-/* Sizes are sampled when headroom has moved by this share of RAM, so that growth is known when it matters. */
-#define HEADROOM_MOVE_SHARE 0.03
+/* Each table is its module's. Up to `config` there is no pointer, so that is what a checkpoint holds. */
+struct Policy {
+        Schedule schedule;
+        Dismissals dismissals;
+        Operator operator;
+        RuleState rules[RULES_MAX];
+        Incidents incidents;
+        Holds holds;
+        Notices notices;
+        Rates rates;
+        Growth growth;
 
-/* When memory is being taken and little is free, a stall may be next. Sampling for a while beforehand has
- * the evidence ready when the trigger fires, and every moment saved is cache that need not be read back. */
-#define VIGIL_FREE_SHARE 0.2
-#define VIGIL_USEC SEC(3)
-#define VIGIL_TICK_USEC MSEC(200)
+        const Config *config;
+        Assessment assessment;
+        Workspace space;
+        Decisions answers; /* to questions between frames */
+};
 
 Policy *policy_new(const Config *config, uint64_t seed) {
         Policy *policy = calloc(1, sizeof(*policy));
 
         if (policy) {
                 policy->config = config;
-                policy->last_incident_id = seed;
+                policy->incidents.last_id = seed;
         }
         return policy;
 }
@@ -40,196 +50,184 @@ void policy_free(Policy *policy) {
         free(policy);
 }
 
-static uint64_t headroom_tick_usec(const Policy *policy, const Host *host) {
-        double fill = (double)FILL_BYTES_PER_SEC_PER_CPU * min_u64(host->n_cpus, FILL_CPUS_MAX);
-        uint64_t margin_bytes = host->headroom_bytes;
-
-        for (const Rule *rule = policy->config->rules; rule < policy->config->rules + policy->config->n_rules;
-             rule++) {
-                for (unsigned i = 0; i < rule->n_when && rule->mode != MODE_OFF; i++) {
-                        uint64_t threshold_bytes = amount_bytes(rule->when[i].headroom, host->ram_bytes);
-
-                        if (threshold_bytes < host->headroom_bytes)
-                                margin_bytes = min_u64(margin_bytes, host->headroom_bytes - threshold_bytes);
-                }
-        }
-        double fall = policy->rates.host.fall_bytes_per_sec;
-        bool falling = fall / 4 > margin_bytes;
-
-        /* A whole tick past the threshold, a spike has taken what the threshold was meant to keep. */
-        if (falling && margin_bytes / fall * SEC(1) < HEADROOM_TICK_FALLING_USEC)
-                return max_u64((uint64_t)(margin_bytes / fall * SEC(1)), HEADROOM_TICK_CROSSING_USEC);
-        return max_u64(min_u64((uint64_t)(margin_bytes / fill * SEC(1)), HEADROOM_TICK_MAX_USEC),
-                       falling ? HEADROOM_TICK_FALLING_USEC : HEADROOM_TICK_MIN_USEC);
-}
-
-static uint64_t vigil_deadline_usec(Policy *policy, const Frame *frame) {
-        const Host *host = &frame->host;
-        uint64_t move_bytes = (uint64_t)(HEADROOM_MOVE_SHARE * host->ram_bytes);
-        bool is_taken = host->free_bytes + move_bytes < policy->vigil_free_bytes ||
-                        host->headroom_bytes + move_bytes < policy->vigil_headroom_bytes;
-
-        policy->vigil_free_bytes = max_u64(host->free_bytes, is_taken ? 0 : policy->vigil_free_bytes);
-        policy->vigil_headroom_bytes =
-                max_u64(host->headroom_bytes, is_taken ? 0 : policy->vigil_headroom_bytes);
-        if (is_taken && host->free_bytes < VIGIL_FREE_SHARE * host->ram_bytes)
-                policy->vigil_until_usec = frame->now_usec + VIGIL_USEC;
-        return frame->now_usec < policy->vigil_until_usec ? policy->counted_usec + VIGIL_TICK_USEC
-                                                          : USEC_NEVER;
-}
-
-static void schedule(Policy *policy, const Frame *frame, Decisions *out) {
-        const Host *host = &frame->host;
-        uint64_t full_usec = USEC_NEVER;
-
-        if (frame->sampling == SAMPLE_FULL)
-                policy->counted_usec = frame->now_usec;
-        if (frame->sampling >= SAMPLE_SIZES)
-                policy->sized_headroom_bytes = host->headroom_bytes;
-        for (unsigned r = 0; r < policy->config->n_rules; r++)
-                if (policy->incidents[r].state != INCIDENT_IDLE)
-                        full_usec =
-                                min_u64(full_usec, policy->counted_usec +
-                                                           incident_tick_usec(policy, &policy->incidents[r]));
-
-        uint64_t moved_bytes = llabs((int64_t)(host->headroom_bytes - policy->sized_headroom_bytes));
-        bool unsized = frame->sampling == SAMPLE_HEADROOM &&
-                       (moved_bytes > HEADROOM_MOVE_SHARE * host->ram_bytes ||
-                        (full_usec != USEC_NEVER && host_is_running_out(&policy->rates, host)));
-
-        out->sampling = unsized ? SAMPLE_SIZES : SAMPLE_HEADROOM;
-        out->deadline_usec = frame->now_usec + (unsized ? 0 : headroom_tick_usec(policy, host));
-        full_usec = min_u64(full_usec, vigil_deadline_usec(policy, frame));
-        if (full_usec <= out->deadline_usec) {
-                out->sampling = SAMPLE_FULL;
-                out->deadline_usec = full_usec;
-        }
-}
-
-static void decisions_clear(Decisions *decisions) {
-        decisions->n_claims = decisions->n_undos = decisions->n_orders = 0;
-        decisions->n_begun = decisions->n_events = 0;
-}
-
-/* Only the recorded rules had triggers, so those of another are estimated from the rates. */
-static bool would_fire(const Policy *policy, const Frame *frame, const Rule *rule, unsigned index) {
-        FOREACH_CGROUP(slot, frame->cgroups, frame->n_slots) {
-                if (!(frame->cgroups[slot].membership.watched_by & BIT(index)) &&
-                    !(slot == SLOT_ROOT && rule_watches_host(rule)))
-                        continue;
-                for (const Condition *when = rule->when; when < rule->when + rule->n_when; when++)
-                        if (!when->is_headroom &&
-                            rate_share(&policy->rates, slot, stall_counter(when->resource, when->kind)) *
-                                            when->window_usec >=
-                                    when->threshold_usec)
-                                return true;
-        }
-        return false;
+static Context context_of(Policy *policy, const Frame *frame, Decisions *out) {
+        out->n_claims = out->n_undos = out->n_orders = 0;
+        out->n_begun = out->n_events = out->n_target_paths = 0;
+        out->wants_log_sender = false;
+        return (Context){
+                .view = {
+                        .config = policy->config,
+                        .frame = frame,
+                        .host = &frame->host,
+                        .cgroups = frame->cgroups,
+                        .now_usec = frame->now_usec,
+                        .rates = &policy->rates,
+                        .growth = &policy->growth,
+                        .holds = &policy->holds,
+                        .held = &policy->space.held,
+                        .exemptions = &policy->operator.exemptions,
+                        .disk_memo = &policy->space.disk_memo,
+                },
+                .holds = &policy->holds,
+                .incidents = &policy->incidents,
+                .rules = policy->rules,
+                .notices = &policy->notices,
+                .space = &policy->space,
+                .out = out,
+        };
 }
 
 void policy_step(Policy *policy, const Frame *frame, Decisions *ret) {
-        Frame estimated;
+        Context context = context_of(policy, frame, ret);
+        uint64_t elapsed_usec =
+                frame->sampling == SAMPLE_FULL ? frame->now_usec - policy->schedule.counted_usec : 0;
 
-        if (policy->rules_without_triggers != 0 && frame->sampling == SAMPLE_FULL) {
-                estimated = *frame;
-                estimated.fired_usec = frame->fired_rules ? frame->fired_usec : frame->now_usec;
-                for (unsigned r = 0; r < policy->config->n_rules; r++)
-                        if ((policy->rules_without_triggers & BIT(r)) &&
-                            would_fire(policy, frame, &policy->config->rules[r], r))
-                                estimated.fired_rules |= BIT(r);
-                frame = &estimated;
+        rates_update(&policy->rates, frame, policy->schedule.expects_full);
+        growth_update(&policy->growth, frame);
+        policy->space.disk_memo = (DiskMemo){ 0 };
+        holds_follow_tree(&context);
+        steps_take_results(&context);
+        tell_results(&context);
+        operator_obey(&context, &policy->operator);
+        context.is_paused = policy->operator.paused_until_usec != 0;
+
+        FOREACH_INCIDENT(incident, &policy->incidents) {
+                upkeep(&context, incident);
+                step_follow(&context, incident);
+                verify(&context, incident, elapsed_usec);
         }
-        decisions_clear(ret);
         for (unsigned r = 0; r < policy->config->n_rules; r++)
-                if ((frame->fired_rules & BIT(r)) && policy->incidents[r].state == INCIDENT_IDLE)
-                        rates_expect_stall(&policy->rates, frame->now_usec);
-        rates_update(&policy->rates, frame);
-        steps_tell_results(policy, frame, ret);
-        operator_obey(policy, frame, ret);
-        for (unsigned r = 0; r < policy->config->n_rules; r++) {
-                Turn turn = turn_of(policy, frame, ret, r);
+                if (policy->config->rules[r].mode != MODE_OFF)
+                        respond_for_rule(&context, &policy->dismissals, &policy->assessment, r);
+        FOREACH_INCIDENT(incident, &policy->incidents)
+                incident_settle(&context, incident);
 
-                if (turn.rule->mode != MODE_OFF)
-                        incident_advance(&turn);
-        }
-        holds_declare(policy, frame->cgroups, ret);
-        schedule(policy, frame, ret);
+        holds_declare(&policy->holds, &policy->space.held, policy->config, frame->cgroups, ret);
+        schedule_next(&context, &policy->schedule);
 }
 
-static int index_of_unchanged(const Config *config, const Rule *rule) {
-        for (unsigned r = 0; config && r < config->n_rules; r++)
-                if (strcmp(config->rules[r].name, rule->name) == 0 &&
-                    config->rules[r].fingerprint == rule->fingerprint)
-                        return (int)r;
-        return -1;
-}
+static void change_config(Policy *policy, const Config *config, const Frame *frame, bool keeps_changed,
+                          Decisions *ret) {
+        Context context = context_of(policy, frame, ret);
 
-/* Steps point into the configuration. */
-static void rebind_step(Incident *incident, const Config *config) {
-        const Action *old = incident->step.action;
-
-        incident->step.action = NULL;
-        for (unsigned a = 0; old && a < config->n_actions; a++)
-                if (strcmp(config->actions[a].name, old->name) == 0)
-                        incident->step.action = &config->actions[a];
-}
-
-void policy_reconfigure(Policy *policy, const Config *config, const Frame *frame, Decisions *ret) {
-        unsigned n_old = policy->config->n_rules;
-        int moves[RULES_MAX];
-        Incident old[RULES_MAX];
-
-        decisions_clear(ret);
-        for (unsigned r = 0; r < n_old; r++) {
-                Turn turn = turn_of(policy, frame, ret, r);
-
-                moves[r] = index_of_unchanged(config, turn.rule);
-                if (moves[r] < 0)
-                        incident_close(&turn, config ? REASON_RELOAD : REASON_STOPPING);
-                old[r] = policy->incidents[r];
-                policy->incidents[r] = (Incident){ 0 };
-        }
+        reload(&context, config, keeps_changed);
         if (!config)
                 return;
-
-        for (unsigned r = 0; r < n_old; r++) {
-                if (moves[r] >= 0) {
-                        policy->incidents[moves[r]] = old[r];
-                        rebind_step(&policy->incidents[moves[r]], config);
-                }
-        }
-        FOREACH_HOLD(hold, policy)
-                hold->rule = moves[hold->rule];
-        policy->config = config;
-        holds_declare(policy, frame->cgroups, ret);
+        context.view.config = policy->config = config;
+        reindex(&context);
+        holds_declare(&policy->holds, &policy->space.held, config, frame->cgroups, ret);
         ret->deadline_usec = frame->now_usec;
         ret->sampling = SAMPLE_SIZES;
 }
 
+void policy_reconfigure(Policy *policy, const Config *config, const Frame *frame, Decisions *ret) {
+        change_config(policy, config, frame, false, ret);
+}
+
+void policy_try_config(Policy *policy, const Config *config, const Frame *frame, Decisions *ret) {
+        change_config(policy, config, frame, true, ret);
+}
+
+void policy_save(const Policy *policy, CheckpointPart part, RegionVisitor visit, void *userdata) {
+        const struct {
+                CheckpointPart part;
+                const void *start;
+                const void *end;
+        } regions[] = {
+                { CHECKPOINT_INCIDENTS, policy, &policy->rules[policy->config->n_rules] },
+                { CHECKPOINT_INCIDENTS, &policy->incidents,
+                  &policy->incidents.table[policy->incidents.n_used] },
+                { CHECKPOINT_INCIDENTS, &policy->holds, &policy->holds.table[policy->holds.n_used] },
+                { CHECKPOINT_INCIDENTS, &policy->notices, &policy->notices.table[policy->notices.n_used] },
+                { CHECKPOINT_RATES, &policy->rates, &policy->rates.tracks[policy->rates.n_slots] },
+                { CHECKPOINT_RATES, &policy->growth, &policy->growth.tracks[policy->growth.n_slots] },
+        };
+
+        for (size_t i = 0; i < ELEMENTSOF(regions); i++)
+                if (regions[i].part == part)
+                        visit((const char *)regions[i].start - (const char *)policy, regions[i].start,
+                              (const char *)regions[i].end - (const char *)regions[i].start, userdata);
+}
+
+bool policy_restore(Policy *policy, size_t offset, const void *bytes, size_t size) {
+        if (offset > offsetof(Policy, config) || size > offsetof(Policy, config) - offset)
+                return false;
+        memcpy((char *)policy + offset, bytes, size);
+        return true;
+}
+
+/* Of the incidents that the rule has a part in, the one that has got furthest. */
+static const Incident *incident_of(const Policy *policy, unsigned rule) {
+        const Incident *found = NULL;
+
+        FOREACH_INCIDENT(incident, &policy->incidents)
+                if ((incident->rule == rule ||
+                     (incident->step.last_token != 0 && incident->step.rule == rule)) &&
+                    (!found || incident->state > found->state))
+                        found = incident;
+        return found;
+}
+
 IncidentState policy_rule_state(const Policy *policy, unsigned rule) {
-        return policy->incidents[rule].state;
+        const Incident *incident = incident_of(policy, rule);
+        const RuleState *state = &policy->rules[rule];
+
+        if (incident)
+                return incident->state;
+        return !state->is_awake                                          ? INCIDENT_IDLE
+               : state->last_stall_usec - state->woke_usec < SETTLE_USEC ? INCIDENT_SUSPECTED
+                                                                         : INCIDENT_WATCHING;
+}
+
+/* Asking changes nothing that a decision rests on. */
+static Context context_for_answers(const Policy *policy, const Frame *frame) {
+        return context_of((Policy *)policy, frame, (Decisions *)&policy->answers);
+}
+
+static const Event *announced(const Policy *policy, const Frame *frame, const Incident *incident) {
+        if (!incident || incident->about.incident == 0)
+                return NULL;
+        Context context = context_for_answers(policy, frame);
+        Event *event = &context.out->events[0];
+
+        *event = incident->about;
+        list_members(&context, event, &incident->members);
+        return event;
 }
 
 const Event *policy_rule_incident(const Policy *policy, const Frame *frame, unsigned rule) {
-        (void)frame;
-        return policy->incidents[rule].about.incident != 0 ? &policy->incidents[rule].about : NULL;
+        return announced(policy, frame, incident_of(policy, rule));
 }
 
 void policy_each_incident(const Policy *policy, const Frame *frame, IncidentVisitor visit, void *userdata) {
-        for (unsigned r = 0; r < policy->config->n_rules; r++)
-                if (policy_rule_incident(policy, frame, r))
-                        visit(&policy->incidents[r].about, &policy->evidence[r], userdata);
+        FOREACH_INCIDENT(incident, &policy->incidents)
+                if (incident->about.incident != 0)
+                        visit(announced(policy, frame, incident), &incident->evidence, userdata);
 }
 
 void policy_each_hold(const Policy *policy, const Frame *frame, HoldVisitor visit, void *userdata) {
-        FOREACH_HOLD(hold, policy) {
-                Turn turn = turn_of((Policy *)policy, frame, NULL, hold->rule);
+        Context context = context_for_answers(policy, frame);
 
-                for (unsigned step = 0; step < LADDER_MAX; step++) {
-                        if (!hold_step_is_in_force(policy, hold, step))
-                                continue;
-                        Event event = hold_event(&turn, hold, step, EVENT_ACTION, REASON_OK);
-                        visit(&event, userdata);
-                }
+        FOREACH_HOLD(hold, &policy->holds) {
+                /* A throttle that waits for its unit to restart holds nothing meanwhile. */
+                if (!is_in_force(&context, hold) || hold->slot == SLOT_NONE)
+                        continue;
+                Event event = hold_event(&context, hold, EVENT_ACTION, REASON_OK);
+
+                if (is_throttle(&context, hold))
+                        event.limit = hold->limit;
+                visit(&event, userdata);
         }
+}
+
+uint64_t policy_paused_until_usec(const Policy *policy) {
+        return policy->operator.paused_until_usec;
+}
+
+bool policy_can_exempt(const Policy *policy, const Frame *frame, Slot slot) {
+        return exemptions_have_room(&policy->operator.exemptions, frame->cgroups[slot].path, frame->now_usec);
+}
+
+void policy_each_exemption(const Policy *policy, const Frame *frame, ExemptionVisitor visit, void *userdata) {
+        exemptions_each(&policy->operator.exemptions, frame->now_usec, visit, userdata);
 }

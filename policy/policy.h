@@ -6,21 +6,10 @@
 
 #include "common/model/decisions.h"
 #include "common/model/evidence.h"
-
-#define EXEMPTIONS_MAX 32
+#include "policy/exemptions.h"
+#include "policy/incident_state.h"
 
 typedef struct Policy Policy;
-
-typedef enum IncidentState {
-        INCIDENT_IDLE,
-        INCIDENT_SUSPECTED, /* woken; gathering evidence */
-        INCIDENT_WATCHING,  /* nothing is held, and there is nothing to do */
-        INCIDENT_ACTING,    /* a step has been taken and has not had its effect yet */
-        INCIDENT_VERIFYING, /* it has; gathering evidence of what it did */
-        INCIDENT_HOLDING,
-        INCIDENT_EASING,
-        INCIDENT_STATE_COUNT,
-} IncidentState;
 
 extern const char *const incident_state_names[INCIDENT_STATE_COUNT];
 
@@ -67,7 +56,6 @@ uint64_t policy_paused_until_usec(const Policy *policy);
 /* Whether there is room to note that an operator has released this cgroup. */
 bool policy_can_exempt(const Policy *policy, const Frame *frame, Slot slot);
 
-typedef void (*ExemptionVisitor)(const char *path, uint64_t left_usec, void *userdata);
 void policy_each_exemption(const Policy *policy, const Frame *frame, ExemptionVisitor visit, void *userdata);
 
 /* Calls `visit` for everything in force, told as the action that it amounts to now. */

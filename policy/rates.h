@@ -5,15 +5,21 @@
 
 #include "common/model/frame.h"
 
+/* Memory: bytes. A disk: bytes and operations a second. CPUs: µs a second. */
+typedef struct Load {
+        double amount;
+        double operations;
+} Load;
+
 typedef struct DiskTrack {
         DiskUse last;
+        uint64_t used_usec;
         float operations;
         float bytes;
 } DiskTrack;
 
 typedef struct Track {
         uint64_t id;
-
         uint64_t counted_usec;
         uint64_t active_usec;  /* when it was last seen to use a CPU */
         uint64_t changed_usec; /* when any of its figures last moved; 0 once the sums are cleared */
@@ -22,14 +28,10 @@ typedef struct Track {
         float span_usec; /* this and the sums below fade together, so that sum / span is a rate */
         float sums[COUNTER_COUNT];
         float resident_sum;
-        DiskTrack disks[CGROUP_DISKS_MAX];
         float throttled_within_share; /* by a quota: the most of any cgroup in its subtree */
-
-        uint64_t sized_usec;
-        uint64_t pinned_bytes;
-        float growth_span_usec;
-        float growth_sum;
-        float settled_bytes; /* its size of about a minute ago */
+        float calm_span_usec;
+        float calm_cpu_usec;
+        DiskTrack disks[CGROUP_DISKS_MAX];
 } Track;
 
 typedef struct HostDiskTrack {
@@ -38,66 +40,64 @@ typedef struct HostDiskTrack {
         float busy_usec;
 } HostDiskTrack;
 
-typedef struct HostTrack {
-        uint64_t headroom_usec;
-        uint64_t headroom_bytes;
-        double fall_bytes_per_sec;
+typedef enum HostCounter {
+        HOST_OWN_CPU_USEC,
+        HOST_COMPACTION_STALLS,
+        HOST_REMOTE_REQUESTS,
+        HOST_COUNTER_COUNT,
+} HostCounter;
 
+typedef struct Rates {
+        bool is_stale; /* the last interval was a long one, mostly from before anything was suspected */
         uint64_t counted_usec;
         float span_usec;
-        uint64_t own_cpu_usec;
-        float own_cpu_sum;
+        uint64_t counters[HOST_COUNTER_COUNT];
+        float sums[HOST_COUNTER_COUNT];
         uint64_t reclaimed_bytes;
         uint64_t free_bytes;
         uint64_t reclaim_seen_usec;
         uint64_t free_at_reclaim_bytes;
+        Slot n_slots; /* no track beyond these has ever been used */
         HostDiskTrack disks[HOST_DISKS_MAX];
-} HostTrack;
-
-typedef struct Rates {
-        bool forget;
-        bool keeps_reclaim; /* what is known of it, while the rest is forgotten */
-        HostTrack host;
         Track tracks[CGROUPS_MAX];
 } Rates;
 
-/* One family of disks, or one cgroup's part in it, per second. */
+/* One family of disks, or one cgroup's part in it. */
 typedef struct DiskLoad {
-        Device device;
-        double operations;
-        double bytes;
-        double busy_share;
+        Device device; /* 0: it has never used the family */
+        Load load;
+        double queue_length; /* the average, and so at least the share of the time that it is busy */
+        uint64_t used_usec;
 } DiskLoad;
 
-void rates_update(Rates *rates, const Frame *frame);
-
-/* Drops the evidence so far: it dates from before a step had its effect. */
-void rates_forget(Rates *rates);
-
-/* A stall has just begun. A long interval that is mostly from before it would water the evidence down. */
-void rates_expect_stall(Rates *rates, uint64_t now_usec);
+/* `is_expected`: the frame is one of a run that policy asked for, so it counts however late it is. Seeing a
+ * frame again changes nothing. */
+void rates_update(Rates *rates, const Frame *frame, bool is_expected);
 
 /* Whether enough time has been seen to judge a stall. */
 bool rates_are_ready(const Rates *rates);
 
 double rate_per_sec(const Rates *rates, Slot slot, Counter counter);
-
 /* For counters of time: 0.5 is half of the time. */
 double rate_share(const Rates *rates, Slot slot, Counter counter);
+double host_rate_per_sec(const Rates *rates, HostCounter counter);
 
-/* How much of one CPU reliefd's own loop takes. */
-double own_cpu_share(const Rates *rates);
-
+/* False for most cgroups of a large host: nothing of theirs has moved lately. */
+bool is_lively(const Rates *rates, Slot slot);
 uint64_t idle_usec(const Rates *rates, Slot slot);
 
-/* How fast it takes pages in: what it gains plus what is taken from it. */
-double intake_bytes_per_sec(const Rates *rates, Slot slot);
+/* The CPUs that it used while it did not stall; less than 0 if that is not known. */
+double calm_cpu_share(const Rates *rates, Slot slot);
 
-double growth_bytes_per_sec(const Rates *rates, Slot slot);
-double grown_bytes(const Rates *rates, Slot slot);
+/* By a quota: the most of any cgroup in its subtree. */
+double throttled_within_share(const Rates *rates, Slot slot);
+
+/* How fast its size in RAM changes. */
+double gain_bytes_per_sec(const Rates *rates, Slot slot);
 
 DiskLoad family_load(const Rates *rates, const Host *host, Device family);
 DiskLoad cgroup_load(const Rates *rates, const Host *host, Slot slot, Device family);
 
 bool host_is_reclaiming(const Rates *rates, const Frame *frame);
-bool host_is_running_out(const Rates *rates, const Host *host);
+/* Beyond where the kernel last began to reclaim. */
+uint64_t spare_free_bytes(const Rates *rates, const Host *host);

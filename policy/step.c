@@ -1,274 +1,369 @@
 /* SPDX-License-Identifier: MIT */
+
 #include "policy/step.h"
 
-#include "common/model/effect.h"
-#include "policy/eviction.h"
-#include "policy/hold.h"
+#include "policy/events.h"
+#include "policy/release.h"
+#include "policy/vitals.h"
 
-/* How long a step may take to come into effect. */
-#define FREEZE_TIMEOUT_USEC SEC(3)
-#define EFFECT_TIMEOUT_USEC SEC(10)
-
-static void await_result(const Turn *turn, uint32_t token, const Event *event) {
-        Pending *oldest = turn->policy->pending;
-
-        for (Pending *pending = oldest; pending < turn->policy->pending + PENDING_MAX && oldest->token != 0;
-             pending++)
-                if (pending->token < oldest->token)
-                        oldest = pending;
-        *oldest = (Pending){ .token = token, .woke_usec = turn->incident->woke_usec, .event = *event };
-        if (turn->out->n_begun < RULES_MAX)
-                turn->out->begun[turn->out->n_begun++] = &oldest->event;
+Hold *ending_of(const Context *context, const Incident *incident, Slot slot) {
+        if (!(context->view.held->own[slot] & HELD_ENDING))
+                return NULL;
+        FOREACH_HOLD_OF(hold, context, incident)
+                if (hold->slot == slot && hold_is_ending(hold, context->view.config))
+                        return hold;
+        return NULL;
 }
 
-void steps_tell_results(Policy *policy, const Frame *frame, Decisions *out) {
-        for (const Result *result = frame->results; result < frame->results + frame->n_results; result++) {
-                for (Pending *pending = policy->pending; pending < policy->pending + PENDING_MAX; pending++) {
-                        if (pending->token != result->token)
-                                continue;
-                        Event *event = &pending->event;
+static void tell_would(const Context *context, Incident *incident, const Choice *choice) {
+        const Action *action = action_at(context, choice->action);
+        Event event = action_event(context, incident, choice->rule, choice->action, EVENT_ACTION,
+                                   rule_at(context, choice->rule)->mode == MODE_ENFORCE ? REASON_PAUSED
+                                                                                        : REASON_OBSERVED);
 
-                        event->reason = outcome_reason(result->outcome);
-                        event->result = *result;
-                        if (event->reason == REASON_OK || event->reason == REASON_FAILED)
-                                event->reaction_usec =
-                                        max_u64(less_by(result->at_usec, pending->woke_usec), 1);
-                        else
-                                event->type = EVENT_SKIPPED;
-                        emit(out, event);
-                        pending->token = 0;
-                }
+        if (action_effects(action) & EFFECT_CAPS) {
+                event.limit = (Limit){ (uint64_t)choice->plan.budget.limit.amount,
+                                       (uint64_t)choice->plan.budget.limit.operations };
+                event.device = incident->contention.disk;
         }
+        if (action_types[action->type].sets_weight)
+                event.limit.amount = shed_weight_percent(action, 1);
+        event.reaction_usec = max_u64(context->view.now_usec - context->rules[choice->rule].woke_usec, 1);
+        if (!action_is_for_host(action))
+                list_members(context, &event, &choice->members);
+        emit(context, &event);
+        incident->parts[choice->rule].has_observed = true;
 }
 
-static void note_relapse(const Turn *turn) {
-        Incident *incident = turn->incident;
-
-        if (incident->eased_usec == 0)
-                return;
-        bool soon = turn->now_usec - incident->eased_usec <
-                    MINUTES(1) + (turn->rule->release_after_usec << incident->relapses);
-        incident->relapses = soon ? min_u64(incident->relapses + 1, 4) : 0;
-        incident->eased_usec = 0;
+/* A hold would delay the exit. */
+static void release_before_ending(const Context *context, const Incident *incident, const Members *members) {
+        FOREACH_HOLD_OF(hold, context, incident)
+                for (unsigned i = 0; i < members->count; i++)
+                        if (hold->slot == members->slots[i] &&
+                            (hold_effects(hold, context->view.config) & (EFFECT_CAPS | EFFECT_STOPS)))
+                                release_mark(context, hold, REASON_ENDING);
+        release_marked(context);
 }
 
-static void order(const Turn *turn, Hold *hold, unsigned step, uint32_t token, const Event *event) {
-        const Action *action = step_action(turn->policy->config, turn->rule, step);
-        Order *order = &turn->out->orders[turn->out->n_orders++];
+static void aim_ending(const Context *context, const Incident *incident, const Choice *choice, Hold *hold,
+                       Order *order) {
+        Hold *asked = ending_of(context, incident, hold->slot);
 
-        *order = (Order){
-                .token = token,
-                .undo_id = hold_undo_id(hold, step),
-                .action = action,
-                .slot = hold->slot,
-                .scope = action->scope,
-                .amount_bytes =
-                        amount_bytes(action->amount, resident_bytes(&turn->cgroups[hold->slot].memory)),
-                .context = *event,
-        };
-        if (action->type == ACTION_EVICT)
-                eviction_begin(hold, step, token);
-        if (!(action_effects(action) & EFFECT_ENDS)) {
-                hold->repeats[step]++;
-                return;
-        }
+        /* Killing what was asked to terminate is the same ending, not another. */
+        hold->counts_as_kill = !asked;
+        hold->victim = asked ? asked->victim : (Process){ 0 };
+        if (!asked)
+                rule_count_kill(&context->rules[choice->rule], context->view.now_usec);
+        else if (asked != hold)
+                asked->count = 0;
 
-        if (!hold->ending) {
-                count_kill(turn);
-                hold->victim = (Process){ 0 };
-        }
-        if (order->scope == SCOPE_AUTO &&
-            (hold->cause != RESOURCE_MEMORY || (hold->ending && hold->victim.pid == 0)))
+        if (order->scope == SCOPE_AUTO && type_of(incident)->freed &&
+            is_unnamed(&context->view, choice->rule, hold->slot)) {
+                order->ends_growers = true;
+                order->amount_bytes = (uint64_t)(choice->deficit / choice->members.count);
+                order->look_usec = min_u64((uint64_t)(NEGLIGIBLE * choice->time_left_usec), SEC(1));
+        } else if (order->scope == SCOPE_AUTO &&
+                   (!type_of(incident)->freed || (asked && hold->victim.pid == 0))) {
                 order->scope = SCOPE_CGROUP;
+        }
         /* If the process that was asked to leave has just done so, nobody else must die in its place. */
         if (order->scope != SCOPE_CGROUP)
                 order->victim = hold->victim;
-        hold->ending = true;
-        hold->ending_token = token;
 }
 
-void step_take(const Turn *turn, Hold *hold, unsigned step) {
-        const Action *action = step_action(turn->policy->config, turn->rule, step);
-        Incident *incident = turn->incident;
-        unsigned n_kills = incident->n_kills;
+static void add_order(const Context *context, const Incident *incident, const Choice *choice, Hold *hold) {
+        const Action *action = action_at(context, choice->action);
+        Order *order = &context->out->orders[context->out->n_orders++];
 
-        if (!hold_is_in_force(turn->policy, hold))
-                hold->since_usec = turn->now_usec;
-        Event event = hold_event(turn, hold, step, EVENT_ACTION, REASON_OK);
-        if (action->type == ACTION_SHED)
-                event.limit.amount = shed_weight_percent(action, hold->repeats[step] + 1);
+        *order = (Order){
+                .token = hold->token,
+                .undo_id = hold->id,
+                .action = action,
+                .slot = hold->slot,
+                .scope = action->scope,
+                .amount_bytes = amount_bytes(action->amount,
+                                             resident_bytes(&context->view.cgroups[hold->slot].memory)),
+                .context = hold_event(context, hold, EVENT_ACTION, REASON_OK),
+        };
+        if (action_effects(action) & EFFECT_ENDS)
+                aim_ending(context, incident, choice, hold, order);
+        /* The daemon answers every order, by a timeout if need be. */
+        if (action->type == ACTION_EVICT)
+                hold->leaves_by_usec = USEC_NEVER;
+}
 
-        if (turn->rule->mode != MODE_ENFORCE || turn->policy->paused_until_usec != 0) {
-                event.reason = turn->rule->mode == MODE_ENFORCE ? REASON_PAUSED : REASON_OBSERVED;
-                event.reaction_usec = max_u64(turn->now_usec - incident->woke_usec, 1);
-                emit(turn->out, &event);
-                incident->observed = true;
-                return;
+static void await_results(const Context *context, const Hold *first, uint32_t last_token, bool is_minor) {
+        Event event = hold_event(context, first, EVENT_ACTION, REASON_OK);
+        Decisions *out = context->out;
+
+        event.is_minor = is_minor;
+        const Event *kept = notices_add(context->notices, &event, first->token, last_token,
+                                        context->rules[first->rule].woke_usec);
+        if (out->n_begun < BEGUN_MAX)
+                out->begun[out->n_begun++] = kept;
+}
+
+static bool is_member(const Members *members, Slot slot) {
+        for (unsigned i = 0; i < members->count; i++)
+                if (members->slots[i] == slot)
+                        return true;
+        return false;
+}
+
+/* Returns how many there was room for. Their ids are drawn before any token, so that the tokens form a run.
+ */
+static unsigned get_holds(const Context *context, const Incident *incident, const Choice *choice,
+                          const Members *places, Hold *ret[]) {
+        unsigned count = 0, most = min_u64(places->count, ORDERS_MAX - context->out->n_orders);
+        bool is_for_ending = rule_only_ends(context->view.config, rule_at(context, choice->rule));
+
+        for (; count < most; count++)
+                if (!(ret[count] = hold_get(context->holds, context->view.frame, index_of(context, incident),
+                                            choice->action, places->slots[count], is_for_ending)))
+                        break;
+        return count;
+}
+
+static void ask(const Context *context, const Choice *choice, Hold *hold) {
+        unsigned effects = action_effects(action_at(context, choice->action));
+
+        if (!is_in_force(context, hold)) {
+                hold->since_usec = context->view.now_usec;
+                hold->is_on_parent = !is_member(&choice->members, hold->slot);
         }
-
-        uint32_t token = next_token(turn->policy);
-        if (action->type == ACTION_THROTTLE) {
-                hold->throttle_token = token;
-                hold->throttle_step = step;
-        } else if (action->type == ACTION_FREEZE) {
-                hold->freeze_token = token;
-                hold->freeze_step = step;
-        } else {
-                if (action_effects(action) & EFFECT_ENDS) {
-                        if (hold->freeze_token != 0)
-                                hold_release_step(turn, hold, hold->freeze_step, REASON_ENDING);
-                        if (hold->throttle_token != 0)
-                                hold_release_step(turn, hold, hold->throttle_step, REASON_ENDING);
-                }
-                order(turn, hold, step, token, &event);
-        }
-        hold->step = step;
-        hold->lock_waits = 0;
-        await_result(turn, token, &event);
-        note_relapse(turn);
-        incident->step = (Step){ .token = token,
-                                 .hold_id = hold->id,
-                                 .action = action,
-                                 .counts_as_kill = incident->n_kills != n_kills,
-                                 .since_usec = turn->now_usec };
-        incident->state = INCIDENT_ACTING;
+        hold->rule = choice->rule;
+        hold->token = holds_next_token(context->holds);
+        hold->phase = HOLD_ASKED;
+        hold->count = effects & (EFFECT_CAPS | EFFECT_STOPS) ? 1 : hold->count + 1;
+        hold->n_lock_waits = 0;
 }
 
-static void begin_verifying(const Turn *turn) {
-        turn->incident->state = INCIDENT_VERIFYING;
-        turn->incident->step.since_usec = turn->now_usec;
-        /* The rates are every rule's, and the others go on beside a delegated step. */
-        if (!action_is_delegated(turn->incident->step.action))
-                rates_forget(&turn->policy->rates);
+static void note_before(const Context *context, Incident *incident) {
+        BudgetBasis basis = basis_of(context, incident);
+
+        incident->check = (Check){
+                .threshold_share = basis.threshold_share,
+                .calm_cpu_share = basis.sufferer == SLOT_NONE
+                                          ? -1
+                                          : calm_cpu_share(context->view.rates, basis.sufferer),
+                .before = basis.vitals,
+        };
+        /* The moment that calls for a further step is one of the worst. */
+        if (incident->has_helped)
+                incident->check.before.stall_share = smaller(
+                        basis.vitals.stall_share, larger(incident->lasting_stall, 1) * basis.threshold_share);
 }
 
-static void step_failed(const Turn *turn, Hold *hold, const Result *result) {
-        const Action *action = turn->incident->step.action;
-        bool ends = action_effects(action) & EFFECT_ENDS;
-
-        /* Whatever left has changed the picture, so look again before the next step. */
-        if (result->outcome == OUTCOME_GONE)
-                begin_verifying(turn);
-        else
-                turn->incident->state = INCIDENT_HOLDING;
-        if (turn->incident->step.counts_as_kill)
-                turn->incident->n_kills--;
-        turn->incident->step.counts_as_kill = false;
-        if (!hold)
-                return;
-
-        if (result->outcome != OUTCOME_GONE)
-                hold->barred_until_usec[hold->step] =
-                        turn->now_usec + (ends && result->outcome != OUTCOME_REFUSED
-                                                  ? 2 * turn->rule->step_after_usec
-                                                  : BAR_USEC);
-        hold->n_failed_endings += ends && result->outcome == OUTCOME_FAILED;
-        if (action->type == ACTION_THROTTLE)
-                hold->throttle_token = 0;
-        else if (action->type == ACTION_FREEZE)
-                hold->freeze_token = 0;
-        else if (ends)
-                hold->ending = false;
-        /* A command that failed may have done part of its work, so its undo stays owed. */
-        else if (hold->repeats[hold->step] > 0 &&
-                 !(action->type == ACTION_EXEC && result->outcome == OUTCOME_FAILED))
-                hold->repeats[hold->step]--;
-}
-
-static void take_result(const Turn *turn, Hold *hold, const Result *result) {
-        Step *step = &turn->incident->step;
-
-        if (outcome_reason(result->outcome) != REASON_OK) {
-                step_failed(turn, hold, result);
-                return;
-        }
-        if (!step->started) {
-                step->started = true;
-                step->since_usec = turn->now_usec;
-                if (hold && (action_effects(step->action) & EFFECT_ENDS))
-                        hold->victim = result->process;
-        }
-        if (result->outcome == OUTCOME_DONE) {
-                if (hold && (action_effects(step->action) & EFFECT_ENDS))
-                        hold->ending = false;
-                begin_verifying(turn);
-        }
-}
-
-static bool must_hurry(const Turn *turn) {
-        return turn->incident->about.cause == RESOURCE_MEMORY &&
-               host_is_running_out(turn->rates, &turn->frame->host);
-}
-
-/* The waits of terminate and evict are for an exit, and are kept elsewhere. */
-static uint64_t time_to_work_usec(const Turn *turn) {
-        const Action *action = turn->incident->step.action;
-        bool own_wait =
+/* The waits of terminate and evict are for an exit. */
+static uint64_t time_to_work_usec(const Context *context, const Step *step) {
+        const Action *action = action_at(context, step->action);
+        bool has_own_wait =
                 action->wait_usec != 0 && action->type != ACTION_TERMINATE && action->type != ACTION_EVICT;
 
-        return own_wait ? action->wait_usec : turn->rule->step_after_usec;
+        return has_own_wait ? action->wait_usec : rule_at(context, step->rule)->step_after_usec;
 }
 
-static void await_effect(const Turn *turn, Hold *hold) {
-        const Step *step = &turn->incident->step;
-        const Action *action = step->action;
-        uint64_t waited_usec = turn->now_usec - step->since_usec;
+bool step_take(const Context *context, Incident *incident, const Choice *choice) {
+        const Action *action = action_at(context, choice->action);
+        const Rule *rule = rule_at(context, choice->rule);
+        unsigned effects = action_effects(action);
+        bool is_claim = (effects & (EFFECT_CAPS | EFFECT_STOPS)) && !(effects & EFFECT_ENDS);
+        bool has_own_entry = (effects & EFFECT_ENDS) || action->type == ACTION_EVICT;
+        Hold *holds[MEMBERS_MAX];
 
-        if (action_effects(action) & EFFECT_ENDS) {
-                bool asked = action->type == ACTION_TERMINATE;
-                uint64_t patience_usec =
-                        asked ? (action->wait_usec ?: turn->rule->step_after_usec) : EFFECT_TIMEOUT_USEC;
-
-                /* The wait has been its verification: the evidence is all from after the signal. */
-                if (step->started ? waited_usec >= patience_usec || (asked && must_hurry(turn))
-                                  : waited_usec >= EFFECT_TIMEOUT_USEC)
-                        turn->incident->state = INCIDENT_HOLDING;
-                if (!asked && hold && turn->incident->state == INCIDENT_HOLDING)
-                        hold_bar_all(turn, hold, BAR_USEC);
-        } else if (action_is_delegated(action)) {
-                /* A slow server gets no more time than a quick one. Its answer is told when it comes. */
-                if (waited_usec >= time_to_work_usec(turn) || must_hurry(turn))
-                        turn->incident->state = INCIDENT_HOLDING;
-        } else if (action->type == ACTION_FREEZE && hold && hold->freeze_token != 0 &&
-                   waited_usec >= FREEZE_TIMEOUT_USEC) {
-                hold_release_step(turn, hold, hold->freeze_step, REASON_TIMEOUT);
-                hold->barred_until_usec[hold->step] = turn->now_usec + BAR_USEC;
-                begin_verifying(turn);
-        } else if (!hold || must_hurry(turn) || waited_usec >= action->timeout_usec + EFFECT_TIMEOUT_USEC) {
-                begin_verifying(turn);
+        if (rule->mode != MODE_ENFORCE || context->is_paused) {
+                tell_would(context, incident, choice);
+                return true;
         }
-}
+        unsigned count = get_holds(context, incident, choice,
+                                   effects & EFFECT_CAPS ? &choice->plan.places : &choice->members, holds);
+        if (count == 0)
+                return false;
+        if (effects & EFFECT_ENDS)
+                release_before_ending(context, incident, &choice->members);
+        for (unsigned i = 0; i < count; i++) {
+                Hold *asked = ending_of(context, incident, holds[i]->slot);
 
-bool step_follow(const Turn *turn) {
-        Incident *incident = turn->incident;
-        Hold *hold = hold_by_id(turn->policy, incident->step.hold_id);
-
-        /* An exit counts even after we have stopped waiting for it. */
-        for (unsigned i = 0; i < turn->frame->n_results; i++)
-                if (turn->frame->results[i].token == incident->step.token &&
-                    (incident->state == INCIDENT_ACTING || (hold && hold->ending)))
-                        take_result(turn, hold, &turn->frame->results[i]);
-        if (incident->state == INCIDENT_ACTING)
-                await_effect(turn, hold);
-
-        if (incident->state == INCIDENT_VERIFYING && !turn->rates->forget &&
-            (must_hurry(turn) || turn->now_usec - incident->step.since_usec >= time_to_work_usec(turn)))
+                ask(context, choice, holds[i]);
+                /* It is not yet its own earlier ending. */
+                if ((effects & EFFECT_ENDS) && asked != holds[i])
+                        holds[i]->count = 0;
+                if (!is_claim)
+                        add_order(context, incident, choice, holds[i]);
+                holds[i]->count = larger(holds[i]->count, 1);
+        }
+        incident->step = (Step){ choice->rule,    choice->action,          false,
+                                 holds[0]->token, holds[count - 1]->token, context->view.now_usec };
+        if (effects & EFFECT_CAPS)
+                throttle_adopt(context, incident, &choice->plan);
+        for (unsigned i = 0; i < (has_own_entry ? count : 1); i++)
+                await_results(context, holds[i], has_own_entry ? holds[i]->token : incident->step.last_token,
+                              (effects & EFFECT_CAPS) && !choice->plan.has_newcomers);
+        reindex(context);
+        rule_note_step(&context->rules[choice->rule], rule, context->view.now_usec);
+        note_before(context, incident);
+        incident->n_thawed = 0;
+        incident->awaits_recovery = false;
+        incident->state = INCIDENT_ACTING;
+        /* A slow server gets no more time than a quick one, and holds up nothing that can be done here. */
+        if (action_is_delegated(action)) {
+                incident->parts[choice->rule].waits_until_usec =
+                        context->view.now_usec + time_to_work_usec(context, &incident->step);
                 incident->state = INCIDENT_HOLDING;
-        return step_is_unverified(incident);
+                check_begin(&incident->check, context->view.now_usec,
+                            time_to_work_usec(context, &incident->step));
+                incident->check.forbids_steps = false;
+        }
+        return true;
 }
 
-bool resource_has_unverified_step(const Policy *policy, Resource resource) {
-        for (unsigned r = 0; r < policy->config->n_rules; r++) {
-                const Incident *incident = &policy->incidents[r];
+static void take_success(const Context *context, Incident *incident, Hold *hold, const Result *result) {
+        const Action *action = action_at(context, hold->action);
+        bool ends = action_effects(action) & EFFECT_ENDS;
 
-                /* What happens on the network must not hold up what can be done here. */
-                if (!step_is_unverified(incident) || action_is_delegated(incident->step.action))
-                        continue;
-                /* A shortage of memory costs disk and CPU time too, so freeing cache may cure all. */
-                if (incident->about.cause == resource ||
-                    (incident->about.cause == RESOURCE_MEMORY &&
-                     (action_effects(incident->step.action) & EFFECT_FREES_CACHE)))
-                        return true;
+        if (ends && hold->phase == HOLD_ASKED)
+                hold->victim = result->process;
+        if (step_has_token(&incident->step, hold->token) && !incident->step.has_started) {
+                incident->step.has_started = true;
+                incident->step.since_usec = context->view.now_usec;
         }
-        return false;
+        hold->phase = result->outcome == OUTCOME_DONE ? HOLD_SETTLED : HOLD_STARTED;
+        if (result->outcome != OUTCOME_DONE)
+                return;
+        if (ends)
+                hold->count = 0;
+        if (action->type != ACTION_EVICT)
+                return;
+        rule_count_kill(&context->rules[hold->rule], context->view.now_usec);
+        hold->leaves_by_usec = context->view.now_usec + action->wait_usec;
+        /* A frozen pod could not leave. */
+        FOREACH_HOLD_OF(other, context, incident)
+                if (other->slot == hold->slot && hold_is_freeze(other, context->view.config))
+                        release_mark(context, other, REASON_ENDING);
+}
+
+static void take_failure(const Context *context, Incident *incident, Hold *hold, const Result *result) {
+        const Action *action = action_at(context, hold->action);
+        bool ends = action_effects(action) & EFFECT_ENDS;
+
+        hold->phase = HOLD_SETTLED;
+        incident->parts[hold->rule].waits_until_usec = 0;
+        if (result->outcome == OUTCOME_GONE) {
+                /* Whatever left has changed the picture, so look again before the next step. */
+                incident->step.has_started |= step_has_token(&incident->step, hold->token);
+                if (action_effects(action) & EFFECT_CAPS)
+                        return;
+        } else {
+                hold_bar(context, hold,
+                         ends && result->outcome != OUTCOME_REFUSED
+                                 ? 2 * rule_at(context, hold->rule)->step_after_usec
+                                 : RETRY_USEC,
+                         REASON_NO_STEP_LEFT);
+        }
+        context->rules[hold->rule].n_kills -= hold->counts_as_kill;
+        hold->counts_as_kill = false;
+        hold->n_failures += ends && result->outcome == OUTCOME_FAILED;
+        hold->leaves_by_usec = result->outcome == OUTCOME_DENIED && action->on_refusal == ON_REFUSAL_HOLD
+                                       ? hold->barred_until_usec
+                                       : 0;
+        /* A command that failed may have done part of its work, so its undo stays owed. */
+        if (hold->count > 0 && !(action->type == ACTION_EXEC && result->outcome == OUTCOME_FAILED))
+                hold->count--;
+}
+
+static void take_result(const Context *context, Hold *hold, const Result *result) {
+        Incident *incident = &context->incidents->table[hold->incident];
+        bool is_knob = is_in_force(context, hold) && !action_has_undo(action_at(context, hold->action));
+        Reason reason = outcome_reason(result->outcome);
+
+        if (reason == REASON_OK) {
+                take_success(context, incident, hold, result);
+                return;
+        }
+        /* Someone is dealing with it by hand: do not answer with a harsher step. */
+        if (is_knob && reason == REASON_FOREIGN)
+                pass_over(context, incident, hold->rule, hold->slot, RETRY_USEC);
+        if (!is_knob || hold->phase == HOLD_ASKED || (reason == REASON_GONE && is_throttle(context, hold))) {
+                take_failure(context, incident, hold, result);
+                return;
+        }
+        release_mark(context, hold, reason);
+        hold_bar(context, hold, RETRY_USEC, REASON_NO_STEP_LEFT);
+}
+
+void steps_take_results(const Context *context) {
+        const Frame *frame = context->view.frame;
+
+        if (frame->n_results == 0)
+                return;
+        for (const Result *result = frame->results; result < frame->results + frame->n_results; result++)
+                FOREACH_HOLD(hold, context->holds)
+                        if (hold->token == result->token && result->token != 0)
+                                take_result(context, hold, result);
+        release_marked(context);
+        FOREACH_INCIDENT(incident, context->incidents)
+                forget_what_is_released(context, incident);
+        reindex(context);
+}
+
+static void begin_verifying(const Context *context, Incident *incident) {
+        incident->state = INCIDENT_VERIFYING;
+        check_begin(&incident->check, context->view.now_usec, time_to_work_usec(context, &incident->step));
+}
+
+#define FOREACH_UNSETTLED(hold, context, incident)                                                           \
+        FOREACH_HOLD_OF(hold, context, incident)                                                             \
+                if ((hold)->phase != HOLD_SETTLED && step_has_token(&(incident)->step, (hold)->token))
+
+static void await_exit(const Context *context, Incident *incident, uint64_t waited_usec) {
+        const Action *action = action_at(context, incident->step.action);
+        bool has_asked = action->type == ACTION_TERMINATE && incident->step.has_started;
+
+        if (has_asked ? waited_usec < (action->wait_usec
+                                               ?: rule_at(context, incident->step.rule)->step_after_usec) &&
+                                !must_hurry(context, incident)
+                      : waited_usec < RECENT_USEC)
+                return;
+        /* The wait has been its check: the evidence is all from after the signal. */
+        incident->state = INCIDENT_HOLDING;
+        if (action->type == ACTION_KILL)
+                FOREACH_UNSETTLED(hold, context, incident)
+                        pass_over(context, incident, hold->rule, hold->slot, RETRY_USEC);
+}
+
+static void await_effect(const Context *context, Incident *incident) {
+        const Step *step = &incident->step;
+        const Action *action = action_at(context, step->action);
+        uint64_t waited_usec = context->view.now_usec - step->since_usec;
+        unsigned effects = action_effects(action);
+
+        if (effects & EFFECT_ENDS) {
+                await_exit(context, incident, waited_usec);
+        } else if ((effects & EFFECT_STOPS) && waited_usec >= FREEZE_TIMEOUT_USEC) {
+                FOREACH_UNSETTLED(hold, context, incident) {
+                        release_mark(context, hold, REASON_TIMEOUT);
+                        hold_bar(context, hold, RETRY_USEC, REASON_NO_STEP_LEFT);
+                }
+                release_marked(context);
+                begin_verifying(context, incident);
+        } else if (((effects & EFFECT_CAPS) && step->has_started) || must_hurry(context, incident) ||
+                   waited_usec >= action->timeout_usec + RECENT_USEC) {
+                /* A limit that is lowered in steps may do harm on its way, so its check does not wait. */
+                begin_verifying(context, incident);
+        }
+}
+
+void step_follow(const Context *context, Incident *incident) {
+        bool is_unsettled = false;
+
+        if (incident->state != INCIDENT_ACTING)
+                return;
+        FOREACH_UNSETTLED(hold, context, incident)
+                is_unsettled = true;
+        if (is_unsettled)
+                await_effect(context, incident);
+        else if (incident->step.has_started)
+                begin_verifying(context, incident);
+        else
+                incident->state = INCIDENT_HOLDING;
 }

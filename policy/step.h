@@ -1,23 +1,28 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* A step's life: taken, applied, in effect, and then verified by fresh evidence. */
+/* A step's life: taken, applied, and in effect. */
 
-#include "policy/state.h"
+#include "policy/throttle.h"
 
-void step_take(const Turn *turn, Hold *hold, unsigned step);
+typedef struct Choice {
+        unsigned rule;
+        unsigned action;
+        Members members; /* the root alone, for a step that is for the host */
 
-/* Tells of the steps whose first result is in this frame. */
-void steps_tell_results(Policy *policy, const Frame *frame, Decisions *out);
+        double deficit;
+        uint64_t time_left_usec;
+        ThrottlePlan plan; /* of a throttle */
+} Choice;
 
-/* Follows the incident's step. True while it is unverified, during which nothing else may be done. */
-bool step_follow(const Turn *turn);
+/* The incident's sufferer must be set. False if the table of holds is full. */
+bool step_take(const Context *context, Incident *incident, const Choice *choice);
 
-bool resource_has_unverified_step(const Policy *policy, Resource resource);
+/* Takes in this frame's results, of all incidents' holds. */
+void steps_take_results(const Context *context);
 
-/* How long a step that did not take is left alone. */
-#define BAR_USEC SEC(30)
+/* Waits for the latest step's effect, and then begins its check. */
+void step_follow(const Context *context, Incident *incident);
 
-static inline bool step_is_unverified(const Incident *incident) {
-        return incident->state == INCIDENT_ACTING || incident->state == INCIDENT_VERIFYING;
-}
+/* The hold by which the incident is ending this cgroup, or NULL. */
+Hold *ending_of(const Context *context, const Incident *incident, Slot slot);

@@ -1,258 +1,300 @@
 /* SPDX-License-Identifier: MIT */
+
 #include "policy/throttle.h"
 
-#include "policy/usage.h"
+#include <string.h>
 
-#define EASE_FACTOR 1.5
-#define EASE_FACTOR_LEAST 1.08  /* a smaller notch is not worth a record */
-#define PROBE_FACTOR 1.15       /* beyond the room that there seems to be */
-#define DISK_FILL_SHARE 0.8     /* a fuller disk builds a queue */
-#define CPU_FILL_SHARE 0.9      /* the same, of the CPU time that is left to the sufferer */
-#define STALL_ALLOWED_PART 0.8  /* of the rule's threshold */
-#define FREE_RESERVE_SHARE 0.05 /* of RAM, above where the kernel starts to reclaim */
-#define SEVERE_STALL_SHARE 0.6
-#define SLIVER_PART 0.1     /* of its earlier use */
-#define WORTHWHILE_PART 0.9 /* a new limit must be below this part of the use */
+#include "policy/events.h"
+#include "policy/vitals.h"
 
-/* Below these a target could not even exit in good time. */
-#define LEAST_IO_BYTES_PER_SEC KIB(256)
-#define LEAST_IO_OPERATIONS_PER_SEC 10
-#define LEAST_CPU_USEC_PER_SEC MSEC(50)
+#define HOLDS_OTHERS UINT16_MAX /* in place of a count of culprits */
 
-static Limit scaled(Limit limit, double factor) {
-        return (Limit){ (uint64_t)(factor * limit.amount), (uint64_t)(factor * limit.operations) };
+static bool may_share_budget(const Context *context, unsigned rule, unsigned action, Slot slot) {
+        const View *view = &context->view;
+        const Cgroup *cgroup = &view->cgroups[slot];
+
+        return (cgroup->inherited.whole_for & BIT(rule)) && !is_unnamed(view, rule, slot) &&
+               (cgroup->inherited.allowed_actions & BIT(action)) && cgroup->membership.watched_by == 0 &&
+               !is_exempt(view, slot);
 }
 
-static Limit at_least(Limit limit, Limit least) {
-        return (Limit){ max_u64(limit.amount, least.amount), max_u64(limit.operations, least.operations) };
+/* Processes live in leaves, so those decide; but any level may be watched. */
+static bool keeps_budget_off(const Context *context, unsigned rule, unsigned action, Slot slot) {
+        const Cgroup *cgroup = &context->view.cgroups[slot];
+
+        return cgroup->membership.watched_by != 0 ||
+               (cgroup->inherited.is_leaf && !may_share_budget(context, rule, action, slot));
 }
 
-static Limit current_use(const Turn *turn, Slot slot, Resource cause, Device family) {
-        if (cause == RESOURCE_MEMORY)
-                return (Limit){ .amount = resident_bytes(&turn->cgroups[slot].memory) };
-        if (cause == RESOURCE_CPU)
-                return (Limit){ .amount = (uint64_t)rate_per_sec(turn->rates, slot, COUNTER_CPU_USEC) };
-        /* A cgroup's requests count when they are queued, which in a burst is far faster than the disk works.
-         */
-        DiskLoad use = disk_use(turn, slot, family),
-                 disk = family_load(turn->rates, &turn->frame->host, family);
-        Limit asked = { (uint64_t)use.bytes, (uint64_t)use.operations };
-        return disk.bytes > 0 && use.bytes > disk.bytes ? scaled(asked, disk.bytes / use.bytes) : asked;
+bool holds_only_targets(const Context *context, unsigned rule, unsigned action, Slot parent) {
+        const View *view = &context->view;
+
+        FOREACH_SLOT(slot, view)
+                if ((slot != parent || view->cgroups[slot].populated) &&
+                    keeps_budget_off(context, rule, action, slot) &&
+                    slot_is_within(view->cgroups, slot, parent))
+                        return false;
+        return !(view->cgroups[parent].inherited.traits & TRAIT_UNTOUCHABLE);
 }
 
-static uint64_t unreclaimable_bytes(const Turn *turn, Slot slot) {
-        return resident_bytes(&turn->cgroups[slot].memory) - reclaimable_bytes(turn, slot);
+static void count_upwards(const Context *context, Slot slot) {
+        uint16_t *counts = context->space->counts;
+
+        for (; slot != SLOT_NONE && counts[slot] != HOLDS_OTHERS; slot = context->view.cgroups[slot].parent)
+                counts[slot]++;
 }
 
-static Limit floor_for(const Turn *turn, const Hold *hold, const Action *action, Limit unheld) {
-        Limit least = { .amount = LEAST_CPU_USEC_PER_SEC };
+static void rule_out_upwards(const Context *context, Slot slot) {
+        uint16_t *counts = context->space->counts;
 
-        if (hold->cause == RESOURCE_MEMORY)
-                least.amount = unreclaimable_bytes(turn, hold->slot) + action->floor_bytes;
-        else if (hold->cause == RESOURCE_IO)
-                least = (Limit){ LEAST_IO_BYTES_PER_SEC, LEAST_IO_OPERATIONS_PER_SEC };
-        return at_least(scaled(unheld, action->floor_share), least);
+        for (; slot != SLOT_NONE && counts[slot] != HOLDS_OTHERS; slot = context->view.cgroups[slot].parent)
+                counts[slot] = HOLDS_OTHERS;
 }
 
-static bool is_worthwhile(Limit next, Limit now) {
-        return next.amount < WORTHWHILE_PART * now.amount ||
-               next.operations < WORTHWHILE_PART * now.operations;
+/* For each cgroup that could take a budget, the culprits in it. Those that have exited count too: the next
+ * one will have yet another name. */
+static void count_culprits(const Context *context, const Incident *incident, unsigned rule, unsigned action,
+                           const Members *places) {
+        const View *view = &context->view;
+        unsigned last_rank = 0;
+
+        memset(context->space->counts, 0, view->frame->n_slots * sizeof(context->space->counts[0]));
+        for (unsigned i = 0; i < places->count; i++)
+                last_rank = max_u64(last_rank, view->cgroups[places->slots[i]].membership.rank[rule]);
+        rule_out_upwards(context, SLOT_ROOT);
+        FOREACH_SLOT(slot, view)
+                if (keeps_budget_off(context, rule, action, slot) ||
+                    view->cgroups[slot].membership.rank[rule] > last_rank)
+                        rule_out_upwards(context, slot);
+        FOREACH_HOLD_OF(hold, context, incident)
+                if (hold->slot != SLOT_NONE && view->now_usec < hold->barred_until_usec)
+                        rule_out_upwards(context, hold->slot);
+        for (unsigned i = 0; i < places->count; i++)
+                count_upwards(context, places->slots[i]);
+        FOREACH_HOLD_OF(hold, context, incident)
+                if (is_throttle(context, hold) && hold->slot == SLOT_NONE &&
+                    hold->parent < view->frame->n_slots && cgroup_is_live(&view->cgroups[hold->parent]) &&
+                    path_is_within(hold->path, view->cgroups[hold->parent].path))
+                        count_upwards(context, hold->parent);
 }
 
-static double cut_factor(const Finding *finding, bool held) {
-        if (finding->cause == RESOURCE_MEMORY)
-                return 0.5;
-        /* A disk's queue goes as soon as it is asked less than it can do, however long that queue was. */
-        if (finding->cause == RESOURCE_IO && !held)
-                return 0.6;
-        return finding->stall_share >= SEVERE_STALL_SHARE ? 0.3 : held && stall_is_mild(finding) ? 0.7 : 0.5;
+/* The innermost cgroup that has all the culprits that it can share a budget with. */
+static Slot common_parent(const Context *context, Slot slot) {
+        const uint16_t *counts = context->space->counts;
+        Slot best = slot;
+
+        for (Slot up = slot; counts[up] != HOLDS_OTHERS; up = context->view.cgroups[up].parent)
+                if (counts[up] > counts[best])
+                        best = up;
+        return best;
 }
 
-Reason throttle_tighter(const Turn *turn, const Finding *finding, const Hold *hold, const Action *action,
-                        Limit *ret) {
-        Limit use = current_use(turn, hold->slot, hold->cause, finding->family);
-        bool held = hold->throttle_token != 0;
+/* Unless it lies in one of them. Returns whether it was added. */
+static bool add_place(const View *view, Members *places, Slot slot) {
+        for (unsigned i = 0; i < places->count; i++)
+                if (slots_are_related(view->cgroups, slot, places->slots[i]))
+                        return false;
+        if (places->count == MEMBERS_MAX)
+                return false;
+        places->slots[places->count++] = slot;
+        return true;
+}
 
-        if (hold->cause == RESOURCE_MEMORY) {
-                const Memory *memory = &turn->cgroups[hold->slot].memory;
-                uint64_t reclaimable = reclaimable_bytes(turn, hold->slot);
+/* Returns the use of the members that are not held yet. */
+static Load find_places(const Context *context, const Incident *incident, const Members *members,
+                        ThrottlePlan *plan) {
+        const View *view = &context->view;
+        Load newcomers = { 0 };
 
-                /* Swap that cannot take even what it has now would soon be full, with the sufferer's disk
-                 * time spent. */
-                if (!held && is_growing(turn, hold->slot) && reclaimable < use.amount)
-                        reclaimable = memory->cache_bytes;
-                if (reclaimable < use.amount / 3)
-                        return held ? REASON_AT_FLOOR : REASON_NO_SWAP;
-                if (finding->sufferer == SLOT_NONE)
-                        return REASON_FREES_NOTHING;
+        plan->places.count = 0;
+        plan->has_newcomers = false;
+        FOREACH_HOLD_OF(hold, context, incident)
+                if (is_throttle(context, hold) && hold->slot != SLOT_NONE)
+                        add_place(view, &plan->places, hold->slot);
+        for (const Slot *slot = members->slots; slot < members->slots + members->count; slot++) {
+                if (!add_place(view, &plan->places, *slot))
+                        continue;
+                plan->has_newcomers = true;
+                newcomers = load_sum(newcomers, type_of(incident)->use(view, &incident->contention, *slot));
         }
-        if (held && hold->last_calm.amount != 0) {
-                *ret = hold->last_calm;
-                return REASON_OK;
+        return newcomers;
+}
+
+static void move_to_parents(const Context *context, const Incident *incident, unsigned rule, unsigned action,
+                            Members *places) {
+        Members culprits = *places;
+
+        count_culprits(context, incident, rule, action, &culprits);
+        places->count = 0;
+        for (unsigned i = 0; i < culprits.count; i++)
+                add_place(&context->view, places, common_parent(context, culprits.slots[i]));
+}
+
+/* By its use; but one that has a lull still gets half of an even share. */
+static double weight_of(const Context *context, const Incident *incident, const BudgetBasis *basis,
+                        unsigned n_places, Slot slot) {
+        const ResourceType *type = type_of(incident);
+        double use = slot == SLOT_NONE ? 0 : type->use(&context->view, &incident->contention, slot).amount;
+
+        return larger(share_of(use, basis->vitals.held.amount),
+                      (type->is_rate ? HALF : NEGLIGIBLE * NEGLIGIBLE) / n_places);
+}
+
+/* Gives each place its limit, and returns their sum. */
+static Load divide(const Context *context, const Incident *incident, const Action *action,
+                   const Budget *budget, const Members *places, Load ret_limits[]) {
+        const ResourceType *type = type_of(incident);
+        BudgetBasis basis = basis_with(context, incident, places->slots, places->count);
+        double weights = 0;
+        Load sum = { 0 };
+
+        basis.capacity = budget->capacity;
+        basis.unheld = budget->unheld;
+        for (unsigned i = 0; i < places->count; i++)
+                weights += weight_of(context, incident, &basis, places->count, places->slots[i]);
+        for (unsigned i = 0; i < places->count; i++) {
+                double share =
+                        weight_of(context, incident, &basis, places->count, places->slots[i]) / weights;
+
+                ret_limits[i] = load_scaled(budget->limit, share);
+                if (!budget->is_standstill)
+                        ret_limits[i] = load_larger(ret_limits[i], type->floor(&context->view, &basis, action,
+                                                                               places->slots[i], share));
+                sum = load_sum(sum, ret_limits[i]);
         }
+        return sum;
+}
 
-        /* A target that stays over its limit is cut from the limit, so that each step is tighter. */
-        Limit from = held ? (Limit){ min_u64(use.amount, hold->limit.amount),
-                                     min_u64(use.operations, hold->limit.operations) }
-                          : use;
-        /* Writeback comes in bursts: a lull says nothing of how much the limit still lets through. */
-        if (held && hold->cause != RESOURCE_MEMORY)
-                from = at_least(from, scaled(hold->limit, 0.5));
+Reason throttle_plan(const Context *context, const Incident *incident, unsigned rule, unsigned action,
+                     const Members *members, double deficit, ThrottlePlan *ret) {
+        const ResourceType *type = type_of(incident);
+        const Budget *budget = &incident->budget;
+        Load limits[MEMBERS_MAX], newcomers = find_places(context, incident, members, ret);
 
-        *ret = at_least(scaled(from, cut_factor(finding, held)),
-                        floor_for(turn, hold, action, held ? hold->unheld : use));
-        return is_worthwhile(*ret, held && hold->cause != RESOURCE_MEMORY ? hold->limit : from)
+        if (type->is_rate && ret->has_newcomers)
+                move_to_parents(context, incident, rule, action, &ret->places);
+
+        BudgetBasis basis = basis_with(context, incident, ret->places.slots, ret->places.count);
+        ret->budget = !budget->is_set      ? budget_first(type, &basis, deficit)
+                      : ret->has_newcomers ? budget_extended(type, budget, newcomers, deficit)
+                                           : budget_tighter(type, budget, &basis, deficit);
+        ret->budget.limit =
+                divide(context, incident, action_at(context, action), &ret->budget, &ret->places, limits);
+
+        if (!type->is_rate)
+                return basis.vitals.held.amount - ret->budget.limit.amount >= NEGLIGIBLE * deficit &&
+                                       (ret->has_newcomers || ret->budget.limit.amount < budget->limit.amount)
+                               ? REASON_OK
+                       : budget->is_set ? REASON_AT_FLOOR
+                                        : REASON_NO_SWAP;
+        return ret->has_newcomers || ret->budget.has_relapsed ||
+                               ret->budget.limit.amount < (1 - NEGLIGIBLE) * budget->limit.amount
                        ? REASON_OK
                        : REASON_AT_FLOOR;
 }
 
-bool throttle_leaves_a_sliver(const Hold *hold) {
-        uint64_t least = hold->cause == RESOURCE_IO ? LEAST_IO_BYTES_PER_SEC : LEAST_CPU_USEC_PER_SEC;
+void throttle_plan_standstill(const Context *context, const Incident *incident, const Members *members,
+                              ThrottlePlan *ret) {
+        find_places(context, incident, members, ret);
+        BudgetBasis basis = basis_with(context, incident, ret->places.slots, ret->places.count);
 
-        return hold->throttle_token != 0 && hold->cause != RESOURCE_MEMORY &&
-               hold->limit.amount <= max_u64((uint64_t)(SLIVER_PART * hold->unheld.amount), least);
+        ret->budget = budget_first(type_of(incident), &basis, (1 - MOST) * basis.vitals.held.amount);
+        ret->budget.is_standstill = true;
 }
 
-static Device family_of(const Host *host, Device device) {
-        for (unsigned i = 0; i < host->n_disks; i++)
-                if (host->disks[i].use.device == device)
-                        return host->disks[i].family;
-        return device;
+static bool is_incidents_throttle(const Context *context, const Hold *hold, const void *incident) {
+        return hold->incident == index_of(context, incident) && is_throttle(context, hold);
 }
 
-/* Stacked devices see the same requests, so this is the busiest one's. */
-static DiskUse family_total(const Host *host, Device device) {
-        Device family = family_of(host, device);
-        DiskUse total = { 0 };
+void throttle_divide(const Context *context, Incident *incident) {
+        const ResourceType *type = type_of(incident);
+        Hold *holds[MEMBERS_MAX];
+        Load limits[MEMBERS_MAX];
+        Members places = { 0 };
 
-        for (const Disk *disk = host->disks; disk < host->disks + host->n_disks; disk++)
-                if (disk->family == family && disk->use.bytes > total.bytes)
-                        total = disk->use;
-        return total;
-}
-
-static void mark_new_limit(const Turn *turn, Hold *hold) {
-        hold->since_limit = (Mark){
-                .usec = turn->now_usec,
-                .stall_usec = turn->cgroups[hold->sufferer.slot].counters[hold->sufferer.counter],
-                .cpu_usec = turn->cgroups[hold->sufferer.slot].counters[COUNTER_CPU_USEC],
-                .disk = family_total(&turn->frame->host, hold->device),
-        };
-}
-
-void throttle_set(const Turn *turn, const Finding *finding, Hold *hold, Limit limit) {
-        if (hold->throttle_token == 0) {
-                DiskLoad disk = family_load(turn->rates, &turn->frame->host, finding->family);
-
-                hold->unheld = current_use(turn, hold->slot, hold->cause, finding->family);
-                hold->disk_capacity =
-                        (Limit){ max_u64((uint64_t)disk.bytes, 1), max_u64((uint64_t)disk.operations, 1) };
-                hold->device =
-                        hold->cause == RESOURCE_IO ? disk_use(turn, hold->slot, finding->family).device : 0;
+        FOREACH_HOLD_OF(hold, context, incident) {
+                if (!is_throttle(context, hold) || hold->slot == SLOT_NONE || places.count == MEMBERS_MAX)
+                        continue;
+                holds[places.count] = hold;
+                places.slots[places.count++] = hold->slot;
         }
-        hold->has_relapsed = hold->throttle_token != 0 && hold->last_calm.amount != 0;
-        hold->limit = limit;
-        hold->last_calm = (Limit){ 0 };
-        hold->sufferer = (Sufferer){
-                .slot = finding->sufferer,
-                .cgroup_id = turn->cgroups[finding->sufferer].id,
-                .counter = stall_counter(finding->condition->resource, finding->condition->kind),
-                .threshold_share = threshold_share(finding->condition),
-        };
-        mark_new_limit(turn, hold);
-}
-
-/* Since the limit last changed. The disk was full of operations or of bytes; of the other it can do more. */
-static double disk_fill_share(const Turn *turn, const Hold *hold) {
-        DiskUse now = family_total(&turn->frame->host, hold->device), then = hold->since_limit.disk;
-        double seconds = (double)(turn->now_usec - hold->since_limit.usec) / SEC(1);
-        double by_bytes = (double)less_by(now.bytes, then.bytes) / (double)hold->disk_capacity.amount;
-        double by_operations =
-                (double)less_by(now.operations, then.operations) / (double)hold->disk_capacity.operations;
-
-        return (by_bytes < by_operations ? by_bytes : by_operations) / seconds;
-}
-
-/* By how much the target's limit could grow before the sufferer feels it again. */
-static double room_factor(const Turn *turn, const Hold *hold, Limit use) {
-        const Host *host = &turn->frame->host;
-        const Sufferer *sufferer = &hold->sufferer;
-
-        if (hold->cause == RESOURCE_MEMORY) {
-                uint64_t reserve_bytes = turn->rates->host.free_at_reclaim_bytes +
-                                         (uint64_t)(FREE_RESERVE_SHARE * host->ram_bytes);
-
-                return (double)(use.amount + less_by(host->free_bytes, reserve_bytes)) /
-                       (double)hold->limit.amount;
+        if (places.count == 0)
+                return;
+        incident->budget.limit = divide(context, incident, action_at(context, holds[0]->action),
+                                        &incident->budget, &places, limits);
+        for (unsigned i = 0; i < places.count; i++) {
+                holds[i]->limit = (Limit){ (uint64_t)limits[i].amount, (uint64_t)limits[i].operations };
+                if (holds[i]->device == 0 && type->device)
+                        holds[i]->device =
+                                type->device(&context->view, &incident->contention, holds[i]->slot);
+                holds[i]->knob = type->knob;
         }
-        if (hold->cause == RESOURCE_IO)
-                return 1 + (DISK_FILL_SHARE - disk_fill_share(turn, hold)) * (double)hold->unheld.amount /
-                                   (double)hold->limit.amount;
-        /* The wait for a CPU grows in step with the target's use. */
-        uint64_t stall_usec = less_by(turn->cgroups[sufferer->slot].counters[sufferer->counter],
-                                      hold->since_limit.stall_usec);
-        return STALL_ALLOWED_PART * sufferer->threshold_share *
-               (double)(turn->now_usec - hold->since_limit.usec) / (double)max_u64(stall_usec, 1);
 }
 
-/* A throttled target takes its CPUs in bursts, and the sufferer's work must fit between them. Where it does
- * not, its queue grows without end, though its wait may stay under the rule's threshold. One that fills
- * its CPUs already sets no bound. */
-static double most_cpu_factor(const Turn *turn, const Hold *hold) {
-        uint64_t used_usec = less_by(turn->cgroups[hold->sufferer.slot].counters[COUNTER_CPU_USEC],
-                                     hold->since_limit.cpu_usec);
-        double cpus = (double)used_usec / (double)max_u64(turn->now_usec - hold->since_limit.usec, 1);
-        double share = cpus / (double)((uint64_t)cpus + 1); /* of each CPU that it needs */
-
-        if (share >= CPU_FILL_SHARE)
-                return EASE_FACTOR;
-        return (1 - share / CPU_FILL_SHARE) * (double)hold->unheld.amount / (double)hold->limit.amount;
-}
-
-static bool sufferer_is_at_work(const Turn *turn, const Hold *hold) {
-        Slot slot = hold->sufferer.slot;
-
-        if (slot >= turn->frame->n_slots || turn->cgroups[slot].id != hold->sufferer.cgroup_id ||
-            !turn->cgroups[slot].populated)
-                return false;
-        if (hold->cause == RESOURCE_IO)
-                return disk_use(turn, slot, family_of(&turn->frame->host, hold->device)).operations >= 1;
-        return idle_usec(turn->rates, slot) < turn->rule->release_after_usec;
-}
-
-Easing throttle_ease(const Turn *turn, Hold *hold, bool may_probe) {
-        Limit use = current_use(turn, hold->slot, hold->cause, family_of(&turn->frame->host, hold->device));
-        bool binds = use.amount > hold->limit.amount / 2 || use.operations > hold->limit.operations / 2;
-        double factor = EASE_FACTOR;
-
-        /* Raised to what the target had before, and still calm: the limit has nothing left to show. */
-        if (!binds ||
-            (hold->limit.amount >= hold->unheld.amount && hold->limit.operations >= hold->unheld.operations))
-                return EASING_DONE;
-        if (sufferer_is_at_work(turn, hold)) {
-                double room = hold->has_relapsed ? 0 : room_factor(turn, hold, use);
-                double most = hold->cause == RESOURCE_CPU ? most_cpu_factor(turn, hold) : EASE_FACTOR;
-
-                if (most < EASE_FACTOR_LEAST || (room < EASE_FACTOR_LEAST && !may_probe))
-                        return EASING_NO_ROOM;
-                /* Near a full CPU the wait shoots up with no warning, so only the first notch is large. */
-                if (hold->cause == RESOURCE_CPU && hold->last_calm.amount != 0)
-                        factor = PROBE_FACTOR;
-                factor = room < EASE_FACTOR_LEAST ? PROBE_FACTOR : room < factor ? room : factor;
-                factor = most < factor ? most : factor;
-                mark_new_limit(turn, hold);
+void throttle_adopt(const Context *context, Incident *incident, const ThrottlePlan *plan) {
+        FOREACH_HOLD_OF(place, context, incident) {
+                if (!is_throttle(context, place) || !step_has_token(&incident->step, place->token))
+                        continue;
+                FOREACH_HOLD_OF(hold, context, incident) {
+                        if (!is_throttle(context, hold) || step_has_token(&incident->step, hold->token) ||
+                            !path_is_within(hold->path, place->path))
+                                continue;
+                        place->since_usec = min_u64(place->since_usec, hold->since_usec);
+                        hold->count = 0;
+                        hold->phase = HOLD_SETTLED;
+                }
         }
-        hold->last_calm = hold->limit;
-        hold->limit = scaled(hold->limit, factor);
-        return EASING_EASED;
+        incident->budget = plan->budget;
+        incident->budget.bound_usec = context->view.now_usec;
+        throttle_divide(context, incident);
 }
 
-bool throttle_make_room(const Turn *turn, Hold *hold, const Action *action) {
-        uint64_t unreclaimable = unreclaimable_bytes(turn, hold->slot);
+void throttle_tell_eased(const Context *context, Incident *incident) {
+        FOREACH_HOLD_OF(hold, context, incident) {
+                if (!is_throttle(context, hold))
+                        continue;
+                Event event = hold_event(context, hold, EVENT_ACTION, REASON_EASED);
 
-        if (hold->cause != RESOURCE_MEMORY || hold->limit.amount >= unreclaimable + action->floor_bytes / 2)
-                return false;
-        hold->limit.amount = (uint64_t)(EASE_FACTOR * unreclaimable) + action->floor_bytes;
-        hold->last_calm = (Limit){ 0 };
-        return true;
+                event.is_minor = incident->budget.told_eased;
+                incident->budget.told_eased = true;
+                list_holds(context, &event, is_incidents_throttle, incident);
+                emit(context, &event);
+                return;
+        }
+}
+
+void throttle_keep_floors(const Context *context, Incident *incident) {
+        const ResourceType *type = type_of(incident);
+        Budget *budget = &incident->budget;
+        BudgetBasis basis = { .contention = &incident->contention,
+                              .capacity = budget->capacity,
+                              .unheld = budget->unheld };
+        Load total = budget->limit;
+        bool is_raised = false;
+
+        if (!budget->is_set || budget->is_standstill)
+                return;
+        FOREACH_HOLD_OF(hold, context, incident) {
+                if (!is_throttle(context, hold) || hold->slot == SLOT_NONE)
+                        continue;
+                /* Half of the floor's margin may be used up, or a limit at the floor would be raised at once.
+                 */
+                double share = share_of((double)hold->limit.amount, total.amount);
+                const Action *action = action_at(context, hold->action);
+                if (hold->limit.amount + 1 >=
+                    type->floor(&context->view, &basis, action, hold->slot, HALF * share).amount)
+                        continue;
+
+                Load was = { (double)hold->limit.amount, (double)hold->limit.operations };
+                Load raised = load_larger(
+                        was, load_scaled(type->floor(&context->view, &basis, action, hold->slot, share),
+                                         type->is_rate ? 1 : 1 / MOST));
+                hold->limit = (Limit){ (uint64_t)raised.amount, (uint64_t)raised.operations };
+                budget->limit = load_sum(budget->limit, load_sum(raised, load_scaled(was, -1)));
+                is_raised = true;
+        }
+        if (!is_raised)
+                return;
+        budget->last_calm = budget->before_cut = (Load){ 0 };
+        throttle_tell_eased(context, incident);
 }

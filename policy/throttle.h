@@ -1,26 +1,34 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* How tight a throttle is, and how it is tightened and eased. */
+/* Where an incident's budget is set. It goes on the culprits' parent if that holds only targets, so that
+ * newcomers are born inside it; else it is divided among them. */
 
-#include "policy/finding.h"
+#include "policy/context.h"
 
-/* REASON_OK and the next, tighter setting; or why there is none that could help. */
-Reason throttle_tighter(const Turn *turn, const Finding *finding, const Hold *hold, const Action *action,
-                        Limit *ret);
-void throttle_set(const Turn *turn, const Finding *finding, Hold *hold, Limit limit);
+typedef struct ThrottlePlan {
+        Members places;
+        bool has_newcomers;
+        Budget budget;
+} ThrottlePlan;
 
-/* Whether so little of its use of disk or CPU is left that stopping it altogether would change nothing. */
-bool throttle_leaves_a_sliver(const Hold *hold);
+/* REASON_OK and a tighter or wider throttle; or why there is none that could help. */
+Reason throttle_plan(const Context *context, const Incident *incident, unsigned rule, unsigned action,
+                     const Members *members, double deficit, ThrottlePlan *ret);
 
-typedef enum Easing {
-        EASING_EASED,
-        EASING_NO_ROOM, /* looser would hurt the sufferer again, for all we know */
-        EASING_DONE,    /* the throttle can go altogether */
-} Easing;
+/* In place of an ending: so far below their size that they come to a standstill. */
+void throttle_plan_standstill(const Context *context, const Incident *incident, const Members *members,
+                              ThrottlePlan *ret);
 
-/* One notch looser. With `may_probe`, a small one even where there seems to be no room. */
-Easing throttle_ease(const Turn *turn, Hold *hold, bool may_probe);
+/* Once the plan's places have their holds: drops the holds inside those, and sets the limits. */
+void throttle_adopt(const Context *context, Incident *incident, const ThrottlePlan *plan);
 
-/* Memory that cannot be reclaimed would crawl for ever above memory.high. True if the limit was raised. */
-bool throttle_make_room(const Turn *turn, Hold *hold, const Action *action);
+/* After the budget has changed. Only the first easing of a throttle is worth a journal entry. */
+void throttle_divide(const Context *context, Incident *incident);
+void throttle_tell_eased(const Context *context, Incident *incident);
+
+/* Raises a limit that is no longer safe, as what cannot be reclaimed or a write backlog grows. */
+void throttle_keep_floors(const Context *context, Incident *incident);
+
+/* Whether the rule could put a budget on this cgroup for all that it holds. */
+bool holds_only_targets(const Context *context, unsigned rule, unsigned action, Slot parent);

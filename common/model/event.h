@@ -56,6 +56,7 @@ typedef enum EventType {
         X(TOO_MANY_HOLDS, "too-many-holds", "as many workloads are held as reliefd has room for")            \
         X(NOT_A_POD, "not-a-pod", "it is not in a pod whose name is known")                                  \
         X(NOT_NAMED, "not-named", "nobody named it, and it may be a login")                                  \
+        X(BACKLOG, "backlog", "what it has written would still go to the disk")                              \
         /* A step is checked. */                                                                             \
         X(HELPED, "helped", "the stalled workload did better")                                               \
         X(UNCLEAR, "unclear", "its effect could not be told yet")                                            \

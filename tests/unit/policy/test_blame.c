@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "policy/usage.h"
+#include "policy/resources/memory.h"
 #include "tests/unit/policy/fixture.h"
 
 #define OTHER_JOB "/batch.slice/other.service"
@@ -112,10 +112,12 @@ static void test_service_that_floods_its_own_disk_blames_nobody(void **state UNU
 
 static void test_second_culprit_is_added_after_the_first_step_had_its_time(void **state UNUSED) {
         boot("");
+        start("/batch.slice/ssh.service", (Demand){ 0 }); /* so the slice cannot take the budget */
         start(JOB, flood);
+        const Told *first = expect("action throttle ok", SEC(1));
+
         start(OTHER_JOB, flood);
-        const Told *first = expect("action throttle ok", SEC(1)),
-                   *second = expect("action throttle ok", SEC(2));
+        const Told *second = expect("action throttle ok", SEC(2));
 
         assert_string_not_equal(first->event.target, second->event.target);
         assert_true(second->uptime_usec - first->uptime_usec >= SEC(1));
@@ -276,7 +278,7 @@ static void test_tenant_is_not_ended_for_its_tmpfs(void **state UNUSED) {
         boot("");
         start_swarm(true);
         run(SEC(10));
-        assert_non_null(find_told("incident", "last-resort"));
+        assert_non_null(find_told("skipped terminate shared-memory", "last-resort"));
         assert_untouched();
 }
 
@@ -301,9 +303,9 @@ static void test_tenant_is_not_blamed_for_a_leak_beside_it(void **state UNUSED) 
 static void test_locked_memory_cannot_be_swapped(void **state UNUSED) {
         Cgroup cgroup = { .parent = SLOT_NONE,
                           .memory = { .private_bytes = 900, .cache_bytes = 50, .locked_bytes = 800 } };
-        Turn turn = { .cgroups = &cgroup, .frame = &(Frame){ .host.swap_free_bytes = GIB(1) } };
+        View view = { .cgroups = &cgroup, .host = &(Host){ .swap_free_bytes = GIB(1) } };
 
-        assert_int_equal(reclaimable_bytes(&turn, 0), 150);
+        assert_int_equal(reclaimable_bytes(&view, 0), 150);
 }
 
 int main(void) {

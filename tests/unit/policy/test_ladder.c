@@ -126,10 +126,11 @@ static void test_group_allow_caps_every_rule(void **state UNUSED) {
         boot("allow = throttle\n");
         start(JOB, leak);
         expect("skipped kill not-allowed", SEC(30));
-        expect("exhausted no-step-left", 0);
         run(SEC(30));
-        assert_non_null(find_told("skipped kill not-allowed", "last-resort"));
-        assert_untouched();
+        assert_true(sim->actuator.n_deeds > 0);
+        for (unsigned i = 0; i < sim->actuator.n_deeds; i++)
+                assert_int_equal(sim->actuator.deeds[i].type, ACTION_THROTTLE);
+        assert_int_equal(sim->machine.n_oom_kills, 0);
 }
 
 static void test_unit_with_a_watchdog_is_not_frozen(void **state UNUSED) {

@@ -76,8 +76,8 @@ static void test_scan_is_eased_only_into_free_memory(void **state UNUSED) {
 
 static void test_flood_is_eased_only_until_the_disk_is_nearly_full(void **state UNUSED) {
         boot("");
-        assert_in_range(expect_no_relapse(flood).operations, 0.65 * DISK_OPERATIONS_PER_SEC,
-                        0.8 * DISK_OPERATIONS_PER_SEC);
+        assert_in_range(expect_no_relapse(flood).amount / DISK_OPERATION_BYTES,
+                        0.65 * DISK_OPERATIONS_PER_SEC, 0.8 * DISK_OPERATIONS_PER_SEC);
 }
 
 static void test_throttle_with_no_room_is_probed_after_a_long_calm(void **state UNUSED) {
@@ -207,11 +207,18 @@ static void test_knob_taken_by_an_operator_is_left_to_them(void **state UNUSED) 
         assert_int_equal(sim->actuator.n_deeds, 1);
 }
 
-static void test_hold_goes_with_its_cgroup(void **state UNUSED) {
-        Slot slot = slot_of(hold_flood(""));
+static void test_throttle_goes_when_its_unit_does_not_come_back(void **state UNUSED) {
+        machine_end(&sim->machine, slot_of(hold_flood("")));
+        run(MSEC(300));
+        assert_nothing_held();
+        assert_string_equal(expect("released throttle gone", SEC(11))->event.target, JOB);
+}
+
+static void test_freeze_goes_with_its_cgroup(void **state UNUSED) {
+        Slot slot = slot_of(hold_flood(FREEZE_ONLY));
 
         machine_end(&sim->machine, slot);
-        assert_string_equal(expect("released throttle gone", MSEC(300))->event.target, JOB);
+        assert_string_equal(expect("released freeze gone", MSEC(300))->event.target, JOB);
         assert_nothing_held();
 }
 
@@ -229,11 +236,13 @@ static void test_memory_high_is_raised_above_what_cannot_be_reclaimed(void **sta
         Workload *job = start(JOB, scan);
 
         expect("action throttle ok", SEC(5));
-        job->demand = (Demand){ .heap_bytes = MIB(450), .growth_bytes_per_sec = MIB(200) };
+        double needed_bytes = (double)(sim->decisions.claims[0].limit.amount + MIB(10));
+
+        job->demand = (Demand){ .heap_bytes = needed_bytes, .growth_bytes_per_sec = MIB(200) };
         job->cache_bytes = 0;
         expect("action throttle eased", SEC(4));
         run(SEC(2));
-        assert_int_equal(job->heap_bytes, MIB(450));
+        assert_int_equal(job->heap_bytes, needed_bytes);
 }
 
 static void test_signals_are_repeated_to_their_limit_and_undone_one_by_one(void **state UNUSED) {
@@ -325,7 +334,8 @@ int main(void) {
                 POLICY_TEST(test_hold_on_a_lock_holder_is_undone_not_escalated),
                 POLICY_TEST(test_lock_that_only_a_bystander_wants_changes_nothing),
                 POLICY_TEST(test_knob_taken_by_an_operator_is_left_to_them),
-                POLICY_TEST(test_hold_goes_with_its_cgroup),
+                POLICY_TEST(test_throttle_goes_when_its_unit_does_not_come_back),
+                POLICY_TEST(test_freeze_goes_with_its_cgroup),
                 POLICY_TEST(test_target_that_becomes_untouchable_is_released),
                 POLICY_TEST(test_memory_high_is_raised_above_what_cannot_be_reclaimed),
                 POLICY_TEST(test_signals_are_repeated_to_their_limit_and_undone_one_by_one),

@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "policy/budget.h"
+
+static void set_limit(Budget *budget, Load limit) {
+        budget->limit = limit;
+        budget->since_change = (Average){ 0 };
+}
+
+/* While the queue drains, whatever the culprits add to it keeps the sufferer waiting. */
+static void start_from_capacity(const ResourceType *type, Budget *budget, BudgetBasis *basis) {
+        /* Write-back has lulls, in which its use says nothing. */
+        if (basis->backlog_bytes > 0)
+                budget->unheld = load_larger(
+                        budget->unheld, load_sum(budget->capacity, load_scaled(basis->vitals.others, -1)));
+        basis->capacity = budget->capacity;
+        basis->unheld = budget->unheld;
+        budget->limit = load_scaled(type->first_budget(basis), budget->is_draining ? CUT_FACTOR : 1);
+}
+
+Budget budget_first(const ResourceType *type, BudgetBasis *basis, double deficit) {
+        Budget budget = {
+                .is_set = true,
+                .is_draining = basis->backlog_bytes > seconds(HURRY_USEC) * basis->vitals.total.amount,
+                .capacity = basis->vitals.total,
+                .unheld = basis->vitals.held,
+                .limit.amount = larger(basis->vitals.held.amount - deficit, 0),
+        };
+
+        if (type->is_rate)
+                start_from_capacity(type, &budget, basis);
+        return budget;
+}
+
+Budget budget_tighter(const ResourceType *type, const Budget *budget, const BudgetBasis *basis,
+                      double deficit) {
+        Budget next = *budget;
+        Load limit = budget->limit;
+        double used =
+                smaller(type->is_rate ? budget->since_change.vitals.held.amount : basis->vitals.held.amount,
+                        limit.amount);
+
+        next.has_relapsed = budget->last_calm.amount > 0;
+        next.is_draining = false;
+        next.before_cut = next.has_relapsed ? (Load){ 0 } : limit;
+        next.last_calm = (Load){ 0 };
+        if (next.has_relapsed)
+                set_limit(&next, budget->last_calm);
+        else if (type->is_rate) /* A limit that is hardly reached would need many cuts before it bites. */
+                set_limit(&next,
+                          load_scaled(limit, CUT_FACTOR * larger(share_of(used, limit.amount), CUT_FACTOR)));
+        else /* The deficit was more than it seemed, so take at least as much again. */
+                set_limit(&next,
+                          (Load){ .amount = larger(
+                                          used - larger(deficit, budget->unheld.amount - limit.amount), 0) });
+        return next;
+}
+
+Budget budget_extended(const ResourceType *type, const Budget *budget, Load newcomers, double deficit) {
+        Budget next = *budget;
+
+        next.unheld = load_larger(budget->unheld, load_sum(budget->limit, newcomers));
+        next.before_cut = next.last_calm = (Load){ 0 };
+        set_limit(&next, type->is_rate ? budget->limit
+                                       : (Load){ .amount = budget->limit.amount +
+                                                           larger(newcomers.amount - deficit, 0) });
+        return next;
+}
+
+void budget_follow_drain(const ResourceType *type, Budget *budget, BudgetBasis *basis, bool is_draining) {
+        /* Only the draining is in the average so far, and it is a better measure than the first moment's. */
+        if (is_draining)
+                budget->capacity = budget->since_change.vitals.total;
+        else
+                budget->capacity = load_larger(budget->capacity, basis->vitals.total);
+        budget->is_draining = is_draining;
+        budget->unheld = (Load){ 0 };
+        basis->backlog_bytes = larger(basis->backlog_bytes, 1);
+        start_from_capacity(type, budget, basis);
+        if (!is_draining)
+                set_limit(budget, budget->limit);
+}
+
+void budget_undo_cut(Budget *budget) {
+        set_limit(budget, budget->before_cut);
+        budget->before_cut = (Load){ 0 };
+}
+
+Easing budget_ease(const View *view, const ResourceType *type, Budget *budget, const BudgetBasis *basis,
+                   bool is_used_up, bool may_probe) {
+        double amount = budget->limit.amount,
+               added = ADD_SHARE * (type->is_rate ? budget->capacity : budget->unheld).amount;
+        bool is_at_work = basis->sufferer != SLOT_NONE && type->is_at_work(view, basis);
+
+        /* Raised to what they had before, and still calm: the limit has nothing left to show. With a backlog
+         * it keeps that from the disk's queue. */
+        if (!is_used_up || amount <= 0 ||
+            (amount >= budget->unheld.amount && !(is_at_work && basis->backlog_bytes > amount)))
+                return EASING_DONE;
+        if (is_at_work) {
+                double least = NEGLIGIBLE * smaller(amount, added / HALF),
+                       room = budget->has_relapsed ? 0 : type->room(view, basis);
+
+                added = smaller(added, may_probe ? larger(room, least) : room);
+                if (type->ceiling)
+                        added = smaller(added, type->ceiling(basis) - amount);
+                if (added < least)
+                        return EASING_NO_ROOM;
+        }
+        budget->last_calm = budget->limit;
+        budget->before_cut = (Load){ 0 };
+        set_limit(budget, load_scaled(budget->limit, 1 + added / amount));
+        return EASING_EASED;
+}

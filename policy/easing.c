@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "policy/easing.h"
+
+#include "policy/release.h"
+#include "policy/throttle.h"
+#include "policy/vitals.h"
+
+/* A pod that is being evicted stays held until it has left. */
+static bool may_be_eased(const Context *context, const Incident *incident, const Hold *hold) {
+        if (!is_in_force(context, hold))
+                return false;
+        FOREACH_HOLD_OF(other, context, incident)
+                if (other->slot == hold->slot && other->count > 0 &&
+                    context->view.now_usec < other->leaves_by_usec)
+                        return false;
+        return true;
+}
+
+/* The steps for the host are undone beside those against the culprits. */
+static Hold *harshest(const Context *context, const Incident *incident, bool is_for_host) {
+        Hold *found = NULL;
+
+        FOREACH_HOLD_OF(hold, context, incident)
+                if ((hold->slot == SLOT_ROOT) == is_for_host && is_in_force(context, hold) &&
+                    (!found || (hold_is_freeze(hold, context->view.config) !=
+                                                hold_is_freeze(found, context->view.config)
+                                        ? hold_is_freeze(hold, context->view.config)
+                                        : hold->id > found->id)) &&
+                    may_be_eased(context, incident, hold))
+                        found = hold;
+        return found;
+}
+
+static Easing ease_throttle(const Context *context, Incident *incident, const Rule *rule) {
+        uint64_t now_usec = context->view.now_usec;
+        Budget *budget = &incident->budget;
+        BudgetBasis basis = basis_of(context, incident);
+
+        if (budget->is_standstill)
+                return EASING_DONE;
+        if (budget->since_change.usec > 0)
+                basis.vitals = budget->since_change.vitals;
+        Easing easing = budget_ease(&context->view, type_of(incident), budget, &basis,
+                                    now_usec - budget->bound_usec < rule->release_after_usec,
+                                    now_usec - incident->last_needed_usec >=
+                                            PROBE_AFTER_CALMS * rule->release_after_usec);
+        if (easing == EASING_EASED) {
+                throttle_divide(context, incident);
+                throttle_tell_eased(context, incident);
+        }
+        return easing;
+}
+
+/* A thaw is all or nothing, so it starts with one target, and then takes as many again as have gone well. */
+static void undo_once(const Context *context, Incident *incident, const Hold *like) {
+        bool thaws = hold_is_freeze(like, context->view.config);
+        unsigned most = thaws ? max_u64(incident->n_thawed, 1) : HOLDS_MAX, count = 0;
+
+        FOREACH_HOLD_OF(hold, context, incident) {
+                if (count == most || hold->action != like->action || !may_be_eased(context, incident, hold))
+                        continue;
+                release_mark(context, hold, hold->empty_since_usec != 0 ? REASON_GONE : REASON_CALM);
+                count++;
+        }
+        incident->n_thawed += thaws ? count : 0;
+        release_marked_once(context);
+}
+
+static bool ease_notch(const Context *context, Incident *incident, const Hold *hold) {
+        const Rule *rule = rule_at(context, hold->rule);
+        RuleState *state = &context->rules[hold->rule];
+        uint64_t now_usec = context->view.now_usec;
+
+        if (now_usec - incident->last_needed_usec < rule->release_after_usec << state->relapses ||
+            now_usec - incident->eased_usec < 2 * rule->step_after_usec)
+                return false;
+
+        Easing easing = is_throttle(context, hold) ? ease_throttle(context, incident, rule) : EASING_DONE;
+        if (easing == EASING_DONE)
+                undo_once(context, incident, hold);
+        if (easing == EASING_NO_ROOM)
+                return false;
+        state->eased_usec = now_usec;
+        return true;
+}
+
+void ease(const Context *context, Incident *incident) {
+        bool has_eased = false;
+
+        for (int is_for_host = 0; is_for_host <= 1; is_for_host++) {
+                const Hold *hold = harshest(context, incident, is_for_host);
+
+                has_eased |= hold && ease_notch(context, incident, hold);
+        }
+        if (!has_eased)
+                return;
+        incident->eased_usec = context->view.now_usec;
+        incident->state = INCIDENT_EASING;
+        incident->check.is_open = incident->check.forbids_steps = false;
+}

@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "policy/growth.h"
+
+#include "policy/tuning.h"
+
+/* When a new high is overdue, by the time that the last one took. */
+static uint64_t overdue_usec(const GrowthTrack *track) {
+        return track->high.usec + 2 * (track->high.usec - track->before_high.usec) + SETTLE_USEC;
+}
+
+static void mark_highs(GrowthTrack *track, const Host *host) {
+        SizeMark now = track->latest;
+        uint64_t notch_bytes = min_u64(host->reserve_bytes, now.bytes / 4) / GROWTH_NOTCHES;
+
+        if (now.bytes < MOST * track->high.bytes ||
+            now.bytes + MEMORY_MOVE_SHARE * host->ram_bytes < track->high.bytes) {
+                track->before_high = track->high = now;
+        } else if (now.bytes > track->high.bytes + notch_bytes &&
+                   now.usec - track->high.usec >= TICK_HOLDING_USEC) {
+                track->before_high = track->high;
+                track->high = now;
+        }
+}
+
+static void size_cgroup(GrowthTrack *track, const Cgroup *cgroup, const Host *host, float kept_share) {
+        SizeMark now = { cgroup->sized_usec, pinned_bytes(&cgroup->memory) }, then = track->latest;
+        double resident = (double)resident_bytes(&cgroup->memory);
+
+        track->latest = now;
+        if (then.usec == 0) {
+                *track = (GrowthTrack){ track->id, now, now, now, .peak_resident_bytes = (float)resident };
+                return;
+        }
+        kept_share *= fade(less_by(now.usec, max_u64(overdue_usec(track), then.usec)), MEMORY_USEC);
+        track->grown_bytes =
+                (float)larger(track->grown_bytes * kept_share + (double)now.bytes - (double)then.bytes, 0);
+        /* Only a loss that has been seen is forgotten with time. */
+        track->peak_resident_bytes =
+                (float)(resident + larger(track->peak_resident_bytes - resident, 0) *
+                                           fade(min_u64(now.usec - then.usec, TICK_IDLE_USEC), MEMORY_USEC));
+        mark_highs(track, host);
+}
+
+/* Older growth fades as the host hands out memory that it had not just got back. */
+static float share_kept(Growth *growth, const Frame *frame) {
+        double lately_bytes = NEGLIGIBLE * frame->host.ram_bytes, taken_bytes = -growth->returned_bytes;
+
+        FOREACH_CGROUP(slot, frame->cgroups, frame->n_slots) {
+                const Cgroup *cgroup = &frame->cgroups[slot];
+                GrowthTrack *track = &growth->tracks[slot];
+                SizeMark birth = { .usec = growth->n_slots != 0 ? cgroup->born_usec : 0 };
+
+                /* One that was seen being made is known to have started from nothing. */
+                if (track->id != cgroup->id)
+                        *track = (GrowthTrack){ cgroup->id, birth, birth, birth, 0, 0 };
+                if (cgroup->parent == SLOT_ROOT && track->latest.usec != 0 &&
+                    cgroup->sized_usec > track->latest.usec)
+                        taken_bytes += (double)pinned_bytes(&cgroup->memory) - (double)track->latest.bytes;
+        }
+        growth->returned_bytes = smaller(larger(-taken_bytes, 0), lately_bytes);
+        return taken_bytes > 0 ? (float)(lately_bytes / (lately_bytes + taken_bytes)) : 1;
+}
+
+static void follow_headroom(Growth *growth, const Frame *frame) {
+        uint64_t elapsed_usec = frame->now_usec - growth->headroom.usec;
+
+        /* The kernel folds its per-CPU counts in lumps, which over a moment would look like a plunge. */
+        if (elapsed_usec < HALF * TICK_USEC)
+                return;
+        double fall =
+                ((double)growth->headroom.bytes - (double)frame->host.headroom_bytes) / seconds(elapsed_usec);
+        float old = fade(elapsed_usec, TICK_USEC);
+
+        if (growth->headroom.usec != 0)
+                growth->fall_bytes_per_sec =
+                        fall < 0 ? 0 : growth->fall_bytes_per_sec * old + fall * (1 - old);
+        growth->headroom = (SizeMark){ frame->now_usec, frame->host.headroom_bytes };
+}
+
+void growth_update(Growth *growth, const Frame *frame) {
+        follow_headroom(growth, frame);
+        if (frame->sampling == SAMPLE_HEADROOM)
+                return;
+
+        float kept_share = share_kept(growth, frame);
+        growth->n_slots = max_u64(growth->n_slots, frame->n_slots);
+        FOREACH_CGROUP(slot, frame->cgroups, frame->n_slots)
+                if (frame->cgroups[slot].sized_usec > growth->tracks[slot].latest.usec)
+                        size_cgroup(&growth->tracks[slot], &frame->cgroups[slot], &frame->host, kept_share);
+}
+
+static double pace_since(SizeMark then, SizeMark now) {
+        return now.usec - then.usec < HALF * TICK_USEC
+                       ? 0
+                       : (double)less_by(now.bytes, then.bytes) / seconds(now.usec - then.usec);
+}
+
+double growing_bytes_per_sec(const Growth *growth, Slot slot) {
+        const GrowthTrack *track = &growth->tracks[slot];
+
+        if (track->latest.usec > overdue_usec(track))
+                return 0;
+        /* The second is for one that starts after a long quiet, which would dilute the first. */
+        return larger(
+                pace_since(track->before_high,
+                           (SizeMark){ track->latest.usec, max_u64(track->latest.bytes, track->high.bytes) }),
+                pace_since(track->high, track->latest));
+}
+
+double grown_bytes(const Growth *growth, Slot slot) {
+        return growth->tracks[slot].grown_bytes;
+}
+
+double lost_bytes(const Growth *growth, const Cgroup *cgroups, Slot slot) {
+        return larger(
+                growth->tracks[slot].peak_resident_bytes - (double)resident_bytes(&cgroups[slot].memory), 0);
+}
+
+bool host_is_running_out(const Growth *growth, const Host *host) {
+        return host->headroom_bytes < host->reserve_bytes + seconds(HURRY_USEC) * growth->fall_bytes_per_sec;
+}

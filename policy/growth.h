@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Who takes memory for good, at any pace. A workload grows while it keeps reaching new highs, and "lately" is
+ * measured in memory that the host has handed out, not in time, so a leak of a week looks like one of a
+ * second. */
+
+#include "common/model/frame.h"
+
+typedef struct SizeMark {
+        uint64_t usec;
+        uint64_t bytes;
+} SizeMark;
+
+typedef struct GrowthTrack {
+        uint64_t id;
+        SizeMark latest;
+        SizeMark high;        /* its last new high, */
+        SizeMark before_high; /* and the one before */
+        float grown_bytes;
+        float peak_resident_bytes;
+} GrowthTrack;
+
+typedef struct Growth {
+        SizeMark headroom;
+        double fall_bytes_per_sec;
+        double returned_bytes; /* to the host, and not yet taken again */
+        Slot n_slots;          /* no track beyond these has ever been used */
+        GrowthTrack tracks[CGROUPS_MAX];
+} Growth;
+
+/* Seeing a frame again changes nothing. */
+void growth_update(Growth *growth, const Frame *frame);
+
+/* 0 unless it is still growing. */
+double growing_bytes_per_sec(const Growth *growth, Slot slot);
+
+/* Its part of the memory that was taken lately. */
+double grown_bytes(const Growth *growth, Slot slot);
+
+/* How much more of it was in RAM a short while ago. */
+double lost_bytes(const Growth *growth, const Cgroup *cgroups, Slot slot);
+
+/* There is no time left to do anything but kill. */
+bool host_is_running_out(const Growth *growth, const Host *host);

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Whether a step may be taken on a cgroup at all, helpful or not. */
+
+#include "policy/context.h"
+
+/* Not a reason to tell: the step is in force, used up, or has just failed. */
+#define SPENT REASON_NO_STEP_LEFT
+
+/* `is_urgent`: it takes the place of an ending, so the rest after hold-limit does not count. */
+Reason why_not_permitted(const Context *context, const Incident *incident, unsigned rule, unsigned action,
+                         Slot slot, bool is_urgent);
+
+/* It has been asked to leave, or its eviction was refused and the rule waits for the next try. */
+bool awaits_eviction(const Context *context, const Incident *incident, Slot slot);
+
+bool has_failed_to_end(const Context *context, const Incident *incident, Slot slot);

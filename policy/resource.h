@@ -1,0 +1,164 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* What the engine asks of a resource. Each is one file in resources/, and the engine knows them only by this
+ * table. */
+
+#include "common/model/effect.h"
+#include "policy/view.h"
+
+/* The thing that is short. */
+typedef struct Contention {
+        Resource resource;
+        Slot subtree; /* the root, or the cgroup whose limit sufferer and culprits share */
+        Device disk;  /* the family */
+        uint64_t numa_nodes;
+        CpuSet cpus;
+} Contention;
+
+/* One cgroup's stall, or the host's want of headroom. */
+typedef struct Symptom {
+        unsigned rule;
+        Slot sufferer; /* SLOT_NONE: it is headroom that is short */
+        const Condition *condition;
+        double stall_share;
+} Symptom;
+
+/* A symptom, and the contention that it waits on. */
+typedef struct Finding {
+        Symptom symptom;
+        Confirm confirmed_by;
+        Contention contention;
+        Reason dismissal; /* OK: the contention is really short */
+} Finding;
+
+typedef void (*FindingVisitor)(const Finding *finding, void *userdata);
+
+typedef enum Measure {
+        BY_USE,
+        BY_GROWTH,
+        BY_CHURN,
+} Measure;
+
+/* How a finding's contention is short. */
+typedef struct Shortage {
+        const Finding *finding;
+        Measure measure;
+        double deficit; /* of memory, in bytes: what the culprits must give up */
+        bool deficit_is_a_guess;
+        double least_score;   /* less does not count as use at all */
+        double unowned_score; /* of no workload */
+        Reason unowned_reason;
+        bool is_no_danger; /* it gives no reason to end anything */
+        uint64_t time_left_usec;
+} Shortage;
+
+/* The workloads of a contention. They do not overlap. */
+typedef struct Workloads {
+        unsigned count;
+        Slot slots[CGROUPS_MAX];
+} Workloads;
+
+/* Sums of scores. */
+typedef struct Scores {
+        double targets;
+        double later_targets; /* which the rule prefers less */
+        double others;
+        double sufferer;
+} Scores;
+
+typedef struct Members {
+        unsigned count;
+        Slot slots[MEMBERS_MAX]; /* the chief one first */
+} Members;
+
+/* What a step is judged by: at one moment, or on average. */
+typedef struct Vitals {
+        double stall_share; /* the sufferer's */
+        double cpu_share;   /* the sufferer's, and so its progress */
+        Load held;          /* the use of those that are held */
+        Load others;
+        Load total; /* what the contention delivered */
+} Vitals;
+
+/* What a budget is worked out from. */
+typedef struct BudgetBasis {
+        const Contention *contention;
+        Slot sufferer; /* SLOT_NONE: there is none, or it has gone */
+        double threshold_share;
+        Vitals vitals;
+        Load capacity;
+        Load unheld; /* the culprits' use before the first step */
+        Load limit;
+        double backlog_bytes;
+} BudgetBasis;
+
+typedef struct ResourceType {
+        Knob knob;
+        /* Rates share one controller, and their budget can go on a parent. Memory is a stock. */
+        bool is_rate;
+
+        /* Visits the contentions that the sufferer waits on, or its dismissal. False leaves it to the next
+         * type. */
+        bool (*diagnose)(const View *view, const Symptom *symptom, FindingVisitor visit, void *userdata);
+
+        /* Blame. `measure` is optional, and comes first. */
+        void (*measure)(const View *view, const Workloads *workloads, Shortage *shortage);
+        double (*score)(const View *view, const Shortage *shortage, Slot slot);
+        bool (*explains)(const Shortage *shortage, const Scores *scores);
+        /* Optional. Whether the first step with these effects should wait for more evidence. */
+        bool (*is_doubtful)(const Shortage *shortage, double use_share, unsigned effects);
+        /* Optional. How long the shortage is bound to last, whatever the culprits do. */
+        uint64_t (*certain_usec)(const View *view, const Contention *contention, const Members *members);
+
+        /* OK, or why a step with these effects on one of the members cannot help. */
+        Reason (*why_futile)(const View *view, const Shortage *shortage, const Members *members, Slot slot,
+                             unsigned effects, bool may_end);
+        /* Optional. What ending it takes off the deficit. Without this, one ending is tried at a time. */
+        double (*freed)(const View *view, Slot slot);
+
+        /* Budgets. */
+        Load (*use)(const View *view, const Contention *contention, Slot slot);
+        Device (*device)(const View *view, const Contention *contention, Slot slot); /* optional */
+        Load (*total)(const View *view, const Contention *contention);
+        double (*backlog_bytes)(const View *view, Slot slot); /* optional */
+        Load (*first_budget)(const BudgetBasis *basis);       /* of a rate */
+        /* The least that is safe for one held cgroup, which has this share of the budget. */
+        Load (*floor)(const View *view, const BudgetBasis *basis, const Action *action, Slot slot,
+                      double share);
+        /* How much the limit's amount could grow before the sufferer feels it again. */
+        double (*room)(const View *view, const BudgetBasis *basis);
+        /* Optional. The amount past which it is never eased while the sufferer is at work. */
+        double (*ceiling)(const BudgetBasis *basis);
+        bool (*is_at_work)(const View *view, const BudgetBasis *basis);
+
+        /* Checks; both are optional. A step's effect cannot be told yet; it hurts the sufferer another way.
+         */
+        bool (*is_settling)(const View *view, const BudgetBasis *basis);
+        bool (*backfires)(const View *view, const BudgetBasis *basis, Slot held);
+} ResourceType;
+
+static inline double threshold_share(const Condition *condition) {
+        return (double)condition->threshold_usec / (double)condition->window_usec;
+}
+
+static inline Load load_scaled(Load load, double factor) {
+        return (Load){ factor * load.amount, factor * load.operations };
+}
+
+static inline Load load_sum(Load a, Load b) {
+        return (Load){ a.amount + b.amount, a.operations + b.operations };
+}
+
+static inline Load load_larger(Load a, Load b) {
+        return (Load){ larger(a.amount, b.amount), larger(a.operations, b.operations) };
+}
+
+static inline bool is_sufferers_own(const View *view, const Symptom *symptom, Slot slot) {
+        return symptom->sufferer != SLOT_NONE && slot_is_within(view->cgroups, slot, symptom->sufferer);
+}
+
+/* A finding of the symptom in the host's own contention of this resource. */
+static inline Finding finding_of(const Symptom *symptom, Resource resource, Reason dismissal) {
+        return (Finding){ .symptom = *symptom, .contention.resource = resource, .dismissal = dismissal };
+}

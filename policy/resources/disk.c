@@ -1,0 +1,244 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "policy/resources/disk.h"
+
+#define FOREACH_FAMILY(disk, host)                                                                           \
+        for (const Disk *(disk) = (host)->disks; (disk) < (host)->disks + (host)->n_disks; (disk)++)         \
+                if ((disk)->family == (disk)->use.device)
+
+/* What a cgroup does not know of its own use is taken from the disk's figures. */
+static DiskLoad load_of(const View *view, Slot slot, Device family) {
+        DiskLoad own = cgroup_load(view->rates, view->host, slot, family);
+
+        if (own.device == DEVICE_UNKNOWN) {
+                DiskLoad disk = family_load(view->rates, view->host, family);
+
+                own.device = disk.device;
+                own.load.operations = disk.load.operations * share_of(own.load.amount, disk.load.amount);
+        }
+        return own;
+}
+
+DiskShares disk_shares(const View *view, Slot slot, Device family) {
+        Load own = load_of(view, slot, family).load;
+
+        if (own.amount == 0)
+                return (DiskShares){ 0 };
+        Load disk = family_load(view->rates, view->host, family).load;
+        double by_operations = share_of(own.operations, larger(disk.operations, own.operations)),
+               by_bytes = share_of(own.amount, larger(disk.amount, own.amount));
+        return (DiskShares){ smaller(by_operations, by_bytes), larger(by_operations, by_bytes) };
+}
+
+double disk_bytes_per_sec(const View *view, Slot slot) {
+        double bytes = 0;
+
+        FOREACH_FAMILY(disk, view->host)
+                bytes += load_of(view, slot, disk->family).load.amount;
+        return bytes;
+}
+
+/* How much of its time goes on a disk that it uses: its requests times their latency. Even one that gets no
+ * request through counts. Less than 0 unless the disk is busy. */
+static double wait_on(const View *view, Slot sufferer, Device family) {
+        DiskLoad own = load_of(view, sufferer, family);
+
+        if (own.used_usec == 0 || view->now_usec > own.used_usec + RETRY_USEC)
+                return -1;
+        DiskLoad disk = family_load(view->rates, view->host, family);
+        return disk.queue_length < HALF
+                       ? -1
+                       : (own.load.operations + 1) * disk.queue_length / (disk.load.operations + 1);
+}
+
+static bool is_crowded_out(const View *view, Slot sufferer, Device family) {
+        return disk_shares(view, sufferer, family).lesser < HALF;
+}
+
+Device disk_crowding(const View *view, Slot sufferer) {
+        Device family = 0;
+        double longest = 0;
+
+        FOREACH_FAMILY(disk, view->host) {
+                double wait = wait_on(view, sufferer, disk->family);
+
+                if (wait > longest && is_crowded_out(view, sufferer, disk->family)) {
+                        longest = wait;
+                        family = disk->family;
+                }
+        }
+        return family;
+}
+
+static Reason why_dismissed(const View *view, const Symptom *symptom, bool has_busy_disk) {
+        Slot sufferer = symptom->sufferer;
+
+        if (view->cgroups[sufferer].has_io_limit && !disk_crowding(view, sufferer))
+                return REASON_OWN_LIMIT;
+        if (has_busy_disk)
+                return REASON_OK;
+        return host_rate_per_sec(view->rates, HOST_REMOTE_REQUESTS) > 0 ? REASON_REMOTE_WAIT
+                                                                        : REASON_IDLE_WAIT;
+}
+
+static bool diagnose(const View *view, const Symptom *symptom, FindingVisitor visit, void *userdata) {
+        double longest = -1;
+
+        if (symptom->condition->resource == RESOURCE_CPU)
+                return false;
+        FOREACH_FAMILY(disk, view->host)
+                longest = larger(longest, wait_on(view, symptom->sufferer, disk->family));
+        /* With NFS at work, a local disk has to account for a real part of the stall. */
+        if (host_rate_per_sec(view->rates, HOST_REMOTE_REQUESTS) > 0 &&
+            longest < NEGLIGIBLE * symptom->stall_share)
+                longest = -1;
+
+        Finding finding = finding_of(symptom, RESOURCE_IO, why_dismissed(view, symptom, longest > 0));
+        if (finding.dismissal != REASON_OK) {
+                visit(&finding, userdata);
+                return true;
+        }
+        FOREACH_FAMILY(disk, view->host) {
+                finding.contention.disk = disk->family;
+                if (wait_on(view, symptom->sufferer, disk->family) >= HALF * longest)
+                        visit(&finding, userdata);
+        }
+        return true;
+}
+
+static double backlog_bytes(const View *view, Slot slot) {
+        return (double)view->cgroups[slot].memory.dirty_bytes;
+}
+
+static Load total(const View *view, const Contention *contention) {
+        return family_load(view->rates, view->host, contention->disk).load;
+}
+
+bool has_write_backlog(const View *view, Slot slot, Device family) {
+        DiskLoad own = load_of(view, slot, family);
+
+        return backlog_bytes(view, slot) > 0 && own.used_usec != 0 &&
+               view->now_usec < own.used_usec + RECENT_USEC &&
+               backlog_bytes(view, slot) >=
+                       seconds(HURRY_USEC) * family_load(view->rates, view->host, family).load.amount;
+}
+
+/* Requests count for a cgroup when they are queued. Write-back queues them in bursts far faster than the disk
+ * works, and none at all in between. */
+static Load use(const View *view, const Contention *contention, Slot slot) {
+        Load own = load_of(view, slot, contention->disk).load;
+
+        if (own.amount == 0)
+                return own;
+        Load disk = total(view, contention);
+        return disk.amount > 0 && own.amount > disk.amount ? load_scaled(own, disk.amount / own.amount) : own;
+}
+
+static double score(const View *view, const Shortage *shortage, Slot slot) {
+        Device family = shortage->finding->contention.disk;
+        double share = disk_shares(view, slot, family).greater;
+
+        /* Between its bursts, the disk works on what it has queued. */
+        if (has_write_backlog(view, slot, family) &&
+            !is_held_within(view->held, view->cgroups, slot, HELD_THROTTLED))
+                return larger(share, share_of(backlog_bytes(view, slot), (double)view->host->dirty_bytes));
+        return share;
+}
+
+static bool explains(const Shortage *shortage, const Scores *scores) {
+        (void)shortage;
+        return scores->targets >= NEGLIGIBLE &&
+               scores->targets >= HALF * (scores->others + scores->later_targets);
+}
+
+static uint64_t certain_usec(const View *view, const Contention *contention, const Members *members) {
+        double bytes = 0;
+
+        for (unsigned i = 0; i < members->count; i++)
+                bytes += backlog_bytes(view, members->slots[i]);
+        return (uint64_t)(SEC(1) *
+                          smaller(bytes / larger(total(view, contention).amount, 1), seconds(RECENT_USEC)));
+}
+
+static Reason why_futile(const View *view, const Shortage *shortage, const Members *members, Slot slot,
+                         unsigned effects, bool may_end) {
+        (void)members, (void)may_end;
+        /* Its write-back would go on, and no longer under its throttle. */
+        if ((effects & EFFECT_STOPS) && is_held_within(view->held, view->cgroups, slot, HELD_THROTTLED) &&
+            has_write_backlog(view, slot, shortage->finding->contention.disk))
+                return REASON_BACKLOG;
+        return effects == EFFECT_FREES_CACHE ? REASON_FREES_NOTHING : REASON_OK;
+}
+
+static Device device(const View *view, const Contention *contention, Slot slot) {
+        return load_of(view, slot, contention->disk).device ?: contention->disk;
+}
+
+/* Few large requests must not turn into a limit on operations that starves the small ones of a commit. */
+static Load with_room_for_small_requests(Load load) {
+        return (Load){ load.amount, larger(load.operations, load.amount / SMALL_REQUEST_BYTES) };
+}
+
+/* A disk's queue goes as soon as it is asked less than it can do, however long that queue was. */
+static Load first_budget(const BudgetBasis *basis) {
+        Load others = basis->vitals.others, capacity = basis->capacity;
+        Load left = { capacity.amount - others.amount, capacity.operations - others.operations };
+
+        return with_room_for_small_requests(
+                load_scaled(load_larger(left, load_scaled(capacity, NEGLIGIBLE)), DISK_START_SHARE));
+}
+
+static Load floor_of(const View *view, const BudgetBasis *basis, const Action *action, Slot slot,
+                     double share) {
+        Load least = load_scaled(basis->unheld, share * larger(action->floor_share, NEGLIGIBLE * NEGLIGIBLE));
+        double draining = smaller(backlog_bytes(view, slot) / seconds(BACKLOG_DRAIN_USEC),
+                                  share * CUT_FACTOR * DISK_START_SHARE * basis->capacity.amount);
+
+        return with_room_for_small_requests(draining > least.amount && least.amount > 0
+                                                    ? load_scaled(least, draining / least.amount)
+                                                    : least);
+}
+
+/* The disk was full of operations or of bytes; of the other it can do more. */
+static double room(const View *view, const BudgetBasis *basis) {
+        Load now = basis->vitals.total, capacity = basis->capacity;
+        double fill_share =
+                smaller(share_of(now.amount, capacity.amount), share_of(now.operations, capacity.operations));
+
+        (void)view;
+        /* Write-back comes in bursts, which need more room than an even load. */
+        if (basis->backlog_bytes > 0)
+                return (DISK_START_SHARE - share_of(now.amount, capacity.amount)) * capacity.amount;
+        return (FILL_SHARE - fill_share) * basis->unheld.amount;
+}
+
+static bool is_at_work(const View *view, const BudgetBasis *basis) {
+        return view->now_usec <
+               load_of(view, basis->sufferer, basis->contention->disk).used_usec + TICK_IDLE_USEC;
+}
+
+/* The disk does more than it is now asked, so it is still working off its queue. */
+static bool is_settling(const View *view, const BudgetBasis *basis) {
+        (void)view;
+        return basis->backlog_bytes > 0 &&
+               MOST * basis->vitals.total.amount > basis->limit.amount + basis->vitals.others.amount;
+}
+
+const ResourceType resource_disk = {
+        .knob = KNOB_IO_MAX,
+        .is_rate = true,
+        .diagnose = diagnose,
+        .score = score,
+        .explains = explains,
+        .certain_usec = certain_usec,
+        .why_futile = why_futile,
+        .use = use,
+        .device = device,
+        .total = total,
+        .backlog_bytes = backlog_bytes,
+        .first_budget = first_budget,
+        .floor = floor_of,
+        .room = room,
+        .is_at_work = is_at_work,
+        .is_settling = is_settling,
+};

@@ -1,0 +1,417 @@
+/* SPDX-License-Identifier: MIT */
+
+/* Memory is short for one of three reasons, and blame measures the first that applies: somebody grows,
+ * somebody churns the cache, or somebody simply holds too much. */
+
+#include "policy/resources/memory.h"
+
+#include "policy/resources/disk.h"
+
+static double move_bytes(const View *view) {
+        return MEMORY_MOVE_SHARE * view->host->ram_bytes;
+}
+
+static double pace(const View *view, Slot slot) {
+        return is_frozen(view, slot) ? 0 : growing_bytes_per_sec(view->growth, slot);
+}
+
+double turnover_bytes_per_sec(const View *view, Slot slot) {
+        double intake = gain_bytes_per_sec(view->rates, slot) +
+                        rate_per_sec(view->rates, slot, COUNTER_RECLAIMED_BYTES);
+
+        return larger(intake - pace(view, slot), 0);
+}
+
+uint64_t reclaimable_bytes(const View *view, Slot slot) {
+        const Memory *memory = &view->cgroups[slot].memory;
+        uint64_t swappable =
+                min_u64(less_by(memory->private_bytes + memory->shared_bytes, memory->locked_bytes),
+                        view->host->swap_free_bytes);
+
+        for (Slot up = slot; up != SLOT_NONE; up = view->cgroups[up].parent)
+                if (view->cgroups[up].swap_forbidden)
+                        swappable = 0;
+        return memory->cache_bytes + swappable;
+}
+
+static double freed(const View *view, Slot slot) {
+        return (double)(view->cgroups[slot].memory.private_bytes + view->cgroups[slot].memory.swap_bytes);
+}
+
+static bool hits_limit(const View *view, Slot slot, Counter counter) {
+        return rate_per_sec(view->rates, slot, counter) >= 1 / seconds(RECENT_USEC);
+}
+
+static bool is_at_own_limit(const View *view, Slot slot) {
+        return hits_limit(view, slot, COUNTER_OWN_LIMIT_HITS);
+}
+
+static bool is_short(const View *view, const Contention *contention) {
+        return contention->subtree != SLOT_ROOT ? is_at_own_limit(view, contention->subtree)
+               : contention->numa_nodes != 0
+                       ? contention->numa_nodes & view->host->full_numa_nodes
+                       : is_at_own_limit(view, SLOT_ROOT) || host_is_reclaiming(view->rates, view->frame);
+}
+
+/* Whether whoever fills the disk does so by pulling pages into RAM, as swapping and buffered reads do. */
+static bool find_filled_by_paging(const View *view, Device family) {
+        double paging = 0, other = 0;
+
+        FOREACH_SLOT(slot, view) {
+                if (!view->cgroups[slot].inherited.is_leaf || !is_lively(view->rates, slot))
+                        continue;
+                if (has_write_backlog(view, slot, family))
+                        return false;
+                bool pages = !is_at_own_limit(view, slot) &&
+                             turnover_bytes_per_sec(view, slot) + pace(view, slot) >=
+                                     HALF * disk_bytes_per_sec(view, slot);
+                *(pages ? &paging : &other) += disk_shares(view, slot, family).greater;
+        }
+        return other < HALF || paging > other;
+}
+
+static bool is_filled_by_paging(const View *view, Device family) {
+        DiskMemo *memo = view->disk_memo;
+        unsigned i = 0;
+
+        while (view->host->disks[i].use.device != family)
+                i++;
+        if (!memo->is_known[i])
+                memo->is_filled_by_paging[i] = find_filled_by_paging(view, family);
+        memo->is_known[i] = true;
+        return memo->is_filled_by_paging[i];
+}
+
+static bool diagnose(const View *view, const Symptom *symptom, FindingVisitor visit, void *userdata) {
+        Finding finding = finding_of(symptom, RESOURCE_MEMORY, REASON_OK);
+        Contention *contention = &finding.contention;
+        Slot sufferer = symptom->sufferer;
+
+        if (symptom->condition->resource == RESOURCE_CPU)
+                return false;
+        contention->subtree = view->cgroups[sufferer].parent;
+        while (contention->subtree != SLOT_ROOT && !is_at_own_limit(view, contention->subtree))
+                contention->subtree = view->cgroups[contention->subtree].parent;
+        if (contention->subtree == SLOT_ROOT)
+                contention->numa_nodes = view->cgroups[sufferer].numa_nodes & view->host->full_numa_nodes;
+
+        double refaults = rate_per_sec(view->rates, sufferer, COUNTER_REFAULT_BYTES);
+        bool reads_back = refaults > 0 && refaults >= NEGLIGIBLE * disk_bytes_per_sec(view, sufferer);
+        bool wants_memory =
+                reads_back || rate_share(view->rates, sufferer, stall_counter(RESOURCE_MEMORY, STALL_SOME)) >=
+                                      NEGLIGIBLE * symptom->stall_share;
+        bool memory_is_short = is_short(view, contention) &&
+                               (contention->subtree != SLOT_ROOT || contention->numa_nodes != 0 ||
+                                view->host->full_numa_nodes == 0);
+        bool is_capped = is_at_own_limit(view, sufferer) ||
+                         (!memory_is_short && hits_limit(view, sufferer, COUNTER_LIMIT_HITS));
+        bool waits_for_disk = rate_share(view->rates, sufferer, stall_counter(RESOURCE_IO, STALL_SOME)) >=
+                              HALF * symptom->stall_share;
+        Device crowded = waits_for_disk ? disk_crowding(view, sufferer) : 0;
+
+        if (!reads_back && !waits_for_disk && !is_capped &&
+            host_rate_per_sec(view->rates, HOST_COMPACTION_STALLS) > 0 &&
+            rate_per_sec(view->rates, sufferer, COUNTER_RECLAIMED_BYTES) == 0)
+                finding.dismissal = REASON_COMPACTION;
+        else if (memory_is_short && wants_memory && !is_capped &&
+                 (!crowded || is_filled_by_paging(view, crowded)))
+                finding.dismissal = REASON_OK;
+        else if (!crowded && (is_capped || wants_memory))
+                finding.dismissal = is_capped ? REASON_OWN_LIMIT : REASON_RECOVERING;
+        else
+                return false;
+        visit(&finding, userdata);
+        return true;
+}
+
+static bool is_protected(const View *view, const Shortage *shortage, Slot slot) {
+        return is_sufferers_own(view, &shortage->finding->symptom, slot) ||
+               (view->cgroups[slot].membership.groups & BIT(GROUP_PROTECTED));
+}
+
+/* What the workloads of a contention add up to. */
+typedef struct Takers {
+        double pace;
+        double growers_grown_bytes;
+        double growers_bytes;
+        double stopped_grown_bytes;
+        double top_turnover;
+        double pinned_bytes;
+        double shared_bytes;
+} Takers;
+
+static Takers count_takers(const View *view, const Workloads *workloads, const Shortage *shortage) {
+        Takers takers = { 0 };
+
+        for (const Slot *slot = workloads->slots; slot < workloads->slots + workloads->count; slot++) {
+                const Memory *memory = &view->cgroups[*slot].memory;
+                double its_pace = pace(view, *slot);
+
+                takers.pace += its_pace;
+                takers.growers_bytes +=
+                        its_pace > 0
+                                ? smaller((double)pinned_bytes(memory),
+                                          its_pace * seconds(MEMORY_USEC) + grown_bytes(view->growth, *slot))
+                                : 0;
+                *(its_pace > 0 ? &takers.growers_grown_bytes : &takers.stopped_grown_bytes) +=
+                        grown_bytes(view->growth, *slot);
+                if (!is_protected(view, shortage, *slot))
+                        takers.top_turnover =
+                                larger(takers.top_turnover, turnover_bytes_per_sec(view, *slot));
+                takers.pinned_bytes += (double)pinned_bytes(memory);
+                takers.shared_bytes += (double)memory->shared_bytes;
+        }
+        return takers;
+}
+
+/* Growth is to blame once it has taken about as much as is missing, or as is left. */
+static bool growth_matters(const View *view, const Takers *takers, double bytes) {
+        return takers->growers_grown_bytes >=
+                       MOST * smaller(larger(bytes, (double)view->host->reserve_bytes), move_bytes(view)) &&
+               takers->pace > 0;
+}
+
+static void measure_headroom(const View *view, const Takers *takers, Shortage *shortage) {
+        const Host *host = view->host;
+        const Symptom *symptom = &shortage->finding->symptom;
+        double headroom = (double)host->headroom_bytes, least = (double)host->reserve_bytes / MOST;
+        double safe = smaller(least + takers->pace * seconds(DANGER_USEC),
+                              (double)amount_bytes(symptom->condition->headroom, host->ram_bytes));
+
+        shortage->measure = growth_matters(view, takers, headroom) ? BY_GROWTH : BY_USE;
+        shortage->is_no_danger = shortage->measure != BY_GROWTH || headroom >= safe;
+        shortage->deficit = larger(safe - headroom, 0) +
+                            takers->pace * seconds(view->config->rules[symptom->rule].step_after_usec);
+        shortage->deficit_is_a_guess = true;
+        if (shortage->measure == BY_GROWTH)
+                shortage->time_left_usec =
+                        (uint64_t)(SEC(1) *
+                                   smaller(larger(headroom - least, 0) / takers->pace, seconds(DANGER_USEC)));
+        else
+                shortage->unowned_score = larger(
+                        (double)less_by(host->ram_bytes, host->headroom_bytes) - takers->pinned_bytes, 0);
+}
+
+static bool churns(const View *view, const Shortage *shortage, Slot slot) {
+        return turnover_bytes_per_sec(view, slot) > shortage->least_score;
+}
+
+static void measure_stall(const View *view, const Workloads *workloads, const Takers *takers,
+                          Shortage *shortage) {
+        Slot sufferer = shortage->finding->symptom.sufferer;
+        double lost = lost_bytes(view->growth, view->cgroups, sufferer), churned = 0, scanned = 0, spare = 0;
+
+        /* The sufferer's pages come back only into memory that is really free. */
+        shortage->deficit = lost + move_bytes(view);
+        shortage->deficit_is_a_guess = lost < move_bytes(view);
+        shortage->least_score =
+                NEGLIGIBLE * larger(takers->top_turnover, turnover_bytes_per_sec(view, sufferer));
+        shortage->time_left_usec =
+                (uint64_t)(SEC(1) * smaller((double)view->host->headroom_bytes / larger(takers->pace, 1),
+                                            seconds(DANGER_USEC)));
+        for (const Slot *slot = workloads->slots; slot < workloads->slots + workloads->count; slot++) {
+                double cache = (double)view->cgroups[*slot].memory.cache_bytes;
+
+                if (is_protected(view, shortage, *slot))
+                        continue;
+                if (!churns(view, shortage, *slot)) {
+                        spare += cache;
+                        continue;
+                }
+                churned += (double)reclaimable_bytes(view, *slot);
+                /* At its own limit it recycles its own pages, and takes nobody else's. */
+                scanned += is_at_own_limit(view, *slot) ? 0 : cache;
+        }
+
+        /* Beside a copy that has filled the cache, a compiler that grows a little is not why memory is short.
+         */
+        if (growth_matters(view, takers, lost) && takers->growers_bytes > scanned &&
+            takers->growers_grown_bytes >= (1 - MOST) * takers->stopped_grown_bytes)
+                shortage->measure = BY_GROWTH;
+        else if (churned >= HALF * shortage->deficit)
+                shortage->measure = BY_CHURN;
+        else /* The kernel finds the sufferer room by itself in cache that nobody uses. */
+                shortage->is_no_danger = spare >= shortage->deficit;
+}
+
+static void measure(const View *view, const Workloads *workloads, Shortage *shortage) {
+        const Contention *contention = &shortage->finding->contention;
+        Takers takers = count_takers(view, workloads, shortage);
+
+        if (shortage->finding->symptom.sufferer == SLOT_NONE)
+                measure_headroom(view, &takers, shortage);
+        else
+                measure_stall(view, workloads, &takers, shortage);
+        if (shortage->measure != BY_USE || contention->subtree != SLOT_ROOT || contention->numa_nodes != 0)
+                return;
+        /* Left behind by workloads that have exited. */
+        double shared = larger((double)view->host->shared_bytes - takers.shared_bytes, 0);
+        shortage->unowned_reason =
+                shared >= HALF * shortage->unowned_score ? REASON_UNOWNED_MEMORY : REASON_KERNEL_MEMORY;
+        shortage->unowned_score = larger(shortage->unowned_score, shared);
+}
+
+static double score(const View *view, const Shortage *shortage, Slot slot) {
+        const Memory *memory = &view->cgroups[slot].memory;
+        const Symptom *symptom = &shortage->finding->symptom;
+
+        if (shortage->measure == BY_GROWTH) {
+                /* What has only just begun to grow may as soon stop. */
+                return smaller(pace(view, slot), grown_bytes(view->growth, slot) / seconds(HURRY_USEC));
+        }
+        if (shortage->measure == BY_CHURN)
+                return churns(view, shortage, slot)
+                               ? (double)reclaimable_bytes(view, slot) +
+                                         (is_at_own_limit(view, slot)
+                                                  ? 0
+                                                  : turnover_bytes_per_sec(view, slot) * seconds(RECENT_USEC))
+                               : 0;
+        /* Cache counts as headroom already, and swap is no loss to a sufferer. */
+        if (symptom->sufferer == SLOT_NONE)
+                return (double)pinned_bytes(memory);
+        /* Of two that hold as much, the later one to take it made the shortage. */
+        return (double)(memory->private_bytes + memory->shared_bytes) + grown_bytes(view->growth, slot) +
+               (is_sufferers_own(view, symptom, slot) ? (double)memory->cache_bytes : 0);
+}
+
+static bool explains(const Shortage *shortage, const Scores *scores) {
+        if (shortage->measure != BY_USE)
+                return scores->targets >= HALF * (scores->others + scores->later_targets);
+        return scores->targets >= shortage->deficit &&
+               (!shortage->deficit_is_a_guess ||
+                scores->targets + scores->later_targets >= HALF * scores->others);
+}
+
+/* What has held its memory quietly is not ended for a moment's stall. */
+static bool is_doubtful(const Shortage *shortage, double use_share, unsigned effects) {
+        (void)use_share;
+        return (effects & EFFECT_ENDS) && shortage->measure == BY_USE;
+}
+
+static double sum_over(const View *view, const Members *members, double (*bytes)(const View *, Slot)) {
+        double sum = 0;
+
+        for (unsigned i = 0; i < members->count; i++)
+                sum += bytes(view, members->slots[i]);
+        return sum;
+}
+
+static Reason why_ending_is_futile(const View *view, const Shortage *shortage, const Members *members,
+                                   Slot slot) {
+        const Symptom *symptom = &shortage->finding->symptom;
+        bool is_mostly_shared = freed(view, slot) < (double)view->cgroups[slot].memory.shared_bytes;
+
+        if (shortage->is_no_danger)
+                return REASON_STEADY;
+        /* Ending a writer stops it. But a process is not seen to grow by what it writes to tmpfs. */
+        if (is_mostly_shared && (shortage->measure == BY_USE || is_unnamed(view, symptom->rule, slot)))
+                return REASON_SHARED_MEMORY;
+        if (shortage->measure == BY_USE && sum_over(view, members, freed) < HALF * shortage->deficit)
+                return REASON_FREES_NOTHING;
+        return REASON_OK;
+}
+
+static Reason why_freezing_is_futile(const View *view, const Shortage *shortage, const Members *members,
+                                     Slot slot, bool may_end) {
+        Slot sufferer = shortage->finding->symptom.sufferer;
+
+        if (shortage->measure == BY_USE)
+                return REASON_FREES_NOTHING;
+        /* With swap, what a frozen target holds gives way to those that still run. */
+        if (!may_end || sufferer == SLOT_NONE ||
+            reclaimable_bytes(view, slot) >= HALF * resident_bytes(&view->cgroups[slot].memory))
+                return REASON_OK;
+        /* The sufferer is losing its pages, and they hold more than the cache that is left to take. */
+        return rate_per_sec(view->rates, sufferer, COUNTER_RECLAIMED_BYTES) > 0 &&
+                               sum_over(view, members, freed) >=
+                                       (double)view->host->cache_bytes -
+                                               HALF * view->cgroups[sufferer].memory.cache_bytes
+                       ? REASON_FREES_NOTHING
+                       : REASON_OK;
+}
+
+static Reason why_reclaim_is_futile(const View *view, const Shortage *shortage, Slot slot) {
+        const Memory *memory = &view->cgroups[slot].memory;
+        uint64_t reclaimable = reclaimable_bytes(view, slot);
+
+        /* Swap that cannot take even what a grower has now would soon be full, with the disk's time spent. */
+        if (shortage->measure == BY_GROWTH
+                    ? reclaimable < MOST * resident_bytes(memory)
+                    : reclaimable < NEGLIGIBLE * smaller((double)resident_bytes(memory), shortage->deficit))
+                return REASON_NO_SWAP;
+        /* Cache and swap count as headroom already. */
+        return shortage->finding->symptom.sufferer == SLOT_NONE ? REASON_FREES_NOTHING : REASON_OK;
+}
+
+static Reason why_futile(const View *view, const Shortage *shortage, const Members *members, Slot slot,
+                         unsigned effects, bool may_end) {
+        if (effects & EFFECT_ENDS)
+                return why_ending_is_futile(view, shortage, members, slot);
+        if (effects & EFFECT_STOPS)
+                return why_freezing_is_futile(view, shortage, members, slot, may_end);
+        return effects & EFFECT_FREES_CACHE ? why_reclaim_is_futile(view, shortage, slot) : REASON_OK;
+}
+
+static Load use(const View *view, const Contention *contention, Slot slot) {
+        (void)contention;
+        return (Load){ .amount = (double)resident_bytes(&view->cgroups[slot].memory) };
+}
+
+static Load total(const View *view, const Contention *contention) {
+        (void)contention;
+        return (Load){ .amount = (double)view->host->ram_bytes };
+}
+
+/* Memory that cannot be reclaimed would crawl for ever above memory.high. */
+static Load floor_of(const View *view, const BudgetBasis *basis, const Action *action, Slot slot,
+                     double share) {
+        uint64_t unreclaimable =
+                less_by(resident_bytes(&view->cgroups[slot].memory), reclaimable_bytes(view, slot));
+
+        return (Load){ .amount = larger((double)unreclaimable + share * action->floor_bytes,
+                                        share * action->floor_share * basis->unheld.amount) };
+}
+
+static double room(const View *view, const BudgetBasis *basis) {
+        if (basis->contention->subtree != SLOT_ROOT || basis->contention->numa_nodes != 0)
+                return 0;
+        return (double)spare_free_bytes(view->rates, view->host) - 2 * move_bytes(view) -
+               (basis->limit.amount - basis->vitals.held.amount);
+}
+
+static bool is_at_work(const View *view, const BudgetBasis *basis) {
+        return idle_usec(view->rates, basis->sufferer) < RECENT_USEC;
+}
+
+/* The sufferer keeps the pages that it reads back. */
+static bool is_settling(const View *view, const BudgetBasis *basis) {
+        return !is_short(view, basis->contention) ||
+               gain_bytes_per_sec(view->rates, basis->sufferer) >
+                       HALF * rate_per_sec(view->rates, basis->sufferer, COUNTER_REFAULT_BYTES);
+}
+
+/* It is being pushed into swap on the disk that the sufferer needs. */
+static bool backfires(const View *view, const BudgetBasis *basis, Slot held) {
+        Device family = disk_crowding(view, basis->sufferer);
+
+        return family != 0 && view->cgroups[held].memory.swap_bytes > 0 &&
+               disk_shares(view, held, family).greater >= NEGLIGIBLE;
+}
+
+const ResourceType resource_memory = {
+        .knob = KNOB_MEMORY_HIGH,
+        .diagnose = diagnose,
+        .measure = measure,
+        .score = score,
+        .explains = explains,
+        .is_doubtful = is_doubtful,
+        .why_futile = why_futile,
+        .freed = freed,
+        .use = use,
+        .total = total,
+        .floor = floor_of,
+        .room = room,
+        .is_at_work = is_at_work,
+        .is_settling = is_settling,
+        .backfires = backfires,
+};

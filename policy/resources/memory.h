@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The memory of the host, of a limited subtree or of a NUMA node. */
+
+#include "policy/resource.h"
+
+extern const ResourceType resource_memory;
+
+/* The pages that it takes in without keeping them for good. */
+double turnover_bytes_per_sec(const View *view, Slot slot);
+
+/* What could be dropped or swapped out. */
+uint64_t reclaimable_bytes(const View *view, Slot slot);

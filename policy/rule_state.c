@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "policy/rule_state.h"
+
+#include "common/model/effect.h"
+
+uint64_t rule_pause_usec(const Rule *rule) {
+        uint64_t longest = 2 * TICK_HOLDING_USEC;
+
+        for (unsigned i = 0; i < rule->n_when; i++)
+                longest = max_u64(longest, rule->when[i].window_usec);
+        return longest;
+}
+
+bool rule_only_ends(const Config *config, const Rule *rule) {
+        return rule->n_steps > 0 && (action_effects(&config->actions[rule->steps[0]]) & EFFECT_ENDS);
+}
+
+unsigned rule_kills_left(const RuleState *state, const Rule *rule, uint64_t now_usec) {
+        unsigned n_recent = 0;
+
+        while (n_recent < min_u64(rule->kill_limit, state->n_kills) &&
+               now_usec - state->kills_usec[(state->n_kills - 1 - n_recent) % KILL_LIMIT_MAX] <
+                       rule->kill_window_usec)
+                n_recent++;
+        return rule->kill_limit - n_recent;
+}
+
+void rule_count_kill(RuleState *state, uint64_t now_usec) {
+        state->kills_usec[state->n_kills++ % KILL_LIMIT_MAX] = now_usec;
+}
+
+void rule_note_step(RuleState *state, const Rule *rule, uint64_t now_usec) {
+        if (state->eased_usec == 0)
+                return;
+        bool is_soon =
+                now_usec - state->eased_usec < MEMORY_USEC + (rule->release_after_usec << state->relapses);
+
+        state->relapses = is_soon ? min_u64(state->relapses + 1, RELAPSES_MAX) : 0;
+        state->eased_usec = 0;
+}

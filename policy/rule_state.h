@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* What is remembered of a rule, across its incidents. */
+
+#include "common/model/event.h"
+#include "policy/tuning.h"
+
+typedef struct RuleState {
+        bool is_awake; /* so it wants full samples */
+        uint64_t awake_since_usec;
+        uint64_t last_stall_usec;
+        uint64_t woke_usec; /* by the trigger of its latest shortage */
+        uint64_t last_short_usec;
+        Reason dismissal;
+        uint64_t dismissal_since_usec;
+        unsigned relapses;
+        uint64_t eased_usec; /* 0: it has taken a step since */
+        unsigned n_kills;
+        uint64_t kills_usec[KILL_LIMIT_MAX];
+} RuleState;
+
+/* A stall comes in bursts: it has paused, not ended, until a whole window has passed without it. */
+uint64_t rule_pause_usec(const Rule *rule);
+
+/* Whether its first step is an ending: the tables keep room for such a rule. */
+bool rule_only_ends(const Config *config, const Rule *rule);
+
+/* How many more targets its kill-limit allows now. */
+unsigned rule_kills_left(const RuleState *state, const Rule *rule, uint64_t now_usec);
+void rule_count_kill(RuleState *state, uint64_t now_usec);
+
+/* A step soon after an easing doubles the calm that the next needs. */
+void rule_note_step(RuleState *state, const Rule *rule, uint64_t now_usec);

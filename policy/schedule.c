@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "policy/schedule.h"
+
+#include <stdlib.h>
+
+#define FOREACH_CONDITION(when, config)                                                                      \
+        for (const Rule *rule = (config)->rules; rule < (config)->rules + (config)->n_rules; rule++)         \
+                for (const Condition *(when) = rule->when;                                                   \
+                     (when) < rule->when + rule->n_when && rule->mode != MODE_OFF; (when)++)
+
+static uint64_t headroom_tick_usec(const View *view) {
+        const Host *host = view->host;
+        double fill = (double)FILL_BYTES_PER_SEC_PER_CPU * min_u64(max_u64(host->n_cpus, 1), FILL_CPUS_MAX);
+        double margin = (double)host->headroom_bytes, fall = view->growth->fall_bytes_per_sec;
+
+        FOREACH_CONDITION(when, view->config) {
+                uint64_t threshold_bytes = amount_bytes(when->headroom, host->ram_bytes);
+
+                if (threshold_bytes < host->headroom_bytes)
+                        margin = smaller(margin, (double)(host->headroom_bytes - threshold_bytes));
+        }
+        bool is_falling = fall * seconds(TICK_HOLDING_USEC) > margin;
+        /* A whole tick past the threshold, a spike has taken what the threshold was meant to keep. */
+        if (is_falling && margin / fall < seconds(TICK_FAST_USEC))
+                return (uint64_t)larger(margin / fall * SEC(1), NEGLIGIBLE * TICK_FAST_USEC);
+        return max_u64(min_u64((uint64_t)(margin / larger(fill, 2 * fall) * SEC(1)), TICK_IDLE_USEC),
+                       is_falling ? TICK_FAST_USEC : TICK_USEC);
+}
+
+/* When memory is being taken and little is free, or a write backlog builds up, a stall may be next. Sampling
+ * for a while beforehand has the evidence ready when the trigger fires. */
+static void watch_leading_signs(const View *view, Schedule *schedule) {
+        const Host *host = view->host;
+        uint64_t move_bytes = (uint64_t)(MEMORY_MOVE_SHARE * host->ram_bytes);
+        bool is_taken = host->free_bytes + move_bytes < schedule->most_free_bytes ||
+                        host->headroom_bytes + move_bytes < schedule->most_headroom_bytes;
+        bool is_dirtied = host->dirty_bytes > schedule->least_dirty_bytes + move_bytes;
+
+        schedule->most_free_bytes = max_u64(host->free_bytes, is_taken ? 0 : schedule->most_free_bytes);
+        schedule->most_headroom_bytes =
+                max_u64(host->headroom_bytes, is_taken ? 0 : schedule->most_headroom_bytes);
+        schedule->least_dirty_bytes =
+                is_dirtied ? host->dirty_bytes : min_u64(host->dirty_bytes, schedule->least_dirty_bytes);
+        if (is_dirtied || (is_taken && host->free_bytes < FAST_SAMPLING_FREE_SHARE * host->ram_bytes))
+                schedule->fast_until_usec = view->now_usec + FAST_SAMPLING_USEC;
+}
+
+/* Real-time work starves the kernel's thread that fires triggers, so a wait for the CPUs is looked for too.
+ */
+static bool cpus_may_be_short(const View *view, Schedule *schedule) {
+        uint64_t stall_usec = less_by(view->host->cpu_stall_usec, schedule->cpu_stall_usec);
+        double share = share_of((double)stall_usec, (double)(view->now_usec - schedule->cpu_stall_seen_usec));
+        bool is_first = schedule->cpu_stall_seen_usec == 0;
+
+        if (view->now_usec - schedule->cpu_stall_seen_usec < HALF * TICK_IDLE_USEC)
+                return false;
+        schedule->cpu_stall_usec = view->host->cpu_stall_usec;
+        schedule->cpu_stall_seen_usec = view->now_usec;
+        FOREACH_CONDITION(when, view->config)
+                if (!is_first && !when->is_headroom && when->resource == RESOURCE_CPU && rule->n_steps > 0 &&
+                    share >= threshold_share(when))
+                        return true;
+        return false;
+}
+
+static uint64_t rule_tick_usec(const View *view, const RuleState *state) {
+        if (!state->is_awake)
+                return USEC_NEVER;
+        /* Evidence that was at hand, and just short of confirming the first trigger, should not wait a whole
+         * tick. */
+        if (view->now_usec < state->awake_since_usec + TICK_USEC &&
+            state->last_short_usec < state->awake_since_usec && rates_are_ready(view->rates))
+                return TICK_FAST_USEC;
+        return view->now_usec - state->woke_usec < SETTLE_USEC ? TICK_USEC : 2 * TICK_HOLDING_USEC;
+}
+
+static uint64_t full_tick_usec(const Context *context, const Schedule *schedule) {
+        uint64_t tick_usec = context->view.now_usec < schedule->fast_until_usec ? 2 * TICK_USEC : USEC_NEVER;
+
+        for (unsigned r = 0; r < context->view.config->n_rules; r++)
+                tick_usec = min_u64(tick_usec, rule_tick_usec(&context->view, &context->rules[r]));
+        FOREACH_INCIDENT(incident, context->incidents)
+                tick_usec = min_u64(
+                        tick_usec, incident->state == INCIDENT_SUSPECTED || incident->state == INCIDENT_ACTING
+                                           ? TICK_USEC
+                                   : incident->state == INCIDENT_WATCHING && !incident->check.is_open
+                                           ? 2 * TICK_HOLDING_USEC
+                                           : TICK_HOLDING_USEC);
+        return tick_usec;
+}
+
+void schedule_next(const Context *context, Schedule *schedule) {
+        const View *view = &context->view;
+        Sampling sampling = view->frame->sampling;
+        Decisions *out = context->out;
+
+        if (sampling == SAMPLE_FULL)
+                schedule->counted_usec = view->now_usec;
+        if (sampling >= SAMPLE_SIZES)
+                schedule->sized_headroom_bytes = view->host->headroom_bytes;
+        watch_leading_signs(view, schedule);
+
+        uint64_t tick_usec = full_tick_usec(context, schedule);
+        uint64_t full_usec = tick_usec == USEC_NEVER ? USEC_NEVER : schedule->counted_usec + tick_usec;
+        if (cpus_may_be_short(view, schedule) && tick_usec == USEC_NEVER && sampling != SAMPLE_FULL)
+                full_usec = view->now_usec;
+        if (sampling == SAMPLE_FULL)
+                schedule->expects_full = tick_usec != USEC_NEVER;
+
+        /* Sizes are sampled as headroom moves, so that growth is known when it matters. */
+        uint64_t moved_bytes = llabs((int64_t)(view->host->headroom_bytes - schedule->sized_headroom_bytes));
+        bool needs_sizes = sampling == SAMPLE_HEADROOM &&
+                           (moved_bytes > MEMORY_MOVE_SHARE * view->host->ram_bytes ||
+                            (tick_usec != USEC_NEVER && host_is_running_out(view->growth, view->host)));
+        out->sampling = needs_sizes ? SAMPLE_SIZES : SAMPLE_HEADROOM;
+        out->deadline_usec = view->now_usec + (needs_sizes ? 0 : headroom_tick_usec(view));
+        if (full_usec <= out->deadline_usec) {
+                out->sampling = SAMPLE_FULL;
+                out->deadline_usec = full_usec;
+        }
+}

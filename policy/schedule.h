@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* When to sample next, and how much. */
+
+#include "policy/context.h"
+
+typedef struct Schedule {
+        bool expects_full; /* the next full sample is one of a run */
+        uint64_t counted_usec;
+        uint64_t sized_headroom_bytes; /* when sizes were last sampled */
+        uint64_t fast_until_usec;
+        uint64_t most_free_bytes; /* these three: since memory was last seen to be taken */
+        uint64_t most_headroom_bytes;
+        uint64_t least_dirty_bytes;
+        uint64_t cpu_stall_usec;
+        uint64_t cpu_stall_seen_usec;
+} Schedule;
+
+void schedule_next(const Context *context, Schedule *schedule);

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Every constant of the policy. docs/decisions.md gives each in its place. */
+
+#include "common/model/units.h"
+
+/* Three proportions, by which all else is compared. */
+#define NEGLIGIBLE 0.1 /* a part this small changes nothing */
+#define HALF 0.5       /* two measures of one thing agree; a part is as large as the rest */
+#define MOST 0.75      /* a part stands for the whole; a figure that fell to this has really fallen */
+
+/* Sampling. */
+#define TICK_IDLE_USEC SEC(2)
+#define TICK_HOLDING_USEC MSEC(250)
+#define TICK_USEC MSEC(100)
+#define TICK_FAST_USEC MSEC(20)
+#define FILL_BYTES_PER_SEC_PER_CPU GIB(1) /* headroom must not cross a threshold unseen at this pace */
+#define FILL_CPUS_MAX 8                   /* more hardly fault pages in faster */
+#define FAST_SAMPLING_FREE_SHARE 0.2      /* of RAM: with less free, memory that is taken may stall someone */
+#define FAST_SAMPLING_USEC SEC(3)
+#define RATE_FADE_USEC MSEC(300) /* rates are of about this long */
+#define EVIDENCE_USEC MSEC(130)  /* of faded time, which is two ticks: less is noise */
+
+/* Patience. */
+#define SETTLE_USEC MSEC(1500)      /* a first impression may be wrong */
+#define FREEZE_TIMEOUT_USEC SEC(3)  /* one task in the kernel can delay a freeze for ever */
+#define RECENT_USEC SEC(10)         /* reclaim, disk use, jobs and exits all pause for less than this */
+#define RETRY_USEC SEC(30)          /* a step that did not take is left alone for this long */
+#define MEMORY_USEC MINUTES(1)      /* what is older says little about now */
+#define TELL_AGAIN_USEC MINUTES(10) /* of a dismissal */
+#define STRIKES 2                   /* checks in a row that undo a step: one alone may be a burst */
+#define RELAPSES_MAX 4              /* each doubles the calm that is needed */
+
+/* Memory. */
+#define MEMORY_MOVE_SHARE 0.03 /* of RAM: a change that stands out from a host's breathing */
+#define DANGER_USEC SEC(20)    /* left: enough to ask a process to leave, wait, and kill it */
+#define HURRY_USEC MSEC(500)   /* left: enough only to kill */
+#define GROWTH_NOTCHES 16      /* growth shows in this many parts of the kernel's reserve */
+
+/* The controller of disk and CPU budgets. */
+#define CUT_FACTOR 0.5       /* while the sufferer stalls */
+#define ADD_SHARE 0.15       /* of the capacity, while it is calm */
+#define FILL_SHARE 0.8       /* of a disk, or of a rule's threshold: nearer to full, a queue builds */
+#define PROBE_AFTER_CALMS 6  /* times release-after: needs change, so then it adds with no room in sight */
+#define DISK_START_SHARE 0.6 /* of the capacity: the rest drains the queue */
+#define BACKLOG_DRAIN_USEC SEC(20)  /* a slower write limit blocks the file system's journal */
+#define SMALL_REQUEST_BYTES KIB(16) /* a limit on operations is for requests smaller than this */
+#define CPU_HOG_SHARE 0.65          /* any job takes less than this of the CPUs while it starts */
+#define CPU_LEAST_SHARE 0.05        /* of one CPU: the kernel's least quota */
+
+static inline double smaller(double a, double b) {
+        return a < b ? a : b;
+}
+
+static inline double larger(double a, double b) {
+        return a > b ? a : b;
+}
+
+static inline double seconds(uint64_t usec) {
+        return (double)usec / SEC(1);
+}
+
+/* What is left of a fading sum after this long. */
+static inline float fade(uint64_t elapsed_usec, uint64_t fade_usec) {
+        return (float)fade_usec / (float)(fade_usec + elapsed_usec);
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* All that may be looked at while one frame is judged.  */
+
+#include "policy/exemptions.h"
+#include "policy/growth.h"
+#include "policy/holds.h"
+#include "policy/rates.h"
+#include "policy/tuning.h"
+
+/* What was worked out of a disk for one sufferer, and is the same for the next. Indexed like Host.disks. */
+typedef struct DiskMemo {
+        bool is_known[HOST_DISKS_MAX];
+        bool is_filled_by_paging[HOST_DISKS_MAX];
+} DiskMemo;
+
+typedef struct View {
+        const Config *config;
+        const Frame *frame;
+        const Host *host;
+        const Cgroup *cgroups;
+        uint64_t now_usec;
+        const Rates *rates;
+        const Growth *growth;
+        const Holds *holds;
+        const HoldIndex *held;
+        const Exemptions *exemptions;
+        DiskMemo *disk_memo;
+} View;
+
+#define FOREACH_SLOT(slot, view) FOREACH_CGROUP(slot, (view)->cgroups, (view)->frame->n_slots)
+
+static inline bool is_same_cgroup(const View *view, Slot slot, uint64_t id) {
+        return slot < view->frame->n_slots && view->cgroups[slot].id == id && !view->cgroups[slot].gone;
+}
+
+static inline bool is_target(const View *view, unsigned rule, Slot slot) {
+        return view->cgroups[slot].inherited.target_of & BIT(rule);
+}
+
+/* Only "targets = host" offers it. */
+static inline bool is_unnamed(const View *view, unsigned rule, Slot slot) {
+        return view->cgroups[slot].membership.by_host & BIT(rule);
+}
+
+static inline bool is_exempt(const View *view, Slot slot) {
+        return exemptions_cover(view->exemptions, view->cgroups[slot].path, view->now_usec);
+}
+
+static inline bool is_frozen(const View *view, Slot slot) {
+        return is_held_within(view->held, view->cgroups, slot, HELD_FROZEN);
+}
+
+static inline double share_of(double part, double whole) {
+        return whole <= 0 ? 0 : smaller(part / whole, 1);
+}
