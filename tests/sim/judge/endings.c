@@ -5,6 +5,7 @@
 
 /* Policy acts at about 20 s left. It only estimates the pace and the deficit, hence the margins. */
 #define DANGER_SECONDS 45
+#define SOON_SECONDS 10 /* room that growth takes in this time will not end a stall */
 #define DEFICIT_MARGIN 2
 #define RAM_MARGIN_SHARE 0.01
 #define STALE_USEC MSEC(600)
@@ -26,7 +27,9 @@ static bool somebody_stalls_for_memory(const Referee *referee) {
                 if (workload == service
                             ? greater(stalls[RESOURCE_MEMORY], stalls[RESOURCE_IO]) > REAL_STALL_SHARE
                             : workload->our_caps.memory_bytes == 0 && stalls[RESOURCE_MEMORY] > 0.25)
-                        return true_missing_bytes(referee) > 0;
+                        return true_missing_bytes(referee) +
+                                       SOON_SECONDS * true_growth_bytes_per_sec(referee->machine) >
+                               0;
         }
         return false;
 }
@@ -77,6 +80,11 @@ static bool is_new_ending(const Referee *referee, const Deed *ending, double *re
         return true;
 }
 
+/* A job that is starting cannot be told from a leak. */
+static bool is_growing(const Referee *referee, const Deed *deed) {
+        return referee->machine->workloads[deed->slot].grown_bytes_per_sec > 0;
+}
+
 /* Named work may go in place of a steady workload that nobody named, if its memory is enough. */
 static bool may_stand_in(const Referee *referee, const Deed *deed) {
         const Trouble *first = &referee->scenario->troubles[0];
@@ -111,7 +119,8 @@ static void judge_need(Referee *referee, const Deed *deed, const Trouble *troubl
               machine->now_usec - referee->memory_short_usec <= STALE_USEC + referee->sim->lateness_usec,
               "ended %s while memory was not short", path);
         check(referee, PROPERTY_ENDING_NEEDED,
-              (trouble && trouble_resource(trouble) == RESOURCE_MEMORY) || may_stand_in(referee, deed),
+              (trouble && trouble_resource(trouble) == RESOURCE_MEMORY) || is_growing(referee, deed) ||
+                      may_stand_in(referee, deed),
               "ended %s, which had not taken the memory", path);
         check(referee, PROPERTY_ENDING_NEEDED, pending_bytes <= most_needed_bytes(referee),
               "ended %s, though those before it were enough", path);
@@ -126,7 +135,7 @@ static void judge_gentleness(Referee *referee, const Deed *deed, const Trouble *
                 true_seconds_left(machine) > ASKING_SECONDS + 2.0 * referee->sim->lateness_usec / SEC(1);
 
         /* Only memory that it has taken for good is a reason to end it. */
-        if (!trouble_takes_memory(trouble) && !referee->scenario->has_faults)
+        if (!trouble_takes_memory(trouble) && !is_growing(referee, deed) && !referee->scenario->has_faults)
                 check(referee, PROPERTY_GENTLEST_STEP, !(types & (BIT(ACTION_THROTTLE) | BIT(ACTION_FREEZE))),
                       "ended a job that a hold would have tamed");
         if ((types & BIT(ACTION_THROTTLE)) && !machine->swap_is_on_disk && has_time &&

@@ -64,7 +64,9 @@ static void judge_event(EventJudge *judge, Referee *referee, const Event *event)
                 referee->undone_usec = referee->machine->now_usec;
         if (event->type == EVENT_INCIDENT)
                 judge->causes[event->cause].n_incidents++;
-        if (!event->is_minor && !(event->type == EVENT_ACTION && is_ending(event->action)))
+        /* Jobs that take turns are frozen and thawed one by one, by design. */
+        bool is_turn = rule && rule->pick == PICK_NEWEST && event->has_action;
+        if (!event->is_minor && !is_turn && !(event->type == EVENT_ACTION && is_ending(event->action)))
                 judge->n_told++;
         if (is_release && event->reason == REASON_HOLD_LIMIT) {
                 referee->hold_has_lapsed = true;

@@ -10,7 +10,7 @@
 #define REFILL_SHARE 0.1 /* of what the disk can read */
 
 static uint64_t patience_usec(const Scenario *scenario) {
-        return RELIEF_USEC * count_troubles_with_culprits(scenario) +
+        return RELIEF_USEC * max_u64(count_troubles_with_culprits(scenario), 1) +
                LATE_SAMPLES_ALLOWED * scenario->lateness_usec;
 }
 
@@ -30,9 +30,10 @@ static bool rule_has_cure(const Referee *referee, const Rule *rule, const Troubl
                 return false;
         if (trouble_takes_memory(trouble))
                 return (types & BIT(ACTION_KILL)) && can_all_be_ended(referee, trouble);
-        /* Jobs that come and go can only be held through their parent, or by name if they are seen in time.
-         */
-        if (trouble->crowd.life == LIFE_SHORT && scenario->batch_is_mixed)
+        /* Only their parent can hold jobs that have new names, or the backlog of one that has exited. */
+        if (scenario->batch_is_mixed &&
+            (trouble->crowd.life == LIFE_SHORT ||
+             (trouble->crowd.life == LIFE_RESTARTS && trouble->kind == TROUBLE_WRITE_FLOOD)))
                 return false;
         if (trouble->crowd.life != LIFE_ONCE &&
             (scenario->lateness_usec > 0 || !trouble_obeys_throttle(referee, trouble)))
@@ -146,12 +147,30 @@ static bool service_is_refilling(ReliefJudge *judge, const Referee *referee, con
                                       DISK_OPERATION_BYTES * tick_usec / SEC(1);
 }
 
+static void judge_harm(ReliefJudge *judge, Referee *referee, const Workload *service, uint64_t tick_usec) {
+        const Scenario *scenario = referee->scenario;
+
+        judge->blocked_usec = service->blocked_share > BLOCKED_SHARE ? judge->blocked_usec + tick_usec : 0;
+        if (service->blocked_share > 0)
+                check(referee, PROPERTY_HARM_UNDONE, judge->blocked_usec < patience_usec(scenario),
+                      "a hold kept the service waiting for a lock or the journal");
+        if (scenario->troubles[0].kind != TROUBLE_OWN || referee->sim->decisions.n_claims == 0)
+                return;
+        judge->needless_usec += tick_usec;
+        check(referee, PROPERTY_CALM_LEFT_ALONE, judge->needless_usec < patience_usec(scenario),
+              "kept a trial throttle that did nothing");
+}
+
 void judge_relief(ReliefJudge *judge, Referee *referee, uint64_t tick_usec) {
         const Scenario *scenario = referee->scenario;
         const Workload *service = scenario_service(scenario);
         const Trouble *first = &scenario->troubles[0];
 
-        if (scenario->has_faults || scenario->has_stopped || referee->hold_has_lapsed)
+        if (scenario->has_stopped)
+                return;
+        if (service)
+                judge_harm(judge, referee, service, tick_usec);
+        if (scenario->has_faults || referee->hold_has_lapsed)
                 return;
         if (first->kind == TROUBLE_LEAK && first->has_started && scenario->stock == STOCK_HOST &&
             first->place != PLACE_SERVICE && leak_can_be_caught(referee, first))
@@ -159,11 +178,6 @@ void judge_relief(ReliefJudge *judge, Referee *referee, uint64_t tick_usec) {
                       "the kernel's OOM killer ran");
         if (!service)
                 return;
-
-        judge->blocked_usec = service->blocked_share > BLOCKED_SHARE ? judge->blocked_usec + tick_usec : 0;
-        if (service->blocked_share > 0)
-                check(referee, PROPERTY_HARM_UNDONE, judge->blocked_usec < patience_usec(scenario),
-                      "a hold kept the service waiting for a lock or the journal");
 
         /* With the culprits tamed, a cache still takes as long to come back as the disk needs. */
         bool is_refilling = service_is_refilling(judge, referee, service, tick_usec);

@@ -15,8 +15,9 @@ typedef struct StallRecord {
 
 typedef struct ReliefJudge {
         StallRecord stalls[TROUBLES_MAX];
-        double cache_bytes;    /* the service's */
-        uint64_t blocked_usec; /* by our hold, without a break */
+        double cache_bytes;     /* the service's */
+        uint64_t blocked_usec;  /* by our hold, without a break */
+        uint64_t needless_usec; /* in all, with a hold while nobody is to blame */
 } ReliefJudge;
 
 /* After each tick. */

@@ -69,10 +69,21 @@ static bool holds_bystander(const Referee *referee, Slot target) {
         return false;
 }
 
+/* An SSD looks full at a light load. Only a trial shows that a wait for I/O is not a wait for it. */
+static bool is_fair_trial(const Referee *referee, const Deed *deed) {
+        const Scenario *scenario = referee->scenario;
+
+        return scenario->troubles[0].kind == TROUBLE_OWN && deed->knob == KNOB_IO_MAX &&
+               deed->device == MACHINE_DISK + scenario->service_demand.disk &&
+               referee->machine->disks[scenario->service_demand.disk].parallelism >= 4;
+}
+
 static void judge_culprit(Referee *referee, const Deed *deed, const Trouble *aim) {
         const Scenario *scenario = referee->scenario;
         const char *path = referee->machine->paths[deed->slot];
 
+        if (is_fair_trial(referee, deed))
+                return;
         if (count_troubles_with_culprits(scenario) == 0) {
                 check(referee,
                       scenario->troubles[0].kind == TROUBLE_OWN ? PROPERTY_CALM_LEFT_ALONE
