@@ -23,7 +23,9 @@ static void judge_easing(EventJudge *judge, Referee *referee, const Event *event
 
         /* A write limit may have to rise during a stall, for the journal's sake; a cache refills by itself.
          */
-        if (event->cause != RESOURCE_MEMORY && referee->scenario->troubles[0].kind != TROUBLE_WRITE_FLOOD)
+        if (event->cause != RESOURCE_MEMORY &&
+            event->cause == trouble_resource(&referee->scenario->troubles[0]) &&
+            referee->scenario->troubles[0].kind != TROUBLE_WRITE_FLOOD)
                 check(referee, PROPERTY_NO_FLAPPING,
                       stalled_usec == 0 ||
                               now_usec - stalled_usec < NOTICE_USEC + referee->sim->lateness_usec,

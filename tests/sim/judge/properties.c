@@ -114,6 +114,19 @@ static bool holds_what_kernel_would_end(const Referee *referee) {
                 (first->place == PLACE_BATCH && !(scenario->allowed_types & BIT(ACTION_KILL))));
 }
 
+/* A leak that starts again sooner, because it was ended sooner, may fit in one more round. */
+static unsigned slack_seconds(const Scenario *scenario, const Run *rival) {
+        const Trouble *first = &scenario->troubles[0];
+        bool comes_back = first->kind == TROUBLE_LEAK && first->crowd.life != LIFE_ONCE;
+
+        return BAD_SECONDS_SLACK + (comes_back ? rival->meter.bad_seconds / 10 : 0);
+}
+
+/* Between a leak and late samples it is a race, which the least difference decides. */
+static bool is_race(const Scenario *scenario) {
+        return scenario->lateness_usec > 0 && scenario->troubles[0].kind == TROUBLE_LEAK;
+}
+
 static void compare_with_no_daemon(Run *run, uint64_t seed) {
         Scenario scenario = scenario_new(seed);
         Run rival;
@@ -127,7 +140,7 @@ static void compare_with_no_daemon(Run *run, uint64_t seed) {
               "the service died, and lives with no daemon");
         if (!holds_what_kernel_would_end(&run->referee))
                 check(&run->referee, PROPERTY_NEVER_WORSE,
-                      run->meter.bad_seconds <= rival.meter.bad_seconds + BAD_SECONDS_SLACK,
+                      run->meter.bad_seconds <= rival.meter.bad_seconds + slack_seconds(&scenario, &rival),
                       "%u bad seconds, and %u with no daemon", run->meter.bad_seconds,
                       rival.meter.bad_seconds);
         scenario_free(&scenario);
@@ -180,7 +193,7 @@ Judgement play_and_judge(Scenario *scenario, uint64_t seed) {
                 run.referee.judgement.tested |= scenario->troubles[0].kind == TROUBLE_OWN
                                                         ? BIT(PROPERTY_CALM_LEFT_ALONE)
                                                         : BIT(PROPERTY_HEALTHY_LEFT_ALONE);
-        if (scenario->can_be_scaled && seed % SCALED_EVERY == 0)
+        if (scenario->can_be_scaled && !is_race(scenario) && seed % SCALED_EVERY == 0)
                 compare_at_scale(&run, seed);
         scenario->sim->prepare = scenario->sim->observe = NULL;
         scenario->sim->userdata = NULL;

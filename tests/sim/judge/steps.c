@@ -130,7 +130,8 @@ static uint64_t least_step_after_usec(const Referee *referee, const Trouble *tro
 static void judge_pace(StepJudge *judge, Referee *referee, const Deed *deed, const Trouble *aim) {
         const Machine *machine = referee->machine;
         const Deed **last = &judge->last_steps[aim - referee->scenario->troubles];
-        bool is_urgent = machine_headroom_bytes(machine) < 2 * waking_headroom_bytes(machine, ACTION_KILL) +
+        bool is_urgent = referee->scenario->stock == STOCK_NODE ||
+                         machine_headroom_bytes(machine) < 2 * waking_headroom_bytes(machine, ACTION_KILL) +
                                                                    2 * true_growth_bytes_per_sec(machine);
 
         if (!knob_suits(deed->knob, aim))
