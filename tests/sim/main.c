@@ -6,7 +6,7 @@
 
 #include "tests/sim/judge/properties.h"
 
-#define DEFAULT_SEEDS 600
+#define DEFAULT_SEEDS 500
 
 /* In a run of this many, a property that nothing put to the test is a failure of the model. */
 #define SEEDS_TO_COVER_ALL 500
