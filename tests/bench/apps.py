@@ -16,7 +16,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from app_cases import DEFAULT_PLAN, FLOOD, Case, Run, judge, median_of
+from app_cases import DEFAULT_PLAN, FLOOD, ORACLE_LIMITS, Case, Run, judge, median_of
 from harness.agent import GuestLost
 from harness.applications import APPLICATIONS
 from harness.cache import REPOSITORY, BuildError
@@ -28,24 +28,22 @@ from harness.machine import BootOptions
 from harness.reliefd import Reliefd
 from harness.trial import ROLES, Trial
 
-# Half of the slow disk. From 8 to 24 MiB/s the slow share is the same, and at 30 it is three times that.
-ORACLE_BYTES_PER_SECOND = 20_000_000
-
 Steps = Callable[[], list[str]]  # those that a contestant has taken so far
 Results = dict[Case, dict[str, list[Run]]]
 
 
-def start_nothing(trial: Trial, case: Case) -> Steps:
+def start_nothing(trial: Trial, case: Case, arguments: argparse.Namespace) -> Steps:
     return list
 
 
-def start_reliefd(trial: Trial, case: Case) -> Steps:
+def start_reliefd(trial: Trial, case: Case, arguments: argparse.Namespace) -> Steps:
     trial.start_reliefd(case.role)
     return lambda: [entry["action"] for entry in Reliefd(trial.guest).events(event="action")]
 
 
-def start_oracle(trial: Trial, case: Case) -> Steps:
-    oracle = trial.start_oracle(ORACLE_BYTES_PER_SECOND)
+def start_oracle(trial: Trial, case: Case, arguments: argparse.Namespace) -> Steps:
+    mb_per_second = arguments.oracle_limit or ORACLE_LIMITS[case.file_system][case.kernel]
+    oracle = trial.start_oracle(mb_per_second * 1_000_000)
     return lambda: ["throttle" for report in oracle.reports() if report.values["acted_usec"]]
 
 
@@ -73,6 +71,7 @@ def parse_arguments() -> argparse.Namespace:
         parser.add_argument(f"--{name.replace('_', '-')}", nargs="+", action="extend", choices=choices)
     parser.add_argument("--seconds", type=positive, help="of each run (30 beside dd, else 20)")
     parser.add_argument("--runs", type=positive, default=3, help="of each contestant (3)")
+    parser.add_argument("--oracle-limit", type=positive, metavar="MB", help="a second, in place of its own")
     parser.add_argument("--verbose", action="store_true", help="show reliefd's journal, and each second")
     parser.add_argument(
         "--results",
@@ -101,7 +100,7 @@ def chosen_contestants(arguments: argparse.Namespace, case: Case, number: int) -
 def play(guest: Guest, case: Case, contestant: str, arguments: argparse.Namespace) -> Run:
     seconds = arguments.seconds or case.seconds
     trial = Trial(guest, case.application, case.job, case.file_system)
-    steps = CONTESTANTS[contestant](trial, case)
+    steps = CONTESTANTS[contestant](trial, case, arguments)
     job = trial.start_job()
     figures = trial.measure(seconds)
     run = Run(figures.slow_percent, figures.p99_seconds, figures.work / seconds, steps())

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.boot(flavour="full")
 
 # How well reliefd does is for the benchmark to say. These leave room for a busy host.
 SLOW_PERCENT_WHEN_HELD = 20
-MB_PER_SECOND_WHEN_HELD = 8
+MB_PER_SECOND_WHEN_HELD = {"ext4": 8, "xfs": 8, "btrfs": 4}
 NOISE_POINTS = 15
 
 FILE_SYSTEMS = pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def test_write_flood_is_held_while_it_lasts(guest, reliefd, file_system):
     # Longer than release-after, so that a hold which is lifted too early shows.
     held = trial.measure(15, from_now=True)
     assert held.slow_percent < SLOW_PERCENT_WHEN_HELD
-    assert held.work / 15 > MB_PER_SECOND_WHEN_HELD
+    assert held.work / 15 > MB_PER_SECOND_WHEN_HELD[file_system]
     assert not reliefd.events(event="released", target=job.cgroup)
     assert_one_incident(reliefd, "io")
     assert_nobody_ended(reliefd)

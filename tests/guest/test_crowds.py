@@ -181,7 +181,7 @@ def test_growers_past_the_kill_limit_are_held_still(guest, reliefd):
     jobs = start_endless_growers(guest)
 
     guest.wait_until(lambda: reliefd.events(event="exhausted") or guest.oom_kills(), 120, "the kill limit")
-    assert "kill-limit" in reliefd.wait_event(event="exhausted", result="kill-limit", timeout=10).message
+    assert reliefd.events(event="exhausted", result="kill-limit")
     wait_still(jobs, timeout=60)
     stay_quiet(reliefd)
     assert database.is_running()

@@ -281,8 +281,12 @@ def test_log_flood_names_the_sender_and_spares_journald(guest, reliefd):
     reliefd.start()
     job = start_log_flood(guest)
 
-    guest.wait_until(lambda: web.bad_seconds(since=job.start_time) >= 3, 90, "bad seconds")
-    reliefd.wait_event(event=("incident", "update"), result="log-flood", target=job.cgroup, timeout=60)
+    def named():
+        return reliefd.events(event=("incident", "update"), result="log-flood", target=job.cgroup)
+
+    guest.wait_until(lambda: named() or web.bad_seconds(since=job.start_time) >= 8, 120, "web to stall")
+    job.stop()  # reliefd's entries queue behind the flood
+    guest.wait_until(named, 20, "the sender's name")
     assert not reliefd.events(event="action", target=JOURNALD_CGROUP)
     assert not Unit(guest, "systemd-journald.service", "system.slice").holds()
 

@@ -7,7 +7,7 @@ from .postgres import client
 
 TALLY = "/dev/shm/tally"  # a job whose work is not writing adds a line for each piece of it
 
-SOURCE = """seq 20 | sed 's/.*/void f&(int *v, int n) { while (n--) printf("%d", v[n] * & + rand()); }/'"""
+SOURCE = """seq 3 | sed 's/.*/void f&(int *v, int n) { while (n--) printf("%d", v[n] * & + rand()); }/'"""
 RULE = f"%.o: ; gcc -O2 -include stdio.h -include stdlib.h -c source.c -o $@ && echo >> {TALLY}"
 COMPILE = f"{SOURCE} > source.c && make --silent --always-make -r -j4 --eval='{RULE}' $(seq -f %g.o 40)"
 PACK = f"tar -c --checkpoint=100 --checkpoint-action=exec='echo >> {TALLY}' -C /usr lib | xz -1 -T2 > lib.txz"

@@ -27,7 +27,8 @@ allow = throttle, freeze, terminate, kill
 class Entry:
     time: float
     fields: dict[str, str]  # the first value of each
-    targets: tuple[str, ...] = ()  # a step on a set has several, the chief one first
+    # A step on a set has several. Not always in the order sent: the journal puts first what it already held.
+    targets: tuple[str, ...] = ()
 
     @classmethod
     def parse(cls, message: Message) -> "Entry":
