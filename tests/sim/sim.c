@@ -8,7 +8,6 @@
 #include "config/load.h"
 #include "tests/sim/kernel/kernel.h"
 #include "tests/sim/sample.h"
-#include "tests/sim/trace.h"
 
 #define TURN_USEC 200 /* the loop is never woken twice in the same instant */
 #define CALM_STALL_SHARE 0.08
@@ -54,6 +53,11 @@ Sim *sim_new(const Config *config) {
         sim->actuator.delay_usec = MSEC(2);
         sim->policy = policy_new(config, 1);
         require(sim->policy, "allocate a policy");
+        sim->tracer = (Tracer){ .machine = &sim->machine,
+                                .policy = sim->policy,
+                                .frame = &sim->frame,
+                                .decisions = &sim->decisions,
+                                .booted_usec = sim->booted_usec };
         return sim;
 }
 
@@ -78,7 +82,7 @@ static bool headroom_is_breached(const Machine *machine) {
 static void hand_over(Sim *sim) {
         actuator_accept(&sim->actuator, &sim->machine, &sim->decisions);
         if (sim->trace)
-                trace_frame(sim);
+                trace_frame(&sim->tracer);
         if (sim->observe)
                 sim->observe(sim, sim->userdata);
 }

@@ -5,6 +5,7 @@
 
 #include "policy/policy.h"
 #include "tests/sim/actuator.h"
+#include "tests/sim/trace.h"
 #include "tests/sim/triggers.h"
 
 typedef struct Sim Sim;
@@ -18,9 +19,8 @@ struct Sim {
         Decisions decisions;
         uint64_t booted_usec;
         bool trace;
-        uint64_t traced_usec;
-        uint64_t traced_claims; /* a hash */
-        bool is_unguarded;      /* policy sees no frame: the host as it would be with no daemon */
+        Tracer tracer;
+        bool is_unguarded; /* policy sees no frame: the host as it would be with no daemon */
 
         uint64_t calm_tick_usec; /* longer ticks while nothing stalls or is held; 0: none */
         uint64_t lateness_usec;  /* after a frame, the loop does not run for half to all of this */

@@ -14,8 +14,8 @@ static const char *const knob_names[KNOB_COUNT] = {
         [KNOB_CPU_MAX] = "cpu.max", [KNOB_CPU_WEIGHT] = "cpu.weight",
 };
 
-static double uptime_seconds(const Sim *sim) {
-        return (double)sim_uptime_usec(sim) / SEC(1);
+static double uptime_seconds(const Tracer *tracer) {
+        return (double)(tracer->machine->now_usec - tracer->booted_usec) / SEC(1);
 }
 
 static const char *name_of(const Machine *machine, Slot slot) {
@@ -43,20 +43,20 @@ static void trace_workload(const Machine *machine, const Workload *workload) {
                 printf(" swap %.0fM", workload->swap_bytes / MIB(1));
 }
 
-static void trace_state(const Sim *sim) {
-        const Machine *machine = &sim->machine;
+static void trace_state(const Tracer *tracer) {
+        const Machine *machine = tracer->machine;
         unsigned n_notable = 0;
 
-        printf("%8.3f %c headroom %.0fM", uptime_seconds(sim), "hsF"[sim->frame.sampling],
+        printf("%8.3f %c headroom %.0fM", uptime_seconds(tracer), "hsF"[tracer->frame->sampling],
                machine_headroom_bytes(machine) / MIB(1));
         if (machine_dirty_bytes(machine) >= MIB(1))
                 printf(" dirty %.0fM", machine_dirty_bytes(machine) / MIB(1));
         if (machine->n_oom_kills > 0)
                 printf(" oom-kills %u", machine->n_oom_kills);
         for (unsigned r = 0; r < machine->config->n_rules; r++)
-                if (policy_rule_state(sim->policy, r) != INCIDENT_IDLE)
+                if (policy_rule_state(tracer->policy, r) != INCIDENT_IDLE)
                         printf(" %s:%s", machine->config->rules[r].name,
-                               incident_state_names[policy_rule_state(sim->policy, r)]);
+                               incident_state_names[policy_rule_state(tracer->policy, r)]);
         FOREACH_WORKLOAD(workload, machine)
                 if (is_notable(machine, workload) && n_notable++ < SHOWN_MAX)
                         trace_workload(machine, workload);
@@ -65,8 +65,8 @@ static void trace_state(const Sim *sim) {
         printf("\n");
 }
 
-static void trace_event(const Sim *sim, const Event *event) {
-        printf("%8.3f %c #%02x %s: %s %s (%s) cause=%s sufferer=%s target=%s", uptime_seconds(sim),
+static void trace_event(const Tracer *tracer, const Event *event) {
+        printf("%8.3f %c #%02x %s: %s %s (%s) cause=%s sufferer=%s target=%s", uptime_seconds(tracer),
                event->is_minor ? '.' : '*', (unsigned)(event->incident & 0xff), event->rule,
                event_type_names[event->type], event->action_name, reason_words[event->reason],
                resource_names[event->cause], event->sufferer, event->target);
@@ -96,30 +96,31 @@ static uint64_t hash_claims(const Decisions *decisions) {
         return hash;
 }
 
-void trace_frame(Sim *sim) {
-        const Decisions *decisions = &sim->decisions;
+void trace_frame(Tracer *tracer) {
+        const Decisions *decisions = tracer->decisions;
         uint64_t claims = hash_claims(decisions);
-        uint64_t period_usec = max_u64(STATE_PERIOD_USEC, sim_uptime_usec(sim) / STATE_PERIODS_IN_UPTIME);
+        uint64_t period_usec = max_u64(STATE_PERIOD_USEC, (tracer->machine->now_usec - tracer->booted_usec) /
+                                                                  STATE_PERIODS_IN_UPTIME);
 
-        if (decisions->n_orders > 0 || claims != sim->traced_claims ||
-            sim->machine.now_usec - sim->traced_usec >= period_usec) {
-                trace_state(sim);
-                sim->traced_usec = sim->machine.now_usec;
+        if (decisions->n_orders > 0 || claims != tracer->traced_claims ||
+            tracer->machine->now_usec - tracer->traced_usec >= period_usec) {
+                trace_state(tracer);
+                tracer->traced_usec = tracer->machine->now_usec;
         }
         for (unsigned i = 0; i < decisions->n_events; i++)
-                trace_event(sim, &decisions->events[i]);
-        if (claims != sim->traced_claims) {
-                printf("%8.3f = %u claims", uptime_seconds(sim), decisions->n_claims);
+                trace_event(tracer, &decisions->events[i]);
+        if (claims != tracer->traced_claims) {
+                printf("%8.3f = %u claims", uptime_seconds(tracer), decisions->n_claims);
                 for (unsigned i = 0; i < decisions->n_claims && i < SHOWN_MAX; i++)
-                        trace_claim(&sim->machine, &decisions->claims[i]);
+                        trace_claim(tracer->machine, &decisions->claims[i]);
                 printf("\n");
-                sim->traced_claims = claims;
+                tracer->traced_claims = claims;
         }
         if (decisions->n_orders > 0) {
-                printf("%8.3f ! %u orders", uptime_seconds(sim), decisions->n_orders);
+                printf("%8.3f ! %u orders", uptime_seconds(tracer), decisions->n_orders);
                 for (unsigned i = 0; i < decisions->n_orders && i < SHOWN_MAX; i++)
                         printf(" | %s %s%s", decisions->orders[i].action->name,
-                               name_of(&sim->machine, decisions->orders[i].slot),
+                               name_of(tracer->machine, decisions->orders[i].slot),
                                decisions->orders[i].ends_growers ? " (growers)" : "");
                 printf("\n");
         }

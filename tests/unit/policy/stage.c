@@ -26,7 +26,7 @@ static void note_event(const Event *event) {
         current.played.n_entries += !(event->type == EVENT_ACTION && is_ending(event->action));
         current.named_nodes |= event->numa_nodes;
         if (current.n_named < NAMED_MAX && !was_named(event->target))
-                strcpy(current.named_paths[current.n_named++], event->target);
+                snprintf(current.named_paths[current.n_named++], CGROUP_PATH_MAX, "%s", event->target);
 }
 
 static void observe(Sim *observed, void *userdata) {
@@ -34,8 +34,8 @@ static void observe(Sim *observed, void *userdata) {
         for (unsigned i = 0; i < observed->decisions.n_events; i++)
                 note_event(&observed->decisions.events[i]);
         for (; current.n_deeds < observed->actuator.n_deeds; current.n_deeds++)
-                strcpy(current.stepped_paths[current.n_deeds],
-                       observed->machine.paths[observed->actuator.deeds[current.n_deeds].slot]);
+                snprintf(current.stepped_paths[current.n_deeds], MACHINE_PATH_MAX, "%s",
+                         observed->machine.paths[observed->actuator.deeds[current.n_deeds].slot]);
 }
 
 int tear_down_stage(void **state) {
