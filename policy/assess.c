@@ -42,24 +42,29 @@ static double weight_of(const Finding *dismissed) {
         return dismissed->symptom.stall_share + (dismissed->dismissal == REASON_RECOVERING);
 }
 
+/* The worst sufferer is the one by which a step is judged, so it has to be one that can recover. */
+static bool is_worse(const Finding *a, const Finding *b) {
+        return a->symptom.stall_share - a->has_own_limit > b->symptom.stall_share - b->has_own_limit;
+}
+
 static void add_sufferer(Assessment *assessment, const Finding *finding) {
         Sufferers *entry = assessment->contentions, *mildest = entry;
 
         for (; entry < assessment->contentions + assessment->n_contentions; entry++) {
                 if (contentions_are_same(&entry->worst[0].contention, &finding->contention))
                         break;
-                if (entry->worst[0].symptom.stall_share < mildest->worst[0].symptom.stall_share)
+                if (is_worse(mildest->worst, entry->worst))
                         mildest = entry;
         }
         if (entry == assessment->contentions + INCIDENTS_MAX) {
-                if (finding->symptom.stall_share > mildest->worst[0].symptom.stall_share)
+                if (is_worse(finding, mildest->worst))
                         *mildest = (Sufferers){ 1, { *finding } };
         } else if (entry == assessment->contentions + assessment->n_contentions) {
                 *entry = (Sufferers){ 1, { *finding } };
                 assessment->n_contentions++;
-        } else if (finding->symptom.stall_share > entry->worst[0].symptom.stall_share) {
+        } else if (is_worse(finding, &entry->worst[0])) {
                 *entry = (Sufferers){ 2, { *finding, entry->worst[0] } };
-        } else if (entry->count == 1 || finding->symptom.stall_share > entry->worst[1].symptom.stall_share) {
+        } else if (entry->count == 1 || is_worse(finding, &entry->worst[1])) {
                 entry->worst[1] = *finding;
                 entry->count = 2;
         }

@@ -29,7 +29,8 @@ typedef struct Finding {
         Symptom symptom;
         Confirm confirmed_by;
         Contention contention;
-        Reason dismissal; /* OK: the contention is really short */
+        Reason dismissal;   /* OK: the contention is really short */
+        bool has_own_limit; /* so it may go on stalling whatever is done to others */
 } Finding;
 
 typedef void (*FindingVisitor)(const Finding *finding, void *userdata);

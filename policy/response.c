@@ -102,6 +102,10 @@ static bool is_worth_telling(const Context *context, const Incident *incident, c
 
         if (blame->reason == REASON_OK && has_steps(context, rule))
                 return !(incident->told_findings & BIT(REASON_OK));
+        /* The kernel is about to end the grower, and then nobody is left to name. */
+        if (!is_announced && blame->shortage.measure == BY_GROWTH &&
+            blame->shortage.time_left_usec < HURRY_USEC)
+                return true;
         if (context->view.now_usec - incident->parts[rule].reason_since_usec < SETTLE_USEC &&
             (is_announced || context->view.now_usec - incident->parts[rule].short_since_usec < SETTLE_USEC))
                 return false;

@@ -94,6 +94,7 @@ static bool diagnose(const View *view, const Symptom *symptom, FindingVisitor vi
                 longest = -1;
 
         Finding finding = finding_of(symptom, RESOURCE_IO, why_dismissed(view, symptom, longest > 0));
+        finding.has_own_limit = view->cgroups[symptom->sufferer].has_io_limit;
         if (finding.dismissal != REASON_OK) {
                 visit(&finding, userdata);
                 return true;
@@ -114,11 +115,14 @@ static Load total(const View *view, const Contention *contention) {
         return family_load(view->rates, view->host, contention->disk).load;
 }
 
-bool has_write_backlog(const View *view, Slot slot, Device family) {
-        DiskLoad own = load_of(view, slot, family);
+static bool has_used_lately(const View *view, Slot slot, Device family) {
+        uint64_t used_usec = load_of(view, slot, family).used_usec;
 
-        return backlog_bytes(view, slot) > 0 && own.used_usec != 0 &&
-               view->now_usec < own.used_usec + RECENT_USEC &&
+        return used_usec != 0 && view->now_usec < used_usec + RECENT_USEC;
+}
+
+bool has_write_backlog(const View *view, Slot slot, Device family) {
+        return backlog_bytes(view, slot) > 0 && has_used_lately(view, slot, family) &&
                backlog_bytes(view, slot) >=
                        seconds(HURRY_USEC) * family_load(view->rates, view->host, family).load.amount;
 }
@@ -134,12 +138,27 @@ static Load use(const View *view, const Contention *contention, Slot slot) {
         return disk.amount > 0 && own.amount > disk.amount ? load_scaled(own, disk.amount / own.amount) : own;
 }
 
+/* Some file systems charge write-back to the root. Only its dirty pages then show the writer. */
+static bool is_written_back_by_root(const View *view, Slot slot, Device family) {
+        double bytes = family_load(view->rates, view->host, family).load.amount, charged = 0;
+
+        if (backlog_bytes(view, slot) <= seconds(HURRY_USEC) * bytes)
+                return false;
+        FOREACH_FAMILY(disk, view->host)
+                if (has_used_lately(view, slot, disk->family))
+                        return false;
+        FOREACH_SLOT(top, view)
+                if (view->cgroups[top].parent == SLOT_ROOT)
+                        charged += load_of(view, top, family).load.amount;
+        return charged < HALF * bytes;
+}
+
 static double score(const View *view, const Shortage *shortage, Slot slot) {
         Device family = shortage->finding->contention.disk;
         double share = disk_shares(view, slot, family).greater;
 
         /* Between its bursts, the disk works on what it has queued. */
-        if (has_write_backlog(view, slot, family) &&
+        if ((has_write_backlog(view, slot, family) || is_written_back_by_root(view, slot, family)) &&
             !is_held_within(view->held, view->cgroups, slot, HELD_THROTTLED))
                 return larger(share, share_of(backlog_bytes(view, slot), (double)view->host->dirty_bytes));
         return share;
@@ -167,6 +186,9 @@ static Reason why_futile(const View *view, const Shortage *shortage, const Membe
         if ((effects & EFFECT_STOPS) && is_held_within(view->held, view->cgroups, slot, HELD_THROTTLED) &&
             has_write_backlog(view, slot, shortage->finding->contention.disk))
                 return REASON_BACKLOG;
+        if ((effects & EFFECT_CAPS) &&
+            is_written_back_by_root(view, slot, shortage->finding->contention.disk))
+                return REASON_NO_BITE;
         return effects == EFFECT_FREES_CACHE ? REASON_FREES_NOTHING : REASON_OK;
 }
 
