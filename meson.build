@@ -37,7 +37,7 @@ libsystemd = dependency('libsystemd', version: '>= 248')
 jansson = dependency('jansson')
 threads = dependency('threads')
 
-install_data('README.md', install_dir: doc_dir)
+install_data('README.md', 'CHANGELOG.md', install_dir: doc_dir)
 install_subdir('docs', install_dir: doc_dir)
 
 subdir('common')

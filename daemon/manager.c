@@ -124,12 +124,6 @@ static void follow_tree(void *userdata) {
         unit_setup_advance(&manager->unit_setup);
 }
 
-static void note_fired(Manager *manager, uint32_t rules) {
-        if (manager->fired_rules == 0 && rules != 0)
-                manager->fired_usec = clock_now_usec();
-        manager->fired_rules |= rules;
-}
-
 static void run_frame(Manager *manager, Sampling sampling, const Instruction *instruction) {
         Sensor *sensor = &manager->sensor;
 
@@ -145,8 +139,6 @@ static void run_frame(Manager *manager, Sampling sampling, const Instruction *in
         frame->log_sender = log_sender_slot(&manager->log_sender, frame);
         frame->results = manager->results;
         frame->n_results = executor_take_results(&manager->executor, manager->results);
-        if (sampling == SAMPLE_FULL)
-                note_fired(manager, triggers_find_hidden(&manager->triggers));
         frame->fired_rules = sampling == SAMPLE_FULL ? manager->fired_rules : 0;
         frame->fired_usec = manager->fired_usec;
         manager->fired_rules &= ~frame->fired_rules;
@@ -185,7 +177,9 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata) {
 static void on_fired(void *userdata, uint32_t rules) {
         Manager *manager = userdata;
 
-        note_fired(manager, rules);
+        if (manager->fired_rules == 0)
+                manager->fired_usec = clock_now_usec();
+        manager->fired_rules |= rules;
         /* The first news of a stall does not wait. That is at most once for each rule and incident. */
         for (unsigned r = 0; r < manager->config->n_rules; r++)
                 if ((rules & BIT(r)) && policy_rule_state(manager->policy, r) == INCIDENT_IDLE)

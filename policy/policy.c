@@ -110,7 +110,7 @@ static void change_config(Policy *policy, const Config *config, const Frame *fra
                           Decisions *ret) {
         Context context = context_of(policy, frame, ret);
 
-        reload(&context, config, keeps_changed);
+        carry_over(&context, config, keeps_changed);
         if (!config)
                 return;
         context.view.config = policy->config = config;

@@ -100,7 +100,7 @@ static void move_incident(Incident *incident, const Moves *moves) {
         }
 }
 
-void reload(const Context *context, const Config *config, bool keeps_changed) {
+void carry_over(const Context *context, const Config *config, bool keeps_changed) {
         Moves moves = find_moves(context, config, keeps_changed);
         unsigned n_old = context->view.config->n_rules;
         RuleState old[RULES_MAX];

@@ -7,4 +7,4 @@
 
 /* Releases what the changed rules hold, which with no `config` is everything. With `keeps_changed`, a rule
  * that has changed keeps what it has seen, as long as it still has the steps that it has taken. */
-void reload(const Context *context, const Config *config, bool keeps_changed);
+void carry_over(const Context *context, const Config *config, bool keeps_changed);

@@ -228,30 +228,6 @@ void triggers_refresh(Triggers *triggers) {
                 limitation_clear(LIMITATION_TRIGGERS);
 }
 
-uint32_t triggers_find_hidden(Triggers *triggers) {
-        uint32_t rules = 0;
-
-        if (!limitation_text(LIMITATION_TRIGGER_WINDOW))
-                return 0;
-        for (Trigger *trigger = triggers->table; trigger < triggers->table + triggers->n_used; trigger++) {
-                const Cgroup *cgroup = &triggers->tree->cgroups[trigger->slot];
-                const Condition *condition = &trigger->condition;
-                uint64_t elapsed_usec = less_by(cgroup->counted_usec, trigger->marked_usec);
-                uint64_t stall_usec = cgroup->counters[stall_counter(condition->resource, condition->kind)];
-
-                if (!trigger->source || cgroup->id != trigger->cgroup_id ||
-                    elapsed_usec < trigger->window_usec)
-                        continue;
-                if (trigger->marked_usec != 0 &&
-                    (double)less_by(stall_usec, trigger->marked_stall_usec) / (double)elapsed_usec >=
-                            (double)condition->threshold_usec / (double)condition->window_usec)
-                        rules |= trigger->rules;
-                trigger->marked_usec = cgroup->counted_usec;
-                trigger->marked_stall_usec = stall_usec;
-        }
-        return rules;
-}
-
 bool triggers_are_arming(const Triggers *triggers) {
         for (unsigned i = 0; i < triggers->n_used; i++)
                 if (triggers->table[i].job.busy)

@@ -23,8 +23,6 @@ typedef struct Trigger {
         Condition condition;
         sd_event_source *source;
         uint64_t retry_usec;
-        uint64_t marked_usec; /* the start of a window of our own, and the stall total then */
-        uint64_t marked_stall_usec;
 
         /* The worker's, while the job is busy. */
         Job job;
@@ -49,9 +47,5 @@ struct Triggers {
 
 /* Call after the tree or the configuration has changed. */
 void triggers_refresh(Triggers *triggers);
-
-/* The kernel checks an unprivileged trigger in a turn that any read of its file can use up, so our sampling
- * hides it. Returns the rules whose triggers a full sample shows to be due. */
-uint32_t triggers_find_hidden(Triggers *triggers);
 
 bool triggers_are_arming(const Triggers *triggers);

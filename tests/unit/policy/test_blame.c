@@ -119,8 +119,7 @@ static void test_second_culprit_is_added_after_the_first_step_had_its_time(void 
         start(OTHER_JOB, flood);
         const Told *second = expect("action throttle ok", SEC(2));
 
-        assert_int_equal(first->event.targets.count, 1);
-assert_int_equal(second->event.targets.count, 2);
+        assert_int_equal(sim->decisions.n_claims, 2);
         assert_true(second->uptime_usec - first->uptime_usec >= SEC(1));
 }
 
