@@ -60,7 +60,8 @@ typedef struct Incident {
         double tolerated_stall; /* the same: what a harsher step did not lower */
 
         RulePart parts[RULES_MAX];
-        uint64_t told_findings; /* bits index Reason */
+        unsigned n_told_extensions; /* of a throttle, to further culprits */
+        uint64_t told_findings;     /* bits index Reason */
         uint64_t told_exhausted;
         uint64_t told_skips[ACTIONS_MAX]; /* the same */
 

@@ -107,6 +107,22 @@ static Reason why_not(Climb *climb, unsigned step, unsigned index, Slot slot) {
         return refused ?: futile;
 }
 
+static void put_greatest_taker_at(const Climb *climb, Members *members, unsigned at) {
+        const ResourceType *type = type_of(climb->incident);
+        double most = -1;
+        unsigned greatest = at;
+        Slot was = members->slots[at];
+
+        for (unsigned i = at; type->taken && i < members->count; i++) {
+                double taken = type->taken(&climb->context->view, &climb->blame->shortage, members->slots[i]);
+
+                greatest = taken > most ? i : greatest;
+                most = larger(most, taken);
+        }
+        members->slots[at] = members->slots[greatest];
+        members->slots[greatest] = was;
+}
+
 /* Those that have been asked to leave come first, and then only as many as cover the deficit. */
 static void keep_fewest_to_end(const Climb *climb, Choice *choice) {
         const Context *context = climb->context;
@@ -122,6 +138,7 @@ static void keep_fewest_to_end(const Climb *climb, Choice *choice) {
                         members->slots[count++] = members->slots[i];
         while (count == 0 ||
                (freed > 0 && freed < choice->deficit && count < min_u64(members->count, n_allowed))) {
+                put_greatest_taker_at(climb, members, count);
                 freed += type->freed && action_at(context, choice->action)->type != ACTION_EVICT
                                  ? type->freed(&context->view, members->slots[count])
                                  : 0;

@@ -44,6 +44,11 @@ static bool release_next_group(const Context *context, bool is_once) {
         Incident *incident = &context->incidents->table[first.incident];
         Event event = hold_event(context, &first, EVENT_RELEASED, first.release);
 
+        /* Of a set that goes piece by piece, the journal has the last. */
+        FOREACH_HOLD_OF(hold, context, incident)
+                event.is_minor |= (first.release == REASON_GONE || first.release == REASON_CALM) &&
+                                  hold->action == first.action && hold->release == REASON_OK &&
+                                  is_in_force(context, hold);
         list_holds(context, &event, goes_with, &first);
         emit(context, &event);
         FOREACH_HOLD(hold, context->holds) {

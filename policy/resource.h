@@ -52,6 +52,7 @@ typedef struct Shortage {
         Reason unowned_reason;
         bool is_no_danger; /* it gives no reason to end anything */
         uint64_t time_left_usec;
+        double least_grown_bytes; /* one that has grown by less had its memory before the shortage */
 } Shortage;
 
 /* The workloads of a contention. They do not overlap. */
@@ -117,6 +118,8 @@ typedef struct ResourceType {
                              unsigned effects, bool may_end);
         /* Optional. What ending it takes off the deficit. Without this, one ending is tried at a time. */
         double (*freed)(const View *view, Slot slot);
+        /* With `freed`. The culprit that has taken most is ended first. */
+        double (*taken)(const View *view, const Shortage *shortage, Slot slot);
 
         /* Budgets. */
         Load (*use)(const View *view, const Contention *contention, Slot slot);

@@ -194,11 +194,15 @@ bool step_take(const Context *context, Incident *incident, const Choice *choice)
         }
         incident->step = (Step){ choice->rule,    choice->action,          false,
                                  holds[0]->token, holds[count - 1]->token, context->view.now_usec };
-        if (effects & EFFECT_CAPS)
+        bool is_minor = false;
+        if (effects & EFFECT_CAPS) {
+                is_minor = incident->budget.is_set && !choice->plan.budget.is_standstill &&
+                           (!choice->plan.has_newcomers || incident->n_told_extensions++ >= STRIKES);
                 throttle_adopt(context, incident, &choice->plan);
+        }
         for (unsigned i = 0; i < (has_own_entry ? count : 1); i++)
                 await_results(context, holds[i], has_own_entry ? holds[i]->token : incident->step.last_token,
-                              (effects & EFFECT_CAPS) && !choice->plan.has_newcomers);
+                              is_minor);
         reindex(context);
         rule_note_step(&context->rules[choice->rule], rule, context->view.now_usec);
         note_before(context, incident);

@@ -29,12 +29,14 @@ static bool keeps_budget_off(const Context *context, unsigned rule, unsigned act
 bool holds_only_targets(const Context *context, unsigned rule, unsigned action, Slot parent) {
         const View *view = &context->view;
 
+        /* Between two jobs the parent looks like a leaf, but with its controllers on it can hold no process.
+         */
         FOREACH_SLOT(slot, view)
-                if ((slot != parent || view->cgroups[slot].populated) &&
-                    keeps_budget_off(context, rule, action, slot) &&
+                if (slot != parent && keeps_budget_off(context, rule, action, slot) &&
                     slot_is_within(view->cgroups, slot, parent))
                         return false;
-        return !(view->cgroups[parent].inherited.traits & TRAIT_UNTOUCHABLE);
+        return view->cgroups[parent].membership.watched_by == 0 &&
+               !(view->cgroups[parent].inherited.traits & TRAIT_UNTOUCHABLE);
 }
 
 static void count_upwards(const Context *context, Slot slot) {

@@ -49,7 +49,8 @@ static Circumstances circumstances_of(const Context *context, const Incident *in
                 .is_settling = type->is_settling && type->is_settling(view, basis),
                 .has_room = !is_short ||
                             (type->is_rate &&
-                             (!caps || basis->vitals.held.amount <= NEGLIGIBLE * budget->unheld.amount)),
+                             (!caps || basis->vitals.held.amount <= NEGLIGIBLE * budget->unheld.amount ||
+                              view->now_usec - incident->check.opened_usec >= RECENT_USEC)),
                 .is_a_guess =
                         incident->has_helped && type->is_rate && (!caps || budget->before_cut.amount > 0),
                 .has_other_trouble = has_other_trouble(context, incident),

@@ -53,6 +53,13 @@ static bool is_short(const View *view, const Contention *contention) {
                        : is_at_own_limit(view, SLOT_ROOT) || host_is_reclaiming(view->rates, view->frame);
 }
 
+/* The writes are charged to it, and its loss hides its reclaim from its turnover. */
+static bool is_being_swapped_out(const View *view, Slot slot) {
+        return view->cgroups[slot].memory.swap_bytes > 0 && !is_at_own_limit(view, slot) &&
+               rate_per_sec(view->rates, slot, COUNTER_RECLAIMED_BYTES) >=
+                       HALF * disk_bytes_per_sec(view, slot);
+}
+
 /* Whether whoever fills the disk does so by pulling pages into RAM, as swapping and buffered reads do. */
 static bool find_filled_by_paging(const View *view, Device family) {
         double paging = 0, other = 0;
@@ -62,9 +69,10 @@ static bool find_filled_by_paging(const View *view, Device family) {
                         continue;
                 if (has_write_backlog(view, slot, family))
                         return false;
-                bool pages = !is_at_own_limit(view, slot) &&
-                             turnover_bytes_per_sec(view, slot) + pace(view, slot) >=
-                                     HALF * disk_bytes_per_sec(view, slot);
+                bool pages = is_being_swapped_out(view, slot) ||
+                             (!is_at_own_limit(view, slot) &&
+                              turnover_bytes_per_sec(view, slot) + pace(view, slot) >=
+                                      HALF * disk_bytes_per_sec(view, slot));
                 *(pages ? &paging : &other) += disk_shares(view, slot, family).greater;
         }
         return other < HALF || paging > other;
@@ -129,12 +137,20 @@ static bool is_protected(const View *view, const Shortage *shortage, Slot slot) 
                (view->cgroups[slot].membership.groups & BIT(GROUP_PROTECTED));
 }
 
+/* About as much of its memory as its growth accounts for. */
+static double grower_bytes(const View *view, Slot slot) {
+        return smaller((double)pinned_bytes(&view->cgroups[slot].memory),
+                       pace(view, slot) * seconds(MEMORY_USEC) + grown_bytes(view->growth, slot));
+}
+
 /* What the workloads of a contention add up to. */
 typedef struct Takers {
         double pace;
         double growers_grown_bytes;
         double growers_bytes;
         double stopped_grown_bytes;
+        double unprotected_grown_bytes;
+        double top_grown_bytes;
         double top_turnover;
         double pinned_bytes;
         double shared_bytes;
@@ -148,16 +164,16 @@ static Takers count_takers(const View *view, const Workloads *workloads, const S
                 double its_pace = pace(view, *slot);
 
                 takers.pace += its_pace;
-                takers.growers_bytes +=
-                        its_pace > 0
-                                ? smaller((double)pinned_bytes(memory),
-                                          its_pace * seconds(MEMORY_USEC) + grown_bytes(view->growth, *slot))
-                                : 0;
+                takers.growers_bytes += its_pace > 0 ? grower_bytes(view, *slot) : 0;
                 *(its_pace > 0 ? &takers.growers_grown_bytes : &takers.stopped_grown_bytes) +=
                         grown_bytes(view->growth, *slot);
-                if (!is_protected(view, shortage, *slot))
+                if (!is_protected(view, shortage, *slot)) {
                         takers.top_turnover =
                                 larger(takers.top_turnover, turnover_bytes_per_sec(view, *slot));
+                        takers.unprotected_grown_bytes += grown_bytes(view->growth, *slot);
+                        takers.top_grown_bytes =
+                                larger(takers.top_grown_bytes, grown_bytes(view->growth, *slot));
+                }
                 takers.pinned_bytes += (double)pinned_bytes(memory);
                 takers.shared_bytes += (double)memory->shared_bytes;
         }
@@ -242,6 +258,8 @@ static void measure(const View *view, const Workloads *workloads, Shortage *shor
                 measure_headroom(view, &takers, shortage);
         else
                 measure_stall(view, workloads, &takers, shortage);
+        if (takers.unprotected_grown_bytes >= move_bytes(view))
+                shortage->least_grown_bytes = NEGLIGIBLE * takers.top_grown_bytes;
         if (shortage->measure != BY_USE || contention->subtree != SLOT_ROOT || contention->numa_nodes != 0)
                 return;
         /* Left behind by workloads that have exited. */
@@ -269,9 +287,17 @@ static double score(const View *view, const Shortage *shortage, Slot slot) {
         /* Cache counts as headroom already, and swap is no loss to a sufferer. */
         if (symptom->sufferer == SLOT_NONE)
                 return (double)pinned_bytes(memory);
+        if (grown_bytes(view->growth, slot) < shortage->least_grown_bytes &&
+            !is_sufferers_own(view, symptom, slot))
+                return 0;
         /* Of two that hold as much, the later one to take it made the shortage. */
         return (double)(memory->private_bytes + memory->shared_bytes) + grown_bytes(view->growth, slot) +
                (is_sufferers_own(view, symptom, slot) ? (double)memory->cache_bytes : 0);
+}
+
+/* A job that has just started has the fastest pace, and has taken little. */
+static double taken(const View *view, const Shortage *shortage, Slot slot) {
+        return shortage->measure == BY_GROWTH ? grower_bytes(view, slot) : score(view, shortage, slot);
 }
 
 static bool explains(const Shortage *shortage, const Scores *scores) {
@@ -407,6 +433,7 @@ const ResourceType resource_memory = {
         .is_doubtful = is_doubtful,
         .why_futile = why_futile,
         .freed = freed,
+        .taken = taken,
         .use = use,
         .total = total,
         .floor = floor_of,
