@@ -25,6 +25,7 @@ typedef struct Hold {
         bool counts_as_kill; /* towards the limit, unless it turns out to have ended nobody */
         bool bars_members;   /* of a parent: its bar holds for the culprits inside too */
         Slot slot;           /* the root for a step that is for the host; SLOT_NONE while its unit is away */
+        bool awaits_telling; /* it has been released, and the journal will say so with the last of its set */
         Slot parent;
         uint64_t cgroup_id;
         uint64_t empty_since_usec;

@@ -83,10 +83,8 @@ static Reason why_futile(const Climb *climb, unsigned step, const Action *action
 }
 
 static void add_once(Members *members, Slot slot) {
-        for (unsigned i = 0; i < members->count; i++)
-                if (members->slots[i] == slot)
-                        return;
-        members->slots[members->count++] = slot;
+        if (!members_have(members, slot))
+                members->slots[members->count++] = slot;
 }
 
 static Reason why_not(Climb *climb, unsigned step, unsigned index, Slot slot) {

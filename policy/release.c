@@ -17,6 +17,14 @@ static bool goes_with(const Context *context, const Hold *hold, const void *user
                hold->action == first->action;
 }
 
+static bool is_told_with(const Context *context, const Hold *hold, const void *userdata) {
+        const Hold *first = userdata;
+
+        return goes_with(context, hold, first) ||
+               (hold->awaits_telling && hold->count == 0 && hold->incident == first->incident &&
+                hold->action == first->action);
+}
+
 void forget_what_is_released(const Context *context, Incident *incident) {
         bool is_throttled = false;
 
@@ -44,16 +52,19 @@ static bool release_next_group(const Context *context, bool is_once) {
         Incident *incident = &context->incidents->table[first.incident];
         Event event = hold_event(context, &first, EVENT_RELEASED, first.release);
 
-        /* Of a set that goes piece by piece, the journal has the last. */
+        /* Of a set that goes piece by piece, the journal has one entry, at the last. */
         FOREACH_HOLD_OF(hold, context, incident)
                 event.is_minor |= (first.release == REASON_GONE || first.release == REASON_CALM) &&
                                   hold->action == first.action && hold->release == REASON_OK &&
                                   is_in_force(context, hold);
-        list_holds(context, &event, goes_with, &first);
+        list_holds(context, &event, event.is_minor ? goes_with : is_told_with, &first);
         emit(context, &event);
         FOREACH_HOLD(hold, context->holds) {
+                if (!event.is_minor && is_told_with(context, hold, &first))
+                        hold->awaits_telling = false;
                 if (!goes_with(context, hold, &first))
                         continue;
+                hold->awaits_telling = event.is_minor;
                 hold->phase = HOLD_SETTLED;
                 if (--hold->count == 0 || is_once)
                         hold->release = REASON_OK;

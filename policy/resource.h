@@ -74,6 +74,13 @@ typedef struct Members {
         Slot slots[MEMBERS_MAX]; /* the chief one first */
 } Members;
 
+static inline bool members_have(const Members *members, Slot slot) {
+        for (unsigned i = 0; i < members->count; i++)
+                if (members->slots[i] == slot)
+                        return true;
+        return false;
+}
+
 /* What a step is judged by: at one moment, or on average. */
 typedef struct Vitals {
         double stall_share; /* the sufferer's */

@@ -231,6 +231,22 @@ static void respond(const Context *context, Incident *incident, const Blame *bla
                 ladder_climb(context, incident, blame);
 }
 
+/* A crowd that is being dealt with gets in its own way elsewhere too, which is no news. */
+static bool is_among_known_culprits(const Context *context, const Blame *blame) {
+        const Finding *finding = blame->shortage.finding;
+        const Cgroup *cgroups = context->view.cgroups;
+
+        if (finding->symptom.sufferer == SLOT_NONE || blame->members.count == 0 ||
+            cgroups[finding->symptom.sufferer].parent != cgroups[blame->members.slots[0]].parent)
+                return false;
+        FOREACH_INCIDENT(other, context->incidents)
+                if (has_steps(context, other->rule) &&
+                    other->contention.resource == finding->contention.resource &&
+                    members_have(&other->members, blame->members.slots[0]))
+                        return true;
+        return false;
+}
+
 static void judge_contention(const Context *context, const Sufferers *sufferers) {
         const Rule *rule = rule_at(context, sufferers->worst[0].symptom.rule);
         Incident *incident = find_incident(context, &sufferers->worst[0]);
@@ -249,6 +265,9 @@ static void judge_contention(const Context *context, const Sufferers *sufferers)
                         incident->last_needed_usec = context->view.now_usec;
                 return;
         }
+        if (rule->n_steps == 0 && (!incident || !has_steps(context, incident->rule)) &&
+            is_among_known_culprits(context, &blame))
+                return;
         if (incident || (incident = open_incident(context, blame.shortage.finding)))
                 respond(context, incident, &blame);
 }

@@ -103,13 +103,6 @@ static void await_results(const Context *context, const Hold *first, uint32_t la
                 out->begun[out->n_begun++] = kept;
 }
 
-static bool is_member(const Members *members, Slot slot) {
-        for (unsigned i = 0; i < members->count; i++)
-                if (members->slots[i] == slot)
-                        return true;
-        return false;
-}
-
 /* Returns how many there was room for. Their ids are drawn before any token, so that the tokens form a run.
  */
 static unsigned get_holds(const Context *context, const Incident *incident, const Choice *choice,
@@ -129,7 +122,7 @@ static void ask(const Context *context, const Choice *choice, Hold *hold) {
 
         if (!is_in_force(context, hold)) {
                 hold->since_usec = context->view.now_usec;
-                hold->is_on_parent = !is_member(&choice->members, hold->slot);
+                hold->is_on_parent = !members_have(&choice->members, hold->slot);
         }
         hold->rule = choice->rule;
         hold->token = holds_next_token(context->holds);

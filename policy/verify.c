@@ -50,7 +50,7 @@ static Circumstances circumstances_of(const Context *context, const Incident *in
                 .has_room = !is_short ||
                             (type->is_rate &&
                              (!caps || basis->vitals.held.amount <= NEGLIGIBLE * budget->unheld.amount ||
-                              view->now_usec - incident->check.opened_usec >= RECENT_USEC)),
+                              view->now_usec - incident->check.opened_usec >= HALF * RECENT_USEC)),
                 .is_a_guess =
                         incident->has_helped && type->is_rate && (!caps || budget->before_cut.amount > 0),
                 .has_other_trouble = has_other_trouble(context, incident),

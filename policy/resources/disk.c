@@ -38,6 +38,11 @@ double disk_bytes_per_sec(const View *view, Slot slot) {
         return bytes;
 }
 
+bool is_being_swapped_out(const View *view, Slot slot) {
+        return view->cgroups[slot].memory.swap_bytes > 0 &&
+               -gain_bytes_per_sec(view->rates, slot) >= HALF * disk_bytes_per_sec(view, slot);
+}
+
 /* How much of its time goes on a disk that it uses: its requests times their latency. Even one that gets no
  * request through counts. Less than 0 unless the disk is busy. */
 static double wait_on(const View *view, Slot sufferer, Device family) {
@@ -157,6 +162,8 @@ static double score(const View *view, const Shortage *shortage, Slot slot) {
         Device family = shortage->finding->contention.disk;
         double share = disk_shares(view, slot, family).greater;
 
+        if (backlog_bytes(view, slot) == 0 && (share == 0 || is_being_swapped_out(view, slot)))
+                return 0;
         /* Between its bursts, the disk works on what it has queued. */
         if ((has_write_backlog(view, slot, family) || is_written_back_by_root(view, slot, family)) &&
             !is_held_within(view->held, view->cgroups, slot, HELD_THROTTLED))

@@ -23,3 +23,6 @@ double disk_bytes_per_sec(const View *view, Slot slot);
 
 /* Whether it has written so much more than the disk has taken that this alone keeps the disk full. */
 bool has_write_backlog(const View *view, Slot slot, Device family);
+
+/* The writes are charged to it, but are not its doing. */
+bool is_being_swapped_out(const View *view, Slot slot);

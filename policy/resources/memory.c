@@ -53,13 +53,6 @@ static bool is_short(const View *view, const Contention *contention) {
                        : is_at_own_limit(view, SLOT_ROOT) || host_is_reclaiming(view->rates, view->frame);
 }
 
-/* The writes are charged to it, and its loss hides its reclaim from its turnover. */
-static bool is_being_swapped_out(const View *view, Slot slot) {
-        return view->cgroups[slot].memory.swap_bytes > 0 && !is_at_own_limit(view, slot) &&
-               rate_per_sec(view->rates, slot, COUNTER_RECLAIMED_BYTES) >=
-                       HALF * disk_bytes_per_sec(view, slot);
-}
-
 /* Whether whoever fills the disk does so by pulling pages into RAM, as swapping and buffered reads do. */
 static bool find_filled_by_paging(const View *view, Device family) {
         double paging = 0, other = 0;
@@ -360,6 +353,8 @@ static Reason why_reclaim_is_futile(const View *view, const Shortage *shortage, 
         const Memory *memory = &view->cgroups[slot].memory;
         uint64_t reclaimable = reclaimable_bytes(view, slot);
 
+        if (shortage->is_no_danger && shortage->finding->symptom.sufferer != SLOT_NONE)
+                return REASON_STEADY;
         /* Swap that cannot take even what a grower has now would soon be full, with the disk's time spent. */
         if (shortage->measure == BY_GROWTH
                     ? reclaimable < MOST * resident_bytes(memory)

@@ -20,7 +20,7 @@ const ResourceType *resource_type(Resource resource) {
 
 bool contentions_overlap(const Contention *a, const Contention *b) {
         return a->resource == b->resource && a->subtree == b->subtree && a->disk == b->disk &&
-               (a->numa_nodes == b->numa_nodes || (a->numa_nodes & b->numa_nodes)) &&
+               (a->numa_nodes == 0 || b->numa_nodes == 0 || (a->numa_nodes & b->numa_nodes)) &&
                cpu_sets_may_overlap(&a->cpus, &b->cpus);
 }
 
