@@ -86,6 +86,11 @@ void budget_undo_cut(Budget *budget) {
         budget->before_cut = (Load){ 0 };
 }
 
+void budget_double(Budget *budget) {
+        set_limit(budget, load_scaled(budget->limit, 1 / CUT_FACTOR));
+        budget->last_calm = budget->before_cut = (Load){ 0 };
+}
+
 Easing budget_ease(const View *view, const ResourceType *type, Budget *budget, const BudgetBasis *basis,
                    bool is_used_up, bool may_probe) {
         double amount = budget->limit.amount,

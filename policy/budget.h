@@ -16,9 +16,10 @@ typedef struct Budget {
         Load capacity;
         Load unheld;
         Load limit;
-        Load last_calm;      /* the limit before the latest easing; 0 if it was last cut */
-        Load before_cut;     /* 0 unless the latest change was a cut */
-        uint64_t bound_usec; /* when the culprits last used it up */
+        Load last_calm;          /* the limit before the latest easing; 0 if it was last cut */
+        Load before_cut;         /* 0 unless the latest change was a cut */
+        uint64_t bound_usec;     /* when the culprits last used it up */
+        uint64_t unblocked_usec; /* when the sufferer was last seen not to wait for the culprits' backlog */
         Average since_change;
 } Budget;
 
@@ -32,6 +33,7 @@ Budget budget_extended(const ResourceType *type, const Budget *budget, Load newc
 /* The basis has the vitals of the check that has just ended. */
 void budget_follow_drain(const ResourceType *type, Budget *budget, BudgetBasis *basis, bool is_draining);
 void budget_undo_cut(Budget *budget);
+void budget_double(Budget *budget);
 
 typedef enum Easing {
         EASING_EASED,

@@ -43,7 +43,8 @@ typedef struct Hold {
         unsigned n_lock_waits;
         Reason release; /* other than OK: it is to be released in this frame */
 
-        Knob knob; /* of a throttle */
+        bool has_backlog; /* when its cgroup was last seen */
+        Knob knob;        /* of a throttle */
         Device device;
         Limit limit;
         Process victim;

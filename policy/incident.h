@@ -55,6 +55,7 @@ typedef struct Incident {
         bool has_helped;      /* a step that is in force has */
         bool awaits_recovery; /* a step was undone for blocking the sufferer, which may only have gone idle */
         double blocked_cpu_share;
+        double usual_cpu_share; /* the sufferer's, as known before anything helped */
         double lasting_stall;   /* in thresholds, over twice step-after */
         double found_stall;     /* the same, of this frame's findings */
         double tolerated_stall; /* the same: what a harsher step did not lower */

@@ -145,6 +145,11 @@ static void note_before(const Context *context, Incident *incident) {
         if (incident->has_helped)
                 incident->check.before.stall_share = smaller(
                         basis.vitals.stall_share, larger(incident->lasting_stall, 1) * basis.threshold_share);
+        else
+                incident->usual_cpu_share =
+                        incident->check.calm_cpu_share >= 0
+                                ? incident->check.calm_cpu_share
+                                : basis.vitals.cpu_share / larger(1 - basis.vitals.stall_share, NEGLIGIBLE);
 }
 
 /* The waits of terminate and evict are for an exit. */

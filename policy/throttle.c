@@ -265,6 +265,32 @@ void throttle_tell_eased(const Context *context, Incident *incident) {
         }
 }
 
+void throttle_move_to_parent(const Context *context, Hold *hold) {
+        const View *view = &context->view;
+        const Cgroup *parent = &view->cgroups[hold->parent];
+        Incident *incident = &context->incidents->table[hold->incident];
+
+        if (!cgroup_is_live(parent) || hold->parent == SLOT_ROOT ||
+            !path_is_within(hold->path, parent->path) ||
+            !holds_only_targets(context, hold->rule, hold->action, hold->parent))
+                return;
+        FOREACH_HOLD_OF(other, context, incident)
+                if (other != hold && other->action == hold->action &&
+                    (other->slot == hold->parent ||
+                     (is_throttle(context, other) && path_is_within(other->path, parent->path))))
+                        return;
+        hold->slot = hold->parent;
+        hold->parent = parent->parent;
+        hold->cgroup_id = parent->id;
+        hold->is_on_parent = true;
+        hold->token = holds_next_token(context->holds);
+        memcpy(hold->path, parent->path, strlen(parent->path) + 1);
+
+        Event event = hold_event(context, hold, EVENT_ACTION, REASON_OK);
+        list_holds(context, &event, is_incidents_throttle, incident);
+        emit(context, &event);
+}
+
 void throttle_keep_floors(const Context *context, Incident *incident) {
         const ResourceType *type = type_of(incident);
         Budget *budget = &incident->budget;

@@ -27,6 +27,10 @@ void throttle_adopt(const Context *context, Incident *incident, const ThrottlePl
 void throttle_divide(const Context *context, Incident *incident);
 void throttle_tell_eased(const Context *context, Incident *incident);
 
+/* The unwritten pages of a cgroup that is gone are written under its parent's limit. Does nothing unless the
+ * parent holds only targets. */
+void throttle_move_to_parent(const Context *context, Hold *hold);
+
 /* Raises a limit that is no longer safe, as what cannot be reclaimed or a write backlog grows. */
 void throttle_keep_floors(const Context *context, Incident *incident);
 

@@ -41,6 +41,10 @@ static void follow_cgroup(const Context *context, Hold *hold) {
         bool waits_for_restart =
                 is_throttle(context, hold) && !context->incidents->table[hold->incident].budget.is_standstill;
 
+        if (!is_same_cgroup(view, hold->slot, hold->cgroup_id) && waits_for_restart && hold->has_backlog) {
+                hold->has_backlog = false;
+                throttle_move_to_parent(context, hold);
+        }
         if (!is_same_cgroup(view, hold->slot, hold->cgroup_id) && waits_for_restart) {
                 hold->slot = SLOT_NONE;
                 hold->phase = HOLD_SETTLED;
@@ -50,9 +54,9 @@ static void follow_cgroup(const Context *context, Hold *hold) {
                 if (is_in_force(context, hold) && !may_still_be_held(context, hold))
                         release_mark(context, hold, REASON_REFUSED);
                 /* Write-back goes on after an exit. */
-                if (view->cgroups[hold->slot].populated ||
-                    (waits_for_restart &&
-                     view->cgroups[hold->slot].memory.dirty_bytes > hold->limit.amount)) {
+                hold->has_backlog = waits_for_restart && hold->knob == KNOB_IO_MAX &&
+                                    view->cgroups[hold->slot].memory.dirty_bytes > hold->limit.amount;
+                if (view->cgroups[hold->slot].populated || hold->has_backlog) {
                         hold->empty_since_usec = 0;
                         return;
                 }

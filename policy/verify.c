@@ -193,6 +193,25 @@ static void observe(const Context *context, Incident *incident, const BudgetBasi
                 budget->bound_usec = context->view.now_usec;
 }
 
+/* A commit of the file system's journal waits for the culprits' backlog, and the sufferer for the commit.
+ * That shows as no stall, only as no progress. */
+static void make_way_for_backlog(const Context *context, Incident *incident, const BudgetBasis *basis) {
+        Budget *budget = &incident->budget;
+        uint64_t now_usec = context->view.now_usec;
+
+        if (!budget->is_set || budget->unblocked_usec == 0 || basis->sufferer == SLOT_NONE ||
+            basis->backlog_bytes <= budget->limit.amount ||
+            basis->vitals.stall_share >= basis->threshold_share ||
+            basis->vitals.cpu_share >= NEGLIGIBLE * incident->usual_cpu_share) {
+                budget->unblocked_usec = now_usec;
+        } else if (now_usec - budget->unblocked_usec >= HALF * RECENT_USEC) {
+                budget->unblocked_usec = now_usec;
+                budget_double(budget);
+                throttle_divide(context, incident);
+                throttle_tell_eased(context, incident);
+        }
+}
+
 void verify(const Context *context, Incident *incident, uint64_t elapsed_usec) {
         Check *check = &incident->check;
 
@@ -201,6 +220,7 @@ void verify(const Context *context, Incident *incident, uint64_t elapsed_usec) {
                 BudgetBasis basis = basis_of(context, incident);
 
                 observe(context, incident, &basis, elapsed_usec);
+                make_way_for_backlog(context, incident, &basis);
                 if (check_is_due(check, context->view.now_usec)) {
                         if (basis.sufferer == SLOT_NONE)
                                 judge_without_sufferer(context, incident);
