@@ -16,7 +16,8 @@
 #define GROWTH_SLACK_BYTES MIB(8)
 
 static Limit lower_limit(Limit a, Limit b) {
-        return (Limit){ min_u64(a.amount, b.amount), min_u64(a.operations, b.operations) };
+        return (Limit){ min_u64(a.amount, b.amount),
+                        min_u64(a.operations ?: b.operations, b.operations ?: a.operations) };
 }
 
 static KnobValue freeze_for(const KnobValue *original, Limit limit) {
@@ -53,7 +54,9 @@ static KnobValue next_memory_high(int dir_fd, const KnobValue *found, const Knob
 static KnobValue io_max_for(const KnobValue *original, Limit limit) {
         const uint64_t *was = original->numbers;
         uint64_t bytes = max_u64(limit.amount, IO_LIMIT_LEAST);
-        uint64_t operations = max_u64(min_u64(limit.operations, INT32_MAX), IO_LIMIT_LEAST);
+        uint64_t operations = limit.operations == 0
+                                      ? UINT64_MAX
+                                      : max_u64(min_u64(limit.operations, INT32_MAX), IO_LIMIT_LEAST);
 
         return (KnobValue){ { min_u64(was[0], bytes), min_u64(was[1], bytes), min_u64(was[2], operations),
                               min_u64(was[3], operations) } };

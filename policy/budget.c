@@ -2,6 +2,14 @@
 
 #include "policy/budget.h"
 
+/* Large requests get no limit on operations. With one, the kernel queues the parts of each request that it
+ * splits behind all that wait for the limit on bytes, and then lets the whole backlog go at once. */
+Limit limit_of(Load load) {
+        bool are_small = load.operations * SMALL_REQUEST_BYTES > load.amount;
+
+        return (Limit){ (uint64_t)load.amount, are_small ? (uint64_t)load.operations + 1 : 0 };
+}
+
 static void set_limit(Budget *budget, Load limit) {
         budget->limit = limit;
         budget->since_change = (Average){ 0 };

@@ -23,6 +23,8 @@ typedef struct Budget {
         Average since_change;
 } Budget;
 
+Limit limit_of(Load load);
+
 /* The basis has the vitals of now, with the use of all who are to be held. */
 Budget budget_first(const ResourceType *type, BudgetBasis *basis, double deficit);
 Budget budget_tighter(const ResourceType *type, const Budget *budget, const BudgetBasis *basis,

@@ -55,10 +55,6 @@ Event finding_event(const View *view, const Finding *finding, const Blame *blame
         return event;
 }
 
-static Limit limit_of(Load load) {
-        return (Limit){ (uint64_t)load.amount, (uint64_t)load.operations };
-}
-
 Event action_event(const Context *context, const Incident *incident, unsigned rule, unsigned index,
                    EventType type, Reason reason) {
         const Action *action = action_at(context, index);

@@ -22,8 +22,7 @@ static void tell_would(const Context *context, Incident *incident, const Choice 
                                                                                         : REASON_OBSERVED);
 
         if (action_effects(action) & EFFECT_CAPS) {
-                event.limit = (Limit){ (uint64_t)choice->plan.budget.limit.amount,
-                                       (uint64_t)choice->plan.budget.limit.operations };
+                event.limit = limit_of(choice->plan.budget.limit);
                 event.device = incident->contention.disk;
         }
         if (action_types[action->type].sets_weight)

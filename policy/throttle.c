@@ -225,7 +225,7 @@ void throttle_divide(const Context *context, Incident *incident) {
         incident->budget.limit = divide(context, incident, action_at(context, holds[0]->action),
                                         &incident->budget, &places, limits);
         for (unsigned i = 0; i < places.count; i++) {
-                holds[i]->limit = (Limit){ (uint64_t)limits[i].amount, (uint64_t)limits[i].operations };
+                holds[i]->limit = limit_of(limits[i]);
                 if (holds[i]->device == 0 && type->device)
                         holds[i]->device =
                                 type->device(&context->view, &incident->contention, holds[i]->slot);
@@ -317,7 +317,7 @@ void throttle_keep_floors(const Context *context, Incident *incident) {
                 Load raised = load_larger(
                         was, load_scaled(type->floor(&context->view, &basis, action, hold->slot, share),
                                          type->is_rate ? 1 : 1 / MOST));
-                hold->limit = (Limit){ (uint64_t)raised.amount, (uint64_t)raised.operations };
+                hold->limit = limit_of(raised);
                 budget->limit = load_sum(budget->limit, load_sum(raised, load_scaled(was, -1)));
                 is_raised = true;
         }

@@ -188,23 +188,26 @@ static void observe(const Context *context, Incident *incident, const BudgetBasi
         if (context->view.now_usec >= incident->check.counts_from_usec && incident->state != INCIDENT_ACTING)
                 average_add(&budget->since_change, &basis->vitals, elapsed_usec);
         if (basis->vitals.held.amount > HALF * budget->limit.amount ||
-            basis->vitals.held.operations > HALF * budget->limit.operations + 1 ||
+            (limit_of(budget->limit).operations > 0 &&
+             basis->vitals.held.operations > HALF * budget->limit.operations) ||
             basis->backlog_bytes > budget->limit.amount)
                 budget->bound_usec = context->view.now_usec;
 }
 
 /* A commit of the file system's journal waits for the culprits' backlog, and the sufferer for the commit.
- * That shows as no stall, only as no progress. */
+ * That shows as no progress, with no stall or with one on an idle disk. */
 static void make_way_for_backlog(const Context *context, Incident *incident, const BudgetBasis *basis) {
         Budget *budget = &incident->budget;
         uint64_t now_usec = context->view.now_usec;
 
+        bool stalls = basis->vitals.stall_share >= basis->threshold_share;
+
         if (!budget->is_set || budget->unblocked_usec == 0 || basis->sufferer == SLOT_NONE ||
             basis->backlog_bytes <= budget->limit.amount ||
-            basis->vitals.stall_share >= basis->threshold_share ||
-            basis->vitals.cpu_share >= NEGLIGIBLE * incident->usual_cpu_share) {
+            (stalls && basis->vitals.total.amount >= HALF * budget->capacity.amount) ||
+            basis->vitals.cpu_share >= (1 - MOST) * incident->usual_cpu_share) {
                 budget->unblocked_usec = now_usec;
-        } else if (now_usec - budget->unblocked_usec >= HALF * RECENT_USEC) {
+        } else if (now_usec - budget->unblocked_usec >= (stalls ? SETTLE_USEC : HALF * RECENT_USEC)) {
                 budget->unblocked_usec = now_usec;
                 budget_double(budget);
                 throttle_divide(context, incident);

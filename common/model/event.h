@@ -95,7 +95,7 @@ typedef enum Reason {
  * For shed, the weight in percent. */
 typedef struct Limit {
         uint64_t amount;
-        uint64_t operations;
+        uint64_t operations; /* 0: no limit */
 } Limit;
 
 /* The cgroups that an event is about, the chief one first. The paths belong to whoever made the event, so one

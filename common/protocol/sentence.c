@@ -66,11 +66,13 @@ void text_add_limit(Text *text, const Event *event) {
                 return;
         }
         text_add_bytes(text, event->limit.amount);
-        if (event->cause == RESOURCE_MEMORY)
+        if (event->cause == RESOURCE_MEMORY) {
                 text_add(text, " of memory");
-        else
-                text_add(text, " and %" PRIu64 " operations a second on disk %u:%u", event->limit.operations,
-                         DEVICE_MAJOR(event->device), DEVICE_MINOR(event->device));
+                return;
+        }
+        if (event->limit.operations > 0)
+                text_add(text, " and %" PRIu64 " operations", event->limit.operations);
+        text_add(text, " a second on disk %u:%u", DEVICE_MAJOR(event->device), DEVICE_MINOR(event->device));
 }
 
 static void add_budget(Text *text, const Event *event) {

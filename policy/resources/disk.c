@@ -203,18 +203,12 @@ static Device device(const View *view, const Contention *contention, Slot slot) 
         return load_of(view, slot, contention->disk).device ?: contention->disk;
 }
 
-/* Few large requests must not turn into a limit on operations that starves the small ones of a commit. */
-static Load with_room_for_small_requests(Load load) {
-        return (Load){ load.amount, larger(load.operations, load.amount / SMALL_REQUEST_BYTES) };
-}
-
 /* A disk's queue goes as soon as it is asked less than it can do, however long that queue was. */
 static Load first_budget(const BudgetBasis *basis) {
         Load others = basis->vitals.others, capacity = basis->capacity;
         Load left = { capacity.amount - others.amount, capacity.operations - others.operations };
 
-        return with_room_for_small_requests(
-                load_scaled(load_larger(left, load_scaled(capacity, NEGLIGIBLE)), DISK_START_SHARE));
+        return load_scaled(load_larger(left, load_scaled(capacity, NEGLIGIBLE)), DISK_START_SHARE);
 }
 
 static Load floor_of(const View *view, const BudgetBasis *basis, const Action *action, Slot slot,
@@ -223,9 +217,8 @@ static Load floor_of(const View *view, const BudgetBasis *basis, const Action *a
         double draining = smaller(backlog_bytes(view, slot) / seconds(BACKLOG_DRAIN_USEC),
                                   share * CUT_FACTOR * DISK_START_SHARE * basis->capacity.amount);
 
-        return with_room_for_small_requests(draining > least.amount && least.amount > 0
-                                                    ? load_scaled(least, draining / least.amount)
-                                                    : least);
+        return draining > least.amount && least.amount > 0 ? load_scaled(least, draining / least.amount)
+                                                           : least;
 }
 
 /* The disk was full of operations or of bytes; of the other it can do more. */

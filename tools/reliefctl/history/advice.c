@@ -51,15 +51,19 @@ static void advise_limit(json_t *advice, const Event *throttle) {
         const char *disk =
                 FORMAT("/dev/block/%u:%u", DEVICE_MAJOR(throttle->device), DEVICE_MINOR(throttle->device));
         Limit limit = throttle->limit;
-        const char *settings = throttle->cause == RESOURCE_MEMORY
-                                       ? FORMAT("MemoryHigh=%" PRIu64 "M", mebibytes(limit.amount))
-                               : throttle->cause == RESOURCE_CPU
-                                       ? FORMAT("CPUQuota=%.0f%%", 100.0 * limit.amount / SEC(1))
-                                       : FORMAT("'IOReadIOPSMax=%s %" PRIu64 "' 'IOWriteIOPSMax=%s %" PRIu64
-                                                "' 'IOReadBandwidthMax=%s %" PRIu64
-                                                "M' 'IOWriteBandwidthMax=%s %" PRIu64 "M'",
-                                                disk, limit.operations, disk, limit.operations, disk,
-                                                mebibytes(limit.amount), disk, mebibytes(limit.amount));
+        const char *operations =
+                limit.operations == 0
+                        ? ""
+                        : FORMAT("'IOReadIOPSMax=%s %" PRIu64 "' 'IOWriteIOPSMax=%s %" PRIu64 "' ", disk,
+                                 limit.operations, disk, limit.operations);
+        const char *settings =
+                throttle->cause == RESOURCE_MEMORY
+                        ? FORMAT("MemoryHigh=%" PRIu64 "M", mebibytes(limit.amount))
+                : throttle->cause == RESOURCE_CPU
+                        ? FORMAT("CPUQuota=%.0f%%", 100.0 * limit.amount / SEC(1))
+                        : FORMAT("%s'IOReadBandwidthMax=%s %" PRIu64 "M' 'IOWriteBandwidthMax=%s %" PRIu64
+                                 "M'",
+                                 operations, disk, mebibytes(limit.amount), disk, mebibytes(limit.amount));
 
         if (parent)
                 advise_setting(advice,
