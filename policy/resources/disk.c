@@ -106,7 +106,7 @@ static bool diagnose(const View *view, const Symptom *symptom, FindingVisitor vi
         }
         FOREACH_FAMILY(disk, view->host) {
                 finding.contention.disk = disk->family;
-                if (wait_on(view, symptom->sufferer, disk->family) >= HALF * longest)
+                if (wait_on(view, symptom->sufferer, disk->family) >= NEGLIGIBLE * longest)
                         visit(&finding, userdata);
         }
         return true;

@@ -11,6 +11,7 @@
 #define DIRTY_AGE_SECONDS 5.0       /* below the background share, pages are written as they get old */
 #define WRITE_BACK_LOAD_MAX 2.0     /* of what the disk can do */
 #define WRITE_BACK_LOAD_MIN 0.02    /* so that a backlog comes to an end */
+#define FULL_QUEUE_LENGTH 32        /* as in the kernel, each request in the queue adds to the busy time */
 #define COMMIT_SECONDS 5.0          /* a commit waits for at most this much of the disk's writing */
 #define COMMIT_HARMLESS_SECONDS 20. /* so a limit of a quarter of the disk blocks nobody */
 #define COMMIT_BLOCKING_SECONDS 60.
@@ -222,9 +223,10 @@ static void share_disk(Queue *queue) {
                 load += load_of(queue, &queue->streams[i], queue->streams[i].allowed);
         for (unsigned i = 0; i < queue->n_streams; i++)
                 serve(queue, &queue->streams[i], load);
-        queue->disk->busy_usec +=
-                (machine->disk_is_degraded ? 1 : lesser(load * queue->disk->parallelism, 1)) *
-                queue->tick->usec;
+        queue->disk->busy_usec += (machine->disk_is_degraded ? 1
+                                   : load > 1                ? FULL_QUEUE_LENGTH
+                                                             : lesser(load * queue->disk->parallelism, 1)) *
+                                  queue->tick->usec;
 }
 
 /* A memory limit makes a cgroup's dirty limit stricter than the host's. */

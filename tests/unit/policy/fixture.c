@@ -17,7 +17,7 @@ const Demand flood = { .direct_operations_per_sec = 2 * DISK_OPERATIONS_PER_SEC 
 const Demand spin = { .cpus = 16, .outweighs_others = true };
 
 static Config *config;
-static Told told[1024];
+static Told told[8192];
 static unsigned n_told, n_expected;
 
 static Config *load(const char *ini) {

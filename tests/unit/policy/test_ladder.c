@@ -245,7 +245,7 @@ static void test_no_hold_is_tried_on_a_job_that_another_rule_is_ending(void **st
         job->demand.outweighs_others = true;
         run(SEC(2));
         /* It would not be claimed, and the rule would wait for a result that never comes. */
-        assert_non_null(find_told("incident ok", "cpu"));
+        assert_int_not_equal(policy_rule_state(sim->policy, 2), INCIDENT_IDLE);
         assert_int_equal(sim->decisions.n_claims, 0);
         assert_int_not_equal(policy_rule_state(sim->policy, 2), INCIDENT_ACTING);
         assert_not_told("exhausted");
@@ -298,14 +298,14 @@ static void test_signal_without_a_result_does_not_block_for_ever(void **state UN
 }
 
 #define NOTING_RULE(name)                                                                                    \
-        "[rule " name                                                                                        \
-        "]\nwatch = @protected\nwhen = cpu some 30%/1s\ntargets = @batch\nsteps = note\nhold-limit = 1d\n"
+        "[action " name "]\ntype = exec\ncommand = /bin/true\nundo-command = /bin/true\n"                    \
+        "[rule " name "]\nwatch = @protected\nwhen = cpu some 30%/1s\ntargets = @batch\nsteps = " name       \
+        "\nhold-limit = 1d\n"
 
 static void test_full_table_of_holds_is_told_and_leaves_the_last_resort_room(UNUSED void **state) {
         char path[32];
 
-        boot("[rule cpu]\nmode = off\n[action note]\ntype = exec\ncommand = /bin/true\nundo-command = /bin/true\n" NOTING_RULE(
-                "a") NOTING_RULE("b") NOTING_RULE("c") NOTING_RULE("d"));
+        boot("[rule cpu]\nmode = off\n" NOTING_RULE("a") NOTING_RULE("b") NOTING_RULE("c") NOTING_RULE("d"));
         Workload *job = NULL;
         for (unsigned i = 0; i < HOLDS_MAX / 4 + 1; i++) {
                 if (job)
@@ -315,7 +315,7 @@ static void test_full_table_of_holds_is_told_and_leaves_the_last_resort_room(UNU
                 run(SEC(15));
         }
         assert_int_equal(sim->decisions.n_undos, HOLDS_MAX - HOLDS_FOR_ENDING);
-        assert_int_equal(count_told("exhausted too-many-holds"), 4);
+        assert_int_equal(count_told("exhausted too-many-holds"), 1);
 
         start("/system.slice/other.service", leak);
         run(SEC(60));

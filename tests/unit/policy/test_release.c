@@ -43,11 +43,11 @@ static void test_cpu_throttle_is_released_after_calm(void **state UNUSED) {
 
 static void test_binding_throttle_is_eased_in_steps(void **state UNUSED) {
         hold_flood("");
-        uint64_t limit = sim->decisions.claims[0].limit.operations;
+        uint64_t limit = sim->decisions.claims[0].limit.amount;
 
         web->demand.direct_operations_per_sec = 0;
         for (unsigned i = 0; i < 2; i++) {
-                uint64_t eased = expect("action throttle eased", SEC(12))->event.limit.operations;
+                uint64_t eased = expect("action throttle eased", SEC(12))->event.limit.amount;
 
                 assert_in_range(eased, limit + 1, 2 * limit);
                 limit = eased;
@@ -82,10 +82,25 @@ static void test_flood_is_eased_only_until_the_disk_is_nearly_full(void **state 
 
 static void test_throttle_with_no_room_is_probed_after_a_long_calm(void **state UNUSED) {
         boot("");
-        uint64_t operations = expect_no_relapse(flood).operations;
+        uint64_t bytes = expect_no_relapse(flood).amount;
 
         run(SEC(9));
-        assert_true(sim->decisions.n_claims == 0 || sim->decisions.claims[0].limit.operations > operations);
+        assert_true(sim->decisions.n_claims == 0 || sim->decisions.claims[0].limit.amount > bytes);
+}
+
+static void test_only_small_requests_get_a_limit_on_operations(void **state UNUSED) {
+        Demand small = flood;
+
+        boot("");
+        start(JOB, flood);
+        assert_int_equal(expect("action throttle ok", SEC(5))->event.limit.operations, 0);
+        shut_down(NULL);
+
+        boot("");
+        small.requests_are_small = true;
+        start(JOB, small);
+        assert_in_range(expect("action throttle ok", SEC(5))->event.limit.operations, 1,
+                        DISK_OPERATIONS_PER_SEC);
 }
 
 static void test_cpu_throttle_leaves_the_sufferer_time_for_its_work(void **state UNUSED) {
@@ -323,6 +338,7 @@ int main(void) {
                 POLICY_TEST(test_scan_is_eased_only_into_free_memory),
                 POLICY_TEST(test_flood_is_eased_only_until_the_disk_is_nearly_full),
                 POLICY_TEST(test_throttle_with_no_room_is_probed_after_a_long_calm),
+                POLICY_TEST(test_only_small_requests_get_a_limit_on_operations),
                 POLICY_TEST(test_cpu_throttle_leaves_the_sufferer_time_for_its_work),
                 POLICY_TEST(test_relapse_returns_to_the_last_calm_limit),
                 POLICY_TEST(test_each_relapse_lengthens_the_hold),
