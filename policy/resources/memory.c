@@ -109,13 +109,16 @@ static bool diagnose(const View *view, const Symptom *symptom, FindingVisitor vi
         bool waits_for_disk = rate_share(view->rates, sufferer, stall_counter(RESOURCE_IO, STALL_SOME)) >=
                               HALF * symptom->stall_share;
         Device crowded = waits_for_disk ? disk_crowding(view, sufferer) : 0;
+        /* Then no disk, however idle, would bring its pages back. */
+        bool has_no_room =
+                lost_bytes(view->growth, view->cgroups, sufferer) > (double)view->host->headroom_bytes;
 
         if (!reads_back && !waits_for_disk && !is_capped &&
             host_rate_per_sec(view->rates, HOST_COMPACTION_STALLS) > 0 &&
             rate_per_sec(view->rates, sufferer, COUNTER_RECLAIMED_BYTES) == 0)
                 finding.dismissal = REASON_COMPACTION;
         else if (memory_is_short && wants_memory && !is_capped &&
-                 (!crowded || is_filled_by_paging(view, crowded)))
+                 (!crowded || has_no_room || is_filled_by_paging(view, crowded)))
                 finding.dismissal = REASON_OK;
         else if (!crowded && (is_capped || wants_memory))
                 finding.dismissal = is_capped ? REASON_OWN_LIMIT : REASON_RECOVERING;
