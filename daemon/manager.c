@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "daemon/manager.h"
 
+#include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <systemd/sd-daemon.h>
 
@@ -465,22 +467,26 @@ static int stop(Manager *manager, Ledger *ledger) {
 }
 
 int manager_run(const ManagerOptions *options) {
-        /* Never freed: a thread that is stuck in the kernel may still be using it at exit. */
-        static Manager manager;
-
         realtime_refuse_huge_pages();
-        manager.config = options->config;
-        manager.fs = options->fs;
-        int r = reporter_start(&manager.reporter);
+        /* Its tables are large and mostly never touched. It is never freed: a thread that is stuck in the
+         * kernel may still be using it at exit. */
+        Manager *manager = mmap(NULL, sizeof(*manager), PROT_READ | PROT_WRITE,
+                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+        if (manager == MAP_FAILED)
+                return log_error(-errno, "Cannot reserve memory");
+        manager->config = options->config;
+        manager->fs = options->fs;
+        int r = reporter_start(&manager->reporter);
         if (r < 0)
                 return log_error(r, "Cannot start a thread");
 
-        r = start(&manager, options);
+        r = start(manager, options);
         if (r >= 0) {
-                int loop_result = run_loop(&manager);
-                r = stop(&manager, options->ledger) ?: loop_result;
-                record_writer_stop(&manager.record_writer);
+                int loop_result = run_loop(manager);
+                r = stop(manager, options->ledger) ?: loop_result;
+                record_writer_stop(&manager->record_writer);
         }
-        reporter_stop(&manager.reporter);
+        reporter_stop(&manager->reporter);
         return r;
 }

@@ -15,5 +15,5 @@ typedef struct ManagerOptions {
         int helper_fd;
 } ManagerOptions;
 
-/* Runs until SIGTERM or SIGINT, then releases everything. Call it once: its state is static. */
+/* Runs until SIGTERM or SIGINT, then releases everything. Call it once: its state is never freed. */
 int manager_run(const ManagerOptions *options);
