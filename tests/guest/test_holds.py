@@ -242,16 +242,15 @@ def test_job_is_not_left_crawling_under_memory_high(guest, reliefd):
     scan.start_web(guest)
     reliefd.start()
     job = scan.start_batch(guest)
-    guest.wait_until(
-        lambda: int(job.holds().get("memory.high", 1 << 40)) < 350 << 20, 90, "a tight memory.high"
-    )
+    high = guest.wait_until(lambda: job.holds().get("memory.high"), 90, "memory.high")
+    size_mb = (int(high) >> 20) + 50
 
-    job.spawn("grow --size-mb 400 --mb-per-second 100".split())
+    job.spawn(f"grow --size-mb {size_mb} --mb-per-second 100".split())
 
     def has_its_memory_or_was_ended():
         if reliefd.events(event="action", action=ENDING_ACTIONS):
             return True
-        return int(job.read("memory.stat").split()[1]) >= 400 << 20
+        return int(job.read("memory.stat").split()[1]) >= size_mb << 20
 
     guest.wait_until(has_its_memory_or_was_ended, 60, "the limit to be lifted, or the next step")
     assert not guest.oom_kills()
