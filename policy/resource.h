@@ -52,6 +52,7 @@ typedef struct Shortage {
         Reason unowned_reason;
         bool is_no_danger; /* it gives no reason to end anything */
         uint64_t time_left_usec;
+        double growers_bytes;     /* what all who grow have taken */
         double least_grown_bytes; /* one that has grown by less had its memory before the shortage */
 } Shortage;
 

@@ -67,8 +67,8 @@ static Circumstances circumstances_of(const Context *context, const Incident *in
                                    type->backfires(view, basis, hold->slot);
         }
         /* What an operator's own step should do is not known, so the ladder goes on. */
-        if (!found.can_be_undone)
-                found.is_settling = found.is_a_guess = false;
+        found.is_settling &= found.can_be_undone || (effects & EFFECT_ENDS);
+        found.is_a_guess &= found.can_be_undone;
         return found;
 }
 

@@ -213,6 +213,12 @@ static void measure_stall(const View *view, const Workloads *workloads, const Ta
         Slot sufferer = shortage->finding->symptom.sufferer;
         double lost = lost_bytes(view->growth, view->cgroups, sufferer), churned = 0, scanned = 0, spare = 0;
 
+        const Contention *contention = &shortage->finding->contention;
+        /* Cache that workloads have left behind. */
+        double unowned = contention->subtree == SLOT_ROOT && contention->numa_nodes == 0
+                                 ? (double)view->host->cache_bytes
+                                 : 0;
+
         /* The sufferer's pages come back only into memory that is really free. */
         shortage->deficit = lost + move_bytes(view);
         shortage->deficit_is_a_guess = lost < move_bytes(view);
@@ -223,6 +229,8 @@ static void measure_stall(const View *view, const Workloads *workloads, const Ta
                                             seconds(DANGER_USEC)));
         for (const Slot *slot = workloads->slots; slot < workloads->slots + workloads->count; slot++) {
                 double cache = (double)view->cgroups[*slot].memory.cache_bytes;
+
+                unowned -= cache;
 
                 if (is_protected(view, shortage, *slot))
                         continue;
@@ -243,7 +251,7 @@ static void measure_stall(const View *view, const Workloads *workloads, const Ta
         else if (churned >= HALF * shortage->deficit)
                 shortage->measure = BY_CHURN;
         else /* The kernel finds the sufferer room by itself in cache that nobody uses. */
-                shortage->is_no_danger = spare >= shortage->deficit;
+                shortage->is_no_danger = spare + larger(unowned, 0) >= shortage->deficit;
 }
 
 static void measure(const View *view, const Workloads *workloads, Shortage *shortage) {
@@ -254,6 +262,7 @@ static void measure(const View *view, const Workloads *workloads, Shortage *shor
                 measure_headroom(view, &takers, shortage);
         else
                 measure_stall(view, workloads, &takers, shortage);
+        shortage->growers_bytes = takers.growers_bytes;
         if (takers.unprotected_grown_bytes >= move_bytes(view))
                 shortage->least_grown_bytes = NEGLIGIBLE * takers.top_grown_bytes;
         if (shortage->measure != BY_USE || contention->subtree != SLOT_ROOT || contention->numa_nodes != 0)
@@ -328,6 +337,9 @@ static Reason why_ending_is_futile(const View *view, const Shortage *shortage, c
         /* Ending a writer stops it. But a process is not seen to grow by what it writes to tmpfs. */
         if (is_mostly_shared && (shortage->measure == BY_USE || is_unnamed(view, symptom->rule, slot)))
                 return REASON_SHARED_MEMORY;
+        if (shortage->measure == BY_GROWTH &&
+            sum_over(view, members, grower_bytes) < NEGLIGIBLE * shortage->growers_bytes)
+                return REASON_STEADY;
         if (shortage->measure == BY_USE && sum_over(view, members, freed) < HALF * shortage->deficit)
                 return REASON_FREES_NOTHING;
         return REASON_OK;
