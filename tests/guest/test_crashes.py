@@ -48,6 +48,7 @@ def assert_crashes_leave_nothing(guest, job, original, knob, configs):
     def rest_web():
         """While it takes all the CPU time that it gets, there is no room to ease into."""
         guest.wait_until(lambda: job.holds() != original, 60, "a hold")
+        guest.sleep_until(guest.now() + 3)  # or the hold's check would take the rest for harm
         guest.run("systemctl freeze web.service")
 
     for step, config in configs.items():
