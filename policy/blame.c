@@ -160,7 +160,8 @@ static Slot innermost(const Search *search, Ranked outer) {
         const View *view = search->view;
         Slot chosen = outer.slot;
 
-        if (view->cgroups[chosen].inherited.is_leaf)
+        /* Without the memory controller, a named workload can lie inside what "host" offers. */
+        if (view->cgroups[chosen].inherited.is_leaf && !is_unnamed(view, search->symptom->rule, chosen))
                 return chosen;
         FOREACH_SLOT(slot, view)
                 if (is_offered(search, slot) && slot_is_within(view->cgroups, slot, chosen) &&

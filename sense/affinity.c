@@ -17,9 +17,8 @@ typedef struct Sample {
 } Sample;
 
 /* By its clock, because /proc/PID/stat waits for a process that is in exec. */
-static int take_process(const char *line, void *userdata) {
+static int take_process(pid_t pid, void *userdata) {
         Sample *sample = userdata;
-        pid_t pid = (pid_t)text_number(line);
         struct timespec time;
         clockid_t clock;
 
@@ -39,6 +38,10 @@ static int take_process(const char *line, void *userdata) {
         return sample->n_processes == SAMPLE_PROCESSES;
 }
 
+static int take_line(const char *line, void *userdata) {
+        return take_process((pid_t)text_number(line), userdata);
+}
+
 static void add_allowed_cpus(CpuSet *cpus, pid_t pid) {
         CpuSet allowed[KERNEL_CPUS_MAX / CPUS_MAX];
 
@@ -46,11 +49,13 @@ static void add_allowed_cpus(CpuSet *cpus, pid_t pid) {
                 cpu_set_merge(cpus, &allowed[0]);
 }
 
-bool affinity_read(ProcessTimes *times, Folder *folder, CpuSet *ret) {
+bool affinity_read(ProcessTimes *times, Folder *folder, bool stands_for_subtree, CpuSet *ret) {
         Sample sample = { .times = times };
 
         /* Not through the cache: the kernel keeps a walk's place for as long as this file is open. */
-        file_each_line(folder_fd(folder), "cgroup.procs", take_process, &sample);
+        file_each_line(folder_fd(folder), "cgroup.procs", take_line, &sample);
+        if (sample.n_processes == 0 && stands_for_subtree)
+                cgroup_each_process(folder_fd(folder), take_process, &sample);
         if (sample.most_usec == 0)
                 return false;
         *ret = (CpuSet){ 0 };

@@ -20,6 +20,6 @@ typedef struct ProcessTimes {
         ProcessTime entries[PROCESS_TIMES_MAX];
 } ProcessTimes;
 
-/* Of the processes in this very cgroup that have run since the last look. Returns false, and leaves `ret`, if
- * there are none. CPUs from CPUS_MAX on are left out. */
-bool affinity_read(ProcessTimes *times, Folder *folder, CpuSet *ret);
+/* Of the processes in this very cgroup, or in a subtree that is too deep to be followed, that have run since
+ * the last look. Returns false, and leaves `ret`, if there are none. CPUs from CPUS_MAX on are left out. */
+bool affinity_read(ProcessTimes *times, Folder *folder, bool stands_for_subtree, CpuSet *ret);

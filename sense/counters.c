@@ -173,7 +173,8 @@ static void read_cpus(const Visit *visit) {
                 return;
         /* A look after a long time shows who ran then, so another follows at once to show who runs now. */
         node->cpus_due_usec = now_usec + (now_usec - node->cpus_due_usec < STALE_USEC ? STALE_USEC : 0);
-        if (!affinity_read(visit->reading->process_times, visit->folder, &visit->cgroup->cpus) &&
+        if (!affinity_read(visit->reading->process_times, visit->folder, node->first_child == SLOT_NONE,
+                           &visit->cgroup->cpus) &&
             node->first_child != SLOT_NONE)
                 visit->cgroup->cpus = (CpuSet){ 0 };
 }

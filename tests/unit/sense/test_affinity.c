@@ -45,11 +45,11 @@ static void test_process_that_sleeps_does_not_widen_a_pinned_workload(void **sta
         Folder folder = { .fd = open(path, O_PATH | O_CLOEXEC) };
         assert_int_equal(sched_setaffinity(0, sizeof(pinned), (cpu_set_t *)&pinned), 0);
         write_file_at(folder.fd, "cgroup.procs", "%d\n0\n%d\n", sleeper, getpid());
-        affinity_read(&times, &folder, &cpus);
+        affinity_read(&times, &folder, false, &cpus);
         work_briefly();
-        bool both_have_a_runner = affinity_read(&times, &folder, &cpus);
+        bool both_have_a_runner = affinity_read(&times, &folder, false, &cpus);
         write_file_at(folder.fd, "cgroup.procs", "%d\n0\n", sleeper);
-        bool sleeper_is_a_runner = affinity_read(&times, &folder, &cpus);
+        bool sleeper_is_a_runner = affinity_read(&times, &folder, false, &cpus);
         kill(sleeper, SIGKILL);
         waitpid(sleeper, NULL, 0);
 
