@@ -47,7 +47,7 @@ static bool is_better(const Check *check, const Circumstances *circumstances) {
 static Reason suspect(const Check *check, const Circumstances *circumstances, uint64_t now_usec) {
         bool stalls = check->after.vitals.stall_share >= check->threshold_share;
 
-        if (circumstances->can_be_undone && stalls && circumstances->backfires)
+        if (circumstances->can_be_undone && circumstances->backfires)
                 return REASON_BACKFIRED;
         if (stalls && circumstances->is_settling && now_usec - check->opened_usec < RETRY_USEC)
                 return REASON_UNCLEAR;

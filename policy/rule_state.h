@@ -7,15 +7,16 @@
 #include "policy/tuning.h"
 
 typedef struct RuleState {
-        bool is_awake; /* so it wants full samples */
+
         uint64_t awake_since_usec;
         uint64_t last_stall_usec;
         uint64_t woke_usec; /* by the trigger of its latest shortage */
         uint64_t last_short_usec;
-        Reason dismissal;
         uint64_t dismissal_since_usec;
+        Reason dismissal;
         unsigned relapses;
         uint64_t eased_usec; /* 0: it has taken a step since */
+        bool is_awake;       /* so it wants full samples */
         unsigned n_kills;
         uint64_t kills_usec[KILL_LIMIT_MAX];
 } RuleState;

@@ -58,6 +58,7 @@ typedef enum EventType {
         X(NOT_NAMED, "not-named", "nobody named it, and it may be a login")                                  \
         X(BACKLOG, "backlog", "what it has written would still go to the disk")                              \
         /* A step is checked. */                                                                             \
+        X(SWAPPING, "swapping", "its disk use is swap, and everybody's reclaim would wait for it")           \
         X(HELPED, "helped", "the stalled workload did better")                                               \
         X(UNCLEAR, "unclear", "its effect could not be told yet")                                            \
         X(NO_EFFECT, "no-effect", "the stalled workload did no better")                                      \

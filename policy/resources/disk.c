@@ -186,6 +186,14 @@ static uint64_t certain_usec(const View *view, const Contention *contention, con
                           smaller(bytes / larger(total(view, contention).amount, 1), seconds(RECENT_USEC)));
 }
 
+static bool swaps(const View *view, Slot slot) {
+        const Memory *memory = &view->cgroups[slot].memory;
+
+        return memory->swap_bytes > 0 && memory->cache_bytes < NEGLIGIBLE * memory->private_bytes &&
+               rate_per_sec(view->rates, slot, COUNTER_RECLAIMED_BYTES) >=
+                       NEGLIGIBLE * disk_bytes_per_sec(view, slot);
+}
+
 static Reason why_futile(const View *view, const Shortage *shortage, const Members *members, Slot slot,
                          unsigned effects, bool may_end) {
         (void)members, (void)may_end;
@@ -196,6 +204,8 @@ static Reason why_futile(const View *view, const Shortage *shortage, const Membe
         if ((effects & EFFECT_CAPS) &&
             is_written_back_by_root(view, slot, shortage->finding->contention.disk))
                 return REASON_NO_BITE;
+        if ((effects & EFFECT_CAPS) && swaps(view, slot))
+                return REASON_SWAPPING;
         return effects == EFFECT_FREES_CACHE ? REASON_FREES_NOTHING : REASON_OK;
 }
 

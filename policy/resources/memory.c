@@ -430,7 +430,11 @@ static bool is_settling(const View *view, const BudgetBasis *basis) {
 static bool backfires(const View *view, const BudgetBasis *basis, Slot held) {
         Device family = disk_crowding(view, basis->sufferer);
 
-        return family != 0 && view->cgroups[held].memory.swap_bytes > 0 &&
+        bool stalls =
+                basis->vitals.stall_share >= basis->threshold_share ||
+                rate_share(view->rates, basis->sufferer, stall_counter(RESOURCE_IO, STALL_SOME)) >= HALF;
+
+        return stalls && family != 0 && view->cgroups[held].memory.swap_bytes > 0 &&
                disk_shares(view, held, family).greater >= NEGLIGIBLE;
 }
 
