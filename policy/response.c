@@ -121,7 +121,9 @@ static bool awaits_other_incident(const Context *context, const Incident *incide
         FOREACH_HOLD(hold, context->holds) {
                 const Incident *other = &context->incidents->table[hold->incident];
 
-                if (other == incident || !step_is_unverified(other) ||
+                bool may_be_undone = other->check.is_open && other->check.suspicion == REASON_BACKFIRED;
+
+                if (other == incident || !(step_is_unverified(other) || may_be_undone) ||
                     !step_has_token(&other->step, hold->token) || hold->slot == SLOT_NONE ||
                     hold->slot == SLOT_ROOT)
                         continue;

@@ -198,7 +198,8 @@ static Reason why_futile(const View *view, const Shortage *shortage, const Membe
                          unsigned effects, bool may_end) {
         (void)members, (void)may_end;
         /* Its write-back would go on, and no longer under its throttle. */
-        if ((effects & EFFECT_STOPS) && is_held_within(view->held, view->cgroups, slot, HELD_THROTTLED) &&
+        if ((effects & EFFECT_STOPS) && !swaps(view, slot) &&
+            is_held_within(view->held, view->cgroups, slot, HELD_THROTTLED) &&
             has_write_backlog(view, slot, shortage->finding->contention.disk))
                 return REASON_BACKLOG;
         if ((effects & EFFECT_CAPS) &&
