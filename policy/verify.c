@@ -63,6 +63,10 @@ static Circumstances circumstances_of(const Context *context, const Incident *in
                 found.can_be_undone = !budget->is_standstill;
                 found.is_settling |= hold->phase == HOLD_STARTED &&
                                      view->now_usec - incident->check.opened_usec < RECENT_USEC;
+                /* What a frozen writer has written still goes to the disk. */
+                found.is_settling |= !caps && type->backlog_bytes && hold->slot != SLOT_NONE &&
+                                     type->backlog_bytes(view, hold->slot) >
+                                             seconds(HURRY_USEC) * basis->vitals.total.amount;
                 found.backfires |= caps && type->backfires && hold->slot != SLOT_NONE &&
                                    type->backfires(view, basis, hold->slot);
         }
