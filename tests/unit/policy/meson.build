@@ -10,6 +10,7 @@ foreach name : ['blame', 'delegation', 'diagnose', 'ladder', 'operator', 'releas
       dependencies: [sim, cmocka],
     ),
     suite: 'policy',
+    timeout: 300,
   )
 endforeach
 

@@ -297,23 +297,17 @@ static void test_signal_without_a_result_does_not_block_for_ever(void **state UN
         expect("action kill ok", SEC(15));
 }
 
-#define NOTING_RULE(name)                                                                                    \
-        "[action " name "]\ntype = exec\ncommand = /bin/true\nundo-command = /bin/true\n"                    \
-        "[rule " name "]\nwatch = @protected\nwhen = cpu some 30%/1s\ntargets = @batch\nsteps = " name       \
-        "\nhold-limit = 1d\n"
+#define NOTE(name) "[action " name "]\ntype = exec\ncommand = /bin/true\nundo-command = /bin/true\n"
 
 static void test_full_table_of_holds_is_told_and_leaves_the_last_resort_room(UNUSED void **state) {
         char path[32];
 
-        boot("[rule cpu]\nmode = off\n" NOTING_RULE("a") NOTING_RULE("b") NOTING_RULE("c") NOTING_RULE("d"));
-        Workload *job = NULL;
-        for (unsigned i = 0; i < HOLDS_MAX / 4 + 1; i++) {
-                if (job)
-                        job->demand = (Demand){ .cpus = 0.001 };
+        boot("[rule cpu]\nsteps = a, b, c, d\nhold-limit = 1d\n" NOTE("a") NOTE("b") NOTE("c") NOTE("d"));
+        for (unsigned i = 0; i < HOLDS_MAX / 4; i++) {
                 snprintf(path, sizeof(path), "/batch.slice/%u.service", i);
-                job = start(path, spin);
-                run(SEC(15));
+                start(path, spin);
         }
+        run(SEC(15));
         assert_int_equal(sim->decisions.n_undos, HOLDS_MAX - HOLDS_FOR_ENDING);
         assert_int_equal(count_told("exhausted too-many-holds"), 1);
 
