@@ -189,9 +189,13 @@ static double pick_culprits(const Search *search, const Sides *sides, Members *r
 }
 
 bool another_job_runs(const View *view, unsigned rule, Slot target) {
+        /* Its turn is worth waiting for only if it has memory to give back. */
+        double least_bytes = NEGLIGIBLE * pinned_bytes(&view->cgroups[target].memory);
+
         FOREACH_SLOT(slot, view)
                 if (is_target(view, rule, slot) && view->cgroups[slot].populated &&
-                    (idle_usec(view->rates, slot) < RECENT_USEC ||
+                    ((idle_usec(view->rates, slot) < RECENT_USEC &&
+                      pinned_bytes(&view->cgroups[slot].memory) >= least_bytes) ||
                      growing_bytes_per_sec(view->growth, slot) > 0) &&
                     !slots_are_related(view->cgroups, slot, target) && !is_frozen(view, slot))
                         return true;

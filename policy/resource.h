@@ -39,6 +39,7 @@ typedef enum Measure {
         BY_USE,
         BY_GROWTH,
         BY_CHURN,
+        BY_BACKLOG,
 } Measure;
 
 /* How a finding's contention is short. */

@@ -51,8 +51,13 @@ static void follow_cgroup(const Context *context, Hold *hold) {
                 follow_restart(context, hold);
         }
         if (is_same_cgroup(view, hold->slot, hold->cgroup_id)) {
-                if (is_in_force(context, hold) && !may_still_be_held(context, hold))
+                if (is_in_force(context, hold) && !may_still_be_held(context, hold)) {
                         release_mark(context, hold, REASON_REFUSED);
+                        /* What has just started in it may do so again and again. */
+                        if (!hold->is_on_parent)
+                                pass_over(context, &context->incidents->table[hold->incident], hold->rule,
+                                          hold->slot, MEMORY_USEC);
+                }
                 /* Write-back goes on after an exit. */
                 hold->has_backlog = waits_for_restart && hold->knob == KNOB_IO_MAX &&
                                     view->cgroups[hold->slot].memory.dirty_bytes > hold->limit.amount;
@@ -176,11 +181,15 @@ static void enforce_hold_limit(const Context *context, Incident *incident, Hold 
 static void give_next_job_its_turn(const Context *context, const Incident *incident) {
         Hold *oldest = NULL;
 
-        FOREACH_HOLD_OF(hold, context, incident)
-                if (hold->count > 0 && hold_is_freeze(hold, context->view.config) &&
-                    rule_at(context, hold->rule)->pick == PICK_NEWEST &&
-                    (!oldest || hold->cgroup_id < oldest->cgroup_id))
+        FOREACH_HOLD_OF(hold, context, incident) {
+                if (hold->count == 0 || !hold_is_freeze(hold, context->view.config))
+                        continue;
+                /* Another rule has found no room even for the job whose turn it was. */
+                if (rule_at(context, hold->rule)->pick != PICK_NEWEST)
+                        return;
+                if (!oldest || hold->cgroup_id < oldest->cgroup_id)
                         oldest = hold;
+        }
         if (oldest && !another_job_runs(&context->view, oldest->rule, oldest->slot))
                 release_mark(context, oldest, REASON_LAST_RUNNING);
 }

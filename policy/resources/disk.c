@@ -158,9 +158,33 @@ static bool is_written_back_by_root(const View *view, Slot slot, Device family) 
         return charged < HALF * bytes;
 }
 
+/* Write-back takes all that a disk has left, in few operations. Beside it, anyone's share of those looks
+ * large. */
+static void measure(const View *view, const Workloads *workloads, Shortage *shortage) {
+        Device family = shortage->finding->contention.disk;
+        double bytes = family_load(view->rates, view->host, family).load.amount, unowned_bytes = bytes;
+        double unowned_backlog = (double)view->host->dirty_bytes, backlog = 0;
+
+        for (const Slot *slot = workloads->slots; slot < workloads->slots + workloads->count; slot++) {
+                unowned_backlog -= backlog_bytes(view, *slot);
+                unowned_bytes -= load_of(view, *slot, family).load.amount;
+                if (is_target(view, shortage->finding->symptom.rule, *slot) &&
+                    has_used_lately(view, *slot, family) &&
+                    !is_held_within(view->held, view->cgroups, *slot, HELD_AT_ALL))
+                        backlog += backlog_bytes(view, *slot);
+        }
+        /* Its writers have exited. */
+        if (unowned_bytes >= HALF * bytes)
+                backlog += larger(unowned_backlog, 0);
+        if (backlog > seconds(HURRY_USEC) * bytes)
+                shortage->measure = BY_BACKLOG;
+}
+
 static double score(const View *view, const Shortage *shortage, Slot slot) {
         Device family = shortage->finding->contention.disk;
-        double share = disk_shares(view, slot, family).greater;
+        DiskShares shares = disk_shares(view, slot, family);
+        double share = shortage->measure == BY_BACKLOG && backlog_bytes(view, slot) == 0 ? shares.lesser
+                                                                                         : shares.greater;
 
         if (backlog_bytes(view, slot) == 0 && (share == 0 || is_being_swapped_out(view, slot)))
                 return 0;
@@ -261,6 +285,7 @@ const ResourceType resource_disk = {
         .knob = KNOB_IO_MAX,
         .is_rate = true,
         .diagnose = diagnose,
+        .measure = measure,
         .score = score,
         .explains = explains,
         .certain_usec = certain_usec,
