@@ -27,10 +27,13 @@ static void start_from_capacity(const ResourceType *type, Budget *budget, Budget
 }
 
 Budget budget_first(const ResourceType *type, BudgetBasis *basis, double deficit) {
+        bool has_backlog = basis->backlog_bytes > seconds(HURRY_USEC) * smaller(basis->vitals.total.amount,
+                                                                                basis->while_short.amount);
         Budget budget = {
                 .is_set = true,
-                .is_draining = basis->backlog_bytes > seconds(HURRY_USEC) * basis->vitals.total.amount,
-                .capacity = basis->vitals.total,
+                .is_draining = has_backlog,
+                .follows_capacity = has_backlog,
+                .capacity = has_backlog ? basis->while_short : basis->vitals.total,
                 .unheld = basis->vitals.held,
                 .limit.amount = larger(basis->vitals.held.amount - deficit, 0),
         };
@@ -47,16 +50,19 @@ Budget budget_tighter(const ResourceType *type, const Budget *budget, const Budg
         double used =
                 smaller(type->is_rate ? budget->since_change.vitals.held.amount : basis->vitals.held.amount,
                         limit.amount);
+        /* One that is hardly reached would need many cuts before it bites. Write-back has lulls, but reaches
+         * any. */
+        double reached_share =
+                basis->backlog_bytes > NEGLIGIBLE * limit.amount ? 1 : share_of(used, limit.amount);
 
         next.has_relapsed = budget->last_calm.amount > 0;
-        next.is_draining = false;
+        next.is_draining = next.follows_capacity = false;
         next.before_cut = next.has_relapsed ? (Load){ 0 } : limit;
         next.last_calm = (Load){ 0 };
         if (next.has_relapsed)
                 set_limit(&next, budget->last_calm);
-        else if (type->is_rate) /* A limit that is hardly reached would need many cuts before it bites. */
-                set_limit(&next,
-                          load_scaled(limit, CUT_FACTOR * larger(share_of(used, limit.amount), CUT_FACTOR)));
+        else if (type->is_rate)
+                set_limit(&next, load_scaled(limit, CUT_FACTOR * larger(reached_share, CUT_FACTOR)));
         else /* The deficit was more than it seemed, so take at least as much again. */
                 set_limit(&next,
                           (Load){ .amount = larger(
@@ -75,18 +81,12 @@ Budget budget_extended(const ResourceType *type, const Budget *budget, Load newc
         return next;
 }
 
-void budget_follow_drain(const ResourceType *type, Budget *budget, BudgetBasis *basis, bool is_draining) {
-        /* Only the draining is in the average so far, and it is a better measure than the first moment's. */
-        if (is_draining)
-                budget->capacity = budget->since_change.vitals.total;
-        else
-                budget->capacity = load_larger(budget->capacity, basis->vitals.total);
-        budget->is_draining = is_draining;
+void budget_follow_capacity(const ResourceType *type, Budget *budget, BudgetBasis *basis) {
+        budget->capacity = basis->while_short;
+        basis->vitals.others = budget->since_change.vitals.others;
         budget->unheld = (Load){ 0 };
         basis->backlog_bytes = larger(basis->backlog_bytes, 1);
         start_from_capacity(type, budget, basis);
-        if (!is_draining)
-                set_limit(budget, budget->limit);
 }
 
 void budget_undo_cut(Budget *budget) {
@@ -95,6 +95,7 @@ void budget_undo_cut(Budget *budget) {
 }
 
 void budget_double(Budget *budget) {
+        budget->is_draining = budget->follows_capacity = false;
         set_limit(budget, load_scaled(budget->limit, 1 / CUT_FACTOR));
         budget->last_calm = budget->before_cut = (Load){ 0 };
 }
@@ -108,7 +109,7 @@ Easing budget_ease(const View *view, const ResourceType *type, Budget *budget, c
         /* Raised to what they had before, and still calm: the limit has nothing left to show. With a backlog
          * it keeps that from the disk's queue. */
         if (!is_used_up || amount <= 0 ||
-            (amount >= budget->unheld.amount && !(is_at_work && basis->backlog_bytes > amount)))
+            (amount >= budget->unheld.amount && !(is_at_work && basis->backlog_bytes > NEGLIGIBLE * amount)))
                 return EASING_DONE;
         if (is_at_work) {
                 double least = NEGLIGIBLE * smaller(amount, added / HALF),
@@ -120,6 +121,7 @@ Easing budget_ease(const View *view, const ResourceType *type, Budget *budget, c
                 if (added < least)
                         return EASING_NO_ROOM;
         }
+        budget->follows_capacity = false;
         budget->last_calm = budget->limit;
         budget->before_cut = (Load){ 0 };
         set_limit(budget, load_scaled(budget->limit, 1 + added / amount));

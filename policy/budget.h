@@ -12,7 +12,8 @@ typedef struct Budget {
         bool has_relapsed;  /* the limit is as loose as is known to be harmless */
         bool is_standstill; /* in place of an ending */
         bool told_eased;
-        bool is_draining; /* a queue from before is being worked off, which shows the capacity */
+        bool is_draining;      /* a queue from before is being worked off */
+        bool follows_capacity; /* which the backlog from before is still showing */
         Load capacity;
         Load unheld;
         Load limit;
@@ -32,8 +33,8 @@ Budget budget_tighter(const ResourceType *type, const Budget *budget, const Budg
 /* The same budget, for more culprits. */
 Budget budget_extended(const ResourceType *type, const Budget *budget, Load newcomers, double deficit);
 
-/* The basis has the vitals of the check that has just ended. */
-void budget_follow_drain(const ResourceType *type, Budget *budget, BudgetBasis *basis, bool is_draining);
+/* Starts anew from the capacity as it is now known. */
+void budget_follow_capacity(const ResourceType *type, Budget *budget, BudgetBasis *basis);
 void budget_undo_cut(Budget *budget);
 void budget_double(Budget *budget);
 

@@ -138,6 +138,10 @@ void holds_declare(const Holds *holds, const HoldIndex *index, const Config *con
                                 claim(out, (Claim){ .slot = hold->slot,
                                                     .knob = KNOB_CPU_WEIGHT,
                                                     .limit.amount = 1 });
+                        if (hold->backlog_cap.high_bytes > 0)
+                                claim(out, (Claim){ .slot = hold->slot,
+                                                    .knob = KNOB_MEMORY_HIGH,
+                                                    .limit.amount = hold->backlog_cap.high_bytes });
                 }
         }
 }

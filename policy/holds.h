@@ -5,6 +5,7 @@
  * cgroup in one incident. It stays after its release, to remember what was tried. */
 
 #include "common/model/decisions.h"
+#include "policy/backlog_cap.h"
 
 /* In place of an action: while this is barred, the rule's blame passes over the cgroup. */
 #define ACTION_NONE(rule) (ACTIONS_MAX + (rule))
@@ -47,6 +48,7 @@ typedef struct Hold {
         Knob knob;        /* of a throttle */
         Device device;
         Limit limit;
+        BacklogCap backlog_cap;
         Process victim;
         char path[CGROUP_PATH_MAX];
 } Hold;

@@ -52,6 +52,7 @@ typedef struct Incident {
         Sufferer sufferer;
         Check check;
         Budget budget;
+        Average while_short;  /* of the total alone */
         bool has_helped;      /* a step that is in force has */
         bool awaits_recovery; /* a step was undone for blocking the sufferer, which may only have gone idle */
         double blocked_cpu_share;

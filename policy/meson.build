@@ -1,6 +1,7 @@
 libpolicy = static_library(
   'policy',
   'assess.c',
+  'backlog_cap.c',
   'blame.c',
   'budget.c',
   'check.c',

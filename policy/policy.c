@@ -11,6 +11,7 @@
 #include "policy/response.h"
 #include "policy/schedule.h"
 #include "policy/step.h"
+#include "policy/throttle.h"
 #include "policy/upkeep.h"
 #include "policy/verify.h"
 
@@ -99,8 +100,10 @@ void policy_step(Policy *policy, const Frame *frame, Decisions *ret) {
         for (unsigned r = 0; r < policy->config->n_rules; r++)
                 if (policy->config->rules[r].mode != MODE_OFF)
                         respond_for_rule(&context, &policy->dismissals, &policy->assessment, r);
-        FOREACH_INCIDENT(incident, &policy->incidents)
+        FOREACH_INCIDENT(incident, &policy->incidents) {
                 incident_settle(&context, incident);
+                throttle_cap_backlogs(&context, incident);
+        }
 
         holds_declare(&policy->holds, &policy->space.held, policy->config, frame->cgroups, ret);
         schedule_next(&context, &policy->schedule);

@@ -98,6 +98,7 @@ typedef struct BudgetBasis {
         Slot sufferer; /* SLOT_NONE: there is none, or it has gone */
         double threshold_share;
         Vitals vitals;
+        Load while_short; /* what the contention has delivered, on average */
         Load capacity;
         Load unheld; /* the culprits' use before the first step */
         Load limit;

@@ -167,6 +167,15 @@ static bool needs_holds(const Context *context, const Incident *incident, const 
                !is_passing(context, incident, blame);
 }
 
+static void note_delivery(const Context *context, Incident *incident) {
+        uint64_t elapsed_usec = context->view.now_usec - incident->last_short_usec;
+        Vitals now = { .total = type_of(incident)->total(&context->view, &incident->contention) };
+
+        /* Another mix of requests has another capacity. */
+        incident->while_short.usec *= fade(elapsed_usec, RECENT_USEC);
+        average_add(&incident->while_short, &now, min_u64(elapsed_usec, RATE_FADE_USEC));
+}
+
 static void note_shortage(const Context *context, Incident *incident, const Blame *blame) {
         const Symptom *symptom = &blame->shortage.finding->symptom;
         RulePart *part = &incident->parts[symptom->rule];
@@ -178,6 +187,7 @@ static void note_shortage(const Context *context, Incident *incident, const Blam
                 part->reason_since_usec = now_usec;
         part->reason = blame->reason;
         describe(context, incident, blame);
+        note_delivery(context, incident);
         part->last_short_usec = incident->last_short_usec = context->rules[symptom->rule].last_short_usec =
                 now_usec;
         if (has_steps(context, symptom->rule) && blame->reason == REASON_OK) {

@@ -326,3 +326,20 @@ void throttle_keep_floors(const Context *context, Incident *incident) {
         budget->last_calm = budget->before_cut = (Load){ 0 };
         throttle_tell_eased(context, incident);
 }
+
+void throttle_cap_backlogs(const Context *context, const Incident *incident) {
+        const Budget *budget = &incident->budget;
+
+        FOREACH_HOLD_OF(hold, context, incident) {
+                /* On a parent it would take the cache of jobs that write nothing. */
+                if (!is_throttle(context, hold) || !type_of(incident)->backlog_bytes || hold->is_on_parent)
+                        hold->backlog_cap = (BacklogCap){ 0 };
+                else if (hold->slot != SLOT_NONE && hold->limit.amount > 0)
+                        backlog_cap_follow(&hold->backlog_cap, &context->view.cgroups[hold->slot],
+                                           larger(share_of((double)hold->limit.amount, budget->limit.amount) *
+                                                          budget->capacity.amount *
+                                                          seconds(WRITER_CACHE_USEC),
+                                                  (double)action_at(context, hold->action)->floor_bytes),
+                                           context->view.now_usec);
+        }
+}

@@ -34,5 +34,8 @@ void throttle_move_to_parent(const Context *context, Hold *hold);
 /* Raises a limit that is no longer safe, as what cannot be reclaimed or a write backlog grows. */
 void throttle_keep_floors(const Context *context, Incident *incident);
 
+/* See backlog_cap.h. */
+void throttle_cap_backlogs(const Context *context, const Incident *incident);
+
 /* Whether the rule could put a budget on this cgroup for all that it holds. */
 bool holds_only_targets(const Context *context, unsigned rule, unsigned action, Slot parent);

@@ -45,6 +45,7 @@
 #define PROBE_AFTER_CALMS 6  /* times release-after: needs change, so then it adds with no room in sight */
 #define DISK_START_SHARE 0.6 /* of the capacity: the rest drains the queue */
 #define BACKLOG_DRAIN_USEC SEC(20)  /* a slower write limit blocks the file system's journal */
+#define WRITER_CACHE_USEC SEC(1)    /* of the disk's work: a throttled writer may dirty a fifth of this */
 #define SMALL_REQUEST_BYTES KIB(16) /* a limit on operations is for requests smaller than this */
 #define CPU_HOG_SHARE 0.65          /* any job takes less than this of the CPUs while it starts */
 #define CPU_LEAST_SHARE 0.05        /* of one CPU: the kernel's least quota */

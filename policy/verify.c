@@ -32,6 +32,14 @@ static bool has_other_trouble(const Context *context, const Incident *incident) 
         return false;
 }
 
+/* A tighter limit would only draw that out. */
+static bool drains_old_backlog(const Context *context, const Incident *incident) {
+        FOREACH_HOLD_OF(hold, context, incident)
+                if (hold->slot != SLOT_NONE && context->view.now_usec < hold->backlog_cap.drains_until_usec)
+                        return true;
+        return false;
+}
+
 static Circumstances circumstances_of(const Context *context, const Incident *incident,
                                       const BudgetBasis *basis) {
         const View *view = &context->view;
@@ -46,7 +54,8 @@ static Circumstances circumstances_of(const Context *context, const Incident *in
                 .has_bitten = !caps || !type->is_rate || basis->backlog_bytes > 0 ||
                               basis->vitals.held.amount <= 2 * budget->limit.amount ||
                               basis->vitals.held.amount <= MOST * incident->check.before.held.amount,
-                .is_settling = type->is_settling && type->is_settling(view, basis),
+                .is_settling = (type->is_settling && type->is_settling(view, basis)) ||
+                               drains_old_backlog(context, incident),
                 .has_room = !is_short ||
                             (type->is_rate &&
                              (!caps || basis->vitals.held.amount <= NEGLIGIBLE * budget->unheld.amount ||
@@ -150,16 +159,16 @@ static void judge_window(const Context *context, Incident *incident, BudgetBasis
         Reason verdict = check_conclude(check, &circumstances, context->view.now_usec);
 
         incident->lasting_stall = share_of(basis->vitals.stall_share, 1) / check->threshold_share;
-        if (incident->budget.is_draining) {
-                bool is_draining = verdict == REASON_UNCLEAR && check->suspicion == REASON_UNCLEAR;
-
-                budget_follow_drain(type_of(incident), &incident->budget, basis, is_draining);
+        if (incident->budget.is_draining &&
+            !(verdict == REASON_UNCLEAR && check->suspicion == REASON_UNCLEAR &&
+              type_of(incident)->is_settling(&context->view, basis))) {
+                incident->budget.is_draining = false;
+                budget_follow_capacity(type_of(incident), &incident->budget, basis);
+                incident->budget.since_change = (Average){ 0 };
                 throttle_divide(context, incident);
-                if (!is_draining) {
-                        throttle_tell_eased(context, incident);
-                        /* The stall so far was the queue's. Only what comes now is the budget's. */
-                        incident->lasting_stall = 0;
-                }
+                throttle_tell_eased(context, incident);
+                /* The stall so far was the queue's. Only what comes now is the budget's. */
+                incident->lasting_stall = 0;
         }
         if (verdict != REASON_UNCLEAR || is_first)
                 tell_checked(context, incident, verdict);
@@ -186,6 +195,8 @@ static void observe(const Context *context, Incident *incident, const BudgetBasi
         incident->lasting_stall +=
                 (stall - incident->lasting_stall) *
                 (1 - fade(elapsed_usec, 2 * rule_at(context, incident->step.rule)->step_after_usec));
+        if (drains_old_backlog(context, incident))
+                incident->lasting_stall = 0;
         check_observe(&incident->check, &basis->vitals, context->view.now_usec, elapsed_usec);
         if (!budget->is_set)
                 return;
@@ -219,6 +230,18 @@ static void make_way_for_backlog(const Context *context, Incident *incident, con
         }
 }
 
+/* Large requests finish in lumps, so a disk's first moment says little of what it can do. */
+static void follow_capacity(const Context *context, Incident *incident, BudgetBasis basis) {
+        Budget *budget = &incident->budget;
+        double known = budget->capacity.amount, seen = basis.while_short.amount;
+
+        budget->follows_capacity &= budget->is_draining || drains_old_backlog(context, incident);
+        if (!budget->follows_capacity || smaller(known, seen) >= (1 - NEGLIGIBLE) * larger(known, seen))
+                return;
+        budget_follow_capacity(type_of(incident), budget, &basis);
+        throttle_divide(context, incident);
+}
+
 void verify(const Context *context, Incident *incident, uint64_t elapsed_usec) {
         Check *check = &incident->check;
 
@@ -227,6 +250,7 @@ void verify(const Context *context, Incident *incident, uint64_t elapsed_usec) {
                 BudgetBasis basis = basis_of(context, incident);
 
                 observe(context, incident, &basis, elapsed_usec);
+                follow_capacity(context, incident, basis);
                 make_way_for_backlog(context, incident, &basis);
                 if (check_is_due(check, context->view.now_usec)) {
                         if (basis.sufferer == SLOT_NONE)

@@ -22,6 +22,7 @@ BudgetBasis basis_with(const Context *context, const Incident *incident, const S
                 .sufferer = incident_sufferer(context, incident),
                 .threshold_share = incident->sufferer.threshold_share,
                 .vitals.total = type->total(view, &incident->contention),
+                .while_short = incident->while_short.vitals.total,
                 .capacity = incident->budget.capacity,
                 .unheld = incident->budget.unheld,
                 .limit = incident->budget.limit,
