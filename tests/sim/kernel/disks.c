@@ -97,13 +97,26 @@ static double write_back_bytes_per_sec(const MachineDisk *disk) {
         return disk_capacity(disk, WRITE_BACK_OPERATION_BYTES) * WRITE_BACK_OPERATION_BYTES;
 }
 
+/* It makes a cgroup's dirty limits stricter than the host's. 0: none. */
+static double memory_limit_bytes(const Machine *machine, Slot slot) {
+        double limit_bytes = 0;
+
+        for (Slot up = slot; up != SLOT_NONE; up = machine->cgroups[up].parent)
+                limit_bytes = stricter(limit_bytes, stricter(machine->workloads[up].own_caps.memory_bytes,
+                                                             machine->workloads[up].our_caps.memory_bytes));
+        return limit_bytes;
+}
+
 static void add_write_back(Queue *queue, Slot slot, const Workload *workload) {
         if (workload->dirty_bytes <= 0 || workload->demand.disk != queue->index)
                 return;
         double part = write_back_bytes_per_sec(queue->disk) * workload->dirty_bytes / queue->dirty_bytes;
-        double rate = WRITE_BACK_LOAD_MAX * part;
+        double rate = WRITE_BACK_LOAD_MAX * part,
+               limit_bytes = memory_limit_bytes(queue->tick->machine, slot);
 
-        if (!queue->is_flushing)
+        if (!queue->is_flushing &&
+            (limit_bytes <= 0 ||
+             workload->dirty_bytes <= DIRTY_BACKGROUND_SHARE * (limit_bytes - workload->heap_bytes)))
                 rate = lesser(rate,
                               greater(workload->dirty_bytes / DIRTY_AGE_SECONDS, WRITE_BACK_LOAD_MIN * part));
         add_stream(queue, STREAM_WRITE_BACK, slot, WRITE_BACK_OPERATION_BYTES,
@@ -229,14 +242,10 @@ static void share_disk(Queue *queue) {
                                   queue->tick->usec;
 }
 
-/* A memory limit makes a cgroup's dirty limit stricter than the host's. */
 static double dirty_room_bytes(const Machine *machine, Slot slot, double host_room_bytes) {
         const Workload *workload = &machine->workloads[slot];
-        double limit_bytes = 0;
+        double limit_bytes = memory_limit_bytes(machine, slot);
 
-        for (Slot up = slot; up != SLOT_NONE; up = machine->cgroups[up].parent)
-                limit_bytes = stricter(limit_bytes, stricter(machine->workloads[up].own_caps.memory_bytes,
-                                                             machine->workloads[up].our_caps.memory_bytes));
         if (limit_bytes <= 0)
                 return host_room_bytes;
         return lesser(host_room_bytes,

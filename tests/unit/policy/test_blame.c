@@ -169,6 +169,17 @@ static void test_newest_does_not_wait_for_an_idle_job(void **state UNUSED) {
         assert_false(newer->frozen);
 }
 
+static void test_newest_does_not_wait_for_a_job_with_no_memory_to_give_back(void **state UNUSED) {
+        boot("[rule turns]\nwatch = host\nwhen = headroom < 55%\ntargets = @batch\npick = newest\n"
+             "steps = freeze\n");
+        start_warm(JOB, (Demand){ .heap_bytes = MIB(5), .cpus = 0.2 });
+        Workload *newer =
+                start(OTHER_JOB, (Demand){ .heap_bytes = MIB(550), .growth_bytes_per_sec = MIB(20) });
+
+        expect("skipped freeze last-running", MINUTES(1));
+        assert_false(newer->frozen);
+}
+
 static void test_last_resort_ends_an_unlisted_leak(void **state UNUSED) {
         boot("");
         start_warm(JOB, (Demand){ .heap_bytes = MIB(100) });
@@ -325,6 +336,7 @@ int main(void) {
                 POLICY_TEST(test_subtree_with_something_untouchable_is_split),
                 POLICY_TEST(test_newest_freezes_the_latest_that_is_big_enough_and_never_the_last),
                 POLICY_TEST(test_newest_does_not_wait_for_an_idle_job),
+                POLICY_TEST(test_newest_does_not_wait_for_a_job_with_no_memory_to_give_back),
                 POLICY_TEST(test_last_resort_ends_an_unlisted_leak),
                 POLICY_TEST(test_last_resort_leaves_a_full_but_steady_host),
                 POLICY_TEST(test_last_resort_leaves_ordinary_growth_on_a_large_host),

@@ -57,6 +57,29 @@ static void test_write_flood_is_held_as_well_as_by_a_fixed_limit(void **state UN
         assert_not_told("released");
 }
 
+static void set_up_write_flood_with_working_set(void) {
+        web->demand.syncs = true;
+        start(JOB, (Demand){ .heap_bytes = MIB(150),
+                             .growth_bytes_per_sec = MIB(5),
+                             .file_bytes = MIB(100),
+                             .touch_bytes_per_sec = MIB(20),
+                             .write_bytes_per_sec = MIB(200),
+                             .cpus = 0.2 });
+}
+
+static void test_throttled_writer_keeps_a_short_backlog_and_the_memory_that_it_uses(void **state UNUSED) {
+        Stage stage = { .set_up = set_up_write_flood_with_working_set, .duration_usec = MINUTES(1) };
+
+        play_unguarded(stage);
+        assert_true(running_at(JOB)->dirty_bytes > 2 * DISK_BYTES_PER_SEC);
+
+        play_guarded(stage);
+        const Workload *job = running_at(JOB);
+        assert_true(job->dirty_bytes > 0 && job->dirty_bytes < DISK_BYTES_PER_SEC);
+        assert_true(job->heap_bytes == job->demand.heap_bytes);
+        assert_true(job->cache_bytes > 0.9 * job->demand.file_bytes);
+}
+
 static void set_up_write_flood_charged_to_the_root(void) {
         sim->machine.disks[0].lacks_cgroup_write_back = true;
         set_up_write_flood();
@@ -240,6 +263,7 @@ int main(void) {
         const struct CMUnitTest tests[] = {
                 STAGED_TEST(test_tight_write_limit_blocks_the_service_with_no_pressure),
                 STAGED_TEST(test_write_flood_is_held_as_well_as_by_a_fixed_limit),
+                STAGED_TEST(test_throttled_writer_keeps_a_short_backlog_and_the_memory_that_it_uses),
                 STAGED_TEST(test_write_flood_that_io_max_misses_is_frozen),
                 STAGED_TEST(test_backup_that_holds_an_unseen_lock_is_let_go),
                 STAGED_TEST(test_only_the_leak_of_three_troubles_is_ended),
