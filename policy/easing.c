@@ -75,6 +75,9 @@ static bool ease_notch(const Context *context, Incident *incident, const Hold *h
         if (now_usec - incident->last_needed_usec < rule->release_after_usec << state->relapses ||
             now_usec - incident->eased_usec < 2 * rule->step_after_usec)
                 return false;
+        /* Between two runs of a unit, neither its use nor its backlog can be seen. */
+        if (is_throttle(context, hold) && hold->empty_since_usec != 0)
+                return false;
 
         Easing easing = is_throttle(context, hold) ? ease_throttle(context, incident, rule) : EASING_DONE;
         if (easing == EASING_DONE)
