@@ -63,6 +63,12 @@ static inline bool holds_anything(const Context *context, const Incident *incide
         return false;
 }
 
+static inline bool is_short_for(const Context *context, const Incident *incident, unsigned rule) {
+        return incident->parts[rule].short_since_usec != 0 &&
+               context->view.now_usec - incident->parts[rule].last_short_usec <=
+                       rule_pause_usec(rule_at(context, rule));
+}
+
 /* Call it after holds have been taken or released. */
 static inline void reindex(const Context *context) {
         hold_index_build(&context->space->held, context->holds, context->view.config, context->view.frame);

@@ -60,6 +60,15 @@ static bool is_throttled_to_a_sliver(const Climb *climb, Slot slot) {
                is_held_within(view->held, view->cgroups, slot, HELD_THROTTLED);
 }
 
+bool ladder_is_spent_for_watched(const Context *context, const Incident *incident) {
+        for (unsigned rule = 0; rule < context->view.config->n_rules; rule++)
+                if (!rule_watches_host(rule_at(context, rule)) &&
+                    rule_at(context, rule)->pick != PICK_NEWEST && is_short_for(context, incident, rule) &&
+                    incident->parts[rule].exhausted_usec >= incident->parts[rule].short_since_usec)
+                        return true;
+        return false;
+}
+
 static Reason why_futile(const Climb *climb, unsigned step, const Action *action, Slot slot) {
         const View *view = &climb->context->view;
         const ResourceType *type = type_of(climb->incident);
@@ -70,7 +79,9 @@ static Reason why_futile(const Climb *climb, unsigned step, const Action *action
                 return REASON_NEGLIGIBLE;
         /* "newest" freezes jobs so that the others can finish and give their memory back. */
         if (effects == EFFECT_STOPS && climb->rule->pick == PICK_NEWEST && !type->is_rate)
-                return another_job_runs(view, climb->index, slot) ? REASON_OK : REASON_LAST_RUNNING;
+                return !another_job_runs(view, climb->index, slot)                    ? REASON_LAST_RUNNING
+                       : ladder_is_spent_for_watched(climb->context, climb->incident) ? REASON_FREES_NOTHING
+                                                                                      : REASON_OK;
         /* In place of an ending, a throttle is a freeze by other means. */
         if (step >= climb->rule->n_steps && (effects & EFFECT_CAPS) && !type->is_rate)
                 effects = EFFECT_STOPS;
@@ -256,6 +267,7 @@ static void give_up(const Climb *climb) {
         uint64_t now_usec = context->view.now_usec,
                  rest_usec = min_u64(HALF * RECENT_USEC, climb->rule->release_after_usec);
 
+        climb->incident->parts[climb->index].exhausted_usec = now_usec;
         FOREACH_HOLD_OF(hold, context, climb->incident)
                 if (hold->barred_until_usec > now_usec && hold->action < ACTIONS_MAX)
                         rest_usec = min_u64(rest_usec, hold->barred_until_usec - now_usec);

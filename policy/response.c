@@ -49,12 +49,6 @@ static Incident *open_incident(const Context *context, const Finding *finding) {
         return NULL;
 }
 
-static bool is_short_for(const Context *context, const Incident *incident, unsigned rule) {
-        return incident->parts[rule].short_since_usec != 0 &&
-               context->view.now_usec - incident->parts[rule].last_short_usec <=
-                       rule_pause_usec(rule_at(context, rule));
-}
-
 static unsigned weight_of(const Context *context, unsigned rule, Reason reason) {
         return has_steps(context, rule) + (reason == REASON_OK);
 }

@@ -192,6 +192,8 @@ static void give_next_job_its_turn(const Context *context, const Incident *incid
         }
         if (oldest && !another_job_runs(&context->view, oldest->rule, oldest->slot))
                 release_mark(context, oldest, REASON_LAST_RUNNING);
+        else if (oldest && ladder_is_spent_for_watched(context, incident))
+                release_mark(context, oldest, REASON_PROLONGS);
 }
 
 void upkeep(const Context *context, Incident *incident) {

@@ -76,6 +76,7 @@ typedef enum EventType {
         X(HOLD_LIMIT, "hold-limit", "the hold reached its time limit")                                       \
         X(TIMEOUT, "timeout", "it did not take effect in time")                                              \
         X(MADE_WORSE, "made-worse", "it holds a lock that the stalled workload needs")                       \
+        X(PROLONGS, "prolongs-stall", "its wait for a turn keeps the stalled workload short of memory")      \
         X(ENDING, "ending", "the hold would delay its exit")                                                 \
         X(RELOAD, "reload", "its rule has changed")                                                          \
         X(STOPPING, "stopping", "reliefd is stopping")                                                       \

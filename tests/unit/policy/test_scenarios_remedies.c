@@ -245,6 +245,23 @@ static void test_nobody_else_dies_for_a_protected_leak_at_any_pace(void **state 
         }
 }
 
+static void set_up_leak_beside_an_endless_job(void) {
+        start_settled("/batch.slice/endless.service", (Demand){ .heap_bytes = MIB(250), .cpus = 0.2 });
+        start(JOB, (Demand){ .heap_bytes = GIB(100), .growth_bytes_per_sec = MIB(10) });
+}
+
+static void test_leak_does_not_wait_for_its_turn_while_the_service_stalls(void **state UNUSED) {
+        Stage stage = { "[rule memory]\nfor = 15s\nsteps = throttle\n"
+                        "[rule turns]\nwatch = host\nwhen = headroom < 20%\ntargets = @batch\npick = newest\n"
+                        "steps = freeze\n",
+                        set_up_leak_beside_an_endless_job, MINUTES(4) };
+        Played alone = play_unguarded(stage);
+
+        assert_in_range(alone.bad_seconds, 10, 100);
+        assert_in_range(play_guarded(stage).bad_seconds, 0, alone.bad_seconds + 2);
+        expect("released freeze prolongs-stall", 0);
+}
+
 static void set_up_log_flood(void) {
         start(JOURNALD, flood);
         sim->machine.log_sender = slot_of(start(JOB, (Demand){ .cpus = 0.3 }));
@@ -271,6 +288,7 @@ int main(void) {
                 STAGED_TEST(test_shell_that_retries_a_leak_stays_usable),
                 STAGED_TEST(test_leak_that_may_not_be_ended_is_frozen),
                 STAGED_TEST(test_leak_is_not_left_swapping_on_the_services_disk),
+                STAGED_TEST(test_leak_does_not_wait_for_its_turn_while_the_service_stalls),
                 STAGED_TEST(test_realtime_spinner_is_frozen),
                 STAGED_TEST(test_nobody_else_dies_for_a_protected_leak_at_any_pace),
                 STAGED_TEST(test_sender_of_a_log_flood_is_named),
