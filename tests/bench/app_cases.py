@@ -10,12 +10,8 @@ POINTS_ABOVE_ORACLE = 5
 PERCENT_OF_ORACLES_WORK = 70
 POINTS_ABOVE_NO_DAEMON = 3
 
-# In MB a second: of the limits tried, one with about the lowest slow share. --oracle-limit tries another.
-ORACLE_LIMITS = {
-    "ext4": {"6.1": 20, "6.12": 20},
-    "xfs": {"6.1": 20, "6.12": 14},
-    "btrfs": {"6.1": 8, "6.12": 8},
-}
+# Of the limits tried, it left the lowest slow share on each file system. --oracle-limit tries another.
+ORACLE_MB_PER_SECOND = 14
 
 
 @dataclass(frozen=True, order=True)

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from app_cases import DEFAULT_PLAN, FLOOD, ORACLE_LIMITS, Case, Run, judge, median_of
+from app_cases import DEFAULT_PLAN, FLOOD, ORACLE_MB_PER_SECOND, Case, Run, judge, median_of
 from harness.agent import GuestLost
 from harness.applications import APPLICATIONS
 from harness.cache import REPOSITORY, BuildError
@@ -42,7 +42,7 @@ def start_reliefd(trial: Trial, case: Case, arguments: argparse.Namespace) -> St
 
 
 def start_oracle(trial: Trial, case: Case, arguments: argparse.Namespace) -> Steps:
-    mb_per_second = arguments.oracle_limit or ORACLE_LIMITS[case.file_system][case.kernel]
+    mb_per_second = arguments.oracle_limit or ORACLE_MB_PER_SECOND
     oracle = trial.start_oracle(mb_per_second * 1_000_000)
     return lambda: ["throttle" for report in oracle.reports() if report.values["acted_usec"]]
 
