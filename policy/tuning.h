@@ -44,7 +44,8 @@
 #define FILL_SHARE 0.8       /* of a disk, or of a rule's threshold: nearer to full, a queue builds */
 #define PROBE_AFTER_CALMS 6  /* times release-after: needs change, so then it adds with no room in sight */
 #define DISK_START_SHARE 0.6 /* of the capacity: the rest drains the queue */
-#define BACKLOG_DRAIN_USEC SEC(20)  /* a slower write limit blocks the file system's journal */
+#define BACKLOG_DRAIN_USEC SEC(20)       /* a slower write limit blocks the file system's journal */
+#define WRITE_LEAST_BYTES_PER_SEC MIB(1) /* any disk does more, though it shows none until a request ends */
 #define WRITER_CACHE_USEC SEC(1)    /* of the disk's work: a throttled writer may dirty a fifth of this */
 #define SMALL_REQUEST_BYTES KIB(16) /* a limit on operations is for requests smaller than this */
 #define CPU_HOG_SHARE 0.65          /* any job takes less than this of the CPUs while it starts */

@@ -250,10 +250,12 @@ static Load floor_of(const View *view, const BudgetBasis *basis, const Action *a
                      double share) {
         Load least = load_scaled(basis->unheld, share * larger(action->floor_share, NEGLIGIBLE * NEGLIGIBLE));
         double draining = smaller(backlog_bytes(view, slot) / seconds(BACKLOG_DRAIN_USEC),
-                                  share * CUT_FACTOR * DISK_START_SHARE * basis->capacity.amount);
+                                  share * larger(CUT_FACTOR * DISK_START_SHARE * basis->capacity.amount,
+                                                 WRITE_LEAST_BYTES_PER_SEC));
 
-        return draining > least.amount && least.amount > 0 ? load_scaled(least, draining / least.amount)
-                                                           : least;
+        if (least.amount <= 0)
+                return (Load){ .amount = draining };
+        return load_scaled(least, larger(draining / least.amount, 1));
 }
 
 /* The disk was full of operations or of bytes; of the other it can do more. */

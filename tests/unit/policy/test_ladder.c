@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include <stdio.h>
 
+#include "policy/resources/table.h"
 #include "tests/unit/policy/fixture.h"
 
 #define FREEZE_ONLY "[rule io]\nsteps = freeze\n"
@@ -317,8 +318,24 @@ static void test_full_table_of_holds_is_told_and_leaves_the_last_resort_room(UNU
                                 ?: find_told("action kill ok", "last-resort"));
 }
 
+/* A disk counts a request only when it ends, which for a large one takes most of a second. */
+static void test_writer_is_not_starved_before_the_disk_has_shown_its_capacity(void **state UNUSED) {
+        static const Load capacities[] = { { 0, 0 }, { KIB(2), 0.5 } };
+        const Cgroup writer = { .memory.dirty_bytes = MIB(100) };
+
+        for (unsigned i = 0; i < ELEMENTSOF(capacities); i++) {
+                BudgetBasis basis = { .capacity = capacities[i], .unheld = capacities[i] };
+                Load least = resource_type(RESOURCE_IO)
+                                     ->floor(&(View){ .cgroups = &writer }, &basis,
+                                             &(Action){ .floor_share = 0.05 }, 0, 1);
+
+                assert_in_range(least.amount, KIB(1023), MIB(5));
+        }
+}
+
 int main(void) {
         const struct CMUnitTest tests[] = {
+                cmocka_unit_test(test_writer_is_not_starved_before_the_disk_has_shown_its_capacity),
                 POLICY_TEST(test_scan_is_throttled),
                 POLICY_TEST(test_flood_is_throttled),
                 POLICY_TEST(test_spin_is_throttled),
