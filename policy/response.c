@@ -84,7 +84,9 @@ static void tell_finding(const Context *context, Incident *incident, const Blame
         if (event.type == EVENT_INCIDENT)
                 incident->about.incident = (context->incidents->last_id += UINT64_C(0x9e3779b97f4a7c15)) ?: 1;
         event.incident = incident->about.incident;
-        incident->told_findings |= BIT(blame->reason);
+        /* A rule that only reports may have another sufferer in mind than one that could act. */
+        if (has_steps(context, blame->shortage.finding->symptom.rule) || blame->reason == REASON_LOG_FLOOD)
+                incident->told_findings |= BIT(blame->reason);
         list_members(context, &event, &blame->members);
         emit(context, &event);
 }

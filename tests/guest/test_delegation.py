@@ -168,7 +168,7 @@ def test_pods_are_known_by_name(guest, reliefd, reliefctl):
     )
     vault = start_named_pod(guest, "vault", "2" * 32, "besteffort", SPINNERS.split())
     wait_starved(web)
-    spared = reliefd.wait_event(event="incident", rule="cpu", pod="shop/vault")
+    spared = reliefd.wait_event(event=("incident", "update"), rule="cpu", pod="shop/vault")
     assert spared["result"] == "not-a-target" and not vault.holds()
     vault.stop()
 

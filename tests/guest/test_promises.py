@@ -40,7 +40,7 @@ def test_untouchable_culprits_are_named_and_left_alone(guest, reliefd):
 
     wait_starved(start_contestant(guest))
 
-    reliefd.wait_event(event="incident", rule="contest", result="not-a-target")
+    reliefd.wait_event(event=("incident", "update"), rule="contest", result="not-a-target")
     assert_no_action(reliefd, listed, marked, holder)
 
 
@@ -70,7 +70,7 @@ def test_homes_of_pid_1_and_reliefd_are_safe_without_being_listed(guest, reliefd
     try:
         wait_starved(start_contestant(guest))
 
-        reliefd.wait_event(event="incident", rule="contest", result="not-a-target")
+        reliefd.wait_event(event=("incident", "update"), rule="contest", result="not-a-target")
         assert_no_action(reliefd)
     finally:
         guest.run(["kill", "-KILL", *spinners])

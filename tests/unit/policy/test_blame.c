@@ -180,6 +180,19 @@ static void test_newest_does_not_wait_for_a_job_with_no_memory_to_give_back(void
         assert_false(newer->frozen);
 }
 
+static void test_rule_with_steps_says_why_it_takes_none_after_one_that_only_reports(void **state UNUSED) {
+        boot("[rule cpu]\nfor = 10s\n");
+        web->demand.cpus = 0;
+        start("/system.slice/other.service", (Demand){ .cpus = 2 });
+        start("/system.slice/hog.service", spin);
+        expect("incident not-a-target", SEC(10));
+        web->demand.cpus = 0.6;
+
+        run(SEC(30));
+        assert_non_null(find_told("incident not-a-target", "explain"));
+        assert_non_null(find_told("update not-a-target", "cpu"));
+}
+
 static void test_last_resort_ends_an_unlisted_leak(void **state UNUSED) {
         boot("");
         start_warm(JOB, (Demand){ .heap_bytes = MIB(100) });
@@ -337,6 +350,7 @@ int main(void) {
                 POLICY_TEST(test_newest_freezes_the_latest_that_is_big_enough_and_never_the_last),
                 POLICY_TEST(test_newest_does_not_wait_for_an_idle_job),
                 POLICY_TEST(test_newest_does_not_wait_for_a_job_with_no_memory_to_give_back),
+                POLICY_TEST(test_rule_with_steps_says_why_it_takes_none_after_one_that_only_reports),
                 POLICY_TEST(test_last_resort_ends_an_unlisted_leak),
                 POLICY_TEST(test_last_resort_leaves_a_full_but_steady_host),
                 POLICY_TEST(test_last_resort_leaves_ordinary_growth_on_a_large_host),
