@@ -75,6 +75,7 @@ def play_parallel_build(guest, login):
     """Three of the four growers fit. Returns how many are left, once those have their memory."""
     size_mb = guest.meminfo_mb()["MemAvailable"] * 28 // 100
     growers = {login.unit.spawn(f"grow --mb-per-second 20 --size-mb {size_mb}".split()) for _ in range(4)}
+    guest.wait_until(lambda: growers <= login.unit.pids(), 30, "the growers to join the login")
     guest.wait_until(lambda: not login.unit.is_running() or growers - login.unit.pids(), 120, "an ending")
     guest.sleep_until(guest.now() + 6)
     assert login.unit.is_running() and not login.unit.is_frozen(), "the whole login was ended or frozen"
