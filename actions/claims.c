@@ -289,6 +289,15 @@ void claims_reconcile(Claims *claims, const Frame *frame, const Decisions *decis
         start_recheck(claims);
 }
 
+unsigned claims_knobs_in_use(const Claims *claims) {
+        unsigned knobs = 0;
+
+        for (unsigned i = 0; i < claims->n_used; i++)
+                if (claims->knobs[i].claims)
+                        knobs |= BIT(claims->knobs[i].setting.record.knob);
+        return knobs;
+}
+
 uint64_t claims_deadline_usec(const Claims *claims) {
         return claims->due_usec;
 }

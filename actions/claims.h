@@ -68,5 +68,8 @@ void claims_init(Claims *claims, ActionContext *context);
 
 void claims_reconcile(Claims *claims, const Frame *frame, const Decisions *decisions);
 
+/* The knobs that are claimed, or on their way back, anywhere; the bits index Knob. */
+unsigned claims_knobs_in_use(const Claims *claims);
+
 /* When claims_reconcile() next has something to do. */
 uint64_t claims_deadline_usec(const Claims *claims);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -16,7 +17,7 @@
 #include "common/protocol/fields.h"
 
 #define SEARCH_PATH "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-#define EXIT_CANNOT_RUN 127
+#define OOM_SCORE_ADJ_PATH "/proc/self/oom_score_adj"
 
 /* A command that floods its output is read at this pace, so that it cannot take a CPU as well. */
 #define OUTPUT_PAUSE_USEC MSEC(1)
@@ -55,34 +56,50 @@ static void split_list(const char *list, size_t size, const char *strings[], siz
                 strings[n++] = list + at;
 }
 
-static _Noreturn void become_command(const Invocation *invocation, int output_fd) {
+/* Returns the PID, or -errno. */
+static pid_t spawn(const Invocation *invocation, int output_fd) {
         const char *words[COMMAND_WORDS_MAX + 1] = { 0 }, *variables[EVENT_FIELDS_MAX + 2] = { SEARCH_PATH };
-        sigset_t none;
+        posix_spawn_file_actions_t files;
+        posix_spawnattr_t attributes;
+        char oom_score_adj[16];
+        sigset_t signals;
+        pid_t pid;
 
         split_list(invocation->words, invocation->words_size, words, COMMAND_WORDS_MAX);
         split_list(invocation->environment, invocation->environment_size, variables + 1, EVENT_FIELDS_MAX);
-        setsid();
-        sigemptyset(&none);
-        sigprocmask(SIG_SETMASK, &none, NULL);
-        signal(SIGPIPE, SIG_DFL);
-        /* The daemon's shelter from the OOM killer is not for its commands. */
-        file_write(AT_FDCWD, "/proc/self/oom_score_adj", "0");
-        dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-        dup2(output_fd, STDOUT_FILENO);
-        dup2(output_fd, STDERR_FILENO);
+        posix_spawn_file_actions_init(&files);
+        posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+        posix_spawn_file_actions_adddup2(&files, output_fd, STDOUT_FILENO);
+        posix_spawn_file_actions_adddup2(&files, output_fd, STDERR_FILENO);
+        posix_spawnattr_init(&attributes);
+        posix_spawnattr_setflags(&attributes,
+                                 POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+        sigemptyset(&signals);
+        posix_spawnattr_setsigmask(&attributes, &signals);
+        sigaddset(&signals, SIGPIPE);
+        posix_spawnattr_setsigdefault(&attributes, &signals);
 
-        environ = (char **)variables;
-        execvp(invocation->words, (char **)words);
-        dprintf(STDERR_FILENO, "%s", error_text(errno));
-        _exit(EXIT_CANNOT_RUN);
+        /* The daemon's shelter from the OOM killer is not for its commands, which inherit it. */
+        file_read(AT_FDCWD, OOM_SCORE_ADJ_PATH, oom_score_adj, sizeof(oom_score_adj));
+        file_write(AT_FDCWD, OOM_SCORE_ADJ_PATH, "0");
+        int error =
+                posix_spawn(&pid, invocation->words, &files, &attributes, (char **)words, (char **)variables);
+        file_write(AT_FDCWD, OOM_SCORE_ADJ_PATH, oom_score_adj);
+
+        posix_spawnattr_destroy(&attributes);
+        posix_spawn_file_actions_destroy(&files);
+        return error != 0 ? -error : pid;
 }
 
 /* Returns whether the command ended in time. */
-static bool drain_until_exit(int pidfd, int output_fd, uint64_t deadline_usec, Text *output) {
-        struct pollfd fds[] = { { .fd = pidfd, .events = POLLIN }, { .fd = output_fd, .events = POLLIN } };
+static bool drain_until_exit(int pidfd, int output_fd, int owner_fd, uint64_t deadline_usec, Text *output) {
+        struct pollfd fds[] = { { .fd = pidfd, .events = POLLIN },
+                                { .fd = output_fd, .events = POLLIN },
+                                { .fd = owner_fd } };
         char chunk[65536];
 
-        for (uint64_t left_usec; (left_usec = less_by(deadline_usec, clock_now_usec())) > 0;) {
+        for (uint64_t left_usec;
+             !fds[2].revents && (left_usec = less_by(deadline_usec, clock_now_usec())) > 0;) {
                 if (poll(fds, ELEMENTSOF(fds), (int)min_u64(left_usec / MSEC(1) + 1, INT32_MAX)) <= 0)
                         continue;
                 ssize_t length = fds[1].revents ? read(output_fd, chunk, sizeof(chunk)) : -1;
@@ -97,22 +114,20 @@ static bool drain_until_exit(int pidfd, int output_fd, uint64_t deadline_usec, T
         return false;
 }
 
-static int run(const Invocation *invocation, Text *verdict, Text *output) {
+static int run(const Invocation *invocation, int owner_fd, Text *verdict, Text *output) {
         int pipe_fds[2], status = 0;
 
         if (pipe2(pipe_fds, O_CLOEXEC) < 0)
                 return or_errno(-1);
         _cleanup_close_ int output_fd = pipe_fds[0];
-        pid_t pid = or_errno(fork());
-        if (pid == 0)
-                become_command(invocation, pipe_fds[1]);
+        pid_t pid = spawn(invocation, pipe_fds[1]);
         close(pipe_fds[1]);
         if (pid < 0)
                 return pid;
 
         _cleanup_close_ int pidfd = or_errno(syscall(SYS_pidfd_open, pid, 0));
-        if (pidfd < 0 ||
-            !drain_until_exit(pidfd, output_fd, clock_now_usec() + invocation->timeout_usec, output)) {
+        if (pidfd < 0 || !drain_until_exit(pidfd, output_fd, owner_fd,
+                                           clock_now_usec() + invocation->timeout_usec, output)) {
                 /* Not waited for: it may be stuck in the kernel. */
                 kill(-pid, SIGKILL);
                 kill(pid, SIGKILL);
@@ -130,10 +145,10 @@ static int run(const Invocation *invocation, Text *verdict, Text *output) {
         return status == 0 ? 0 : -EPROTO;
 }
 
-int command_run(const Invocation *invocation, char *detail, size_t size) {
+int command_run(const Invocation *invocation, int owner_fd, char *detail, size_t size) {
         char first_output[RESULT_DETAIL_MAX];
         Text verdict = text_in(detail, size), output = TEXT_IN(first_output);
-        int r = run(invocation, &verdict, &output);
+        int r = run(invocation, owner_fd, &verdict, &output);
 
         if (r < 0 && verdict.length == 0)
                 text_add(&verdict, "%s", error_text(r));

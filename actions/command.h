@@ -10,5 +10,6 @@
 void invocation_init(Invocation *invocation, Command command, uint64_t timeout_usec, const Event *event);
 bool invocation_is_sound(const Invocation *invocation);
 
-/* Blocks. Returns 0; or -errno, with what went wrong and the start of the output in `detail`. */
-int command_run(const Invocation *invocation, char *detail, size_t size);
+/* Blocks. Returns 0; or -errno, with what went wrong and the start of the output in `detail`. The command is
+ * killed if `owner_fd`, which may be negative, hangs up. */
+int command_run(const Invocation *invocation, int owner_fd, char *detail, size_t size);

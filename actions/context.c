@@ -38,6 +38,11 @@ Result result_with_detail(Outcome outcome, const char *format, ...) {
         return result;
 }
 
+Result result_of_recording(int error) {
+        return error == -ENOSPC ? result_with_detail(OUTCOME_UNAVAILABLE, "the undo ledger has no room")
+                                : result_of(error);
+}
+
 void context_post(ActionContext *context, uint32_t token, const Result *result) {
         if (token == 0 || context->n_results == RESULTS_QUEUED_MAX)
                 return;

@@ -3,6 +3,7 @@
 
 /* What all actions share: their threads, the ledger, the guard, and the results on their way to policy. */
 
+#include "actions/enabled_controllers.h"
 #include "actions/growers.h"
 #include "actions/guard.h"
 #include "common/base/worker.h"
@@ -27,6 +28,7 @@ typedef struct ActionContext {
         unsigned n_results;
         Result results[RESULTS_QUEUED_MAX];
         Growers growers;
+        EnabledControllers enabled_controllers;
 } ActionContext;
 
 /* Each deadline costs a frame, so the members of a crowd share theirs. */
@@ -39,6 +41,9 @@ CgroupRef cgroup_ref(const Cgroup *cgroup);
 /* The result that an error, or 0, amounts to, as of now. */
 Result result_of(int error);
 Result result_with_detail(Outcome outcome, const char *format, ...) _printf_(2, 3);
+
+/* The same, of a failure that may be the ledger's. */
+Result result_of_recording(int error);
 
 static inline bool result_is_success(const Result *result) {
         return result->outcome == OUTCOME_STARTED || result->outcome == OUTCOME_DONE;

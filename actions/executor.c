@@ -34,6 +34,7 @@ int executor_start(Executor *executor, const Cgroupfs *fs, Ledger *ledger, const
         context->helper_fd = helper_fd;
         executor->undos.context = context;
         claims_init(&executor->claims, context);
+        ledger_upkeep_init(&executor->upkeep, &executor->claims);
         guard_init(&context->guard, fs, config);
         return worker_start(&context->writer, "writer") ?: worker_start(&context->reclaimer, "reclaimer");
 }
@@ -99,10 +100,10 @@ static void hand_to_helper(Task *task) {
 
         if (r >= 0)
                 return;
-        task->result =
-                ledger_remove(task->context->ledger, &task->undo_entry) == 0 && r == -EAGAIN
-                        ? task_postpone(task, HELPER_RETRY_USEC)
-                        : result_with_detail(OUTCOME_UNAVAILABLE, "the helper process: %s", error_text(r));
+        ledger_remove(task->context->ledger, &task->undo_entry);
+        task->result = r == -EAGAIN ? task_postpone(task, HELPER_RETRY_USEC)
+                                    : result_with_detail(OUTCOME_UNAVAILABLE, "the helper process: %s",
+                                                         error_text(r));
 }
 
 static void task_run(Job *job) {
@@ -279,6 +280,7 @@ void executor_apply(Executor *executor, const Frame *frame, const Decisions *dec
                 if (task_types[order->action->type])
                         task_begin(executor, order, frame);
         admit_queued(executor);
+        ledger_upkeep_advance(&executor->upkeep, now_usec);
 }
 
 void executor_take_reply(Executor *executor, const HelperReply *reply) {
@@ -301,6 +303,8 @@ uint64_t executor_deadline_usec(const Executor *executor) {
                 return 0;
         uint64_t deadline_usec = min_u64(claims_deadline_usec(&executor->claims),
                                          pending_undos_deadline_usec(&executor->undos));
+
+        deadline_usec = min_u64(deadline_usec, ledger_upkeep_deadline_usec(&executor->upkeep));
 
         for (unsigned i = 0; i < executor->n_tasks; i++)
                 if (task_waits_for_time(&executor->tasks[i]))

@@ -3,7 +3,7 @@
 
 /* Carries out policy's decisions without blocking the loop that calls it, and gathers the results. */
 
-#include "actions/claims.h"
+#include "actions/ledger_upkeep.h"
 #include "actions/pending_undos.h"
 #include "actions/task.h"
 
@@ -11,6 +11,7 @@ typedef struct Executor {
         ActionContext context;
         PendingUndos undos;
         Claims claims;
+        LedgerUpkeep upkeep;
 
         Task *first_queued;
         Task *last_queued;

@@ -9,10 +9,10 @@
 
 /* Short, so that a throttled target takes the CPUs in small bites and nobody waits long for one. */
 #define CPU_PERIOD_USEC MSEC(20)
+#define STOCK_CPU_PERIOD_USEC MSEC(100)
 #define CPU_PERIOD_MOST_USEC SEC(1)
 #define CPU_QUOTA_LEAST_USEC MSEC(1)
 #define IO_LIMIT_LEAST 2 /* the kernel refuses less */
-#define KNOB_TEXT_MAX 320
 #define GROWTH_SLACK_BYTES MIB(8)
 
 static Limit lower_limit(Limit a, Limit b) {
@@ -82,6 +82,14 @@ static KnobValue cpu_max_above_burst(int dir_fd, KnobValue goal) {
                                                   CPU_PERIOD_MOST_USEC) } };
 }
 
+static bool has_unusual_period(const KnobValue *value) {
+        return value->numbers[1] != STOCK_CPU_PERIOD_USEC;
+}
+
+static bool is_least_weight(const KnobValue *value) {
+        return value->numbers[0] == 1;
+}
+
 static KnobValue cpu_weight_for(const KnobValue *original, Limit limit) {
         return (KnobValue){ { min_u64(original->numbers[0], limit.amount) } };
 }
@@ -91,6 +99,7 @@ const KnobType knob_types[KNOB_COUNT] = {
                           NULL,
                           { "" },
                           .outlasts_daemon_reload = true,
+                          .stock = { { 0 } },
                           .merge = lower_limit,
                           .value_for = freeze_for,
                           .is_taken = is_frozen,
@@ -99,6 +108,7 @@ const KnobType knob_types[KNOB_COUNT] = {
                                "memory",
                                { "" },
                                .reclaims = true,
+                               .stock = { { UINT64_MAX } },
                                .merge = lower_limit,
                                .value_for = memory_high_for,
                                .step = next_memory_high },
@@ -106,19 +116,24 @@ const KnobType knob_types[KNOB_COUNT] = {
                           "io",
                           { "rbps=", "wbps=", "riops=", "wiops=" },
                           .has_line_per_device = true,
+                          .stock = { { UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX } },
                           .merge = lower_limit,
                           .value_for = io_max_for },
         [KNOB_CPU_MAX] = { "cpu.max",
                            "cpu",
                            { "", "" },
+                           .stock = { { UINT64_MAX, STOCK_CPU_PERIOD_USEC } },
                            .merge = lower_limit,
                            .value_for = cpu_max_for,
-                           .fit = cpu_max_above_burst },
+                           .fit = cpu_max_above_burst,
+                           .could_be_ours = has_unusual_period },
         [KNOB_CPU_WEIGHT] = { "cpu.weight",
                               "cpu",
                               { "" },
+                              .stock = { { 100 } },
                               .merge = lower_limit,
-                              .value_for = cpu_weight_for },
+                              .value_for = cpu_weight_for,
+                              .could_be_ours = is_least_weight },
 };
 
 Knob knob_by_file(const char *file) {
@@ -189,9 +204,8 @@ int knob_read_by_path(const Cgroupfs *fs, const char *path, Knob knob, Device de
         return read_file(fs->fd, buffer, knob, device, ret);
 }
 
-int knob_write(int dir_fd, Knob knob, Device device, const KnobValue *value) {
-        char buffer[KNOB_TEXT_MAX];
-        Text text = TEXT_IN(buffer);
+void knob_format(Knob knob, Device device, const KnobValue *value, char ret[KNOB_TEXT_MAX]) {
+        Text text = text_in(ret, KNOB_TEXT_MAX);
 
         if (knob_types[knob].has_line_per_device)
                 text_add(&text, "%u:%u", DEVICE_MAJOR(device), DEVICE_MINOR(device));
@@ -202,7 +216,13 @@ int knob_write(int dir_fd, Knob knob, Device device, const KnobValue *value) {
                 else
                         text_add(&text, "%" PRIu64, value->numbers[i]);
         }
-        return file_write(dir_fd, knob_file(knob), buffer);
+}
+
+int knob_write(int dir_fd, Knob knob, Device device, const KnobValue *value) {
+        char text[KNOB_TEXT_MAX];
+
+        knob_format(knob, device, value, text);
+        return file_write(dir_fd, knob_file(knob), text);
 }
 
 bool knob_values_equal(const KnobValue *a, const KnobValue *b) {

@@ -7,6 +7,7 @@
 #include "common/model/decisions.h"
 
 #define KNOB_NUMBERS_MAX 8
+#define KNOB_TEXT_MAX 320
 
 /* Large amounts are reclaimed in steps: an rmdir waits for such a write with the kernel's cgroup lock held.
  */
@@ -30,6 +31,7 @@ typedef struct KnobType {
         bool outlasts_daemon_reload; /* so it never goes back to its original by accident */
         bool reclaims;               /* in the writer's time, so the reclaimer takes the later steps */
         KnobPlace place;
+        KnobValue stock; /* the kernel's default */
 
         /* The limit that satisfies both claims. */
         Limit (*merge)(Limit a, Limit b);
@@ -44,6 +46,8 @@ typedef struct KnobType {
         bool (*is_taken)(int dir_fd, const KnobValue *found);
         /* Whether the kernel is still bringing about what was written. */
         bool (*is_pending)(int dir_fd);
+        /* Tells the values that reliefd writes from those that are common among others. */
+        bool (*could_be_ours)(const KnobValue *value);
 } KnobType;
 
 extern const KnobType knob_types[KNOB_COUNT];
@@ -57,6 +61,7 @@ unsigned knob_count_numbers(Knob knob);
 
 int knob_read(int dir_fd, Knob knob, Device device, KnobValue *ret);
 int knob_read_by_path(const Cgroupfs *fs, const char *path, Knob knob, Device device, KnobValue *ret);
+void knob_format(Knob knob, Device device, const KnobValue *value, char ret[KNOB_TEXT_MAX]);
 int knob_write(int dir_fd, Knob knob, Device device, const KnobValue *value);
 
 bool knob_values_equal(const KnobValue *a, const KnobValue *b);

@@ -5,17 +5,14 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "actions/command.h"
 #include "actions/ledger_v1.h"
-#include "actions/ledger_v2.h"
+#include "common/base/worker.h"
 
 #define BLOCK_BYTES (LEDGER_PAGE_BYTES / LEDGER_BLOCKS_PER_PAGE)
-#define FILE_BYTES ((off_t)LEDGER_PAGES * LEDGER_PAGE_BYTES)
-#define LOCKED_BYTES KIB(32)
 
 typedef struct FileHeader {
         char magic[8];
@@ -23,15 +20,12 @@ typedef struct FileHeader {
         uint32_t count; /* of records in version 1, and of pages in version 2 */
 } FileHeader;
 
+/* Never more than there are, so that entries which were zeroed are missed. */
+#define ENTRY_COUNT_OFFSET sizeof(FileHeader)
+
 static const FileHeader header_v1 = { "reliefd", 1, LEDGER_V1_RECORDS };
 static const FileHeader header_v2 = { "reliefd", 2, LEDGER_PAGES };
 static const uint8_t zeroes[LEDGER_PAGE_BYTES];
-
-static int write_at(int fd, const void *bytes, size_t size, off_t offset) {
-        int r = or_errno(pwrite(fd, bytes, size, offset));
-
-        return r < 0 ? r : (size_t)r == size ? 0 : -EIO;
-}
 
 static size_t in_whole_blocks(size_t size) {
         return (size + BLOCK_BYTES - 1) / BLOCK_BYTES * BLOCK_BYTES;
@@ -43,258 +37,301 @@ static uint64_t blocks_of(LedgerEntry entry) {
                                      << (entry.offset % LEDGER_PAGE_BYTES / BLOCK_BYTES);
 }
 
-/* Returns how many entries the page has. Free blocks are zeroes, so whatever else is no entry is damage. */
-static int list_page(int fd, unsigned page, LedgerEntry entries[LEDGER_BLOCKS_PER_PAGE]) {
-        uint8_t bytes[LEDGER_PAGE_BYTES] = { 0 };
-        bool follows_damage = false;
-        int count = 0;
+typedef struct Page {
+        uint8_t bytes[LEDGER_PAGE_BYTES];
+        unsigned n_entries;
+        LedgerEntry entries[LEDGER_BLOCKS_PER_PAGE];
+        bool has_damage; /* free blocks are zeroes, so whatever else is no entry is damage */
+} Page;
 
-        if (pread(fd, bytes, sizeof(bytes), (off_t)page * LEDGER_PAGE_BYTES) < 0)
-                return or_errno(-1);
-        for (size_t at = page == 0 ? BLOCK_BYTES : 0; at < sizeof(bytes);) {
-                LedgerEntry entry = { .offset = (size_t)page * LEDGER_PAGE_BYTES + at };
-                size_t size = ledger_v2_check(bytes + at, sizeof(bytes) - at, &entry.serial);
-                bool is_damage = size == 0 && memcmp(bytes + at, zeroes, BLOCK_BYTES) != 0;
+static void read_page(int fd, unsigned number, Page *page) {
+        *page = (Page){ 0 };
+        page->has_damage = pread(fd, page->bytes, LEDGER_PAGE_BYTES, (off_t)number * LEDGER_PAGE_BYTES) !=
+                           LEDGER_PAGE_BYTES;
+        if (memcmp(page->bytes, zeroes, LEDGER_PAGE_BYTES) == 0)
+                return;
+        for (size_t at = number == 0 ? BLOCK_BYTES : 0; at < LEDGER_PAGE_BYTES;) {
+                LedgerEntry entry = { .offset = (size_t)number * LEDGER_PAGE_BYTES + at };
+                size_t size = ledger_v2_check(page->bytes + at, LEDGER_PAGE_BYTES - at, &entry.serial);
 
                 entry.size = in_whole_blocks(size ?: 1);
-                if (is_damage && follows_damage)
-                        entries[count - 1].size += entry.size;
-                else if (is_damage || size > 0)
-                        entries[count++] = entry;
-                follows_damage = is_damage;
+                if (size > 0)
+                        page->entries[page->n_entries++] = entry;
+                else
+                        page->has_damage |= memcmp(page->bytes + at, zeroes, BLOCK_BYTES) != 0;
                 at += entry.size;
         }
-        return count;
 }
 
-static int prepare_v2(Ledger *ledger) {
-        /* Now, so that a full /run cannot fail a later write. */
-        int r = -posix_fallocate(ledger->fd, 0, FILE_BYTES);
+/* Only the copy's failure is returned: a file that has failed must not keep anything from being undone. */
+static int write_both(Ledger *ledger, const void *bytes, size_t size, off_t offset) {
+        int r = ledger_write_at(ledger->copy_fd, bytes, size, offset);
 
-        if (r < 0)
-                return r;
-        ledger->used_blocks[0] = 1; /* by the header */
-        for (unsigned page = 0; page < LEDGER_PAGES; page++) {
-                LedgerEntry entries[LEDGER_BLOCKS_PER_PAGE];
-                int count = list_page(ledger->fd, page, entries);
+        if (r == 0 && ledger->file.path) {
+                int error = ledger_write_at(ledger->file.fd, bytes, size, offset);
 
-                if (count < 0)
-                        return count;
-                for (int i = 0; i < count; i++) {
-                        ledger->used_blocks[page] |= blocks_of(entries[i]);
-                        ledger->last_serial = max_u64(ledger->last_serial, entries[i].serial);
-                }
-        }
-
-        /* Never read or written: it only keeps the pages of the first holds out of swap. */
-        void *pages = mmap(NULL, LOCKED_BYTES, PROT_READ, MAP_SHARED | MAP_LOCKED, ledger->fd, 0);
-        ledger->locked_pages = pages == MAP_FAILED ? NULL : pages;
-        return 0;
-}
-
-/* Returns the version, having made an empty file a ledger. */
-static int settle_version(int fd) {
-        FileHeader found = { 0 };
-        int r = or_errno(pread(fd, &found, sizeof(found), 0));
-
-        if (r <= 0)
-                return r ?: write_at(fd, &header_v2, sizeof(header_v2), 0) ?: 2;
-        if (r == sizeof(found) && (memcmp(&found, &header_v1, r) == 0 || memcmp(&found, &header_v2, r) == 0))
-                return (int)found.version;
-        return -EPROTO;
-}
-
-/* Takes the descriptor if it succeeds. */
-static int adopt(Ledger *ret, int *fd) {
-        Ledger ledger = { .fd = *fd };
-        int version = settle_version(*fd), r = version == 2 ? prepare_v2(&ledger) : version;
-
-        if (r < 0)
-                return r;
-        ledger.version = version;
-        take_fd(fd);
-        *ret = ledger;
-        return 0;
-}
-
-int ledger_open(Ledger *ret, const char *path) {
-        _cleanup_close_ int fd = or_errno(open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
-        char aside[PATH_MAX];
-        struct stat info;
-
-        if (fd < 0)
-                return fd;
-        if (flock(fd, LOCK_EX | LOCK_NB) < 0)
-                return errno == EWOULDBLOCK ? -EBUSY : or_errno(-1);
-        /* Another reliefd has just upgraded it, and has the new file. */
-        if (fstat(fd, &info) == 0 && info.st_nlink == 0)
-                return -EBUSY;
-        int r = adopt(ret, &fd);
-        if (r != -EPROTO)
-                return r;
-        snprintf(aside, sizeof(aside), "%s.unreadable", path);
-        return rename(path, aside) < 0 ? or_errno(-1) : -EPROTO;
-}
-
-int ledger_open_in_memory(Ledger *ret) {
-        _cleanup_close_ int fd = or_errno(memfd_create("ledger", MFD_CLOEXEC));
-
-        return fd < 0 ? fd : adopt(ret, &fd);
-}
-
-void ledger_close(Ledger *ledger) {
-        if (ledger->locked_pages)
-                munmap(ledger->locked_pages, LOCKED_BYTES);
-        if (ledger_is_open(ledger))
-                close(ledger->fd);
-        *ledger = (Ledger){ 0 };
-}
-
-static int copy_entries(const Ledger *from, const LedgerEntry *entries, int count, Ledger *to) {
-        int r = 0;
-
-        for (int i = 0; i < count && r == 0; i++) {
-                UndoRecord record;
-
-                r = ledger_read(from, entries[i], &record);
-                if (r == 0 && record.kind != UNDO_DAMAGED)
-                        r = ledger_add(to, &record, &(LedgerEntry){ 0 });
+                ledger->error = ledger->error ?: error;
         }
         return r;
 }
 
-int ledger_upgrade(Ledger *ledger, const char *path) {
-        LedgerEntry entries[LEDGER_V1_RECORDS];
-        char new_path[PATH_MAX];
-        Ledger upgraded = { 0 };
+static void set_entry_count(Ledger *ledger, uint32_t count) {
+        ledger->n_entries = count;
+        write_both(ledger, &count, sizeof(count), ENTRY_COUNT_OFFSET);
+}
 
-        if (ledger->version != 1)
-                return 0;
-        int count = ledger_v1_list(ledger->fd, entries);
-        /* On a full /run, the old file's room is all that there is. */
-        if (count < 0 || (count == 0 && ftruncate(ledger->fd, 0) < 0))
-                return or_errno(-1);
+static void index_copy(Ledger *ledger) {
+        uint32_t count = 0;
+        Page page;
 
-        snprintf(new_path, sizeof(new_path), "%s.new", path);
-        unlink(new_path);
-        int r = ledger_open(&upgraded, new_path) ?: copy_entries(ledger, entries, count, &upgraded) ?: or_errno(rename(new_path, path));
-        if (r < 0) {
-                unlink(new_path);
-                ledger_close(&upgraded);
-                return r;
+        for (unsigned number = 0; number < LEDGER_PAGES; number++) {
+                ledger->used_blocks[number] = number == 0; /* by the header */
+                read_page(ledger->copy_fd, number, &page);
+                for (unsigned i = 0; i < page.n_entries; i++, count++) {
+                        ledger->used_blocks[number] |= blocks_of(page.entries[i]);
+                        ledger->last_serial = max_u64(ledger->last_serial, page.entries[i].serial);
+                }
         }
-        ledger_close(ledger);
-        *ledger = upgraded;
+        ledger->n_entries = count;
+        ledger_write_at(ledger->copy_fd, &count, sizeof(count), ENTRY_COUNT_OFFSET);
+}
+
+static bool record_is_sound(const UndoRecord *record) {
+        const CgroupRef *cgroup = &record->knob.cgroup; /* the first member of the other kinds too */
+
+        if (record->kind == UNDO_COMMAND)
+                return invocation_is_sound(&record->command);
+        return record->kind != UNDO_DAMAGED && cgroup->path[0] == '/' &&
+               strnlen(cgroup->path, sizeof(cgroup->path)) < sizeof(cgroup->path);
+}
+
+/* Each entry keeps its place, so that the file is right at any moment while it is written anew. */
+static int take_in_v2(Ledger *ledger, int fd) {
+        uint32_t count = 0;
+        Page page;
+
+        for (unsigned number = 0; number < LEDGER_PAGES; number++) {
+                read_page(fd, number, &page);
+                ledger->was_damaged |= page.has_damage;
+                for (const LedgerEntry *entry = page.entries; entry < page.entries + page.n_entries;
+                     entry++) {
+                        int r = ledger_write_at(ledger->copy_fd,
+                                                page.bytes + entry->offset % LEDGER_PAGE_BYTES, entry->size,
+                                                entry->offset);
+                        if (r < 0)
+                                return r;
+                }
+        }
+        index_copy(ledger);
+        ledger->was_damaged |=
+                pread(fd, &count, sizeof(count), ENTRY_COUNT_OFFSET) < 0 || count > ledger->n_entries;
         return 0;
+}
+
+static int take_in_v1(Ledger *ledger, int fd) {
+        LedgerEntry entries[LEDGER_V1_RECORDS];
+        int count = ledger_v1_list(fd, entries), r = count < 0 ? count : 0;
+
+        for (int i = 0; i < count && r == 0; i++) {
+                UndoRecord record;
+
+                if (ledger_v1_read(fd, entries[i], &record) == 0 && record_is_sound(&record))
+                        r = ledger_add(ledger, &record, &(LedgerEntry){ 0 });
+                else
+                        ledger->was_damaged = true;
+        }
+        return r;
+}
+
+static int take_in(Ledger *ledger, const LedgerFile *file) {
+        FileHeader header = { 0 };
+        char aside[PATH_MAX];
+
+        ledger->was_damaged = pread(file->fd, &header, sizeof(header), 0) != sizeof(header);
+        if (memcmp(&header, &header_v1, sizeof(header)) == 0)
+                return take_in_v1(ledger, file->fd);
+        ledger->was_damaged |= memcmp(&header, &header_v2, sizeof(header)) != 0;
+        /* A later release can still undo it. */
+        if (memcmp(header.magic, header_v2.magic, sizeof(header.magic)) == 0 && header.version > 2) {
+                snprintf(aside, sizeof(aside), "%s.unreadable", file->path);
+                return or_errno(rename(file->path, aside));
+        }
+        return take_in_v2(ledger, file->fd);
+}
+
+int ledger_open_in_memory(Ledger *ret) {
+        _cleanup_close_ int fd = or_errno(memfd_create("ledger", MFD_CLOEXEC));
+        int r = fd < 0 ? fd
+                       : or_errno(ftruncate(fd, LEDGER_BYTES)) ?: ledger_write_at(fd, &header_v2, sizeof(header_v2), 0);
+
+        if (r < 0)
+                return r;
+        *ret = (Ledger){ .locked_pages = ledger_pages_lock(fd), .file.fd = -EBADF, .used_blocks = { 1 } };
+        ret->copy_fd = take_fd(&fd);
+        mutex_init_inheriting(&ret->mutex);
+        return 0;
+}
+
+int ledger_open(Ledger *ret, const char *path) {
+        bool is_missing = access(path, F_OK) < 0;
+        int r = ledger_open_in_memory(ret);
+
+        if (r < 0)
+                return r;
+        /* The copy stands in until there is a file. */
+        LedgerFile file = { .path = path, .fd = or_errno(fcntl(ret->copy_fd, F_DUPFD_CLOEXEC, 0)) };
+        int locked = file.fd < 0 ? file.fd : ledger_file_lock(&file);
+
+        if (file.fd < 0 || locked == -EBUSY || locked == -EACCES)
+                r = locked;
+        else if (locked == 0 && !is_missing)
+                r = take_in(ret, &file);
+        ret->file = file;
+        ret->was_missing = is_missing;
+        if (r < 0)
+                ledger_close(ret);
+        else
+                ret->error = ledger_file_rewrite(&ret->file, ret->copy_fd);
+        return r;
+}
+
+void ledger_close(Ledger *ledger) {
+        ledger_file_close(&ledger->file);
+        ledger_pages_unlock(ledger->locked_pages);
+        close_and_clear(&ledger->copy_fd);
+}
+
+void ledger_take_over(Ledger *ledger) {
+        mutex_init_inheriting(&ledger->mutex);
+        index_copy(ledger);
+        ledger->error = ledger_file_rewrite(&ledger->file, ledger->copy_fd);
+}
+
+void ledger_mend(Ledger *ledger) {
+        pthread_mutex_lock(&ledger->mutex);
+        bool is_damaged = ledger->file.path && ledger->error == 0 &&
+                          !ledger_file_is_intact(&ledger->file, ledger->copy_fd, ledger->used_blocks);
+
+        if (is_damaged || ledger->error < 0)
+                ledger->error = ledger_file_rewrite(&ledger->file, ledger->copy_fd);
+        ledger->n_mends += is_damaged;
+        pthread_mutex_unlock(&ledger->mutex);
 }
 
 static bool take_blocks(Ledger *ledger, LedgerEntry *entry) {
         for (unsigned page = 0; page < LEDGER_PAGES; page++) {
-                uint64_t used = ledger->used_blocks[page];
+                uint64_t *used = &ledger->used_blocks[page];
 
-                for (size_t at = 0; used != UINT64_MAX && at + entry->size <= LEDGER_PAGE_BYTES;
+                for (size_t at = 0; *used != UINT64_MAX && at + entry->size <= LEDGER_PAGE_BYTES;
                      at += BLOCK_BYTES) {
                         entry->offset = (size_t)page * LEDGER_PAGE_BYTES + at;
-                        for (uint64_t wanted = blocks_of(*entry); !(used & wanted);)
-                                if (atomic_compare_exchange_weak(&ledger->used_blocks[page], &used,
-                                                                 used | wanted))
-                                        return true;
+                        if (!(*used & blocks_of(*entry))) {
+                                *used |= blocks_of(*entry);
+                                return true;
+                        }
                 }
         }
         return false;
 }
 
-static void free_blocks(Ledger *ledger, LedgerEntry entry) {
-        if (ledger->version == 2)
-                ledger->used_blocks[entry.offset / LEDGER_PAGE_BYTES] &= ~blocks_of(entry);
+static bool is_struck_out(const Ledger *ledger, LedgerEntry entry) {
+        uint8_t block[BLOCK_BYTES];
+
+        return pread(ledger->copy_fd, block, sizeof(block), entry.offset) == sizeof(block) &&
+               memcmp(block, zeroes, sizeof(block)) == 0;
+}
+
+static int put(Ledger *ledger, LedgerEntry entry, const uint8_t *bytes, size_t size) {
+        pthread_mutex_lock(&ledger->mutex);
+        bool is_new = is_struck_out(ledger, entry);
+        int r = write_both(ledger, bytes, size, entry.offset);
+
+        if (r == 0 && is_new)
+                set_entry_count(ledger, ledger->n_entries + 1);
+        pthread_mutex_unlock(&ledger->mutex);
+        return r;
 }
 
 int ledger_add(Ledger *ledger, const UndoRecord *record, LedgerEntry *ret) {
         uint8_t bytes[LEDGER_PAGE_BYTES];
+
+        /* Nobody looks after an empty one. */
+        if (ledger->n_entries == 0 && ledger->error == 0)
+                ledger_mend(ledger);
+
+        pthread_mutex_lock(&ledger->mutex);
         LedgerEntry entry = { .serial = ++ledger->last_serial };
         size_t size = ledger_v2_encode(record, entry.serial, bytes);
-
         entry.size = in_whole_blocks(size);
-        if (ledger->version != 2 || !take_blocks(ledger, &entry))
+        bool has_room = ledger->error == 0 && take_blocks(ledger, &entry);
+        pthread_mutex_unlock(&ledger->mutex);
+
+        if (!has_room)
                 return -ENOSPC;
-        int r = write_at(ledger->fd, bytes, size, entry.offset);
+        int r = put(ledger, entry, bytes, size) ?: ledger->error < 0 ? -ENOSPC : 0;
         if (r < 0)
-                free_blocks(ledger, entry);
+                ledger_remove(ledger, &entry);
         else
                 *ret = entry;
         return r;
 }
 
-int ledger_rewrite(const Ledger *ledger, LedgerEntry entry, const UndoRecord *record) {
+int ledger_rewrite(Ledger *ledger, LedgerEntry entry, const UndoRecord *record) {
         uint8_t bytes[LEDGER_PAGE_BYTES];
         size_t size = ledger_v2_encode(record, entry.serial, bytes);
 
-        return size > entry.size ? -EINVAL : write_at(ledger->fd, bytes, size, entry.offset);
+        return size > entry.size ? -EINVAL : put(ledger, entry, bytes, size);
 }
 
-static bool record_is_sound(const UndoRecord *record) {
-        const CgroupRef *cgroup = record->kind == UNDO_KNOB ? &record->knob.cgroup : &record->signal.cgroup;
-
-        if (record->kind == UNDO_COMMAND)
-                return invocation_is_sound(&record->command);
-        return cgroup->path[0] == '/' && strnlen(cgroup->path, sizeof(cgroup->path)) < sizeof(cgroup->path);
-}
-
-static int read_v2(int fd, LedgerEntry entry, UndoRecord *ret) {
+int ledger_read(const Ledger *ledger, LedgerEntry entry, UndoRecord *ret) {
         uint8_t bytes[LEDGER_PAGE_BYTES];
-        int size = or_errno(pread(fd, bytes, entry.size, entry.offset));
+        int size = or_errno(pread(ledger->copy_fd, bytes, entry.size, entry.offset));
 
         if (size < 0)
                 return size;
         ledger_v2_decode(bytes, size, ret);
-        return 0;
-}
-
-int ledger_read(const Ledger *ledger, LedgerEntry entry, UndoRecord *ret) {
-        int r = (ledger->version == 1 ? ledger_v1_read : read_v2)(ledger->fd, entry, ret);
-
-        if (r == 0 && !record_is_sound(ret))
+        if (!record_is_sound(ret))
                 ret->kind = UNDO_DAMAGED;
-        return r;
-}
-
-int ledger_erase(const Ledger *ledger, LedgerEntry entry) {
-        return write_at(ledger->fd, zeroes, entry.size, entry.offset);
-}
-
-int ledger_remove(Ledger *ledger, LedgerEntry *entry) {
-        if (entry->size == 0)
-                return 0;
-        int r = ledger_erase(ledger, *entry);
-        if (r < 0)
-                return r;
-        free_blocks(ledger, *entry);
-        *entry = (LedgerEntry){ 0 };
         return 0;
+}
+
+/* The copy's page is there, so writing to it cannot fail. */
+void ledger_erase(Ledger *ledger, LedgerEntry entry) {
+        pthread_mutex_lock(&ledger->mutex);
+        if (!is_struck_out(ledger, entry)) {
+                set_entry_count(ledger, ledger->n_entries - 1);
+                write_both(ledger, zeroes, entry.size, entry.offset);
+        }
+        pthread_mutex_unlock(&ledger->mutex);
+}
+
+void ledger_remove(Ledger *ledger, LedgerEntry *entry) {
+        if (entry->size == 0)
+                return;
+        ledger_erase(ledger, *entry);
+        pthread_mutex_lock(&ledger->mutex);
+        ledger->used_blocks[entry->offset / LEDGER_PAGE_BYTES] &= ~blocks_of(*entry);
+        pthread_mutex_unlock(&ledger->mutex);
+        *entry = (LedgerEntry){ 0 };
 }
 
 /* By insertion, since qsort() would allocate. */
-static void put_newest_first(LedgerEntry *entries, int count) {
-        for (int i = 1; i < count; i++) {
-                LedgerEntry entry = entries[i];
-                int at = i;
-
-                for (; at > 0 && entries[at - 1].serial < entry.serial; at--)
-                        entries[at] = entries[at - 1];
-                entries[at] = entry;
-        }
+static void insert_newest_first(LedgerEntry *entries, unsigned count, LedgerEntry entry) {
+        for (; count > 0 && entries[count - 1].serial < entry.serial; count--)
+                entries[count] = entries[count - 1];
+        entries[count] = entry;
 }
 
-int ledger_list(const Ledger *ledger, LedgerEntry entries[LEDGER_ENTRIES_MAX]) {
-        int count = ledger->version == 1 ? ledger_v1_list(ledger->fd, entries) : 0;
+unsigned ledger_list(const Ledger *ledger, LedgerEntry entries[LEDGER_ENTRIES_MAX]) {
+        unsigned count = 0;
+        Page page;
 
-        for (unsigned page = 0; ledger->version == 2 && page < LEDGER_PAGES; page++) {
-                int r = list_page(ledger->fd, page, entries + count);
-
-                if (r < 0)
-                        return r;
-                count += r;
+        for (unsigned number = LEDGER_PAGES; number-- > 0;) {
+                if (ledger->used_blocks[number] == 0)
+                        continue;
+                read_page(ledger->copy_fd, number, &page);
+                for (unsigned i = page.n_entries; i-- > 0;)
+                        insert_newest_first(entries, count++, page.entries[i]);
         }
-        put_newest_first(entries, count);
         return count;
 }

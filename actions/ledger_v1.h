@@ -10,5 +10,4 @@
 /* Returns how many are in use. */
 int ledger_v1_list(int fd, LedgerEntry entries[LEDGER_V1_RECORDS]);
 
-/* An entry is the word that gives a record's kind, so erasing it strikes the record out. */
 int ledger_v1_read(int fd, LedgerEntry entry, UndoRecord *ret);

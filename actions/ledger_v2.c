@@ -12,7 +12,8 @@ typedef struct EntryHeader {
         uint64_t serial;
 } EntryHeader;
 
-_Static_assert(UNDO_KNOB == 1 && UNDO_SIGNAL == 2 && UNDO_COMMAND == 3, "these are stored");
+_Static_assert(UNDO_KNOB == 1 && UNDO_SIGNAL == 2 && UNDO_COMMAND == 3 && UNDO_CONTROLLER == 4,
+               "these are stored");
 _Static_assert(sizeof(EntryHeader) + sizeof(UndoRecord) + KNOB_FILE_MAX <= LEDGER_PAGE_BYTES, "one page");
 
 /* One description of each kind serves for both reading and writing. */
@@ -85,6 +86,10 @@ static void pass_record(Cursor *cursor, UndoRecord *record) {
                 pass_bytes(cursor, command->words, command->words_size, sizeof(command->words));
                 pass_bytes(cursor, command->environment, command->environment_size,
                            sizeof(command->environment));
+                break;
+        case UNDO_CONTROLLER:
+                pass_cgroup(cursor, &record->controller.cgroup);
+                pass_string(cursor, record->controller.name, sizeof(record->controller.name));
                 break;
         default:
                 cursor->has_failed = true;

@@ -36,10 +36,11 @@ static void mark_due(PendingUndos *undos, const Decisions *decisions) {
 static int attempt_undo(ActionContext *context, UndoAttempt *attempt) {
         LedgerEntry *entry = &attempt->undo->entry;
         UndoRecord record;
-        int r = ledger_read(context->ledger, *entry, &record) ?: ledger_erase(context->ledger, *entry);
+        int r = ledger_read(context->ledger, *entry, &record);
 
         if (r < 0)
                 return r;
+        ledger_erase(context->ledger, *entry);
         if (record.kind == UNDO_SIGNAL)
                 memcpy(attempt->path, record.signal.cgroup.path, sizeof(attempt->path));
         attempt->timeout_usec = record.kind == UNDO_COMMAND ? record.command.timeout_usec : 0;
@@ -47,7 +48,6 @@ static int attempt_undo(ActionContext *context, UndoAttempt *attempt) {
         if (r == -EAGAIN)
                 return ledger_rewrite(context->ledger, *entry, &record) ?: r;
         ledger_remove(context->ledger, entry);
-        *entry = (LedgerEntry){ 0 };
         return r;
 }
 

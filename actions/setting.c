@@ -4,13 +4,17 @@
 #include "actions/undo.h"
 
 /* systemd disables a controller that no unit asks for, and the knob goes with it. */
-static int read_enabling(const Setting *setting, const Cgroupfs *fs, int dir_fd, KnobValue *ret) {
+static int read_enabling(const Setting *setting, ActionContext *context, int dir_fd, KnobValue *ret) {
         const char *controller = setting_type(setting)->controller;
         int r = knob_read(dir_fd, setting->record.knob, setting->record.device, ret);
 
         if (!error_is_gone(r) || !controller)
                 return r;
-        if (cgroup_enable_controller(fs, setting->record.cgroup.path, controller) == 0)
+        int enabled = enabled_controllers_add(&context->enabled_controllers, context->fs, context->ledger,
+                                              setting->record.cgroup.path, setting->record.knob);
+        if (enabled == -ENOSPC)
+                return enabled;
+        if (enabled == 0)
                 r = knob_read(dir_fd, setting->record.knob, setting->record.device, ret);
         return r < 0 && cgroup_read_event(dir_fd, "populated ") >= 0 ? -EOPNOTSUPP : r;
 }
@@ -51,19 +55,19 @@ Result setting_apply(Setting *setting, ActionContext *context, Limit limit, Appl
 
         if (fd < 0)
                 return result_of(fd);
-        int r = read_enabling(setting, context->fs, fd, &found);
+        int r = read_enabling(setting, context, fd, &found);
         if (r == -EOPNOTSUPP)
                 return result_with_detail(OUTCOME_UNAVAILABLE,
                                           "the %s controller cannot be enabled on cgroup v2 for it",
                                           setting_type(setting)->controller);
         if (r < 0)
-                return result_of(r);
+                return result_of_recording(r);
         if (is_foreign(setting, fd, &found)) {
                 setting_restore(setting, context);
                 return result_with_detail(OUTCOME_FOREIGN, "%s", knob_file(setting->record.knob));
         }
         if (!setting_is_ours(setting) && (r = take_over(setting, context, &found)) < 0)
-                return result_of(r);
+                return result_of_recording(r);
 
         KnobValue goal = type->value_for(&setting->record.original, limit);
         if (type->fit)
@@ -98,5 +102,7 @@ bool setting_is_intact(const Setting *setting, const ActionContext *context) {
 Result setting_restore(Setting *setting, ActionContext *context) {
         int r = setting_is_ours(setting) ? undo_knob(context->fs, &setting->record) : 0;
 
-        return result_of(r < 0 ? r : ledger_remove(context->ledger, &setting->entry));
+        if (r >= 0)
+                ledger_remove(context->ledger, &setting->entry);
+        return result_of(r < 0 ? r : 0);
 }

@@ -75,10 +75,8 @@ struct Task {
 
 /* On a worker, before the change is made. */
 static inline Result task_record_undo(Task *task, const UndoRecord *record) {
-        int r = task->has_undo ? ledger_add(task->context->ledger, record, &task->undo_entry) : 0;
-
-        return r == -ENOSPC ? result_with_detail(OUTCOME_UNAVAILABLE, "the undo ledger is full")
-                            : result_of(r);
+        return result_of_recording(
+                task->has_undo ? ledger_add(task->context->ledger, record, &task->undo_entry) : 0);
 }
 
 /* For start() to return if it has changed nothing, and is to be called again after this long. */

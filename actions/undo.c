@@ -5,6 +5,7 @@
 
 #include "actions/command.h"
 #include "actions/victim.h"
+#include "common/base/controllers.h"
 #include "common/base/log.h"
 #include "common/base/process.h"
 #include "common/base/text.h"
@@ -51,6 +52,13 @@ int undo_signal(const Cgroupfs *fs, const SignalRecord *record) {
         return r >= 0 ? 1 : error_is_gone(r) ? 0 : r;
 }
 
+int undo_controller(const Cgroupfs *fs, const ControllerRecord *record) {
+        _cleanup_close_ int fd = cgroup_open_exactly(fs, record->cgroup.path, record->cgroup.id);
+        int r = fd < 0 ? fd : controller_disable_if_unused(fd, record->name);
+
+        return error_is_gone(r) ? 0 : r;
+}
+
 static int replay_knob(const Cgroupfs *fs, const KnobRecord *record) {
         if (record->knob == KNOB_COUNT)
                 return log_error(-EOPNOTSUPP, "Cannot restore a knob of %s that a later release has set",
@@ -76,13 +84,25 @@ static int replay_signal(const Cgroupfs *fs, const SignalRecord *record) {
 
 static int replay_command(const Invocation *command) {
         char detail[RESULT_DETAIL_MAX];
-        int r = command_run(command, detail, sizeof(detail));
+        int r = command_run(command, -EBADF, detail, sizeof(detail));
 
         if (r < 0)
                 log_message(LOG_ERR, 0, "An undo command failed: %s", ESCAPED(detail));
         else
                 log_info("Ran the undo command %s.", ESCAPED(command->words));
         return r;
+}
+
+static int replay_controller(const Cgroupfs *fs, const ControllerRecord *record) {
+        int r = undo_controller(fs, record);
+
+        if (r < 0)
+                return log_error(r, "Cannot disable the %s controller in %s", ESCAPED(record->name),
+                                 ESCAPED(record->cgroup.path));
+        if (r > 0)
+                log_info("Disabled the %s controller in %s again.", ESCAPED(record->name),
+                         ESCAPED(record->cgroup.path));
+        return 0;
 }
 
 /* Too large for a stack. One thread undoes, and it touches only the part that is used. */
@@ -92,17 +112,22 @@ static Recipient signalled[LEDGER_ENTRIES_MAX];
 void undo_knobs_for_now(const Cgroupfs *fs, const Ledger *ledger) {
         UndoRecord record;
 
-        for (int i = 0, count = ledger_list(ledger, entries); i < count; i++)
+        for (unsigned i = 0, count = ledger_list(ledger, entries); i < count; i++)
                 if (ledger_read(ledger, entries[i], &record) == 0 && record.kind == UNDO_KNOB)
                         replay_knob(fs, &record.knob);
 }
 
-/* Struck out first: a signal or command is undone at most once. */
-static int replay_once(const Cgroupfs *fs, Ledger *ledger, LedgerEntry entry, const UndoRecord *record) {
-        int r = ledger_remove(ledger, &entry);
+static int replay(const Cgroupfs *fs, Ledger *ledger, LedgerEntry *entry, const UndoRecord *record) {
+        if (record->kind == UNDO_KNOB || record->kind == UNDO_CONTROLLER) {
+                int r = record->kind == UNDO_KNOB ? replay_knob(fs, &record->knob)
+                                                  : replay_controller(fs, &record->controller);
 
-        if (r < 0)
-                return log_error(r, "Cannot strike a record out of the ledger");
+                if (r == 0)
+                        ledger_remove(ledger, entry);
+                return r;
+        }
+        /* Struck out first: a signal or command is undone at most once. */
+        ledger_remove(ledger, entry);
         if (record->kind == UNDO_DAMAGED)
                 return log_error(-EBADMSG, "Dropped a damaged record of the ledger");
         return record->kind == UNDO_SIGNAL ? replay_signal(fs, &record->signal)
@@ -120,40 +145,34 @@ static bool take_turn(const SignalRecord *record, unsigned *n_signalled) {
         return true;
 }
 
-/* Returns how many entries are left for another round. */
-static int undo_round(const Cgroupfs *fs, Ledger *ledger, int count, bool knobs_only, unsigned *n_failed) {
+/* Returns whether entries of this kind are left for another round. */
+static bool undo_round(const Cgroupfs *fs, Ledger *ledger, UndoKind kind, unsigned *n_failed) {
         unsigned n_signalled = 0;
-        int n_left = 0;
+        bool has_more = false;
 
-        for (int i = 0; i < count; i++) {
+        for (unsigned i = 0, count = ledger_list(ledger, entries); i < count; i++) {
                 UndoRecord record;
-                int r = ledger_read(ledger, entries[i], &record);
 
-                if (r < 0)
-                        log_message(LOG_ERR, r, "Cannot read a record of the ledger");
-                else if (record.kind == UNDO_KNOB)
-                        r = replay_knob(fs, &record.knob) ?: ledger_remove(ledger, &entries[i]);
-                else if (knobs_only ||
-                         (record.kind == UNDO_SIGNAL && !take_turn(&record.signal, &n_signalled)))
-                        entries[n_left++] = entries[i];
+                if (ledger_read(ledger, entries[i], &record) < 0 || record.kind != kind)
+                        continue;
+                if (kind == UNDO_SIGNAL && !take_turn(&record.signal, &n_signalled))
+                        has_more = true;
                 else
-                        r = replay_once(fs, ledger, entries[i], &record);
-                *n_failed += r < 0;
+                        *n_failed += replay(fs, ledger, &entries[i], &record) < 0;
         }
-        return n_left;
+        return has_more;
 }
 
-unsigned undo_all(const Cgroupfs *fs, Ledger *ledger) {
-        int count = ledger_list(ledger, entries);
+unsigned undo_all(const Cgroupfs *fs, Ledger *ledger, UndoScope scope) {
+        /* Knobs first: a frozen process cannot handle its undo signal, and a limit keeps its controller in
+         * use. */
+        static const UndoKind order[] = { UNDO_KNOB, UNDO_SIGNAL, UNDO_CONTROLLER, UNDO_DAMAGED,
+                                          UNDO_COMMAND };
         unsigned n_failed = 0;
 
-        if (count < 0) {
-                log_message(LOG_ERR, count, "Cannot read the ledger");
-                return 1;
-        }
-        /* Knobs first: they are quick, and a frozen process cannot handle its undo signal. */
-        count = undo_round(fs, ledger, count, true, &n_failed);
-        while ((count = undo_round(fs, ledger, count, false, &n_failed)) > 0)
-                usleep(UNDO_GAP_USEC);
+        for (size_t i = 0; i < ELEMENTSOF(order); i++)
+                while ((order[i] != UNDO_COMMAND || scope == UNDO_EVERYTHING) &&
+                       undo_round(fs, ledger, order[i], &n_failed))
+                        usleep(UNDO_GAP_USEC);
         return n_failed;
 }

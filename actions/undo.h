@@ -21,9 +21,16 @@ static inline bool recipients_overlap(Recipient a, Recipient b) {
 /* These return 1 if they changed something, 0 if there was nothing left to undo, or -errno. */
 int undo_knob(const Cgroupfs *fs, const KnobRecord *record);
 int undo_signal(const Cgroupfs *fs, const SignalRecord *record);
+int undo_controller(const Cgroupfs *fs, const ControllerRecord *record);
 
 /* Restores the knobs, and keeps every record. */
 void undo_knobs_for_now(const Cgroupfs *fs, const Ledger *ledger);
 
-/* Undoes everything in the ledger, and logs it. Returns how many records failed; those of knobs stay. */
-unsigned undo_all(const Cgroupfs *fs, Ledger *ledger);
+typedef enum UndoScope {
+        UNDO_EVERYTHING,
+        UNDO_ALL_BUT_COMMANDS, /* which need the disk, and belong in the sandbox */
+} UndoScope;
+
+/* Undoes what is in the ledger, and logs it. Returns how many records failed; those of knobs and controllers
+ * stay. */
+unsigned undo_all(const Cgroupfs *fs, Ledger *ledger, UndoScope scope);

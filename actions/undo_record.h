@@ -11,6 +11,7 @@ typedef enum UndoKind {
         UNDO_KNOB,
         UNDO_SIGNAL,
         UNDO_COMMAND,
+        UNDO_CONTROLLER,
 } UndoKind;
 
 typedef struct CgroupRef {
@@ -34,12 +35,19 @@ typedef struct SignalRecord {
         int32_t signal;
 } SignalRecord;
 
+/* It was enabled for the cgroup's children. */
+typedef struct ControllerRecord {
+        CgroupRef cgroup;
+        char name[16];
+} ControllerRecord;
+
 typedef struct UndoRecord {
         UndoKind kind;
         union {
                 KnobRecord knob;
                 SignalRecord signal;
                 Invocation command;
+                ControllerRecord controller;
         };
 } UndoRecord;
 

@@ -3,11 +3,11 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <systemd/sd-daemon.h>
 
 #include "actions/command.h"
+#include "common/base/controllers.h"
 #include "common/base/log.h"
 #include "daemon/realtime.h"
 #include "sense/tree.h"
@@ -16,32 +16,27 @@
 
 #define CHILDREN_MAX 32
 
-static int enable_controllers(const HelperRequest *request, const Cgroupfs *fs, pid_t daemon_pid,
-                              HelperReply *reply) {
+/* Returns 1 if it is enabled, or 0 if that would change the disks' shares. */
+static int enable_io(const HelperRequest *request, const Cgroupfs *fs, pid_t daemon_pid, HelperReply *reply) {
         const char *slice = path_unit_name(request->path), *suffix = strrchr(slice, '.');
         char child[CGROUP_PATH_MAX + 2], anchor[UNIT_NAME_MAX + 32];
 
+        if (controller_changes_shares(fs, "io"))
+                return 0;
         snprintf(child, sizeof(child), "%s/", slice[0] ? request->path : "");
-        for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
-                int r = request->resources & BIT(resource)
-                                ? cgroup_enable_controller(fs, child, resource_names[resource])
-                                : 0;
-
-                if (r < 0) {
-                        snprintf(reply->detail, sizeof(reply->detail), "%s: %s", resource_names[resource],
-                                 error_text(r));
-                        return r;
-                }
-        }
+        int r = controller_enable(fs, child, "io", NULL, NULL);
+        if (r < 0)
+                return r;
         /* Elsewhere, systemd has delegated the subtree or does not know of it. */
         if (sd_booted() <= 0 ||
             (slice[0] && !(path_is_system_unit(request->path) && strcmp(suffix, ".slice") == 0)))
-                return 0;
+                return 1;
         snprintf(anchor, sizeof(anchor), "%.*s%s" ANCHOR_PREFIX "%u.slice",
-                 slice[0] ? (int)(suffix - slice) : 0, slice, slice[0] ? "-" : "", request->resources);
-        /* The controllers are on either way, and a throttle turns them on again. */
+                 slice[0] ? (int)(suffix - slice) : 0, slice, slice[0] ? "-" : "",
+                 (unsigned)BIT(RESOURCE_IO));
+        /* It is on either way, and a throttle turns it on again. */
         unit_start_anchor(request, anchor, daemon_pid, reply);
-        return 0;
+        return 1;
 }
 
 static int find_log_sender(const HelperRequest *request, const Cgroupfs *fs, HelperReply *reply) {
@@ -57,19 +52,21 @@ static int find_log_sender(const HelperRequest *request, const Cgroupfs *fs, Hel
         return r;
 }
 
-static int run_request(const HelperRequest *request, const Cgroupfs *fs, pid_t daemon_pid,
+static int run_request(const HelperRequest *request, const Cgroupfs *fs, pid_t daemon_pid, int socket_fd,
                        HelperReply *reply) {
         switch (request->kind) {
         case HELPER_UNIT_VERB:
                 return unit_run_verb(request, reply);
         case HELPER_HAS_WATCHDOG:
                 return sd_booted() > 0 ? unit_has_watchdog(request, reply) : 0;
-        case HELPER_ENABLE_CONTROLLERS:
-                return enable_controllers(request, fs, daemon_pid, reply);
+        case HELPER_ENABLE_IO:
+                return enable_io(request, fs, daemon_pid, reply);
         case HELPER_FIND_LOG_SENDER:
                 return find_log_sender(request, fs, reply);
         default:
-                return command_run(&request->invocation, reply->detail, sizeof(reply->detail));
+                /* A command must not go on after its undo. An undo may finish. */
+                return command_run(&request->invocation, request->kind == HELPER_COMMAND ? socket_fd : -EBADF,
+                                   reply->detail, sizeof(reply->detail));
         }
 }
 
@@ -103,11 +100,14 @@ static pid_t start_child(Children *children, HelperRequestKind kind) {
         return pid;
 }
 
-static _Noreturn void serve(int fd, const Cgroupfs *fs, pid_t daemon_pid) {
+void helper_serve(int fd) {
+        pid_t daemon_pid = getppid();
         Children children = { 0 };
         HelperRequest request;
+        Cgroupfs fs;
 
-        prctl(PR_SET_NAME, "reliefd-helper");
+        if (cgroupfs_open(&fs) < 0)
+                return;
         realtime_drop_startup_pages();
 
         while (recv(fd, &request, sizeof(request), 0) == sizeof(request)) {
@@ -116,7 +116,7 @@ static _Noreturn void serve(int fd, const Cgroupfs *fs, pid_t daemon_pid) {
 
                 if (pid > 0)
                         continue;
-                reply.result = pid < 0 ? pid : run_request(&request, fs, daemon_pid, &reply);
+                reply.result = pid < 0 ? pid : run_request(&request, &fs, daemon_pid, fd, &reply);
                 if (pid < 0)
                         snprintf(reply.detail, sizeof(reply.detail), "cannot fork: %s", error_text(pid));
                 send(fd, &reply, sizeof(reply), MSG_NOSIGNAL);
@@ -125,22 +125,4 @@ static _Noreturn void serve(int fd, const Cgroupfs *fs, pid_t daemon_pid) {
         }
         while (wait(NULL) > 0)
                 continue;
-        _exit(EXIT_SUCCESS);
-}
-
-int helper_start(const Cgroupfs *fs) {
-        pid_t daemon_pid = getpid();
-        int fds[2];
-
-        if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds) < 0)
-                return or_errno(-1);
-        pid_t pid = or_errno(fork());
-        if (pid == 0) {
-                close(fds[0]);
-                serve(fds[1], fs, daemon_pid);
-        }
-        close(fds[1]);
-        if (pid < 0)
-                close(fds[0]);
-        return pid < 0 ? pid : fds[0];
 }

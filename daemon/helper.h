@@ -4,7 +4,5 @@
 /* The helper process runs commands, talks to systemd and reads the journal, each request in a child of its
  * own. The daemon itself never forks once it has threads and locked memory. */
 
-#include "common/base/cgroupfs.h"
-
-/* Returns the socket for requests. The helper leaves when that is closed. */
-int helper_start(const Cgroupfs *fs);
+/* In that process. Returns when the socket for requests is closed, and the last of them is done. */
+void helper_serve(int fd);

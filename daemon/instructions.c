@@ -9,8 +9,11 @@
 #include "common/base/log.h"
 #include "common/model/pattern.h"
 #include "common/protocol/json.h"
+#include "daemon/runtime_file.h"
 
 #define PAUSE_PATH RUNTIME_DIR "/pause"
+#define PAUSE_SPARE_PATH PAUSE_PATH ".spare"
+#define PAUSE_BYTES KIB(4)
 #define PAUSE_VERSION 1
 #define DEFAULT_EXEMPTION_USEC MINUTES(10)
 #define DURATION_MAX_USEC (MINUTES(60) * 24 * 365)
@@ -96,13 +99,19 @@ bool instruction_parse(const ControlRequest *request, const Policy *policy, cons
         return error->length == 0;
 }
 
+/* While there is no pause, the file keeps its room under the other name. */
 static int pause_save(const Instruction *instruction, uint64_t until_usec) {
+        char buffer[PAUSE_BYTES];
+        Text text = TEXT_IN(buffer);
+
         if (until_usec == 0)
-                return unlink(PAUSE_PATH) < 0 && errno != ENOENT ? or_errno(-1) : 0;
+                return rename(PAUSE_PATH, PAUSE_SPARE_PATH) < 0 && errno != ENOENT ? or_errno(-1) : 0;
         json_auto_t *saved = json_pack("{si sI ss}", "version", PAUSE_VERSION, "until_usec",
                                        (json_int_t)until_usec, "who", instruction->who);
-        return or_errno(
-                json_dump_file(saved, PAUSE_PATH ".new", 0) < 0 ? -1 : rename(PAUSE_PATH ".new", PAUSE_PATH));
+        text.length = min_u64(json_dumpb(saved, buffer, sizeof(buffer), 0), sizeof(buffer));
+        if (access(PAUSE_PATH, F_OK) == 0)
+                return runtime_file_write(PAUSE_PATH, &text);
+        return runtime_file_write(PAUSE_SPARE_PATH, &text) ?: or_errno(rename(PAUSE_SPARE_PATH, PAUSE_PATH));
 }
 
 json_t *instruction_conclude(const Instruction *instruction, const Policy *policy,
@@ -124,6 +133,7 @@ bool pause_load(Instruction *ret) {
         json_auto_t *saved = json_load_file(PAUSE_PATH, 0, NULL);
         uint64_t until_usec = (uint64_t)integer_at(saved, "until_usec"), now_usec = clock_now_usec();
 
+        runtime_file_reserve(saved ? PAUSE_PATH : PAUSE_SPARE_PATH, PAUSE_BYTES);
         *ret = (Instruction){ .kind = INSTRUCTION_PAUSE,
                               .duration_usec = until_usec == USEC_NEVER ? 0 : less_by(until_usec, now_usec) };
         snprintf(ret->who, sizeof(ret->who), "%s", string_at(saved, "who"));

@@ -3,9 +3,7 @@
 #include <signal.h>
 #include <sysexits.h>
 
-#include "actions/undo.h"
 #include "common/base/log.h"
-#include "daemon/helper.h"
 #include "daemon/manager.h"
 #include "daemon/realtime.h"
 #include "daemon/reload.h"
@@ -20,13 +18,9 @@ static const char usage[] = "Usage: reliefd [OPTION...]\n"
                             "  --dry-run      Force mode = observe: record, and change nothing\n"
                             "  --check        Print the merged configuration, or every mistake in it\n"
                             "  --undo         Undo whatever a daemon that has died left in force\n"
+                            "  --no-commands  With --undo: leave the undo commands for a later run\n"
                             "  --version      Print the version\n"
                             "  --help         Print this text\n";
-
-static void log_directly(int priority, const char *line, void *userdata) {
-        (void)userdata;
-        journal_send_line(priority, line);
-}
 
 static int check(const ConfigSource *source) {
         Config *config = config_load(source, stderr);
@@ -38,20 +32,24 @@ static int check(const ConfigSource *source) {
         return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int undo(void) {
+static int undo(UndoScope scope) {
         Cgroupfs fs;
         Ledger ledger;
 
         /* Without cgroup v2, no daemon ever started. */
         if (cgroupfs_open(&fs) < 0)
                 return EXIT_SUCCESS;
-        int r = startup_open_ledger(&ledger);
+        int r = startup_open_ledger(&ledger, true);
         if (r == -EBUSY)
                 log_message(LOG_ERR, 0, "reliefd is running. Stopping it undoes everything.");
-        return r < 0 || undo_all(&fs, &ledger) > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+        if (r < 0)
+                return EXIT_FAILURE;
+        unsigned n_left = startup_undo(&fs, &ledger, scope, true);
+        ledger_close(&ledger);
+        return n_left > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-/* The loop takes these. The helper ignores them, and leaves when the daemon does. */
+/* The loop takes these. The other processes ignore them, and leave when the daemon does. */
 static void block_signals(void) {
         sigset_t signals;
 
@@ -63,6 +61,19 @@ static void block_signals(void) {
         signal(SIGPIPE, SIG_IGN);
 }
 
+/* A dry run beside the service has a ledger in memory, which stays empty. */
+static int take_ledger(Ledger *ledger, const Cgroupfs *fs, bool is_dry_run) {
+        int r = startup_open_ledger(ledger, !is_dry_run);
+
+        if (r == -EBUSY && is_dry_run)
+                return ledger_open_in_memory(ledger);
+        if (r == -EBUSY)
+                log_message(LOG_ERR, 0, "Another reliefd is running. Only --dry-run can run beside it.");
+        if (r == 0)
+                startup_undo(fs, ledger, UNDO_EVERYTHING, false);
+        return r;
+}
+
 static int serve(const ConfigSource *source) {
         static Cgroupfs fs;
         static Ledger ledger;
@@ -70,46 +81,29 @@ static int serve(const ConfigSource *source) {
         _cleanup_free_ char *messages = NULL;
 
         realtime_prepare();
+        block_signals();
+        /* Before the configuration is read: the undo must not depend on it. */
+        int kernel = startup_check_kernel(&fs), r = kernel ?: take_ledger(&ledger, &fs, source->dry_run) ?: children_start(&options.children, &fs, &ledger);
+
         options.source = *source;
         options.config = load_with_messages(source, &messages);
         log_each_line(options.config ? LOG_WARNING : LOG_ERR, messages);
         if (!options.config)
                 return EX_CONFIG;
-        if (startup_check_kernel(&fs) < 0)
+        if (kernel < 0)
                 return EX_UNAVAILABLE;
-
-        block_signals();
-        /* Before the ledger is locked: a helper that lingers must not keep that lock. */
-        options.helper_fd = helper_start(&fs);
-        if (options.helper_fd < 0) {
-                log_message(LOG_ERR, options.helper_fd, "Cannot start the helper process");
-                return EXIT_FAILURE;
-        }
-        int r = startup_open_ledger(&ledger);
-        if (r == -EBUSY && !source->dry_run)
-                log_message(LOG_ERR, 0, "Another reliefd is running. Only --dry-run can run beside it.");
-        if (r < 0 && !(r == -EBUSY && source->dry_run))
-                return EXIT_FAILURE;
-        if (r == 0) {
-                undo_all(&fs, &ledger);
-                if (startup_upgrade_ledger(&ledger) < 0)
-                        return EXIT_FAILURE;
-        }
-        return manager_run(&options) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+        return r < 0 || manager_run(&options) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 int main(int argc, char *argv[]) {
         static const struct option options[] = {
-                { "config", required_argument, NULL, 'c' },
-                { "dry-run", no_argument, NULL, 'n' },
-                { "check", no_argument, NULL, 'k' },
-                { "undo", no_argument, NULL, 'u' },
-                { "version", no_argument, NULL, 'V' },
-                { "help", no_argument, NULL, 'h' },
-                { 0 },
+                { "config", required_argument, NULL, 'c' }, { "dry-run", no_argument, NULL, 'n' },
+                { "check", no_argument, NULL, 'k' },        { "undo", no_argument, NULL, 'u' },
+                { "no-commands", no_argument, NULL, 'C' },  { "version", no_argument, NULL, 'V' },
+                { "help", no_argument, NULL, 'h' },         { 0 },
         };
         ConfigSource source = { .path = DEFAULT_CONFIG_PATH, .may_be_absent = true };
-        bool checks = false, undoes = false;
+        bool checks = false, undoes = false, skips_commands = false;
 
         for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) >= 0;) {
                 if (option == 'h' || option == 'V')
@@ -125,6 +119,7 @@ int main(int argc, char *argv[]) {
                 source.dry_run |= option == 'n';
                 checks |= option == 'k';
                 undoes |= option == 'u';
+                skips_commands |= option == 'C';
         }
         if (optind < argc || (undoes && (checks || source.dry_run))) {
                 fputs(optind < argc ? "reliefd takes only options; a file is given with --config FILE.\n"
@@ -132,9 +127,16 @@ int main(int argc, char *argv[]) {
                       stderr);
                 return EX_USAGE;
         }
+        if (skips_commands && !undoes) {
+                fputs("--no-commands goes only with --undo.\n", stderr);
+                return EX_USAGE;
+        }
 
         if (checks)
                 return check(&source);
-        log_set_sink(log_directly, NULL);
-        return undoes ? undo() : serve(&source);
+        realtime_raise_own_priority();
+        log_defer();
+        int status = undoes ? undo(skips_commands ? UNDO_ALL_BUT_COMMANDS : UNDO_EVERYTHING) : serve(&source);
+        journal_send_deferred_lines(status);
+        return status;
 }

@@ -20,6 +20,7 @@
 #include "daemon/reload.h"
 #include "daemon/report/reporter.h"
 #include "daemon/report/status.h"
+#include "daemon/saved_limits.h"
 #include "daemon/startup.h"
 #include "daemon/unit_setup.h"
 #include "record/writer_thread.h"
@@ -37,6 +38,9 @@
 /* At real-time priority, a host of very many cgroups must not cost a whole CPU. */
 #define REST_PER_WORK 2
 
+/* A disk that hangs may keep the containers' names from it for longer. */
+#define NAMES_PATIENCE_USEC SEC(1)
+
 typedef struct Manager {
         Config *config;
         const Cgroupfs *fs;
@@ -44,6 +48,7 @@ typedef struct Manager {
         sd_event *event;
         sd_event_source *timer;
         bool is_ready;
+        uint64_t names_due_usec;
         bool tree_has_changed; /* since the last frame */
         uint32_t fired_rules;
         uint64_t fired_usec;
@@ -52,7 +57,8 @@ typedef struct Manager {
 
         Probes *probes;
         Policy *policy;
-        Worker blocking_work; /* slow and not urgent: triggers, locks, the configuration */
+        Worker blocking_work; /* slow and not urgent: triggers, locks */
+        Worker config_reader;
         Sensor sensor;
         UnitSetup unit_setup;
         LogSender log_sender;
@@ -67,6 +73,7 @@ typedef struct Manager {
         Notifier notifier;
         Naming naming;
         Link link;
+        SavedLimits saved_limits;
 } Manager;
 
 static uint64_t fired_deadline_usec(const Manager *manager) {
@@ -93,6 +100,8 @@ static void schedule(Manager *manager) {
         deadline_usec =
                 min_u64(deadline_usec, min_u64(link_deadline_usec(&manager->link), manager->naming.due_usec));
         deadline_usec = min_u64(deadline_usec, tree_deadline_usec(manager));
+        if (!manager->is_ready && clock_now_usec() < manager->names_due_usec)
+                deadline_usec = min_u64(deadline_usec, manager->names_due_usec);
         sd_event_source_set_time(manager->timer, max_u64(deadline_usec, 1));
         sd_event_source_set_enabled(manager->timer, SD_EVENT_ONESHOT);
 }
@@ -101,6 +110,7 @@ static void carry_out(Manager *manager, const Frame *frame) {
         const Decisions *decisions = &manager->decisions;
 
         executor_apply(&manager->executor, frame, decisions);
+        saved_limits_update(&manager->saved_limits, manager->policy, frame);
         for (const Order *order = decisions->orders; order < decisions->orders + decisions->n_orders;
              order++) {
                 if (order->action->type == ACTION_NOTIFY) {
@@ -215,7 +225,7 @@ static int on_helper(sd_event_source *source, int fd, uint32_t events, void *use
                         "The helper process has died, so exec and unit actions are unavailable: restart reliefd.");
                 return sd_event_source_set_enabled(source, SD_EVENT_OFF);
         }
-        if (reply.kind == HELPER_HAS_WATCHDOG || reply.kind == HELPER_ENABLE_CONTROLLERS) {
+        if (reply.kind == HELPER_HAS_WATCHDOG || reply.kind == HELPER_ENABLE_IO) {
                 manager->tree_has_changed = true;
                 unit_setup_take_reply(&manager->unit_setup, &reply);
         } else if (reply.kind == HELPER_FIND_LOG_SENDER) {
@@ -224,6 +234,13 @@ static int on_helper(sd_event_source *source, int fd, uint32_t events, void *use
                 executor_take_reply(&manager->executor, &reply);
         }
         return 0;
+}
+
+/* Without either reliefd would be blind, or its holds less safe, so it makes way for a new daemon. */
+static int on_child_died(sd_event_source *source, int fd, uint32_t events, void *userdata) {
+        (void)fd, (void)events, (void)userdata;
+        log_message(LOG_ERR, 0, "The process reliefd-poller or reliefd-undo has died, so reliefd stops.");
+        return sd_event_exit(sd_event_source_get_event(source), -ECHILD);
 }
 
 static void announce_config(const Manager *manager, const char *occasion) {
@@ -321,14 +338,11 @@ static int on_hangup(sd_event_source *source, const struct signalfd_siginfo *inf
         return 0;
 }
 
-static int add_sources(Manager *manager, int helper_fd) {
-        Worker *workers[] = { &manager->blocking_work,
-                              &manager->executor.context.writer,
-                              &manager->executor.context.reclaimer,
-                              &manager->reporter.worker,
-                              &manager->record_writer.worker,
-                              &manager->naming.worker,
-                              &manager->link.worker };
+static int add_sources(Manager *manager, const Children *children) {
+        Worker *workers[] = { &manager->blocking_work,           &manager->config_reader,
+                              &manager->executor.context.writer, &manager->executor.context.reclaimer,
+                              &manager->reporter.worker,         &manager->record_writer.worker,
+                              &manager->naming.worker,           &manager->link.worker };
         sd_event *event = manager->event;
         int r = sd_event_add_time(event, &manager->timer, CLOCK_MONOTONIC, 1, MSEC(1), on_timer, manager);
 
@@ -338,7 +352,11 @@ static int add_sources(Manager *manager, int helper_fd) {
                 r = sd_event_add_io(event, NULL, manager->sensor.tree.inotify_fd, EPOLLIN, on_tree_event,
                                     manager);
         if (r >= 0)
-                r = sd_event_add_io(event, NULL, helper_fd, EPOLLIN, on_helper, manager);
+                r = sd_event_add_io(event, NULL, children->helper_fd, EPOLLIN, on_helper, manager);
+        if (r >= 0)
+                r = sd_event_add_io(event, NULL, children->poller_fd, EPOLLIN, on_child_died, NULL);
+        if (r >= 0)
+                r = sd_event_add_io(event, NULL, children->undo_pidfd, EPOLLIN, on_child_died, NULL);
         if (r >= 0)
                 r = sd_event_add_signal(event, NULL, SIGHUP, on_hangup, &manager->reload);
         /* With no handler, a signal ends the loop. */
@@ -351,11 +369,10 @@ static int add_sources(Manager *manager, int helper_fd) {
 
 /* Field by field: most of these tables should stay untouched, and so take no memory. */
 static void connect_parts(Manager *manager, const ManagerOptions *options) {
-        manager->helper_fd = options->helper_fd;
-        manager->unit_setup = (UnitSetup){ .tree = &manager->sensor.tree, .helper_fd = options->helper_fd };
+        manager->unit_setup = (UnitSetup){ .tree = &manager->sensor.tree, .helper_fd = manager->helper_fd };
         manager->reload = (Reload){
                 .source = options->source,
-                .worker = &manager->blocking_work,
+                .worker = &manager->config_reader,
                 .control = &manager->control,
                 .adopt = adopt_config,
                 .userdata = manager,
@@ -364,6 +381,7 @@ static void connect_parts(Manager *manager, const ManagerOptions *options) {
         manager->control.userdata = manager;
         manager->triggers.event = manager->event;
         manager->triggers.worker = &manager->blocking_work;
+        manager->triggers.poller_fd = options->children.poller_fd;
         manager->triggers.tree = &manager->sensor.tree;
         manager->triggers.root_is_host = sensor_sees_whole_host(&manager->sensor);
         manager->triggers.on_fired = on_fired;
@@ -380,17 +398,31 @@ static void connect_parts(Manager *manager, const ManagerOptions *options) {
         manager->link.userdata = manager;
 }
 
-/* Not in a dry run beside the real daemon, whose they are. */
-static int open_sockets(Manager *manager) {
+/* The host is guarded without them too. */
+static void open_sockets(Manager *manager) {
         int r = control_listen(&manager->control, manager->event);
 
+        if (r >= 0)
+                r = link_listen(&manager->link, manager->event);
         if (r < 0)
-                return log_error(r, "Cannot listen on " CONTROL_SOCKET_PATH);
-        r = link_listen(&manager->link, manager->event);
-        if (r < 0)
-                return log_error(r, "Cannot listen in " LINK_DIR);
+                limitation_set(
+                        LIMITATION_SOCKETS,
+                        "Cannot listen in " RUNTIME_DIR
+                        " (%s), so reliefctl and the gateway may not reach reliefd: make room there, and restart it.",
+                        error_text(r));
         notifier_configure(&manager->notifier, manager->event, manager->config);
-        return 0;
+}
+
+static int start_workers(Manager *manager, Ledger *ledger) {
+        int r = worker_start(&manager->blocking_work, "blocking-work")
+                        ?: worker_start(&manager->link.worker, "link");
+
+        r = r ?: worker_start_for_disk(&manager->config_reader, "config-reader");
+        r = r ?: worker_start_for_disk(&manager->naming.worker, "names");
+        r = r ?: record_writer_start(&manager->record_writer, manager->config);
+        return r
+                       ?: executor_start(&manager->executor, manager->fs, ledger, manager->config,
+                                         manager->helper_fd);
 }
 
 static int start(Manager *manager, const ManagerOptions *options) {
@@ -402,9 +434,7 @@ static int start(Manager *manager, const ManagerOptions *options) {
         manager->policy = policy_new(manager->config, seed);
         int r = manager->policy ? sd_event_new(&manager->event) : -ENOMEM;
         if (r >= 0)
-                r = worker_start(&manager->blocking_work, "blocking-work") ?: worker_start(&manager->naming.worker, "names") ?: worker_start(&manager->link.worker, "link") ?: record_writer_start(&manager->record_writer, manager->config)
-                            ?: executor_start(&manager->executor, manager->fs, options->ledger,
-                                              manager->config, options->helper_fd);
+                r = start_workers(manager, options->ledger);
         if (r < 0)
                 return log_error(r, "Cannot start the event loop and its threads");
         r = sensor_init(&manager->sensor, manager->fs, manager->config, manager->probes);
@@ -412,22 +442,24 @@ static int start(Manager *manager, const ManagerOptions *options) {
                 return log_error(r, "Cannot follow the cgroup tree");
 
         connect_parts(manager, options);
-        r = add_sources(manager, options->helper_fd);
+        r = add_sources(manager, &options->children);
         if (r < 0)
                 return log_error(r, "Cannot set up the event loop");
-        r = ledger_is_open(options->ledger) ? open_sockets(manager) : 0;
-        if (r < 0)
-                return r;
-
-        tree_look_up_names(&manager->sensor.tree);
+        bool owns_runtime_dir = options->ledger->file.path != NULL;
+        if (owns_runtime_dir) {
+                open_sockets(manager);
+                saved_limits_load(&manager->saved_limits, manager->policy, &manager->executor.context.writer);
+        }
         realtime_lock_memory();
         realtime_raise_priority(pthread_self());
         realtime_raise_priority(manager->executor.context.writer.thread);
+        /* Until the first triggers are armed. */
+        realtime_raise_priority(manager->blocking_work.thread);
+        manager->names_due_usec = clock_now_usec() + NAMES_PATIENCE_USEC;
         follow_tree(manager);
         /* A rehearsal: it brings in, and so locks, the pages that an incident needs. */
         Instruction pause;
-        run_frame(manager, SAMPLE_FULL,
-                  ledger_is_open(options->ledger) && pause_load(&pause) ? &pause : NULL);
+        run_frame(manager, SAMPLE_FULL, owns_runtime_dir && pause_load(&pause) ? &pause : NULL);
         return 0;
 }
 
@@ -435,15 +467,20 @@ static int run_loop(Manager *manager) {
         int r = 0;
 
         while (r >= 0 && sd_event_get_state(manager->event) != SD_EVENT_FINISHED) {
-                if (!manager->is_ready && !triggers_are_arming(&manager->triggers)) {
+                if (!manager->is_ready && !triggers_are_arming(&manager->triggers) &&
+                    (!manager->naming.job.busy || clock_now_usec() >= manager->names_due_usec)) {
                         manager->is_ready = true;
+                        realtime_drop_priority(manager->blocking_work.thread);
                         announce_config(manager, "Started");
                         sd_notify(false, "READY=1");
                 }
                 schedule(manager);
                 r = sd_event_run(manager->event, USEC_NEVER);
         }
-        return r < 0 ? log_error(r, "The event loop failed") : 0;
+        if (r < 0)
+                return log_error(r, "The event loop failed");
+        sd_event_get_exit_code(manager->event, &r);
+        return r;
 }
 
 static int stop(Manager *manager, Ledger *ledger) {
@@ -456,14 +493,16 @@ static int stop(Manager *manager, Ledger *ledger) {
         recorder_take_events(&manager->record_writer.recorder, manager->sensor.frame.now_usec,
                              &manager->decisions);
 
+        bool has_stopped = executor_stop(&manager->executor);
+        /* This ends the commands that are under way, before their undo. */
+        shutdown(manager->helper_fd, SHUT_RDWR);
         /* A write that is stuck in the kernel may yet land, so its record must stay for the next undo. */
-        if (!executor_stop(&manager->executor)) {
-                if (ledger_is_open(ledger))
-                        undo_knobs_for_now(manager->fs, ledger);
+        if (!has_stopped) {
+                undo_knobs_for_now(manager->fs, ledger);
                 return log_error(-EBUSY,
                                  "A write is stuck; \"reliefd --undo\" finishes the undo once it is over");
         }
-        return ledger_is_open(ledger) && undo_all(manager->fs, ledger) > 0 ? -EIO : 0;
+        return undo_all(manager->fs, ledger, UNDO_EVERYTHING) > 0 ? -EIO : 0;
 }
 
 int manager_run(const ManagerOptions *options) {
@@ -477,6 +516,7 @@ int manager_run(const ManagerOptions *options) {
                 return log_error(-errno, "Cannot reserve memory");
         manager->config = options->config;
         manager->fs = options->fs;
+        manager->helper_fd = options->children.helper_fd;
         int r = reporter_start(&manager->reporter);
         if (r < 0)
                 return log_error(r, "Cannot start a thread");

@@ -10,6 +10,7 @@ report = declare_dependency(link_with: libreport, dependencies: [base, jansson])
 executable(
   'reliefd',
   'unit_setup.c',
+  'children.c',
   'helper.c',
   'instructions.c',
   'link/metrics_snapshot.c',
@@ -21,7 +22,10 @@ executable(
   'notifier.c',
   'reload.c',
   'realtime.c',
+  'runtime_file.c',
+  'saved_limits.c',
   'startup.c',
+  'undo_process.c',
   dependencies: [actions, config, policy, record, report, sense, systemd_glue],
   install: true,
   install_dir: get_option('sbindir'),

@@ -77,24 +77,43 @@ void realtime_lock_memory(void) {
         stack_prefault();
 }
 
-static int set_priority(pthread_t thread, int priority) {
-        return pthread_setschedparam(thread, SCHED_RR | SCHED_RESET_ON_FORK,
-                                     &(struct sched_param){ .sched_priority = priority });
+/* With no thread, of the calling one. Returns an errno. */
+static int set_policy(const pthread_t *thread, int policy, int priority) {
+        struct sched_param parameters = { .sched_priority = priority };
+
+        if (thread)
+                return pthread_setschedparam(*thread, policy | SCHED_RESET_ON_FORK, &parameters);
+        return -or_errno(sched_setscheduler(0, policy | SCHED_RESET_ON_FORK, &parameters));
 }
 
-void realtime_raise_priority(pthread_t thread) {
-        int error = set_priority(thread, PRIORITY);
+static int raise_priority(const pthread_t *thread) {
+        int error = set_policy(thread, SCHED_RR, PRIORITY);
         struct rlimit limit;
 
         /* Without CAP_SYS_NICE, this limit is the highest that is allowed. */
         if (error == EPERM && getrlimit(RLIMIT_RTPRIO, &limit) == 0 && limit.rlim_max > 0) {
                 limit.rlim_cur = limit.rlim_max;
                 setrlimit(RLIMIT_RTPRIO, &limit);
-                error = set_priority(thread, (int)min_u64(limit.rlim_max, PRIORITY));
+                error = set_policy(thread, SCHED_RR, (int)min_u64(limit.rlim_max, PRIORITY));
         }
+        return error;
+}
+
+void realtime_raise_priority(pthread_t thread) {
+        int error = raise_priority(&thread);
+
         if (error != 0)
                 limitation_set(
                         LIMITATION_PRIORITY,
                         "Cannot take real-time priority (%s), so reliefd may be slow when the CPUs are full: grant CAP_SYS_NICE.",
                         error_text(error));
+}
+
+void realtime_drop_priority(pthread_t thread) {
+        set_policy(&thread, SCHED_OTHER, 0);
+}
+
+void realtime_raise_own_priority(void) {
+        if (raise_priority(NULL) != 0)
+                set_policy(NULL, SCHED_OTHER, 0);
 }

@@ -22,3 +22,7 @@ void realtime_lock_memory(void);
 /* A real-time priority that is ahead of real-time jobs too, or else the highest that is allowed. Any lock
  * that the thread shares with an ordinary one must come from mutex_init_inheriting(). */
 void realtime_raise_priority(pthread_t thread);
+void realtime_drop_priority(pthread_t thread);
+
+/* The same for the calling thread, also in a child of clone(). Its children get ordinary priority. */
+void realtime_raise_own_priority(void);

@@ -2,9 +2,10 @@
 #include "daemon/startup.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include "actions/lost_holds.h"
+#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/limitation.h"
 #include "common/base/log.h"
@@ -12,6 +13,10 @@
 #include "common/protocol/control.h"
 
 #define LEDGER_PATH RUNTIME_DIR "/ledger"
+
+/* The undo process of a daemon that has just died may still have the lock. */
+#define LOCK_PATIENCE_USEC SEC(3)
+#define LOCK_POLL_USEC MSEC(10)
 
 int startup_check_kernel(Cgroupfs *ret) {
         char text[256];
@@ -48,27 +53,28 @@ void startup_note_limitations(const Cgroupfs *fs) {
                                fs->mount);
 }
 
-int startup_open_ledger(Ledger *ret) {
-        mkdir(RUNTIME_DIR, 0755);
-        int r = ledger_open(ret, LEDGER_PATH);
+int startup_open_ledger(Ledger *ret, bool waits) {
+        uint64_t deadline_usec = clock_now_usec() + (waits ? LOCK_PATIENCE_USEC : 0);
+        int r;
 
-        if (r == -EPROTO) {
-                log_message(
-                        LOG_ERR, 0,
-                        "Cannot read " LEDGER_PATH
-                        ", and kept it as ledger.unreadable. Check by hand for cgroups left frozen or throttled.");
-                r = ledger_open(ret, LEDGER_PATH);
-        }
+        while ((r = ledger_open(ret, LEDGER_PATH)) == -EBUSY && clock_now_usec() < deadline_usec)
+                usleep(LOCK_POLL_USEC);
         if (r < 0 && r != -EBUSY)
                 return log_error(r, "Cannot open the undo ledger " LEDGER_PATH "%s",
                                  r == -EACCES ? ", which takes root" : "");
         return r;
 }
 
-int startup_upgrade_ledger(Ledger *ledger) {
-        int r = ledger_upgrade(ledger, LEDGER_PATH);
+unsigned startup_undo(const Cgroupfs *fs, Ledger *ledger, UndoScope scope, bool expects_ledger) {
+        unsigned n_failed = undo_all(fs, ledger, scope);
 
-        return r < 0 ? log_error(r, "Cannot upgrade the undo ledger " LEDGER_PATH) : 0;
+        if (!ledger->was_damaged && !(ledger->was_missing && expects_ledger))
+                return n_failed;
+        log_warning(
+                "The undo ledger " LEDGER_PATH
+                " was %s. Any knob that it has lost is listed next. A lost undo signal or command cannot be found: see the journal's last actions.",
+                ledger->was_damaged ? "damaged" : "missing");
+        return n_failed + lost_holds_report(fs);
 }
 
 Probes *startup_load_probes(void) {

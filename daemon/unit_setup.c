@@ -13,41 +13,27 @@
 #define HELPER_TIMEOUT_USEC SEC(20)
 #define BACKOFF_MOST_USEC MINUTES(5)
 
-static bool rule_throttles(const Config *config, const Rule *rule) {
-        for (unsigned i = 0; i < rule->n_steps; i++)
-                if (config->actions[rule->steps[i]].type == ACTION_THROTTLE)
+/* Blame needs the io controller's figures. Workloads that only "targets = host" offers are too many to change
+ * the host for. */
+static bool needs_io_controller(const Config *config, const Cgroup *cgroup) {
+        uint32_t rules =
+                (cgroup->inherited.target_of & ~cgroup->membership.by_host) | cgroup->membership.watched_by;
+
+        for (unsigned r = 0; r < config->n_rules; r++)
+                if ((rules & BIT(r)) && config->rules[r].mode == MODE_ENFORCE &&
+                    config->rules[r].n_steps > 0 && (config->rules[r].causes & BIT(RESOURCE_IO)))
                         return true;
         return false;
 }
 
-/* Workloads that only "targets = host" offers are too many to change the host for. */
-static unsigned controllers_needed(const Config *config, const Cgroup *cgroup) {
-        unsigned resources = 0;
-
-        for (unsigned r = 0; r < config->n_rules; r++) {
-                const Rule *rule = &config->rules[r];
-                bool is_target = cgroup->inherited.target_of & ~cgroup->membership.by_host & BIT(r);
-
-                if (rule->mode != MODE_ENFORCE || rule->n_steps == 0)
-                        continue;
-                if (is_target || (cgroup->membership.watched_by & BIT(r)))
-                        resources |= rule->causes & BIT(RESOURCE_IO);
-                if (is_target && rule_throttles(config, rule))
-                        resources |= rule->causes & BIT(RESOURCE_CPU);
-        }
-        return resources;
-}
-
-static bool send_request(UnitSetup *unit_setup, HelperRequestKind kind, Slot slot, unsigned resources) {
+static bool send_request(UnitSetup *unit_setup, HelperRequestKind kind, Slot slot) {
         const Cgroup *cgroup = &unit_setup->tree->cgroups[slot];
         HelperRequest request = { .kind = kind,
                                   .id = cgroup->id,
-                                  .resources = resources,
                                   .invocation.timeout_usec = HELPER_TIMEOUT_USEC };
 
         snprintf(request.path, sizeof(request.path), "%s", cgroup->path);
         unit_setup->slot = slot;
-        unit_setup->resources = resources;
         if (helper_send(unit_setup->helper_fd, &request) < 0)
                 return false;
         unit_setup->busy_until_usec = clock_now_usec() + 2 * HELPER_TIMEOUT_USEC;
@@ -80,7 +66,7 @@ static void reopen_questions(UnitSetup *unit_setup) {
 }
 
 /* systemd takes back the controllers that it does not know to be needed when a unit starts again. */
-static void check_controllers(Tree *tree, Slot slot, unsigned needed) {
+static void check_controllers(Tree *tree, Slot slot) {
         const Cgroup *cgroup = &tree->cgroups[slot];
         Node *parent = &tree->nodes[cgroup->parent];
         char names[128];
@@ -88,14 +74,12 @@ static void check_controllers(Tree *tree, Slot slot, unsigned needed) {
         if (tree->nodes[slot].controllers_checked)
                 return;
         tree->nodes[slot].controllers_checked = true;
-        if (cgroup->born_usec == 0 || !(needed & parent->controlled))
+        if (cgroup->born_usec == 0 || !parent->controlled)
                 return;
         _cleanup_close_ int fd = cgroup_open_exactly(tree->fs, cgroup->path, cgroup->id);
-        if (fd < 0 || file_read(fd, "cgroup.controllers", names, sizeof(names)) < 0)
-                return;
-        for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
-                if ((needed & BIT(resource)) && !text_has_word(names, resource_names[resource]))
-                        parent->controlled &= ~BIT(resource);
+        if (fd >= 0 && file_read(fd, "cgroup.controllers", names, sizeof(names)) >= 0 &&
+            !text_has_word(names, "io"))
+                parent->controlled = false;
 }
 
 void unit_setup_advance(UnitSetup *unit_setup) {
@@ -109,13 +93,13 @@ void unit_setup_advance(UnitSetup *unit_setup) {
         tree_refresh_inherited(tree);
         FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots) {
                 const Cgroup *cgroup = &tree->cgroups[slot];
-                unsigned needed = slot == SLOT_ROOT ? 0 : controllers_needed(tree->config, cgroup);
+                bool needs_io = slot != SLOT_ROOT && needs_io_controller(tree->config, cgroup);
 
-                if (needed != 0)
-                        check_controllers(tree, slot, needed);
-                if (needed != 0 && (needed & ~tree->nodes[cgroup->parent].controlled)) {
-                        tree->nodes[cgroup->parent].controlled |= needed;
-                        send_request(unit_setup, HELPER_ENABLE_CONTROLLERS, cgroup->parent, needed);
+                if (needs_io)
+                        check_controllers(tree, slot);
+                if (needs_io && !tree->nodes[cgroup->parent].controlled) {
+                        tree->nodes[cgroup->parent].controlled = true;
+                        send_request(unit_setup, HELPER_ENABLE_IO, cgroup->parent);
                         return;
                 }
                 /* Those that the operator offered come first: they are the likeliest to be frozen. */
@@ -126,22 +110,19 @@ void unit_setup_advance(UnitSetup *unit_setup) {
         }
         if (uninquired != SLOT_NONE) {
                 tree->nodes[uninquired].inquired = true;
-                if (!send_request(unit_setup, HELPER_HAS_WATCHDOG, uninquired, 0))
+                if (!send_request(unit_setup, HELPER_HAS_WATCHDOG, uninquired))
                         note_unanswered(unit_setup);
         }
 }
 
-static void tell_controllers(const UnitSetup *unit_setup, const char *path, const HelperReply *reply) {
-        bool io = unit_setup->resources & BIT(RESOURCE_IO), cpu = unit_setup->resources & BIT(RESOURCE_CPU);
-        const char *names = io && cpu ? "io and cpu controllers" : io ? "io controller" : "cpu controller";
-
-        if (reply->result < 0)
+static void tell_io_controller(const char *path, int result) {
+        if (result < 0)
                 limitation_set(
                         LIMITATION_CONTROLLERS,
-                        "Cannot enable the %s in %s (%s), so some throttles are unavailable there: allow them on cgroup v2.",
-                        names, ESCAPED(path), ESCAPED(reply->detail));
-        else if (path_is_system_unit(path) || strcmp(path, "/") == 0)
-                log_info("Enabled the %s in %s.", names, ESCAPED(path));
+                        "Cannot enable the io controller in %s (%s), so some throttles are unavailable there: allow it on cgroup v2.",
+                        ESCAPED(path), error_text(result));
+        else if (result > 0 && (path_is_system_unit(path) || strcmp(path, "/") == 0))
+                log_info("Enabled the io controller in %s.", ESCAPED(path));
 }
 
 void unit_setup_take_reply(UnitSetup *unit_setup, const HelperReply *reply) {
@@ -153,13 +134,13 @@ void unit_setup_take_reply(UnitSetup *unit_setup, const HelperReply *reply) {
         _cleanup_close_ int fd =
                 cgroup->id == reply->id ? cgroup_open_exactly(tree->fs, cgroup->path, cgroup->id) : -ENOENT;
         if (fd >= 0) {
-                if (reply->kind == HELPER_ENABLE_CONTROLLERS)
-                        tell_controllers(unit_setup, cgroup->path, reply);
+                if (reply->kind == HELPER_ENABLE_IO)
+                        tell_io_controller(cgroup->path, reply->result);
                 else if (reply->result < 0)
                         note_unanswered(unit_setup);
                 else
                         tree_set_trait(tree, unit_setup->slot, TRAIT_WATCHDOG, reply->result > 0);
-                if (reply->detail[0] && (reply->kind == HELPER_HAS_WATCHDOG || reply->result == 0))
+                if (reply->detail[0])
                         limitation_set(
                                 LIMITATION_SYSTEMD,
                                 "Cannot ask systemd about %s (%s), so watchdogs may go unnoticed and controllers may not survive daemon-reload: check that D-Bus runs.",

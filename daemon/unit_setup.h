@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* What must be known or in place before an incident: which services have a watchdog, and the controllers
- * that blame and throttles need. One request at a time, so that it never crowds out an action. */
+/* What must be known or in place before an incident: which services have a watchdog, and the controller
+ * that blame for a disk needs. One request at a time, so that it never crowds out an action. */
 
 #include "common/protocol/helper_request.h"
 #include "sense/tree.h"
@@ -14,7 +14,6 @@ typedef struct UnitSetup {
         uint64_t retry_usec;      /* of the questions that failed; 0: there are none */
         uint64_t backoff_usec;
         Slot slot;
-        unsigned resources;
 } UnitSetup;
 
 bool unit_setup_is_due(const UnitSetup *unit_setup);

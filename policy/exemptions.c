@@ -27,6 +27,7 @@ void exemptions_add(Exemptions *exemptions, const char *path, uint64_t now_usec,
 
         *entry = (Exemption){ .until_usec = now_usec + duration_usec };
         snprintf(entry->path, sizeof(entry->path), "%s", path);
+        exemptions->n_added++;
         exemptions->last_until_usec = max_u64(exemptions->last_until_usec, entry->until_usec);
 }
 

@@ -14,6 +14,7 @@ typedef struct Exemption {
 
 typedef struct Exemptions {
         uint64_t last_until_usec;
+        uint64_t n_added;
         Exemption table[EXEMPTIONS_MAX];
 } Exemptions;
 

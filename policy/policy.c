@@ -234,3 +234,31 @@ bool policy_can_exempt(const Policy *policy, const Frame *frame, Slot slot) {
 void policy_each_exemption(const Policy *policy, const Frame *frame, ExemptionVisitor visit, void *userdata) {
         exemptions_each(&policy->operator.exemptions, frame->now_usec, visit, userdata);
 }
+
+void policy_each_kill(const Policy *policy, KillVisitor visit, void *userdata) {
+        for (unsigned r = 0; r < policy->config->n_rules; r++) {
+                const RuleState *state = &policy->rules[r];
+
+                for (unsigned i = less_by(state->n_kills, KILL_LIMIT_MAX); i < state->n_kills; i++)
+                        visit(policy->config->rules[r].name, state->kills_usec[i % KILL_LIMIT_MAX], userdata);
+        }
+}
+
+uint64_t policy_limits_revision(const Policy *policy) {
+        uint64_t revision = policy->operator.exemptions.n_added;
+
+        for (unsigned r = 0; r < policy->config->n_rules; r++)
+                revision += policy->rules[r].n_kills;
+        return revision;
+}
+
+void policy_recall_kill(Policy *policy, const char *rule, uint64_t at_usec) {
+        for (unsigned r = 0; r < policy->config->n_rules; r++)
+                if (strcmp(policy->config->rules[r].name, rule) == 0)
+                        rule_count_kill(&policy->rules[r], at_usec);
+}
+
+void policy_recall_exemption(Policy *policy, const char *path, uint64_t now_usec, uint64_t left_usec) {
+        if (exemptions_have_room(&policy->operator.exemptions, path, now_usec))
+                exemptions_add(&policy->operator.exemptions, path, now_usec, left_usec);
+}

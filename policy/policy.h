@@ -58,6 +58,17 @@ bool policy_can_exempt(const Policy *policy, const Frame *frame, Slot slot);
 
 void policy_each_exemption(const Policy *policy, const Frame *frame, ExemptionVisitor visit, void *userdata);
 
+/* For the next daemon: the endings that kill-limit counts, the oldest first. */
+typedef void (*KillVisitor)(const char *rule, uint64_t at_usec, void *userdata);
+void policy_each_kill(const Policy *policy, KillVisitor visit, void *userdata);
+
+/* Changes whenever an ending is counted, or a cgroup is released. */
+uint64_t policy_limits_revision(const Policy *policy);
+
+/* Before the first frame. A rule that is no longer there is passed over. */
+void policy_recall_kill(Policy *policy, const char *rule, uint64_t at_usec);
+void policy_recall_exemption(Policy *policy, const char *path, uint64_t now_usec, uint64_t left_usec);
+
 /* Calls `visit` for everything in force, told as the action that it amounts to now. */
 typedef void (*HoldVisitor)(const Event *hold, void *userdata);
 void policy_each_hold(const Policy *policy, const Frame *frame, HoldVisitor visit, void *userdata);

@@ -2,6 +2,7 @@
 #include "record/archive.h"
 
 #include <inttypes.h>
+#include <libgen.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -57,6 +58,7 @@ static void close_record(Archive *archive, unsigned index) {
 static void open_record(Archive *archive, unsigned index, const Opening *opening) {
         /* The end of the one before may have found no room in the spool. */
         close_record(archive, index);
+        mkdir(dirname(strdupa(archive->folder)), 0700);
         mkdir(archive->folder, 0700);
         RecordName name = { make_room(archive->folder, opening->n_slots), opening->incident };
 

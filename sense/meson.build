@@ -17,6 +17,7 @@ libsense = static_library(
   'sample_plan.c',
   'sensor.c',
   'tree.c',
+  'trigger_poller.c',
   'triggers.c',
   dependencies: [base, probes, libsystemd],
 )

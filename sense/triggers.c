@@ -11,6 +11,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "sense/pressure.h"
+#include "sense/trigger_poller.h"
 
 #define UNPRIVILEGED_WINDOW_USEC SEC(2) /* without CAP_SYS_RESOURCE, a window is a multiple of this */
 #define RETRY_USEC SEC(5)
@@ -47,17 +48,13 @@ static int arm(Trigger *trigger, bool on_host) {
         }
         if (r < 0)
                 return r == -ENODEV ? -ESRCH : r;
-        trigger->fd = take_fd(&fd);
-        return 0;
+        trigger->fd = trigger_poller_add(owner->poller_fd, fd);
+        return trigger->fd < 0 ? trigger->fd : 0;
 }
 
 static void run_job(Job *job) {
         Trigger *trigger = container_of(job, Trigger, job);
 
-        if (trigger->fd >= 0) {
-                close_and_clear(&trigger->fd);
-                return;
-        }
         trigger->error = arm(trigger, trigger->slot == SLOT_ROOT && trigger->owner->root_is_host);
         /* A container may not write to its own root's files. Its stalls show in the host's too. */
         if (trigger->error < 0 && trigger->slot == SLOT_ROOT && !trigger->owner->root_is_host)
@@ -66,18 +63,21 @@ static void run_job(Job *job) {
 
 static void disarm(Trigger *trigger) {
         trigger->source = sd_event_source_disable_unref(trigger->source);
-        worker_submit(trigger->owner->worker, &trigger->job);
+        close_and_clear(&trigger->fd);
 }
 
 static int on_event(sd_event_source *source, int fd, uint32_t events, void *userdata) {
         Trigger *trigger = userdata;
+        char fired[64];
 
-        (void)source, (void)fd;
-        /* Its cgroup has gone or turned pressure accounting off. Polling on would spin, or worse. */
-        if (events & EPOLLERR)
-                disarm(trigger);
-        else
+        (void)source, (void)events;
+        if (read(fd, fired, sizeof(fired)) > 0) {
                 trigger->owner->on_fired(trigger->owner->userdata, trigger->rules);
+        } else {
+                /* Its cgroup has gone or turned pressure accounting off. */
+                disarm(trigger);
+                advance(trigger);
+        }
         return 0;
 }
 
@@ -105,13 +105,10 @@ static void finish_job(Job *job) {
         Trigger *trigger = container_of(job, Trigger, job);
         Triggers *owner = trigger->owner;
 
-        if (trigger->fd >= 0) {
-                trigger->error = sd_event_add_io(owner->event, &trigger->source, trigger->fd, EPOLLPRI,
+        if (trigger->error == 0)
+                trigger->error = sd_event_add_io(owner->event, &trigger->source, trigger->fd, EPOLLIN,
                                                  on_event, trigger);
-                if (trigger->error < 0) {
-                        disarm(trigger);
-                        return;
-                }
+        if (trigger->error >= 0) {
                 if (trigger->window_usec != trigger->condition.window_usec)
                         limitation_set(
                                 LIMITATION_TRIGGER_WINDOW,
@@ -119,7 +116,8 @@ static void finish_job(Job *job) {
                 trigger->retry_usec = 0;
                 if (!any_has_failed(owner))
                         limitation_clear(LIMITATION_TRIGGERS);
-        } else if (trigger->error < 0) {
+        } else {
+                disarm(trigger);
                 explain_failure(trigger);
                 trigger->retry_usec = clock_now_usec() + RETRY_USEC;
         }
@@ -131,9 +129,8 @@ static void advance(Trigger *trigger) {
 
         if (trigger->job.busy || (trigger->rules != 0 && trigger->source))
                 return;
-        if (trigger->source)
-                disarm(trigger);
-        else if (trigger->rules == 0)
+        disarm(trigger);
+        if (trigger->rules == 0)
                 trigger->owner = NULL;
         else if (clock_now_usec() >= trigger->retry_usec)
                 worker_submit(owner->worker, &trigger->job);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* PSI triggers on the host and the watched cgroups. Arming and closing one are slow, so a worker does both.
+/* PSI triggers on the host and the watched cgroups. Arming one is slow, so a worker does that.
  * An event is only a hint: policy judges by the counters. */
 
 #include <systemd/sd-event.h>
@@ -27,7 +27,7 @@ typedef struct Trigger {
         /* The worker's, while the job is busy. */
         Job job;
         char path[CGROUP_PATH_MAX];
-        int fd;
+        int fd; /* the poller's pipe */
         int error;
         uint64_t window_usec; /* in force */
 } Trigger;
@@ -35,6 +35,7 @@ typedef struct Trigger {
 struct Triggers {
         sd_event *event;
         Worker *worker;
+        int poller_fd;
         const Tree *tree;
         bool root_is_host;
         void (*on_fired)(void *userdata, uint32_t rules);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "systemd/journal.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,8 +10,11 @@
 #define SD_JOURNAL_SUPPRESS_LOCATION
 #include <systemd/sd-journal.h>
 
+#include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/protocol/fields.h"
+
+#define PATIENCE_SECONDS 1
 
 static const struct {
         const char *message_id;
@@ -107,4 +111,24 @@ void journal_send_event(const Event *event, const char *sentence) {
 
 void journal_send_line(int priority, const char *line) {
         send_entry(priority, line, NULL);
+}
+
+static volatile sig_atomic_t status_on_timeout;
+
+static void give_up(int signal) {
+        (void)signal;
+        _exit(status_on_timeout);
+}
+
+static void send_in_time(int priority, const char *line, void *userdata) {
+        (void)userdata;
+        alarm(PATIENCE_SECONDS);
+        journal_send_line(priority, line);
+        alarm(0);
+}
+
+void journal_send_deferred_lines(int exit_status) {
+        status_on_timeout = exit_status;
+        signal(SIGALRM, give_up);
+        log_set_sink(send_in_time, NULL);
 }

@@ -132,13 +132,11 @@ int unit_start_anchor(const HelperRequest *request, const char *name, pid_t owne
 
         if (r >= 0)
                 r = sd_pid_get_unit(owner, &own_unit);
-        /* A weight of UINT64_MAX is none. In the mode "replace", this would cancel a stop of the owner. */
+        /* In the mode "replace", this would cancel a stop of the owner. */
         if (r >= 0)
                 r = sd_bus_call_method(session.bus, MANAGER, "StartTransientUnit", &session.error, NULL,
-                                       "ssa(sv)a(sa(sv))", name, "fail", 4, "Description", "s",
-                                       "Keeps controllers enabled for reliefd", "IOAccounting", "b",
-                                       (int)((request->resources & BIT(RESOURCE_IO)) != 0), "CPUWeight", "t",
-                                       request->resources & BIT(RESOURCE_CPU) ? UINT64_C(100) : UINT64_MAX,
-                                       "BindsTo", "as", 1, own_unit, 0);
+                                       "ssa(sv)a(sa(sv))", name, "fail", 3, "Description", "s",
+                                       "Keeps the io controller enabled for reliefd", "IOAccounting", "b",
+                                       true, "BindsTo", "as", 1, own_unit, 0);
         return session_close(&session, r < 0 && r != -EEXIST ? r : 0, reply);
 }

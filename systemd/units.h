@@ -11,6 +11,6 @@ int unit_run_verb(const HelperRequest *request, HelperReply *reply);
 
 int unit_has_watchdog(const HelperRequest *request, HelperReply *reply);
 
-/* Starts an empty slice of this name that asks for the request's controllers. systemd then keeps them
+/* Starts an empty slice of this name that asks for the io controller. systemd then keeps that
  * enabled for all of its siblings, through any daemon-reload, until `owner`'s unit stops. */
 int unit_start_anchor(const HelperRequest *request, const char *name, pid_t owner, HelperReply *reply);

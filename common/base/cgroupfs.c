@@ -195,39 +195,3 @@ size_t cgroup_tenant_length(const Cgroupfs *fs, const char *path) {
         }
         return 0;
 }
-
-/* The kernel would let the cpu controller in, and then let no process into the children. Only the host's
- * root, which has no type, is exempt. */
-static bool has_own_processes(int dir_fd) {
-        char first[2];
-
-        return file_read(dir_fd, "cgroup.procs", first, sizeof(first)) > 0 &&
-               faccessat(dir_fd, "cgroup.type", F_OK, 0) == 0;
-}
-
-static int enable_from_root(const Cgroupfs *fs, const char *path, const char *controller) {
-        char ancestor[CGROUP_PATH_MAX], enabled[128], request[16];
-
-        snprintf(request, sizeof(request), "+%s", controller);
-        for (const char *slash = path; slash; slash = strchr(slash + 1, '/')) {
-                snprintf(ancestor, sizeof(ancestor), "%.*s", (int)(slash - path), path);
-                _cleanup_close_ int fd = cgroup_open(fs, ancestor);
-                int r = fd < 0 ? fd : file_read(fd, "cgroup.subtree_control", enabled, sizeof(enabled));
-
-                if (r >= 0 && !text_has_word(enabled, controller))
-                        r = has_own_processes(fd) ? -EBUSY
-                                                  : file_write(fd, "cgroup.subtree_control", request);
-                if (r < 0)
-                        return r;
-        }
-        return 0;
-}
-
-int cgroup_enable_controller(const Cgroupfs *fs, const char *path, const char *controller) {
-        int r = -ENOENT;
-
-        /* systemd may disable it in an ancestor again while we are on our way down. */
-        for (unsigned tries = 0; r == -ENOENT && tries < 3; tries++)
-                r = enable_from_root(fs, path, controller);
-        return r;
-}

@@ -55,6 +55,3 @@ bool cgroup_is_omitted(int dir_fd, const char *path, const Identity *identity);
 
 /* The length of the path of the outermost ancestor that others than root may write to; 0 if there is none. */
 size_t cgroup_tenant_length(const Cgroupfs *fs, const char *path);
-
-/* Enables the controller in every ancestor of `path`, from the root down. */
-int cgroup_enable_controller(const Cgroupfs *fs, const char *path, const char *controller);

@@ -21,6 +21,8 @@ const char *const limitation_names[LIMITATION_COUNT] = {
         [LIMITATION_PRIORITY] = "priority",
         [LIMITATION_RECORDS] = "records",
         [LIMITATION_NOTIFY] = "notify",
+        [LIMITATION_LEDGER] = "ledger",
+        [LIMITATION_SOCKETS] = "sockets",
 };
 
 static char texts[LIMITATION_COUNT][LOG_LINE_MAX];

@@ -21,6 +21,8 @@ typedef enum Limitation {
         LIMITATION_PRIORITY,
         LIMITATION_RECORDS,
         LIMITATION_NOTIFY,
+        LIMITATION_LEDGER,
+        LIMITATION_SOCKETS,
         LIMITATION_COUNT,
 } Limitation;
 

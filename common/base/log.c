@@ -8,9 +8,37 @@
 static LogSink log_sink;
 static void *log_userdata;
 
+/* Each is its priority, its text and a NUL. It is touched only as far as it is used. */
+static char deferred[256 * 1024];
+static size_t deferred_bytes;
+static unsigned n_dropped;
+
+static void defer(int priority, const char *line, void *userdata) {
+        size_t size = strlen(line) + 1;
+
+        (void)userdata;
+        if (deferred_bytes + 1 + size > sizeof(deferred)) {
+                n_dropped++;
+                return;
+        }
+        deferred[deferred_bytes] = (char)priority;
+        memcpy(deferred + deferred_bytes + 1, line, size);
+        deferred_bytes += 1 + size;
+}
+
+void log_defer(void) {
+        log_sink = defer;
+        deferred_bytes = n_dropped = 0;
+}
+
 void log_set_sink(LogSink sink, void *userdata) {
         log_sink = sink;
         log_userdata = userdata;
+        for (size_t at = 0; at < deferred_bytes; at += strlen(deferred + at + 1) + 2)
+                log_message(deferred[at], 0, "%s", deferred + at + 1);
+        if (n_dropped > 0)
+                log_warning("Dropped %u more messages.", n_dropped);
+        deferred_bytes = n_dropped = 0;
 }
 
 const char *error_text(int error) {

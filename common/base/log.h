@@ -12,6 +12,10 @@
 typedef void (*LogSink)(int priority, const char *line, void *userdata);
 void log_set_sink(LogSink sink, void *userdata);
 
+/* Keeps the messages from now on in memory, so that a journal that hangs delays nothing. The next sink gets
+ * them. */
+void log_defer(void);
+
 /* For the event loop's thread only. A non-zero `error`, of either sign, is spelled out after the text. */
 void log_message(int priority, int error, const char *format, ...) _printf_(3, 4);
 

@@ -2,9 +2,12 @@
 #include "common/base/worker.h"
 
 #include <assert.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <time.h>
 
 #include "common/base/cleanup.h"
@@ -12,6 +15,7 @@
 
 #define STACK_BYTES KIB(512)
 #define STACK_PREFAULT_BYTES KIB(32)
+#define STACK_GAP_BYTES KIB(4) /* for the frames of the thread that waits */
 #define INTERRUPT_SIGNAL SIGURG
 
 static void queue_push(JobQueue *queue, Job *job) {
@@ -34,8 +38,43 @@ __attribute__((noinline)) void stack_prefault(void) {
         explicit_bzero(stack, sizeof(stack));
 }
 
+/* clone() under its other name, which the sanitizers do not mistake for a fork(). */
+int clone_unseen(int (*run)(void *), void *stack, int flags, void *userdata, ...) __asm__("__clone");
+
+static int run_in_child(void *userdata) {
+        Job *job = userdata;
+
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        job->run(job);
+        return 0;
+}
+
+/* The thread sleeps meanwhile, as in vfork(), so the child can use its stack and its thread-local data. */
+__attribute__((noinline)) static void run_in_process(Job *job) {
+        char *stack = (char *)__builtin_frame_address(0) - STACK_GAP_BYTES;
+        pid_t pid = clone_unseen(run_in_child, stack, CLONE_VM | CLONE_VFORK | CLONE_FILES, job);
+        int status = 0;
+
+        if (pid < 0)
+                job->run(job);
+        else
+                waitpid(pid, &status, __WCLONE);
+        /* Whatever ended it has left the shared memory in an unknown state. */
+        if (status != 0)
+                abort();
+}
+
+/* Or a child that hangs would keep the daemon's sockets open, and its ledger locked. */
+static void keep_only_descriptor(int fd) {
+        if (close_range(fd + 1, ~0U, CLOSE_RANGE_UNSHARE) == 0)
+                close_range(STDERR_FILENO + 1, fd - 1, 0);
+}
+
 static void *worker_main(void *userdata) {
         Worker *worker = userdata;
+
+        if (worker->uses_disk)
+                keep_only_descriptor(worker->event_fd);
 
         stack_prefault();
         pthread_mutex_lock(&worker->mutex);
@@ -47,7 +86,7 @@ static void *worker_main(void *userdata) {
                         continue;
                 }
                 pthread_mutex_unlock(&worker->mutex);
-                job->run(job);
+                (worker->uses_disk ? run_in_process : job->run)(job);
                 pthread_mutex_lock(&worker->mutex);
                 queue_push(&worker->finished, job);
                 eventfd_write(worker->event_fd, 1);
@@ -69,10 +108,11 @@ void mutex_init_inheriting(pthread_mutex_t *mutex) {
         pthread_mutexattr_destroy(&attributes);
 }
 
-int worker_start(Worker *worker, const char *name) {
+static int start(Worker *worker, const char *name, bool uses_disk) {
         pthread_attr_t attributes;
 
-        *worker = (Worker){ .event_fd = or_errno(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) };
+        *worker = (Worker){ .uses_disk = uses_disk,
+                            .event_fd = or_errno(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) };
         if (worker->event_fd < 0)
                 return worker->event_fd;
         sigaction(INTERRUPT_SIGNAL, &(struct sigaction){ .sa_handler = on_interrupt }, NULL);
@@ -86,6 +126,14 @@ int worker_start(Worker *worker, const char *name) {
         if (error == 0)
                 pthread_setname_np(worker->thread, name);
         return -error;
+}
+
+int worker_start(Worker *worker, const char *name) {
+        return start(worker, name, false);
+}
+
+int worker_start_for_disk(Worker *worker, const char *name) {
+        return start(worker, name, true);
 }
 
 int worker_stop(Worker *worker, uint64_t timeout_usec) {

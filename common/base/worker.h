@@ -29,10 +29,16 @@ typedef struct Worker {
         JobQueue waiting;
         JobQueue finished;
         bool stopping;
+        bool uses_disk;
         int event_fd; /* readable when worker_collect() has something to do */
 } Worker;
 
 int worker_start(Worker *worker, const char *name);
+
+/* For jobs that use a disk. A thread that waits for a hung disk cannot be killed, and would keep the daemon
+ * from ever ending, so each job runs in a short-lived process that shares the daemon's memory. The jobs see
+ * only the descriptors that they opened, and may not take a mutex from mutex_init_inheriting(). */
+int worker_start_for_disk(Worker *worker, const char *name);
 
 /* Lets the queue run dry. -ETIMEDOUT if a job is stuck. */
 int worker_stop(Worker *worker, uint64_t timeout_usec);

@@ -25,7 +25,7 @@ typedef enum HelperRequestKind {
         HELPER_UNDO_COMMAND,
         HELPER_UNIT_VERB,
         HELPER_HAS_WATCHDOG,
-        HELPER_ENABLE_CONTROLLERS,
+        HELPER_ENABLE_IO,
         HELPER_FIND_LOG_SENDER,
 } HelperRequestKind;
 
@@ -35,7 +35,6 @@ typedef struct HelperRequest {
         char path[CGROUP_PATH_MAX];
         char unit[UNIT_NAME_MAX]; /* empty: the unit that `path` is */
         UnitVerb verb;
-        unsigned resources;    /* whose controllers; bits index Resource */
         Invocation invocation; /* its timeout is that of any request */
 } HelperRequest;
 

@@ -80,6 +80,6 @@ int reporter_start(Reporter *reporter) {
 }
 
 void reporter_stop(Reporter *reporter) {
-        log_set_sink(NULL, NULL);
+        log_defer();
         worker_stop(&reporter->worker, STOP_TIMEOUT_USEC);
 }

@@ -1,20 +1,22 @@
 /* SPDX-License-Identifier: MIT */
 
-/* The input is a ledger file. Only the records of knobs may outlast an undo, and an upgrade keeps them. */
+/* The input is a ledger file. Only the records of knobs and controllers may outlast an undo, and the file is
+ * then whole. */
 
 #include "actions/ledger_v2.h"
 #include "actions/undo.h"
 #include "common/base/log.h"
 #include "tests/fuzz/fuzz.h"
 
-int __wrap_command_run(const Invocation *invocation, char *detail, size_t size);
+int __wrap_command_run(const Invocation *invocation, int owner_fd, char *detail, size_t size);
 int __wrap_knob_write(void);
 int __wrap_process_signal(void);
 int __wrap_signal_each_process(void);
 int __wrap_usleep(void);
 
-int __wrap_command_run(const Invocation *invocation, char *detail, size_t size) {
+int __wrap_command_run(const Invocation *invocation, int owner_fd, char *detail, size_t size) {
         REQUIRE(invocation->words[0] == '/' && invocation->words[invocation->words_size - 1] == '\0');
+        REQUIRE(owner_fd < 0);
         snprintf(detail, size, "not run");
         return -ENOEXEC;
 }
@@ -66,17 +68,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         mend_first_record(file, cgroup_id_of(root_fd));
         put_file("cpu.max", "1 1\n", 4);
         put_file("ledger", (const void *)file, sizeof(file));
-        int r = ledger_open(&ledger, "ledger");
-        REQUIRE(r == 0 || r == -EPROTO);
-        if (r < 0)
-                return 0;
+        REQUIRE(ledger_open(&ledger, "ledger") == 0 && ledger.error == 0);
 
-        unsigned n_failed = undo_all(&(Cgroupfs){ root_fd, "." }, &ledger);
-        int n_left = ledger_list(&ledger, entries);
-        REQUIRE(n_left >= 0 && (unsigned)n_left <= n_failed);
-        REQUIRE(ledger_upgrade(&ledger, "ledger") == 0 && ledger_list(&ledger, entries) == n_left);
-        for (int i = 0; i < n_left; i++)
-                REQUIRE(ledger_read(&ledger, entries[i], &record) == 0 && record.kind == UNDO_KNOB);
+        unsigned n_failed = undo_all(&(Cgroupfs){ root_fd, "." }, &ledger, UNDO_EVERYTHING);
+        unsigned n_left = ledger_list(&ledger, entries);
+        REQUIRE(n_left <= n_failed);
+        ledger_close(&ledger);
+        REQUIRE(ledger_open(&ledger, "ledger") == 0 && !ledger.was_damaged &&
+                ledger_list(&ledger, entries) == n_left);
+        for (unsigned i = 0; i < n_left; i++)
+                REQUIRE(ledger_read(&ledger, entries[i], &record) == 0 &&
+                        (record.kind == UNDO_KNOB || record.kind == UNDO_CONTROLLER));
         ledger_close(&ledger);
         return 0;
 }

@@ -153,11 +153,13 @@ def test_controller_is_not_enabled_where_it_would_lock_a_service_out(guest, reli
     pool = guest.start_unit("pool.service", ["sleep", "inf"], properties={"Delegate": "cpu"})
     folder = f"/sys/fs/cgroup{pool.cgroup}"
     guest.run(f"mkdir {folder}/worker")
+    guest.run(f"(echo 0 > {folder}/worker/cgroup.procs && exec {SPINNERS} >&2) &")
+    start_contestant(guest)
     others_off = "".join(f"[rule {name}]\nmode = off\n" for name in ("memory", "io", "logins"))
 
     reliefd.start(contest_config("throttle", sections=others_off, batch="system.slice/pool.service/*"))
 
-    guest.wait_until(lambda: "cpu controller" in str(reliefd.status()["limitations"]), 30, "the refusal")
+    assert "cpu controller" in reliefd.wait_event(action="throttle", result="unavailable").message
     guest.run(f"echo {min(pool.pids())} > {folder}/worker/cgroup.procs")
 
 

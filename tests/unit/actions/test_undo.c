@@ -94,10 +94,16 @@ static UndoRecord command(const char *script) {
 static LedgerEntry entries[LEDGER_ENTRIES_MAX];
 
 /* As the next process would. */
-static unsigned reopen_and_undo(void) {
+static void reopen(void) {
         ledger_close(&ledger);
         assert_int_equal(ledger_open(&ledger, "ledger"), 0);
-        return undo_all(&fs, &ledger);
+        assert_int_equal(ledger.error, 0);
+}
+
+static unsigned reopen_and_undo(void) {
+        reopen();
+        assert_false(ledger.was_damaged);
+        return undo_all(&fs, &ledger, UNDO_EVERYTHING);
 }
 
 static void test_only_values_of_ours_are_restored(void **state) {
@@ -138,15 +144,17 @@ static void test_damage_to_any_byte_is_told_and_does_not_stop_the_others(void **
                 put("job/cpu.weight", "100");
 
                 /* First each byte is changed, and then the entry is cut short. */
-                assert_int_equal(pread(ledger.fd, bytes, size, entry.offset), size);
+                assert_int_equal(pread(ledger.file.fd, bytes, size, entry.offset), size);
                 if (at < size)
                         bytes[at] ^= 0x10;
                 else
                         memset(bytes + min_u64(at - size + 1, size - 2), 0,
                                size - min_u64(at - size + 1, size - 2));
-                assert_int_equal(pwrite(ledger.fd, bytes, size, entry.offset), size);
+                assert_int_equal(pwrite(ledger.file.fd, bytes, size, entry.offset), size);
 
-                assert_int_equal(undo_all(&fs, &ledger), 1);
+                reopen();
+                assert_true(ledger.was_damaged);
+                assert_int_equal(undo_all(&fs, &ledger, UNDO_EVERYTHING), 0);
                 assert_holds("job/memory.high", "max");
                 assert_holds("job/cpu.weight", "max");
                 assert_int_equal(reopen_and_undo(), 0);
@@ -165,13 +173,15 @@ static void test_ledger_is_right_whenever_its_writer_is_killed(void **state) {
                 while (pid == 0) {
                         record.knob.previous.numbers[0]++;
                         if (ledger_rewrite(&ledger, entry, &record) < 0 ||
-                            ledger_add(&ledger, &other, &other_entry) < 0 ||
-                            ledger_remove(&ledger, &other_entry) < 0)
+                            ledger_add(&ledger, &other, &other_entry) < 0)
                                 _exit(EXIT_FAILURE);
+                        ledger_remove(&ledger, &other_entry);
                 }
                 usleep(2000 + 137 * round);
                 kill(pid, SIGKILL);
                 waitpid(pid, NULL, 0);
+                if (round % 2)
+                        ledger_take_over(&ledger);
                 put("job/memory.high", "100");
                 assert_int_equal(reopen_and_undo(), 0);
                 assert_holds("job/memory.high", "max");
@@ -184,8 +194,10 @@ static void test_commands_are_undone_newest_first_and_once_even_if_they_fail(voi
 
         (void)state;
         add(&first);
-        assert_int_equal(ledger_remove(&ledger, &earlier_place), 0);
+        ledger_remove(&ledger, &earlier_place);
         add(&second);
+        assert_int_equal(undo_all(&fs, &ledger, UNDO_ALL_BUT_COMMANDS), 0);
+        assert_int_equal(access("ran", F_OK), -1);
         assert_int_equal(reopen_and_undo(), 1);
         assert_int_equal(reopen_and_undo(), 0);
         assert_holds("ran", "2\n1 /job\n");
@@ -238,12 +250,14 @@ static void open_stored(const char *name) {
         _cleanup_close_ int fd = open("ledger", O_WRONLY | O_TRUNC | O_CLOEXEC);
         assert_true(size > 0);
         assert_int_equal(write(fd, bytes, size), size);
+        assert_int_equal(ftruncate(fd, LEDGER_BYTES), 0);
         assert_int_equal(ledger_open(&ledger, "ledger"), 0);
+        assert_false(ledger.was_damaged);
 }
 
 /* The stored knobs are of a cgroup with id 4242. */
 static void give_knobs_to_job(void) {
-        for (int i = 0, count = ledger_list(&ledger, entries); i < count; i++) {
+        for (unsigned i = 0, count = ledger_list(&ledger, entries); i < count; i++) {
                 UndoRecord record;
                 uint64_t id = job_id();
 
@@ -252,15 +266,11 @@ static void give_knobs_to_job(void) {
                         continue;
                 assert_int_equal(record.knob.cgroup.id, 4242);
                 record.knob.cgroup.id = id;
-                if (ledger.version == 1)
-                        assert_int_equal(pwrite(ledger.fd, &id, 8, (off_t)(1040 + 2576 * entries[i].serial)),
-                                         8);
-                else
-                        assert_int_equal(ledger_rewrite(&ledger, entries[i], &record), 0);
+                assert_int_equal(ledger_rewrite(&ledger, entries[i], &record), 0);
         }
 }
 
-static void assert_has_signal(int position, int32_t pid, uint64_t start_ticks, int signal) {
+static void assert_has_signal(unsigned position, int32_t pid, uint64_t start_ticks, int signal) {
         UndoRecord record;
 
         assert_true(ledger_list(&ledger, entries) > position);
@@ -277,20 +287,18 @@ static void test_version_1_opens(void **state) {
         give_knobs_to_job();
         put("job/io.max", "8:0 rbps=1 wbps=1 riops=1 wiops=1\n8:16 rbps=4096 wbps=8192 riops=50 wiops=50\n");
 
-        assert_int_equal(undo_all(&fs, &ledger), 0);
+        assert_int_equal(undo_all(&fs, &ledger, UNDO_EVERYTHING), 0);
         assert_holds("job/io.max", "8:16 rbps=max wbps=max riops=900 wiops=max");
         assert_holds("ran", "/job\n");
-        assert_int_equal(ledger_upgrade(&ledger, "ledger"), 0);
         assert_int_equal(ledger_list(&ledger, entries), 0);
         record_tightening();
 }
 
 /* Both files have every knob, a signal to a process and one to a cgroup, and two commands. */
-static void assert_undone_whole(const char *name, unsigned version) {
+static void assert_undone_whole(const char *name) {
         Ledger second;
 
         open_stored(name);
-        assert_int_equal(ledger.version, version);
         assert_int_equal(ledger_list(&ledger, entries), 9);
         assert_has_signal(2, 0, 0, SIGCONT);
         assert_has_signal(3, 70000001, 555, SIGTTIN);
@@ -301,20 +309,18 @@ static void assert_undone_whole(const char *name, unsigned version) {
         put("job/cpu.max", "1000 20000");
         assert_int_equal(mkdir("job/cpu.weight", 0700), 0); /* so that it cannot be restored */
 
-        assert_int_equal(undo_all(&fs, &ledger), 1);
+        assert_int_equal(undo_all(&fs, &ledger, UNDO_EVERYTHING), 1);
         assert_holds("job/cgroup.freeze", "0");
         assert_holds("job/memory.high", "max");
         assert_holds("job/io.max", "259:1 rbps=max wbps=max riops=900 wiops=max");
         assert_holds("job/cpu.max", "150000 100000");
         assert_holds("ran", "second /job\nfirst /job\n");
 
-        assert_int_equal(ledger_upgrade(&ledger, "ledger"), 0);
         assert_int_equal(ledger_open(&second, "ledger"), -EBUSY);
         record_tightening();
         assert_int_equal(rmdir("job/cpu.weight"), 0);
         put("job/cpu.weight", "1");
         assert_int_equal(reopen_and_undo(), 0);
-        assert_int_equal(ledger.version, 2);
         assert_holds("job/cpu.weight", "200");
         assert_holds("ran", "second /job\nfirst /job\n");
         assert_int_equal(ledger_list(&ledger, entries), 0);
@@ -322,12 +328,12 @@ static void assert_undone_whole(const char *name, unsigned version) {
 
 static void test_whole_version_1(void **state) {
         (void)state;
-        assert_undone_whole("version-1-whole", 1);
+        assert_undone_whole("version-1-whole");
 }
 
 static void test_whole_version_2(void **state) {
         (void)state;
-        assert_undone_whole("version-2", 2);
+        assert_undone_whole("version-2");
 }
 
 static void test_knob_of_a_later_release_is_kept(void **state) {
@@ -340,7 +346,7 @@ static void test_knob_of_a_later_release_is_kept(void **state) {
         *(char *)memmem(bytes, size, "memory.high", 11) = 'n';
         uint32_t checksum = ledger_v2_checksum(bytes, size);
         memcpy(bytes, &checksum, sizeof(checksum));
-        assert_int_equal(pwrite(ledger.fd, bytes, size, entry.offset), size);
+        assert_int_equal(pwrite(ledger.file.fd, bytes, size, entry.offset), size);
         assert_int_equal(reopen_and_undo(), 1);
         assert_int_equal(ledger_list(&ledger, entries), 1);
 }
@@ -361,13 +367,97 @@ static void test_io_limits_are_restored_one_by_one(void **state) {
         assert_holds("job/io.max", "8:0 rbps=max wbps=max riops=max wiops=max");
 }
 
-static void test_foreign_file_is_kept_aside(void **state) {
+static void test_ledger_of_a_later_release_is_kept_aside(void **state) {
+        (void)state;
+        assert_int_equal(pwrite(ledger.file.fd, "\3", 1, 8), 1);
+        reopen();
+        assert_true(ledger.was_damaged);
+        assert_holds("ledger.unreadable", "reliefd");
+        record_tightening();
+}
+
+typedef struct Damage {
+        const char *command;
+        bool spares_the_entry;
+} Damage;
+
+static const Damage damages[] = {
+        { ": > ledger", false },
+        { "truncate --size 5 ledger", false },
+        { "truncate --size 100 ledger", false },
+        { "truncate --size 1000 ledger", true },
+        { "dd if=/dev/zero of=ledger bs=4096 count=160 status=none", false },
+        { "dd if=/dev/zero of=ledger bs=64 count=1 conv=notrunc status=none", true },
+        { "dd if=/dev/zero of=ledger bs=64 seek=1 count=9 conv=notrunc status=none", false },
+        { "yes | head -c 9999 > ledger", false },
+        { "echo other > new && mv new ledger", false },
+        { "rm ledger", false },
+};
+
+static void hold_and_damage(const Damage *damage) {
+        UndoRecord record = command(damage->command);
+
+        record_tightening();
+        put("job/memory.high", "100");
+        assert_int_equal(command_run(&record.command, -EBADF, (char[99]){ 0 }, 99), 0);
+}
+
+static void test_damage_after_the_daemon_has_gone_is_noticed(void **state) {
+        (void)state;
+        for (const Damage *damage = damages; damage < damages + ELEMENTSOF(damages); damage++) {
+                hold_and_damage(damage);
+                reopen();
+                assert_true(ledger.was_damaged || ledger.was_missing);
+                assert_int_equal(reopen_and_undo(), 0);
+                assert_holds("job/memory.high", damage->spares_the_entry ? "max" : "100");
+        }
+}
+
+static void test_damage_beside_the_copy_loses_nothing(void **state) {
+        void (*const remedies[])(Ledger *) = { ledger_mend, ledger_take_over };
+        Ledger second;
+
+        (void)state;
+        for (size_t i = 0; i < 2 * ELEMENTSOF(damages); i++) {
+                hold_and_damage(&damages[i / 2]);
+                remedies[i % 2](&ledger);
+                assert_int_equal(ledger.n_mends, i % 2 == 0);
+                assert_int_equal(ledger_open(&second, "ledger"), -EBUSY);
+                assert_int_equal(reopen_and_undo(), 0);
+                assert_holds("job/memory.high", "max");
+        }
+}
+
+static void test_no_entry_is_taken_while_the_file_cannot_be_made(void **state) {
+        UndoRecord record = tightening();
+
         (void)state;
         ledger_close(&ledger);
-        put("ledger", "something else entirely");
-        assert_int_equal(ledger_open(&ledger, "ledger"), -EPROTO);
-        assert_holds("ledger.unreadable", "something else entirely");
-        assert_int_equal(ledger_open(&ledger, "ledger"), 0);
+        put("run", "not a folder");
+        assert_int_equal(ledger_open(&ledger, "run/ledger"), 0);
+        assert_int_equal(ledger.error, -ENOTDIR);
+        assert_int_equal(ledger_add(&ledger, &record, &(LedgerEntry){ 0 }), -ENOSPC);
+
+        assert_int_equal(unlink("run"), 0);
+        ledger_mend(&ledger);
+        add(&record);
+        assert_int_equal(access("run/ledger", F_OK), 0);
+}
+
+static void test_controller_is_disabled_unless_another_has_come_to_use_it(void **state) {
+        static const char *const cases[][2] = { { "max 100000\n", "-cpu" },
+                                                { "5000 100000\n", "cpu memory\n" } };
+
+        (void)state;
+        assert_int_equal(mkdir("job/child", 0700), 0);
+        for (size_t i = 0; i < ELEMENTSOF(cases); i++) {
+                add(&(UndoRecord){ UNDO_CONTROLLER, .controller = { { job_id(), "/job" }, "cpu" } });
+                put("job/cgroup.subtree_control", "cpu memory\n");
+                put("job/child/cpu.max", cases[i][0]);
+                assert_int_equal(reopen_and_undo(), 0);
+                assert_holds("job/cgroup.subtree_control", cases[i][1]);
+                assert_int_equal(ledger_list(&ledger, entries), 0);
+        }
 }
 
 static void test_ledger_has_one_user_and_room_for_a_crowd(void **state) {
@@ -378,7 +468,7 @@ static void test_ledger_has_one_user_and_room_for_a_crowd(void **state) {
 
         (void)state;
         assert_int_equal(ledger_open(&second, "ledger"), -EBUSY);
-        assert_int_equal(fstat(ledger.fd, &info), 0);
+        assert_int_equal(fstat(ledger.file.fd, &info), 0);
         assert_true(info.st_size == KIB(640) && info.st_blocks * 512 >= info.st_size);
 
         /* As long as the paths and the fields of containers in pods. */
@@ -397,7 +487,7 @@ static void test_ledger_has_one_user_and_room_for_a_crowd(void **state) {
         ledger_close(&ledger);
         assert_int_equal(ledger_open(&ledger, "ledger"), 0);
         assert_int_equal(ledger_add(&ledger, &knob, &last), -ENOSPC);
-        assert_int_equal(ledger_remove(&ledger, &last), 0);
+        ledger_remove(&ledger, &last);
         add(&knob);
 }
 
@@ -417,7 +507,11 @@ int main(void) {
                 UNDO_TEST(test_whole_version_2),
                 UNDO_TEST(test_knob_of_a_later_release_is_kept),
                 UNDO_TEST(test_io_limits_are_restored_one_by_one),
-                UNDO_TEST(test_foreign_file_is_kept_aside),
+                UNDO_TEST(test_ledger_of_a_later_release_is_kept_aside),
+                UNDO_TEST(test_damage_after_the_daemon_has_gone_is_noticed),
+                UNDO_TEST(test_damage_beside_the_copy_loses_nothing),
+                UNDO_TEST(test_no_entry_is_taken_while_the_file_cannot_be_made),
+                UNDO_TEST(test_controller_is_disabled_unless_another_has_come_to_use_it),
                 UNDO_TEST(test_ledger_has_one_user_and_room_for_a_crowd),
         };
 

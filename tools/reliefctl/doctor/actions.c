@@ -10,6 +10,7 @@
 #include "actions/command.h"
 #include "actions/executor.h"
 #include "common/base/clock.h"
+#include "common/base/controllers.h"
 #include "common/base/file.h"
 #include "sense/disks.h"
 
@@ -181,7 +182,7 @@ static void look_up_unit(Trial *trial, const Action *action) {
                             action->unit ? "cat" : "is-active", 0, 0, unit);
 
         invocation_init(&invocation, (Command){ words, size + 1 }, TIMEOUT_USEC, &(Event){ 0 });
-        if (command_run(&invocation, detail, sizeof(detail)) < 0)
+        if (command_run(&invocation, -EBADF, detail, sizeof(detail)) < 0)
                 note(trial->checks, action->name, GRADE_FAILED,
                      FORMAT("Cannot find %s: %s", ESCAPED(unit), ESCAPED(detail)),
                      "Check the unit's name, and that systemd runs.");
@@ -202,7 +203,7 @@ static void try_action(Trial *trial, const Action *action, unsigned causes) {
                          "The process stopped, and ran again.", RIGHTS_FIX);
                 break;
         case ACTION_RECLAIM:
-                cgroup_enable_controller(&trial->scratch->fs, trial->scratch->path, "memory");
+                controller_enable(&trial->scratch->fs, trial->scratch->path, "memory", NULL, NULL);
                 conclude(trial, action->name, try_order(trial, action),
                          "The kernel took a request to reclaim.",
                          "Run on Linux 5.19 or later. " CONTROLLER_FIX);
