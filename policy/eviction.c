@@ -12,17 +12,18 @@ Reason why_not_evict(const View *view, unsigned rule, unsigned action, Slot targ
                 return REASON_NOT_A_POD;
         while (strlen(view->cgroups[pod].path) > identity->pod_length && pod != SLOT_ROOT)
                 pod = view->cgroups[pod].parent;
-        if (is_exempt(view, pod))
-                return REASON_RELEASED;
 
         FOREACH_SLOT(slot, view) {
                 const Cgroup *cgroup = &view->cgroups[slot];
                 const Membership *membership = &cgroup->membership;
 
-                /* The runtime's monitor lives in the pod too, and goes with it. */
+                /* The runtime's monitor lives in the pod too, and goes with it. Containers are found by their
+                 * pod's name, since they may be detached from its cgroup. */
                 if (!cgroup->identity || (slot != pod && cgroup->identity->container_length == 0) ||
-                    !slot_is_within(view->cgroups, slot, pod))
+                    strcmp(cgroup->identity->names.pod, identity->names.pod) != 0)
                         continue;
+                if (is_exempt(view, slot))
+                        return REASON_RELEASED;
                 if ((cgroup->traits & TRAIT_UNTOUCHABLE) || (membership->groups & BIT(GROUP_NEVER)) ||
                     ((membership->groups & BIT(GROUP_PROTECTED)) && !(membership->offered_to & BIT(rule))))
                         return REASON_REFUSED;

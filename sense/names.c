@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "sense/names.h"
 
+#include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -8,6 +9,7 @@
 #include <string.h>
 
 #include "common/base/cleanup.h"
+#include "common/base/file.h"
 #include "common/protocol/json.h"
 
 /* A part of a name might match a pattern that the whole does not. */
@@ -36,7 +38,7 @@ static void read_pod(const char *root, const char *uid, ContainerName *plate) {
                 return;
         char *name = strrchr(found.gl_pathv[0], '/') + 1;
         *strchr(name, '_') = '/';
-        copy_whole(plate->name, POD_NAME_MAX, name, strrchr(name, '_') - name);
+        copy_whole(plate->pod, POD_NAME_MAX, name, strrchr(name, '_') - name);
 }
 
 /* POD_NAMESPACE_CONTAINER-ID.log */
@@ -92,18 +94,35 @@ static void read_podman(const char *root, const char *id, ContainerName *plate) 
         }
 }
 
+/* A file that is called by the name holds the id. */
+static void read_nerdctl(const char *root, const char *id, ContainerName *plate) {
+        _cleanup_(globfree) glob_t found = find_files("%s/var/lib/nerdctl/*/names/*/*", root);
+
+        for (size_t i = 0; i < found.gl_pathc && !plate->name[0]; i++) {
+                char owner[CONTAINER_NAME_MAX];
+
+                if (file_read(AT_FDCWD, found.gl_pathv[i], owner, sizeof(owner)) > 0 &&
+                    strncmp(owner, id, strlen(id)) == 0)
+                        take_name_and_label(plate, strrchr(found.gl_pathv[i], '/') + 1, NULL);
+        }
+}
+
 ContainerName container_name_read(const char *root, const RuntimeLayout *layout) {
         ContainerName plate = { 0 };
 
+        if (layout->pod_uid[0])
+                read_pod(root, layout->pod_uid, &plate);
         if (layout->kind == RUNTIME_POD)
-                read_pod(root, layout->id, &plate);
-        else if (layout->kind == RUNTIME_POD_CONTAINER)
+                memcpy(plate.name, plate.pod, sizeof(plate.name));
+        else if (layout->kind == RUNTIME_POD_CONTAINER || layout->kind == RUNTIME_DETACHED_CONTAINER)
                 read_pod_container(root, layout->id, &plate);
         else if (layout->kind == RUNTIME_DOCKER)
                 read_docker(root, layout->id, &plate);
         else if (layout->kind == RUNTIME_PODMAN)
                 read_podman(root, layout->id, &plate);
-        else if (layout->kind == RUNTIME_NOMAD)
+        else if (layout->kind == RUNTIME_NERDCTL)
+                read_nerdctl(root, layout->id, &plate);
+        else if (layout->kind == RUNTIME_NOMAD || layout->kind == RUNTIME_LXC)
                 take_name_and_label(&plate, layout->id, NULL);
         return plate;
 }

@@ -7,6 +7,7 @@
 
 typedef struct ContainerName {
         char name[POD_NAME_MAX]; /* empty: not found */
+        char pod[POD_NAME_MAX];  /* of a pod or a detached container */
         char label[CONFIG_NAME_MAX];
 } ContainerName;
 

@@ -23,10 +23,11 @@ static void take_plate(Tree *tree, ContainerEntry *entry, const ContainerName *p
                                       : now_usec + max_u64(age_usec / 2, RETRY_LEAST_USEC);
         if (!is_found && age_usec < AWAIT_USEC)
                 return;
-        if (entry->layout.kind == RUNTIME_POD) {
-                memcpy(identity.names.pod, plate->name, sizeof(identity.names.pod));
+        if (entry->layout.pod_uid[0]) {
+                memcpy(identity.names.pod, plate->pod, sizeof(identity.names.pod));
                 identity.awaits_pod_name = false;
-        } else {
+        }
+        if (entry->layout.kind != RUNTIME_POD) {
                 memcpy(identity.names.container, plate->name, sizeof(identity.names.container));
                 identity.awaits_container_name = false;
         }
@@ -69,9 +70,14 @@ static PodMark *find_mark(Naming *naming, const char *uid) {
         return NULL;
 }
 
+/* Its own cgroup, or a container that is detached from it. */
+static bool stands_for_pod(const ContainerEntry *entry, const char *uid) {
+        return uid[0] && strcmp(entry->layout.pod_uid, uid) == 0;
+}
+
 static ContainerEntry *find_pod(ContainerTable *containers, const char *uid) {
         FOREACH_CONTAINER(entry, containers)
-                if (entry->layout.kind == RUNTIME_POD && strcmp(entry->layout.id, uid) == 0)
+                if (stands_for_pod(entry, uid))
                         return entry;
         return NULL;
 }
@@ -108,16 +114,16 @@ void naming_mark_pod(Naming *naming, const PodMark *mark) {
                 return;
         *known = is_blank ? naming->marks[--naming->n_marks] : *mark;
 
-        ContainerEntry *pod = find_pod(&naming->tree->containers, mark->uid);
-        if (pod) {
-                apply_mark(naming->tree, pod, mark);
+        FOREACH_CONTAINER(entry, &naming->tree->containers)
+                if (stands_for_pod(entry, mark->uid))
+                        apply_mark(naming->tree, entry, mark);
+        if (find_pod(&naming->tree->containers, mark->uid))
                 naming->on_change(naming->userdata);
-        }
 }
 
 static void greet(Naming *naming, ContainerEntry *entry) {
         const Cgroup *cgroups = naming->tree->cgroups;
-        const PodMark *mark = entry->layout.kind == RUNTIME_POD ? find_mark(naming, entry->layout.id) : NULL;
+        const PodMark *mark = entry->layout.pod_uid[0] ? find_mark(naming, entry->layout.pod_uid) : NULL;
         ContainerEntry *pod = (ContainerEntry *)cgroups[cgroups[entry->slot].parent].identity;
 
         entry->is_marked = true;

@@ -12,7 +12,9 @@
 static RuntimeLayout layout_with_id(RuntimeKind kind, const char *id, size_t length) {
         RuntimeLayout layout = { .kind = kind };
 
-        snprintf(layout.id, sizeof(layout.id), "%.*s", (int)length, id);
+        /* A part of a name might match a pattern that the whole does not. */
+        if (length < sizeof(layout.id))
+                memcpy(layout.id, id, length);
         return layout;
 }
 
@@ -21,22 +23,43 @@ static const char *after(const char *text, const char *prefix) {
         return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
-/* podUID under the kubelet's cgroupfs driver, and kubepods-QOS-podUID.slice under its systemd driver. */
-static RuntimeLayout as_pod(const char *path, const char *name) {
-        const char *last_word = strrchr(name, '-'), *suffix = "", *uid = after(name, "pod");
+static bool is_container_id(const char *id, const char *suffix) {
+        return id && strspn(id, HEX) == CONTAINER_ID_LENGTH && strcmp(id + CONTAINER_ID_LENGTH, suffix) == 0;
+}
+
+/* podUID under the kubelet's cgroupfs driver, and kubepods-QOS-podUID.slice under its systemd driver. The
+ * name is the part of the path from `name` to `end`. */
+static RuntimeLayout as_pod(const char *path, const char *name, const char *end) {
+        const char *last_word = memrchr(name, '-', end - name), *suffix = "", *uid = after(name, "pod");
 
         if (!uid && last_word) {
                 uid = after(last_word, "-pod");
                 suffix = ".slice";
         }
         size_t length = uid ? strspn(uid, HEX "-_") : 0;
-        if ((length != UUID_LENGTH && length != STATIC_POD_UID_LENGTH) || strcmp(uid + length, suffix) != 0 ||
-            !memmem(path, name - path, "kubepods", strlen("kubepods")))
+        if ((length != UUID_LENGTH && length != STATIC_POD_UID_LENGTH) ||
+            after(uid + length, suffix) != end || !memmem(path, uid - path, "kubepods", strlen("kubepods")))
                 return (RuntimeLayout){ 0 };
 
         RuntimeLayout layout = layout_with_id(RUNTIME_POD, uid, length);
         for (char *underscore; (underscore = strchr(layout.id, '_'));)
                 *underscore = '-';
+        memcpy(layout.pod_uid, layout.id, length);
+        return layout;
+}
+
+/* POD_SLICE:RUNTIME:ID is how a runtime names a scope to systemd. One that does not use systemd, though the
+ * kubelet does, takes it for a relative path, and makes that cgroup near its own. */
+static RuntimeLayout as_detached_container(const char *name) {
+        const char *first_colon = strchr(name, ':'), *last_colon = strrchr(name, ':');
+
+        if (first_colon == last_colon || !is_container_id(last_colon + 1, ""))
+                return (RuntimeLayout){ 0 };
+        RuntimeLayout layout = as_pod(name, name, first_colon);
+        if (layout.kind == RUNTIME_POD) {
+                layout.kind = RUNTIME_DETACHED_CONTAINER;
+                memcpy(layout.id, last_colon + 1, CONTAINER_ID_LENGTH);
+        }
         return layout;
 }
 
@@ -51,6 +74,8 @@ static RuntimeLayout as_container(const char *path, const char *name, bool is_in
                 { "/docker/", "", "", RUNTIME_DOCKER },
                 { NULL, "libpod-", ".scope", RUNTIME_PODMAN },
                 { NULL, "libpod-", "", RUNTIME_PODMAN },
+                { NULL, "libpod-payload-", "", RUNTIME_PODMAN }, /* --cgroups=split, as Quadlet runs it */
+                { NULL, "nerdctl-", ".scope", RUNTIME_NERDCTL },
                 { NULL, "cri-containerd-", ".scope", RUNTIME_NONE },
                 { NULL, "crio-", ".scope", RUNTIME_NONE },
                 { NULL, "crio-", "", RUNTIME_NONE },
@@ -60,13 +85,20 @@ static RuntimeLayout as_container(const char *path, const char *name, bool is_in
         for (size_t i = 0; i < ELEMENTSOF(forms); i++) {
                 const char *id = after(name, forms[i].prefix);
 
-                if (id && strspn(id, HEX) == CONTAINER_ID_LENGTH &&
-                    strcmp(id + CONTAINER_ID_LENGTH, forms[i].suffix) == 0 &&
+                if (is_container_id(id, forms[i].suffix) &&
                     (!forms[i].parent || after(path, forms[i].parent) == name))
                         return layout_with_id(is_in_pod ? RUNTIME_POD_CONTAINER : forms[i].outside_pods, id,
                                               CONTAINER_ID_LENGTH);
         }
         return (RuntimeLayout){ 0 };
+}
+
+/* /lxc.payload.NAME, and Proxmox's /lxc/NUMBER. */
+static RuntimeLayout as_lxc_container(const char *path) {
+        const char *name = after(path, "/lxc.payload.") ?: after(path, "/lxc/");
+
+        return name && !strchr(name, '/') ? layout_with_id(RUNTIME_LXC, name, strlen(name))
+                                          : (RuntimeLayout){ 0 };
 }
 
 /* ALLOCATION.TASK.scope */
@@ -84,10 +116,12 @@ RuntimeLayout runtime_layout_of(const char *path, const Identity *above) {
 
         if (above)
                 return above->container_length == 0 ? as_container(path, name, true) : (RuntimeLayout){ 0 };
-        if (after(path, "/nomad.slice/") && as_nomad_task(name).kind != RUNTIME_NONE)
-                return as_nomad_task(name);
-        RuntimeLayout pod = as_pod(path, name);
-        return pod.kind != RUNTIME_NONE ? pod : as_container(path, name, false);
+        RuntimeLayout layout = after(path, "/nomad.slice/") ? as_nomad_task(name) : as_lxc_container(path);
+        if (layout.kind == RUNTIME_NONE)
+                layout = as_pod(path, name, name + strlen(name));
+        if (layout.kind == RUNTIME_NONE)
+                layout = as_detached_container(name);
+        return layout.kind != RUNTIME_NONE ? layout : as_container(path, name, false);
 }
 
 RuntimeLayout pod_around(const char *path) {
@@ -99,18 +133,25 @@ RuntimeLayout pod_around(const char *path) {
 
                 end = strchrnul(name, '/');
                 snprintf(ancestor, sizeof(ancestor), "%.*s", (int)(end - path), path);
-                layout = as_pod(ancestor, ancestor + (name - path));
+                name = ancestor + (name - path);
+                layout = as_pod(ancestor, name, name + strlen(name));
+                if (layout.kind == RUNTIME_NONE)
+                        layout = as_detached_container(name);
         }
-        return layout;
+        return layout.kind == RUNTIME_NONE
+                       ? layout
+                       : layout_with_id(RUNTIME_POD, layout.pod_uid, strlen(layout.pod_uid));
 }
 
 Identity identity_of_layout(const RuntimeLayout *layout, const char *path, const Identity *above) {
         Identity identity = above ? *above : (Identity){ 0 };
 
-        if (layout->kind == RUNTIME_POD) {
+        /* A detached container stands for its pod too. */
+        if (layout->pod_uid[0]) {
                 identity.pod_length = strlen(path);
                 identity.awaits_pod_name = true;
-        } else {
+        }
+        if (layout->kind != RUNTIME_POD) {
                 identity.container_length = strlen(path);
                 identity.awaits_container_name = true;
         }

@@ -11,21 +11,26 @@ typedef enum RuntimeKind {
         RUNTIME_NONE,
         RUNTIME_POD,
         RUNTIME_POD_CONTAINER,
+        RUNTIME_DETACHED_CONTAINER, /* a pod's, outside the pod's cgroup */
         RUNTIME_DOCKER,
         RUNTIME_PODMAN,
+        RUNTIME_NERDCTL,
         RUNTIME_NOMAD,
+        RUNTIME_LXC,
 } RuntimeKind;
 
 typedef struct RuntimeLayout {
         RuntimeKind kind;
-        char id[CONTAINER_NAME_MAX]; /* a pod's UID, a container's id, or a Nomad task's name */
+        char id[CONTAINER_NAME_MAX]; /* a pod's UID, a container's id, or its name under Nomad and LXC */
+        char pod_uid[POD_UID_MAX];   /* of a pod or a detached container */
 } RuntimeLayout;
 
 /* Of this very cgroup. `above` is its parent's identity, or NULL. What runs inside a container makes its own
  * cgroups, so nothing there is recognised. */
 RuntimeLayout runtime_layout_of(const char *path, const Identity *above);
 
-/* The UID of the pod that the cgroup is or lies in, as an id; PLACE_NONE if there is none. */
+/* The UID of the pod that the cgroup is, lies in or is detached from, as an id; RUNTIME_NONE if there is
+ * none. */
 RuntimeLayout pod_around(const char *path);
 
 /* The identity of a new place, still without its name. */

@@ -23,6 +23,7 @@ executable(
   'doctor/actions.c',
   'doctor/checks.c',
   'doctor/doctor.c',
+  'doctor/runtime.c',
   'doctor/scratch.c',
   'doctor/trigger.c',
   'history/advice.c',

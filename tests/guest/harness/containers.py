@@ -36,7 +36,7 @@ def make_root(guest: Guest, folder: str, programs: Sequence[str]) -> None:
 
 
 def start_runtime(guest: Guest, runtime: str) -> None:
-    """Also makes IMAGE, which has spin."""
+    """Also makes IMAGE, which has spin and grow."""
     guest.reusable = False
     guest.run("modprobe overlay")
     if runtime == "docker":
@@ -45,7 +45,7 @@ def start_runtime(guest: Guest, runtime: str) -> None:
             "dockerd --iptables=false --bridge=none".split(),
             properties={"Type": "notify", "Delegate": "yes"},
         )
-    make_root(guest, "/run/image", ["/usr/local/bin/spin", "/usr/bin/taskset"])
+    make_root(guest, "/run/image", ["/usr/local/bin/spin", "/usr/local/bin/grow", "/usr/bin/taskset"])
     guest.run(f"tar -c -C /run/image . | {runtime} import - {IMAGE}", timeout=RUNTIME_TIMEOUT_SECONDS)
 
 

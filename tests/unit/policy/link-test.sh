@@ -7,7 +7,7 @@ set -eu
 nm=$1
 shift
 
-pure='(__)?(mem(chr|cmp|cpy|mem|move|set)|str(casecmp|chr|chrnul|rchr|cmp|ncmp|len|nlen|spn|cspn|str)|snprintf|llabs)(_chk)?'
+pure='(__)?(mem(chr|cmp|cpy|mem|move|rchr|set)|str(casecmp|chr|chrnul|rchr|cmp|ncmp|len|nlen|spn|cspn|str)|snprintf|llabs)(_chk)?'
 allocation='calloc|free'
 compiler='__(asan|ubsan|gcov|sanitizer|stack_chk|popcount|aeabi).*|_GLOBAL_OFFSET_TABLE_'
 

@@ -102,6 +102,18 @@ static void test_pod_with_a_container_that_is_off_limits_is_not_evicted(void **s
         assert_not_told("action evict");
 }
 
+static void test_pod_with_a_detached_container_that_is_off_limits_is_not_evicted(void **state UNUSED) {
+        static const Identity detached = { .pod_length = sizeof("/vault") - 1,
+                                           .container_length = sizeof("/vault") - 1,
+                                           .names.pod = "shop/job" };
+
+        boot(EVICT "[group never]\ncgroups += vault\n");
+        start_in_pod(JOB, flood);
+        sim->machine.cgroups[slot_of(start("/vault", (Demand){ 0 }))].identity = &detached;
+        expect("skipped evict refused", SEC(15));
+        assert_not_told("action evict");
+}
+
 int main(void) {
         const struct CMUnitTest tests[] = {
                 POLICY_TEST(test_weight_falls_and_returns_in_steps_whoever_is_to_blame),
@@ -112,6 +124,7 @@ int main(void) {
                 POLICY_TEST(test_ladder_goes_on_after_a_failed_eviction),
                 POLICY_TEST(test_only_a_named_pod_is_evicted),
                 POLICY_TEST(test_pod_with_a_container_that_is_off_limits_is_not_evicted),
+                POLICY_TEST(test_pod_with_a_detached_container_that_is_off_limits_is_not_evicted),
         };
 
         return cmocka_run_group_tests(tests, NULL, NULL);

@@ -11,3 +11,16 @@ foreach name : ['affinity', 'disks', 'host', 'log_sender', 'names', 'process', '
     timeout: 300,
   )
 endforeach
+
+test(
+  'layouts',
+  executable(
+    'test_layouts',
+    'as_root.c',
+    'test_layouts.c',
+    link_args: ['-Wl,--wrap=container_name_read', '-Wl,--wrap=fstatat64'],
+    link_with: config_fixture,
+    dependencies: [sense, cmocka],
+  ),
+  suite: 'sense',
+)

@@ -71,15 +71,15 @@ static void test_names_come_from_the_kubelets_logs(void **state) {
         (void)state;
         static const char *const folders[] = { "var", "var/log", "var/log/pods", "var/log/containers",
                                                ("var/log/pods/shop_web-1_" UID) };
+        RuntimeLayout pod = runtime_layout_of(POD, NULL);
+        RuntimeLayout container = runtime_layout_of(CONTAINER, &(Identity){ .pod_length = strlen(POD) });
 
-        assert_string_equal(container_name_read(".", &(RuntimeLayout){ RUNTIME_POD, UID }).name, "");
+        assert_string_equal(container_name_read(".", &pod).name, "");
         for (size_t i = 0; i < ELEMENTSOF(folders); i++)
                 assert_int_equal(mkdir(folders[i], 0700), 0);
         write_file("var/log/containers/web-1_shop_side-car-" ID ".log", "");
-        assert_string_equal(container_name_read(".", &(RuntimeLayout){ RUNTIME_POD, UID }).name,
-                            "shop/web-1");
-        assert_string_equal(container_name_read(".", &(RuntimeLayout){ RUNTIME_POD_CONTAINER, ID }).name,
-                            "side-car");
+        assert_string_equal(container_name_read(".", &pod).name, "shop/web-1");
+        assert_string_equal(container_name_read(".", &container).name, "side-car");
 }
 
 static bool is_offered(const char *text, const Identity *identity) {

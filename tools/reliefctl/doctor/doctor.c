@@ -10,6 +10,7 @@
 #include "tools/reliefctl/client.h"
 #include "tools/reliefctl/commands.h"
 #include "tools/reliefctl/doctor/actions.h"
+#include "tools/reliefctl/doctor/runtime.h"
 #include "tools/reliefctl/doctor/trigger.h"
 
 static Config *check_config(json_t *checks, const char *path) {
@@ -74,6 +75,7 @@ static void check_patterns(json_t *checks, const Cgroupfs *fs, const Config *con
 
         if (tree_init(&tree, fs, config) == 0) {
                 tree_look_up_names(&tree);
+                check_runtime(checks, &tree);
                 for (const Pattern *pattern = config->patterns;
                      pattern < config->patterns + config->n_patterns; pattern++)
                         if (pattern_is_unmatched(&tree, pattern))
