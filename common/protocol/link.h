@@ -2,7 +2,7 @@
 #pragma once
 
 /* The link between reliefd and relief-gateway: one lasting connection, and a JSON object a line each way.
- * docs/gateway.md lists the messages. */
+ * It is private to a release, so the messages may change freely. docs/architecture.md lists them. */
 
 #include "common/model/units.h"
 #include "common/protocol/control.h"
@@ -11,7 +11,6 @@
 #define LINK_OUTER_DIR RUNTIME_DIR "/private"
 #define LINK_DIR LINK_OUTER_DIR "/link"
 #define LINK_SOCKET_NAME "socket"
-#define LINK_VERSION 1
 
 #define LINK_REPORT_MAX 1024 /* a line from the gateway */
 #define SNAPSHOT_WORKLOADS_MAX 1000

@@ -34,7 +34,7 @@ json_t *settings_json(const Config *config) {
                                           action->taint_key ? taint_effect_names[action->taint_effect] : NULL,
                                           "url", action->url, "timeout_usec",
                                           (json_int_t)action->timeout_usec));
-        return json_pack("{ss si ss* so* so}", "type", "settings", "version", LINK_VERSION, "metrics",
+        return json_pack("{ss ss ss* so* so}", "type", "settings", "release", RELIEFD_VERSION, "metrics",
                          config->metrics_address, "kubernetes", kubernetes_json(config), "actions", actions);
 }
 

@@ -68,8 +68,11 @@ static void carry_out(json_t *order) {
 }
 
 static void take_settings(json_t *settings) {
-        if (integer_at(settings, "version") != LINK_VERSION) {
-                log_message(LOG_ERR, 0, "reliefd is of a later release. Upgrade relief-gateway too.");
+        if (strcmp(string_at(settings, "release"), RELIEFD_VERSION) != 0) {
+                log_message(LOG_ERR, 0,
+                            "reliefd is not of release " RELIEFD_VERSION
+                            ", as relief-gateway is. Upgrade the two together.");
+                uplink_hang_up();
                 sd_event_exit(gateway.event, EX_PROTOCOL);
                 return;
         }

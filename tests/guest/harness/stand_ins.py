@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
+from .cache import run_tool
 from .servers import running, wait_until
 
 
@@ -29,6 +30,7 @@ class Link:
         self._listener.settimeout(60)
 
     def start(self, program: Path, holds: dict[str, int] | None = None, **settings: object) -> None:
+        self._release = run_tool(program, "--version").split()[1]
         self.process = self._stack.enter_context(running([program, "--link", self._path], self.log))
         self.accept(holds, **settings)
 
@@ -50,7 +52,7 @@ class Link:
 
     def configure(self, **settings: object) -> None:
         settings.setdefault("actions", {})
-        self.send(type="settings", version=1, **settings)
+        self.send(type="settings", release=self._release, **settings)
 
     def hold(self, actions: dict[str, int]) -> None:
         self.send(type="holds", actions=actions)
