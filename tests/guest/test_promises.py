@@ -1,7 +1,10 @@
 """What reliefd never touches, and what it never does on the way to an action."""
 
+from dataclasses import replace
+
 import pytest
 
+from harness.allocations import daemon_threads, tracing_allocations
 from harness.contest import (
     SPINNERS,
     contest_config,
@@ -10,20 +13,15 @@ from harness.contest import (
     start_rival,
     wait_starved,
 )
+from harness.incidents import INCIDENTS
 from harness.outcomes import assert_no_action, stay_quiet
+from harness.reliefd import SHORT_CONFIG
 
-TRACING = "/sys/kernel/tracing"
+# No step waits for these threads, and nor does its journal entry. Every other thread is traced.
+MAY_ALLOCATE = {"blocking-work", "names", "link", "record-writer", "reliefd-helper"}
 
-PROBE_ALLOCATOR = f"""\
-import ctypes
-libc = ctypes.CDLL("libc.so.6")
-mapping = next(line for line in open("/proc/self/maps") if "libc.so" in line)
-start, *_, path = mapping.replace("-", " ", 1).split()
-with open("{TRACING}/uprobe_events", "w") as events:
-    for name in ("malloc", "calloc", "realloc"):
-        offset = ctypes.cast(libc[name], ctypes.c_void_p).value - int(start, 16)
-        print(f"p:allocator/{{name}} {{path}}:{{offset:#x}}", file=events, flush=True)
-"""
+CLIMB = "hold-limit = 2s\non-hold-limit = next-step"
+LADDER = "throttle, freeze, terminate, kill"
 
 
 def omit(guest, cgroup):
@@ -76,50 +74,49 @@ def test_homes_of_pid_1_and_reliefd_are_safe_without_being_listed(guest, reliefd
         guest.run(["kill", "-KILL", *spinners])
 
 
-def urgent_threads(guest, pid):
-    names = {
-        tid: guest.read(f"/proc/{pid}/task/{tid}/comm").strip()
-        for tid in guest.run(f"ls /proc/{pid}/task").stdout.split()
-    }
-    urgent = [tid for tid, name in names.items() if name in ("reliefd", "writer", "reclaimer")]
-    assert len(urgent) == 3
-    return urgent
+def only_rule(name, keys=""):
+    others = {"memory", "io", "cpu", "logins", "last-resort", "lock-up"} - {name}
+    switched_off = "".join(f"[rule {other}]\nmode = off\n" for other in sorted(others))
+    return f"{SHORT_CONFIG}{switched_off}[rule {name}]\n{keys}\n"
 
 
-def major_faults(guest, pid, tids):
-    return [int(guest.read(f"/proc/{pid}/task/{tid}/stat").split()[11]) for tid in tids]
+WRITE_FLOOD = replace(
+    INCIDENTS["flood"], batch_command="dd if=/dev/zero of=/slow/scratch/zeros bs=1M count=2000"
+)
+
+# The incident, the rule that answers it, its cause, and the steps that must be taken.
+WAYS_TO_AN_ACTION = {
+    "cpu": (INCIDENTS["spin"], "cpu", "cpu", LADDER),
+    "reads": (INCIDENTS["flood"], "io", "io", LADDER),
+    "writes": (WRITE_FLOOD, "io", "io", "throttle"),
+    "memory": (INCIDENTS["scan"], "memory", "memory", LADDER),
+    "reclaim": (INCIDENTS["scan"], "memory", "memory", "reclaim"),
+    "headroom": (INCIDENTS["leak"], "last-resort", "memory", "kill"),
+}
 
 
 @pytest.mark.slow
 @pytest.mark.portable
-def test_actions_need_no_allocation_and_no_major_fault(guest, reliefd):
-    start_contestant(guest)
-    ladder = "hold-limit = 2s\non-hold-limit = next-step"
-    reliefd.start(contest_config("throttle, freeze, terminate, kill", ladder))
-    pid = reliefd.pid()
-    tids = urgent_threads(guest, pid)
-    guest.run(["python3", "-c", PROBE_ALLOCATOR])
-    try:
-        guest.write(f"{TRACING}/set_event_pid", " ".join(tids))
-        guest.run(f"echo > {TRACING}/trace; echo 1 > {TRACING}/events/allocator/enable")
+@pytest.mark.parametrize("incident, rule, cause, steps", WAYS_TO_AN_ACTION.values(), ids=WAYS_TO_AN_ACTION)
+def test_actions_need_no_allocation_and_no_major_fault(guest, reliefd, incident, rule, cause, steps):
+    incident.start_web(guest)
+    reliefd.start(only_rule(rule, f"steps = {steps}\n{CLIMB}") + "[group batch]\nallow += reclaim\n")
+    threads = {tid: name for tid, name in daemon_threads(guest).items() if name not in MAY_ALLOCATE}
+    assert set(threads.values()) >= {"reliefd", "writer", "reclaimer", "reporter"}
+
+    with tracing_allocations(guest, threads) as trace:
         guest.write("/proc/sys/vm/drop_caches", "3")
-        faults = major_faults(guest, pid, tids)
+        faults = trace.major_faults()
 
-        job = start_rival(guest, ["sh", "-c", f"trap '' TERM; {SPINNERS}"])
-        job.wait_ended(timeout=90)
-        reliefd.wait_event(event="action", action="kill")
+        deaf = replace(incident, batch_command=f"env --ignore-signal=TERM {incident.batch_command}")
+        job = deaf.start_batch(guest)
+        for step in steps.split(", "):
+            reliefd.wait_event(event="action", action=step, cause=cause, target=job.cgroup, result="ok")
+        if "kill" in steps:
+            job.wait_ended()
+        stay_quiet(reliefd)
 
-        assert {step["action"] for step in reliefd.events(event="action")} == {
-            "throttle",
-            "freeze",
-            "terminate",
-            "kill",
-        }
-        assert "alloc:" not in guest.read(f"{TRACING}/trace")
-        assert major_faults(guest, pid, tids) == faults
+        assert trace.callers() == set()
+        assert trace.major_faults() == faults
         reliefd.status()
-        assert "alloc:" in guest.read(f"{TRACING}/trace"), "the uprobes see nothing at all"
-    finally:
-        guest.run(
-            f"cd {TRACING}; echo 0 > events/allocator/enable; echo > set_event_pid; echo > uprobe_events"
-        )
+        assert trace.callers(), "the uprobes see nothing at all"
