@@ -1,10 +1,21 @@
 """Fixtures for tests both on the host and in the guest."""
 
+import os
 from collections.abc import Iterator
 
 import pytest
 
 from harness.cluster import Cluster, running_cluster, why_no_cluster
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """In CI, a test that skips itself fails, with its reason."""
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        if isinstance(report.longrepr, tuple):
+            report.longrepr = f"No test may be skipped in CI. {report.longrepr[2]}"
 
 
 @pytest.fixture(scope="module")  # not longer: it would take CPU time from later guests

@@ -64,7 +64,9 @@ def test_reference_has_each_actions_keys(tmp_path):
 
 def words_of_help(program):
     usage = output(PROGRAMS[program], "--help")
-    return set(re.findall(r"--[a-z-]+|(?<=\n  )[a-z]+", usage))
+    words = set(re.findall(r"--[a-z-]+|(?<=\n  )[a-z]+", usage))
+    assert "--version" in words
+    return words
 
 
 @pytest.mark.parametrize("page", ["reliefd.8", "reliefd.ini.5", "reliefctl.1", "relief-gateway.8"])

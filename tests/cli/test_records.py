@@ -148,10 +148,8 @@ def test_names_stay_text_and_out_of_commands(story, name):
         output = reliefctl(story, *command).stdout
         assert "cause" in output.lower()
         assert all(line.isascii() and line.isprintable() and len(line) <= 80 for line in output.splitlines())
-    assert not any(
-        "command" in item
-        for item in json.loads(reliefctl(story, "explain", "last", "--json").stdout)["advice"]
-    )
+    advice = explained(story)["advice"]
+    assert advice and not any("command" in item for item in advice)
 
 
 def test_advice_never_caps_memory_below_what_is_held(story):

@@ -3,7 +3,6 @@
 import socket
 import subprocess
 import time
-import urllib.error
 import urllib.request
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -16,8 +15,8 @@ from harness.prometheus import prometheus_program
 from harness.servers import free_port, wait_until
 
 
-def get(port, path="/metrics", body=None):
-    with urllib.request.urlopen(f"http://127.0.0.1:{port}{path}", body, timeout=30) as reply:
+def get(port):
+    with urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics", timeout=30) as reply:
         return reply.read().decode()
 
 
@@ -64,14 +63,16 @@ def test_daemon_that_does_not_answer_is_down(link, port, how):
 
 
 @pytest.mark.parametrize(
-    "path, body, status",
-    [("/", None, 404), ("/metrics", b"x", 405), ("/" + "x" * 20000, None, 414)],
+    "request_line, status",
+    [("GET /", 404), ("POST /metrics", 405), ("GET /" + "x" * 20000, 414)],
     ids=["path", "method", "size"],
 )
-def test_other_requests_are_refused(port, path, body, status):
-    with pytest.raises((urllib.error.URLError, ConnectionError)) as refusal:
-        get(port, path, body)
-    assert getattr(refusal.value, "code", status) == status
+def test_other_requests_are_refused(port, request_line, status):
+    with socket.create_connection(("127.0.0.1", port), timeout=30) as client:
+        client.sendall(f"{request_line} HTTP/1.0\r\n\r\n".encode())
+
+        assert client.recv(12).split()[1:] == [str(status).encode()]
+    assert "relief_up 1" in get(port)
 
 
 def test_trickling_clients_are_few_and_do_not_last(port):

@@ -68,8 +68,7 @@ def test_idle_ring_is_dismissed(guest, reliefd):
     job = guest.start_unit("job.service", "flood --processes 1 --lock /run/job.lock".split(), "batch.slice")
     ring = guest.start_unit("web.service", ["idle-ring"])
     guest.wait_until(ring.progress, 30, "the read to be submitted")
-    if guest.stall_share("io", ring) < 0.5:
-        pytest.skip("this kernel does not count a wait on an io_uring as I/O pressure")
+    guest.wait_until(lambda: guest.stall_share("io", ring) > 0.5, 30, "the wait to count as I/O pressure")
 
     reliefd.start()
 

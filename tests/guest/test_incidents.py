@@ -37,7 +37,7 @@ def assert_explained(action, incident):
 
 
 def assert_nobody_else_harmed(guest, reliefd, web, batch):
-    assert {action["target"] for action in reliefd.events(event="action")} == {batch.cgroup}
+    assert {action.targets for action in reliefd.events(event="action")} == {(batch.cgroup,)}
     assert web.unit.is_running()
     assert not guest.oom_kills()
 

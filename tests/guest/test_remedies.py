@@ -257,9 +257,7 @@ def test_protected_leak_is_named_and_costs_no_neighbour(guest, reliefd, pace):
     reliefd.start()
 
     leaker = play_protected_leak(guest, pace)
-    guest.wait_until(
-        lambda: any(leaker.name in entry.message for entry in reliefd.events()), 15, "the grower's name"
-    )
+    reliefd.wait_event(event=("incident", "update"), target=leaker.cgroup, timeout=15)
     assert not targets_of(reliefd, *HOLDING_ACTIONS)
 
 

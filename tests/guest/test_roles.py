@@ -16,7 +16,7 @@ LEAK = ["grow", "--mb-per-second", "30"]
 
 
 def targets(reliefd, **wanted):
-    return {action["target"] for action in reliefd.events(event="action", **wanted)}
+    return {target for action in reliefd.events(event="action", **wanted) for target in action.targets}
 
 
 def wait_oom_kill(guest):

@@ -21,11 +21,9 @@ ADMIN_TOKEN = "admin-of-the-test"
 
 
 def why_no_cluster() -> str | None:
-    return (
-        None
-        if shutil.which("micromamba")
-        else "kube-apiserver and etcd come through micromamba, which is absent"
-    )
+    if shutil.which("micromamba"):
+        return None
+    return "micromamba is not on the PATH, and is needed to get kube-apiserver and etcd from conda-forge"
 
 
 def _install() -> Path:
@@ -37,6 +35,7 @@ def _install() -> Path:
                 "--yes",
                 "--prefix",
                 folder / "env",
+                "--override-channels",
                 "--channel",
                 "conda-forge",
                 *PACKAGES,

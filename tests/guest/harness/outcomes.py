@@ -27,7 +27,7 @@ def assert_no_action(reliefd: Reliefd, *bystanders: Unit) -> None:
 
 def assert_only_culprit_touched(reliefd: Reliefd, culprit: Unit, *bystanders: Unit) -> None:
     """Stops reliefd, to see that it leaves nothing held."""
-    targets = {action["target"] for action in reliefd.events(event="action")}
+    targets = {target for action in reliefd.events(event="action") for target in action.targets}
     assert targets == {culprit.cgroup}, f"reliefd acted on {targets}"
     assert not reliefd.guest.oom_kills(), "the kernel's OOM killer ran"
     _assert_running(*bystanders)

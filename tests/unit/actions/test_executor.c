@@ -22,6 +22,7 @@
 #include "common/base/process.h"
 #include "common/base/text.h"
 #include "tests/unit/folder.h"
+#include "tests/unit/need_root.h"
 
 /* Folders stand in for cgroups, and hold only children of this test. The test plays the helper process. */
 
@@ -328,8 +329,8 @@ static void test_parent_is_held_unless_something_in_it_is_untouchable(void **sta
         assert_true(holds(PARENT, "cpu.weight", "1"));
 
         /* The mark counts only on a cgroup of root's. */
-        if (geteuid() != 0 || fsetxattr(fd, "user.oomd_omit", "1", 1, 0) < 0)
-                skip();
+        need_root();
+        assert_return_code(fsetxattr(fd, "user.oomd_omit", "1", 1, 0), errno);
         t.decisions.claims[0].token = 2;
         run_frame();
         RUN_UNTIL(t.n_results == 2);

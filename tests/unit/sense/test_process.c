@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "common/base/process.h"
+#include "tests/unit/need_root.h"
 
 #define TAKEN_BYTES MIB(8)
 
@@ -57,8 +58,6 @@ static void assert_size_is_seen(void (*disguise)(void), char final_state) {
         kill(pid, SIGKILL);
         waitpid(pid, NULL, 0);
 
-        if (stat.is_zombie && disguise == join_many_groups)
-                skip(); /* that takes root */
         assert_int_equal(r, 0);
         assert_true(memory.private_bytes >= TAKEN_BYTES / 2);
 }
@@ -70,6 +69,7 @@ static void test_size_is_seen_after_the_main_thread_has_exited(void **state) {
 
 static void test_size_is_seen_behind_a_long_list_of_groups(void **state) {
         (void)state;
+        need_root();
         assert_size_is_seen(join_many_groups, 'T');
 }
 

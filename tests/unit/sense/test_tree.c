@@ -15,6 +15,7 @@
 #include "sense/tree.h"
 #include "tests/sim/sim.h"
 #include "tests/unit/folder.h"
+#include "tests/unit/need_root.h"
 
 static void test_cgroups_past_the_limit_are_told_of_and_left_out(void **state) {
         char folder[] = "/tmp/reliefd-tree-XXXXXX", name[16];
@@ -99,8 +100,7 @@ static void test_traits_follow_from_what_a_cgroup_really_is(void **state) {
 
         (void)state;
         /* Any other user's folders are a tenant's. */
-        if (getuid() != 0)
-                skip();
+        need_root();
         Config *config = config_from_text("");
         assert_non_null(mkdtemp(folder));
         Cgroupfs fs = { .fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC), .mount = folder };
