@@ -9,19 +9,11 @@
 #include "common/base/clock.h"
 #include "trace.skel.h"
 
-#define HOOKS_MAX 24
-
 struct Tracer {
-        struct bpf_object *object;
-        struct bpf_link *links[HOOKS_MAX];
-        unsigned n_links;
+        struct trace *skeleton;
         int statistics_fd;
         TraceCost before; /* the hooks run, and do nothing, while the others are attached */
 };
-
-static int map_fd(const Tracer *tracer, const char *name) {
-        return bpf_object__find_map_fd_by_name(tracer->object, name);
-}
 
 static int leave_out_missing_hooks(Tracer *tracer, Text *missing) {
         struct btf *kernel = btf__load_vmlinux_btf();
@@ -29,7 +21,7 @@ static int leave_out_missing_hooks(Tracer *tracer, Text *missing) {
 
         if (!kernel)
                 return or_errno(-1);
-        bpf_object__for_each_program(program, tracer->object) {
+        bpf_object__for_each_program(program, tracer->skeleton->obj) {
                 const char *section = bpf_program__section_name(program), *hook = strchr(section, '/') + 1;
                 bool is_tracepoint = section[0] == 't';
                 char name[96];
@@ -46,21 +38,11 @@ static int leave_out_missing_hooks(Tracer *tracer, Text *missing) {
         return 0;
 }
 
-static int attach(Tracer *tracer) {
-        struct bpf_program *program;
-
-        bpf_object__for_each_program(program, tracer->object)
-                if (bpf_program__autoload(program) && tracer->n_links < HOOKS_MAX &&
-                    !(tracer->links[tracer->n_links++] = bpf_program__attach(program)))
-                        return or_errno(-1);
-        return 0;
-}
-
 static TraceCost cost_so_far(const Tracer *tracer) {
         struct bpf_program *program;
         TraceCost cost = { 0 };
 
-        bpf_object__for_each_program(program, tracer->object) {
+        bpf_object__for_each_program(program, tracer->skeleton->obj) {
                 struct bpf_prog_info info = { 0 };
 
                 bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &(__u32){ sizeof(info) });
@@ -73,31 +55,30 @@ static TraceCost cost_so_far(const Tracer *tracer) {
 
 int tracer_start(Tracer **ret, Text *missing) {
         Tracer *tracer = calloc(1, sizeof(*tracer));
-        size_t size;
-        const void *bytes = trace__elf_bytes(&size);
 
         if (!tracer)
                 return -ENOMEM;
         if (!getenv("RELIEFD_DEBUG_BPF"))
                 libbpf_set_print(NULL);
         tracer->statistics_fd = bpf_enable_stats(BPF_STATS_RUN_TIME);
-        tracer->object = bpf_object__open_mem(bytes, size, NULL);
-        int r = tracer->object ? leave_out_missing_hooks(tracer, missing) : or_errno(-1);
+        tracer->skeleton = trace__open();
+        int r = tracer->skeleton ? leave_out_missing_hooks(tracer, missing) : or_errno(-1);
         if (r == 0)
-                r = bpf_object__load(tracer->object) ?: attach(tracer);
+                r = trace__load(tracer->skeleton) ?: trace__attach(tracer->skeleton);
         if (r < 0) {
                 tracer_free(tracer);
                 return r;
         }
         tracer->before = cost_so_far(tracer);
-        bpf_map_update_elem(map_fd(tracer, "control"), &(__u32){ 0 }, &(struct trace_control){ .is_on = 1 },
-                            BPF_ANY);
+        bpf_map_update_elem(bpf_map__fd(tracer->skeleton->maps.control), &(__u32){ 0 },
+                            &(struct trace_control){ .is_on = 1 }, BPF_ANY);
         *ret = tracer;
         return 0;
 }
 
 static void count_open_stalls(const Tracer *tracer, uint64_t now_usec) {
-        int tasks_fd = map_fd(tracer, "tasks"), processes_fd = map_fd(tracer, "processes");
+        int tasks_fd = bpf_map__fd(tracer->skeleton->maps.tasks),
+            processes_fd = bpf_map__fd(tracer->skeleton->maps.processes);
 
         for (__u32 tid = 0; bpf_map_get_next_key(tasks_fd, &tid, &tid) == 0;) {
                 struct trace_process process;
@@ -117,8 +98,9 @@ static void count_open_stalls(const Tracer *tracer, uint64_t now_usec) {
 TraceCost tracer_stop(Tracer *tracer) {
         struct trace_control control = { 0 };
 
-        bpf_map_lookup_elem(map_fd(tracer, "control"), &(__u32){ 0 }, &control);
-        bpf_map_update_elem(map_fd(tracer, "control"), &(__u32){ 0 }, &(struct trace_control){ 0 }, BPF_ANY);
+        bpf_map_lookup_elem(bpf_map__fd(tracer->skeleton->maps.control), &(__u32){ 0 }, &control);
+        bpf_map_update_elem(bpf_map__fd(tracer->skeleton->maps.control), &(__u32){ 0 },
+                            &(struct trace_control){ 0 }, BPF_ANY);
         uint64_t now_usec = clock_now_usec();
         TraceCost after = cost_so_far(tracer);
 
@@ -129,15 +111,13 @@ TraceCost tracer_stop(Tracer *tracer) {
 }
 
 void tracer_free(Tracer *tracer) {
-        for (unsigned i = 0; i < tracer->n_links; i++)
-                bpf_link__destroy(tracer->links[i]);
-        bpf_object__close(tracer->object);
+        trace__destroy(tracer->skeleton);
         close_and_clear(&tracer->statistics_fd);
         free(tracer);
 }
 
 void tracer_each_process(const Tracer *tracer, TraceProcessVisitor visit, void *userdata) {
-        int fd = map_fd(tracer, "processes");
+        int fd = bpf_map__fd(tracer->skeleton->maps.processes);
         struct trace_process process;
 
         for (struct trace_process_key key = { 0 }; bpf_map_get_next_key(fd, &key, &key) == 0;) {
@@ -161,7 +141,8 @@ static void spell_path(Text *text, const struct trace_path *path) {
 }
 
 void tracer_each_file(const Tracer *tracer, TraceFileVisitor visit, void *userdata) {
-        int files_fd = map_fd(tracer, "files"), paths_fd = map_fd(tracer, "paths");
+        int files_fd = bpf_map__fd(tracer->skeleton->maps.files),
+            paths_fd = bpf_map__fd(tracer->skeleton->maps.paths);
 
         for (struct trace_file_key key = { 0 }; bpf_map_get_next_key(files_fd, &key, &key) == 0;) {
                 char buffer[sizeof(struct trace_path) + 8];
