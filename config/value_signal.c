@@ -6,30 +6,23 @@
 #include "config/quantity.h"
 #include "config/values.h"
 
-#define NAMED(signal)                                                                                        \
-        { #signal, signal }
+/* Without "SIG". */
+static Words signal_names(void) {
+        Words names = { 0 };
 
-static const struct {
-        const char *name;
-        int number;
-} signals[] = {
-        /* clang-format off */
-        NAMED(SIGHUP),  NAMED(SIGINT),  NAMED(SIGQUIT), NAMED(SIGILL),  NAMED(SIGTRAP),   NAMED(SIGABRT),
-        NAMED(SIGBUS),  NAMED(SIGFPE),  NAMED(SIGKILL), NAMED(SIGUSR1), NAMED(SIGSEGV),   NAMED(SIGUSR2),
-        NAMED(SIGPIPE), NAMED(SIGALRM), NAMED(SIGTERM), NAMED(SIGCHLD), NAMED(SIGCONT),   NAMED(SIGSTOP),
-        NAMED(SIGTSTP), NAMED(SIGTTIN), NAMED(SIGTTOU), NAMED(SIGURG),  NAMED(SIGXCPU),   NAMED(SIGXFSZ),
-        NAMED(SIGPROF), NAMED(SIGIO),   NAMED(SIGPWR),  NAMED(SIGSYS),  NAMED(SIGVTALRM), NAMED(SIGWINCH),
-        /* clang-format on */
-};
+        for (int signal = 1; sigabbrev_np(signal); signal++)
+                words_add(&names, sigabbrev_np(signal));
+        return names;
+}
 
-/* SIGRTMIN, SIGRTMIN+N, SIGRTMAX-N or SIGRTMAX; 0 for anything else. */
+/* RTMIN, RTMIN+N, RTMAX-N or RTMAX; 0 for anything else. */
 static int realtime_signal(const char *name) {
-        bool from_min = strncasecmp(name, "SIGRTMIN", strlen("SIGRTMIN")) == 0;
+        bool from_min = strncasecmp(name, "RTMIN", strlen("RTMIN")) == 0;
         unsigned offset = 0;
 
-        if (!from_min && strncasecmp(name, "SIGRTMAX", strlen("SIGRTMAX")) != 0)
+        if (!from_min && strncasecmp(name, "RTMAX", strlen("RTMAX")) != 0)
                 return 0;
-        const char *sign = name + strlen("SIGRTMIN");
+        const char *sign = name + strlen("RTMIN");
         sign += strspn(sign, BLANKS);
         if (*sign && (*sign != (from_min ? '+' : '-') ||
                       !count_parse(sign + 1 + strspn(sign + 1, BLANKS), 0, SIGRTMAX - SIGRTMIN, &offset)))
@@ -39,24 +32,22 @@ static int realtime_signal(const char *name) {
 
 static void parse_signal(Parser *parser, char *text, void *field) {
         int *signal = field;
-        Words names = { 0 };
-        char name[CONFIG_NAME_MAX];
+        Words names = signal_names();
+        const char *name = text + (strncasecmp(text, "SIG", 3) == 0 ? 3 : 0);
         unsigned number;
 
         if (count_parse(text, 1, SIGRTMAX, &number)) {
                 *signal = (int)number;
                 return;
         }
-        snprintf(name, sizeof(name), "%s%s", strncasecmp(text, "SIG", 3) == 0 ? "" : "SIG", text);
-        for (size_t i = 0; i < ELEMENTSOF(signals); i++)
-                words_add(&names, signals[i].name);
-        int index = words_find(&names, name);
-        *signal = index >= 0 ? signals[index].number : realtime_signal(name);
+        /* glibc knows SIGIO as SIGPOLL. */
+        *signal = strcasecmp(name, "IO") == 0 ? SIGIO : words_find(&names, name) + 1 ?: realtime_signal(name);
         if (*signal != 0)
                 return;
 
         if (isalpha((unsigned char)*text) && words_nearest(&names, name))
-                parser_refuse(parser, "unknown signal '%s'; %s", text, words_hint(&names, name).text);
+                parser_refuse(parser, "unknown signal '%s'; did you mean 'SIG%s'?", text,
+                              words_nearest(&names, name));
         else
                 parser_refuse(
                         parser,
@@ -72,12 +63,9 @@ static void clear_signal(Parser *parser, void *field) {
 static void print_signal(Printer *printer, const void *field) {
         int signal = *(const int *)field;
 
-        for (size_t i = 0; i < ELEMENTSOF(signals); i++)
-                if (signals[i].number == signal) {
-                        printer_add(printer, "%s", signals[i].name);
-                        return;
-                }
-        if (signal >= SIGRTMIN)
+        if (signal > 0 && sigabbrev_np(signal))
+                printer_add(printer, "SIG%s", sigabbrev_np(signal));
+        else if (signal >= SIGRTMIN)
                 printer_add(printer, "SIGRTMIN+%d", signal - SIGRTMIN);
         else if (signal > 0)
                 printer_add(printer, "%d", signal);
