@@ -14,7 +14,9 @@ typedef struct EntryHeader {
 
 _Static_assert(UNDO_KNOB == 1 && UNDO_SIGNAL == 2 && UNDO_COMMAND == 3 && UNDO_CONTROLLER == 4,
                "these are stored");
-_Static_assert(sizeof(EntryHeader) + sizeof(UndoRecord) + KNOB_FILE_MAX <= LEDGER_PAGE_BYTES, "one page");
+
+#define RECORD_BYTES_MAX (sizeof(UndoRecord) - COMMAND_BYTES_MAX + UNDO_COMMAND_BYTES_MAX)
+_Static_assert(sizeof(EntryHeader) + RECORD_BYTES_MAX + KNOB_FILE_MAX <= LEDGER_PAGE_BYTES, "one page");
 
 /* One description of each kind serves for both reading and writing. */
 typedef struct Cursor {

@@ -32,7 +32,7 @@ bool fingerprint_rule(Store *store, unsigned index) {
         FILE *out = fopencookie(&rule->fingerprint, "w", (cookie_io_functions_t){ .write = hash_bytes });
         if (!out)
                 return false;
-        Printer printer = { .store = store, .out = out };
+        Printer printer = { .store = store, .out = out, .shown_urls = SHOW_EVERY_URL };
 
         fputs(mode_names[rule->mode], out);
         fputc(store->config.kubernetes.protect_critical, out);

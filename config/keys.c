@@ -5,8 +5,6 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "config/reader.h"
-
 #define WRAP_COLUMN 100
 
 /* In a variadic function whose last named parameter is `format`. */
@@ -19,7 +17,7 @@
         } while (0)
 
 void parser_refuse(Parser *parser, const char *format, ...) {
-        char text[MESSAGE_BYTES_MAX];
+        char text[UNCUT_MESSAGE_BYTES_MAX];
 
         FORMAT_INTO(text);
         error_at(parser->messages, parser->setting->origin, "%s: %s", parser->setting->key, text);
@@ -27,7 +25,7 @@ void parser_refuse(Parser *parser, const char *format, ...) {
 }
 
 void parser_warn(Parser *parser, const char *format, ...) {
-        char text[MESSAGE_BYTES_MAX];
+        char text[UNCUT_MESSAGE_BYTES_MAX];
 
         FORMAT_INTO(text);
         warning_at(parser->messages, parser->setting->origin, "%s: %s", parser->setting->key, text);
@@ -37,6 +35,15 @@ bool parser_accept(Parser *parser, const char *text, const char *problem) {
         if (problem)
                 parser_refuse(parser, "'%s' %s", text, problem);
         return !problem;
+}
+
+bool parser_refuse_stray_url(Parser *parser, bool is_in_webhook) {
+        /* In a webhook's section, so is one that lacks its "https://". */
+        bool may_be_url = strstr(parser->setting->value, is_in_webhook ? "/" : "://");
+
+        if (may_be_url)
+                parser_refuse(parser, "the value looks like a URL, which this key does not take");
+        return may_be_url;
 }
 
 int parser_choose(Parser *parser, const Words *words, const char *noun, const char *typed) {
@@ -89,12 +96,19 @@ static const char *list_problem(const char *text) {
         return NULL;
 }
 
+static bool is_in_webhook(const Parser *parser) {
+        return parser->section->kind == SECTION_ACTION &&
+               parser->store->actions[parser->index].type == ACTION_WEBHOOK;
+}
+
 static void parse_setting(Parser *parser) {
         const Setting *setting = parser->setting;
         const ValueType *type = parser->key->type;
         void *field = (char *)parser->store + parser->key->offset + parser->index * parser->key->stride;
-        char value[LINE_BYTES_MAX + 1];
+        char value[VALUE_BYTES_MAX + 1];
 
+        if (!type->keeps_urls_secret && parser_refuse_stray_url(parser, is_in_webhook(parser)))
+                return;
         if (setting->appends && !type->is_list) {
                 parser_refuse(parser, "'+=' is for lists; write '%s ='", setting->key);
                 return;
@@ -150,9 +164,9 @@ static void refuse_key(Parser *parser, Setting *setting, const Words *valid, con
                          setting->key, action_type_names[parser->store->actions[parser->index].type],
                          words_hint(valid, setting->key).text);
         else
-                error_at(parser->messages, setting->origin, "unknown key '%s' in [%s%s%s]; %s", setting->key,
-                         section_kind_names[section->kind], *section->name ? " " : "", section->name,
-                         words_hint(valid, setting->key).text);
+                error_at(parser->messages, setting->origin, "unknown key '%s' in [%s%s%s]; %s",
+                         words_shown(valid, setting->key), section_kind_names[section->kind],
+                         *section->name ? " " : "", section->name, words_hint(valid, setting->key).text);
         /* The key that was meant is then not reported as missing as well. */
         if (nearest)
                 setting->key = nearest;
@@ -178,7 +192,7 @@ void keys_parse(Parser *parser, const Key keys[]) {
 }
 
 void printer_add(Printer *printer, const char *format, ...) {
-        char text[COMMAND_BYTES_MAX];
+        char text[VALUE_BYTES_MAX + 1];
 
         FORMAT_INTO(text);
         if (printer->column == 0) {

@@ -17,13 +17,20 @@ typedef struct Parser {
         unsigned index; /* of the group, action or rule */
         const Key *key;
         Setting *setting;
+        bool is_merged; /* the text is what config_print() wrote, so no other file is read */
 } Parser;
+
+typedef enum ShownUrls {
+        SHOW_NO_URL,
+        SHOW_API_URL,
+        SHOW_EVERY_URL,
+} ShownUrls;
 
 typedef struct Printer {
         const Store *store;
         FILE *out;
         uint64_t ignored_actions; /* "allow =" is printed as if these did not exist */
-        bool hides_secrets;
+        ShownUrls shown_urls;
         const Key *key;
         size_t column; /* 0 until the key has printed an entry */
 } Printer;
@@ -37,7 +44,8 @@ typedef struct ValueType {
         /* Optional: whether to leave the key out, where printing it empty would mean something else. */
         bool (*is_unset)(const Printer *printer, const void *field);
         bool is_list;
-        bool is_numeric; /* a comma between digits is then a decimal comma */
+        bool is_numeric;        /* a comma between digits is then a decimal comma */
+        bool keeps_urls_secret; /* in its messages; no other type is given a value that may be a URL */
 } ValueType;
 
 #define LIST_OF(parse_, clear_, print_)                                                                      \
@@ -50,8 +58,8 @@ struct Key {
         size_t stride;
         const char *const *words; /* a keyword is one of these, from index least to most */
         unsigned least;           /* also bounds a count; for a time, 1 refuses 0 */
-        unsigned most;
-        unsigned action_types; /* bits; 0 where the key is always valid */
+        unsigned most;            /* for a word or a command, its bytes; 0 is any number */
+        unsigned action_types;    /* bits; 0 where the key is always valid */
 };
 
 #define IN_STORE(member) .offset = offsetof(Store, member)
@@ -70,6 +78,8 @@ _printf_(2, 3) void parser_refuse(Parser *parser, const char *format, ...);
 _printf_(2, 3) void parser_warn(Parser *parser, const char *format, ...);
 /* Refuses with "'TEXT' PROBLEM" unless the problem is NULL. Returns whether it is. */
 bool parser_accept(Parser *parser, const char *text, const char *problem);
+/* Refuses a value that may be a webhook's URL, without repeating it. Returns whether it did. */
+bool parser_refuse_stray_url(Parser *parser, bool is_in_webhook);
 /* The word's index; or -1, having refused it as an unknown `noun`. */
 int parser_choose(Parser *parser, const Words *words, const char *noun, const char *typed);
 /* Whether a list of this many entries may have one more; refuses if not. */

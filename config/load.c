@@ -41,6 +41,7 @@ _Static_assert(ACTIONS_MAX >= RULES_MAX, "Loader.merged is sized for actions");
 typedef struct Loader {
         Arena arena;
         Messages messages;
+        bool is_merged;
         Section merged[SECTION_KIND_COUNT][ACTIONS_MAX];
         unsigned n_merged[SECTION_KIND_COUNT];
 } Loader;
@@ -90,7 +91,24 @@ static void for_each_section(Loader *loader, Store *store, SectionKind kind, voi
                         .messages = &loader->messages,
                         .section = &loader->merged[kind][i],
                         .index = i,
+                        .is_merged = loader->is_merged,
                 });
+}
+
+/* This bounds the time that matching takes, and keeps the printed configuration small enough to load. */
+static void check_size_of_patterns(const Config *config, Messages *messages) {
+        size_t bytes = 0;
+
+        for (unsigned i = 0; i < config->n_patterns; i++) {
+                const Pattern *pattern = &config->patterns[i];
+
+                bytes += strlen(pattern->text);
+                if (bytes > ALL_PATTERNS_BYTES_MAX) {
+                        error_at(messages, (Origin){ .file = pattern->file, .line = pattern->line },
+                                 "the patterns are too long: at most 256 KiB in all");
+                        return;
+                }
+        }
 }
 
 /* Returns false if memory has run out. */
@@ -98,6 +116,7 @@ static bool load_into(Loader *loader, Store *store, const ConfigSource *source) 
         Config *config = &store->config;
 
         loader->messages.arena = &loader->arena;
+        loader->is_merged = source->merged;
         SectionList sections = read_sources(source, config->role, &loader->messages);
         for (size_t i = 0; i < ELEMENTSOF(built_in_sections); i++)
                 merge(loader, &built_in_sections[i]);
@@ -112,6 +131,7 @@ static bool load_into(Loader *loader, Store *store, const ConfigSource *source) 
                 for_each_section(loader, store, SECTION_GROUP, group_check_use);
         if (loader->arena.exhausted || store->strings.exhausted)
                 return false;
+        check_size_of_patterns(config, &loader->messages);
 
         if (source->dry_run)
                 config->mode = MODE_OBSERVE;
@@ -151,9 +171,9 @@ void config_free(Config *config) {
         free(store);
 }
 
-static void print_sections(const Config *config, FILE *out, bool hides_secrets) {
+static void print_sections(const Config *config, FILE *out, ShownUrls shown_urls) {
         const Store *store = (const Store *)config;
-        Printer printer = { .store = store, .out = out, .hides_secrets = hides_secrets };
+        Printer printer = { .store = store, .out = out, .shown_urls = shown_urls };
 
         keys_print(&printer, daemon_keys, SECTION_DAEMON, 0);
         for (unsigned i = 0; i < config->n_groups; i++)
@@ -169,9 +189,9 @@ static void print_sections(const Config *config, FILE *out, bool hides_secrets) 
 }
 
 void config_print(const Config *config, FILE *out) {
-        print_sections(config, out, false);
+        print_sections(config, out, SHOW_API_URL);
 }
 
 void config_print_without_urls(const Config *config, FILE *out) {
-        print_sections(config, out, true);
+        print_sections(config, out, SHOW_NO_URL);
 }

@@ -14,6 +14,8 @@
 Config *config_load(const ConfigSource *source, FILE *messages);
 void config_free(Config *config);
 
-/* Prints a loaded configuration, merged, as an ini file that loads to the same result. */
+/* Prints a loaded configuration, merged, as an ini file that loads to the same result, but for a
+ * stand-in in place of each webhook's "url". */
 void config_print(const Config *config, FILE *out);
+/* The same, with a stand-in for the API server's URL too. */
 void config_print_without_urls(const Config *config, FILE *out);

@@ -19,6 +19,7 @@ embedded_roles = custom_target(
 libconfig = static_library(
   'config',
   'arena.c',
+  'file.c',
   'fingerprint.c',
   'keys.c',
   'load.c',
@@ -36,6 +37,7 @@ libconfig = static_library(
   'value_condition.c',
   'value_pattern.c',
   'value_signal.c',
+  'value_url.c',
   'values.c',
   'words.c',
   embedded_roles,

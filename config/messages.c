@@ -2,19 +2,29 @@
 #include "config/messages.h"
 
 #include <stdarg.h>
+#include <string.h>
 
 static bool comes_before(Origin a, Origin b) {
         return a.rank != b.rank ? a.rank < b.rank : a.line < b.line;
 }
 
+/* The start says where the mistake is, and the end what is wrong. */
+static void cut_middle(char *text) {
+        const size_t n_kept = MESSAGE_BYTES_MAX / 2 - strlen("..."), length = strlen(text);
+
+        if (length >= MESSAGE_BYTES_MAX)
+                memmove(stpcpy(text + n_kept, "..."), text + length - n_kept, n_kept + 1);
+}
+
 __attribute__((format(printf, 4, 0))) static void add(Messages *messages, Origin origin, bool is_warning,
                                                       const char *format, va_list arguments) {
         unsigned *count = is_warning ? &messages->n_warnings : &messages->n_errors;
-        char text[MESSAGE_BYTES_MAX];
+        char text[UNCUT_MESSAGE_BYTES_MAX];
 
         if (++*count > MESSAGES_MAX)
                 return;
         vsnprintf(text, sizeof(text), format, arguments);
+        cut_middle(text);
         Message message = { origin, arena_strdup(messages->arena, text), is_warning };
         if (!message.text)
                 return;

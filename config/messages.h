@@ -10,7 +10,9 @@
 #include "common/base/cleanup.h"
 #include "config/arena.h"
 
+/* A longer message loses its middle, which is a value that it repeats. */
 #define MESSAGE_BYTES_MAX 640
+#define UNCUT_MESSAGE_BYTES_MAX 8192
 #define MESSAGES_MAX 200 /* of each severity; the rest are counted */
 
 /* A place in the configuration. */

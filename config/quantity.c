@@ -44,10 +44,12 @@ static bool take_number(const char **cursor, double *ret_number) {
         for (; isdigit((unsigned char)*at); at++)
                 number = number * 10 + (*at - '0');
         if (*at == '.')
-                for (at++; isdigit((unsigned char)*at); at++) {
-                        number = number * 10 + (*at - '0');
-                        divisor *= 10;
-                }
+                for (at++; isdigit((unsigned char)*at); at++)
+                        /* Further digits change nothing, and would take both to infinity. */
+                        if (divisor < 1e20) {
+                                number = number * 10 + (*at - '0');
+                                divisor *= 10;
+                        }
         *cursor = at + strspn(at, BLANKS);
         *ret_number = number / divisor;
         return true;

@@ -10,6 +10,8 @@
 
 #define REPEAT_MAX 100
 #define SOCKET_PATH_MAX 107
+#define UNIT_NAME_BYTES_MAX 255
+#define TAINT_KEY_BYTES_MAX (253 + 1 + 63) /* Kubernetes' prefix, slash and name */
 
 static const char *const on_refusal_names[ON_REFUSAL_COUNT] = { "hold", "next-step" };
 
@@ -62,17 +64,19 @@ const Key action_keys[] = {
         { "scope", &value_keyword, IN_ACTION(scope), ONE_OF(scope_names), .least = SCOPE_MAIN, ONLY(SIGNAL) },
         { "scope", &value_keyword, IN_ACTION(scope), ONE_OF(scope_names), ONLY(TERMINATE) OR(KILL) },
         { "max-repeat", &value_count, IN_ACTION(max_repeat), .least = 1, .most = REPEAT_MAX, ONLY(SIGNAL) },
-        { "command", &value_command, IN_ACTION(command), ONLY(EXEC) },
-        { "undo-command", &value_command, IN_ACTION(undo_command), ONLY(EXEC) },
-        { "unit", &value_word, IN_ACTION(unit), ONLY(UNIT) },
+        { "command", &value_command, IN_ACTION(command), .most = COMMAND_BYTES_MAX - 1, ONLY(EXEC) },
+        { "undo-command", &value_command, IN_ACTION(undo_command), .most = UNDO_COMMAND_BYTES_MAX - 1,
+          ONLY(EXEC) },
+        { "unit", &value_word, IN_ACTION(unit), .most = UNIT_NAME_BYTES_MAX, ONLY(UNIT) },
         { "verb", &value_keyword, IN_ACTION(verb), ONE_OF(unit_verb_names), ONLY(UNIT) },
         { "socket", &value_path, IN_ACTION(socket), ONLY(NOTIFY) },
         { "listen", &value_address, IN_ACTION(listen), ONLY(SHED) },
         { "min-weight", &value_count, IN_ACTION(min_weight_percent), .most = 99, ONLY(SHED) },
-        { "key", &value_word, IN_ACTION(taint_key), ONLY(TAINT) },
+        { "key", &value_word, IN_ACTION(taint_key), .most = TAINT_KEY_BYTES_MAX, ONLY(TAINT) },
         { "effect", &value_keyword, IN_ACTION(taint_effect), ONE_OF(taint_effect_names), ONLY(TAINT) },
         { "on-refusal", &value_keyword, IN_ACTION(on_refusal), ONE_OF(on_refusal_names), ONLY(EVICT) },
-        { "url", &value_url, IN_ACTION(url), ONLY(WEBHOOK) },
+        { "url-file", &value_url_file, IN_ACTION(url_file), ONLY(WEBHOOK) },
+        { "url", &value_webhook_url, IN_ACTION(url), ONLY(WEBHOOK) },
         { "timeout", &value_time, IN_ACTION(timeout_usec), .least = 1, ONLY(EXEC) OR(UNIT) OR(WEBHOOK) },
         { "wait", &value_time, IN_ACTION(wait_usec) },
         { 0 },
@@ -109,7 +113,7 @@ static int settle_type(Parser *parser) {
                         report_missing_type(parser, &types);
                 return named_type;
         }
-        if (parser->setting->failed)
+        if (parser->setting->failed || parser_refuse_stray_url(parser, true))
                 return -1;
 
         int type = parser_choose(parser, &types, "value", parser->setting->value);
@@ -147,7 +151,22 @@ static void check_listener(Parser *parser, const char *key, const char *address)
                                  "[action %s] listens on %s already", other->name, address);
 }
 
-static void check_keys(Parser *parser, const Action *action) {
+static void settle_url(Parser *parser, Action *action) {
+        const Section *section = parser->section;
+
+        if (section_key_failed(section, "url") || section_key_failed(section, "url-file"))
+                return;
+        if (action->url && action->url_file.name)
+                error_at(parser->messages, section_origin_of(section, "url", "url-file"),
+                         "[action %s] has both 'url' and 'url-file'; remove one, or empty it with 'url ='",
+                         action->name);
+        else if (!action->url_file.name)
+                parser_require(parser, "url-file", action->url != NULL, "/etc/reliefd/page.url");
+        else if (!parser->is_merged)
+                url_file_read(parser, &action->url_file);
+}
+
+static void check_keys(Parser *parser, Action *action) {
         const Section *section = parser->section;
 
         switch (action->type) {
@@ -177,7 +196,7 @@ static void check_keys(Parser *parser, const Action *action) {
                 check_taint_key(parser, action->taint_key);
                 break;
         case ACTION_WEBHOOK:
-                parser_require(parser, "url", action->url != NULL, "https://alerts.example.com/reliefd");
+                settle_url(parser, action);
                 break;
         default:
                 break;

@@ -55,7 +55,7 @@ const Key gateway_keys[] = {
 };
 
 const Key kubernetes_keys[] = {
-        { "api", &value_url, IN_STORE(config.kubernetes.api) },
+        { "api", &value_api_url, IN_STORE(config.kubernetes.api) },
         { "node", &value_word, IN_STORE(config.kubernetes.node) },
         { "token-file", &value_path, IN_STORE(config.kubernetes.token_file) },
         { "ca-file", &value_path, IN_STORE(config.kubernetes.ca_file) },

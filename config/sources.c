@@ -3,12 +3,12 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
+#include <sys/sysmacros.h>
 
+#include "config/file.h"
 #include "config/reader.h"
 #include "config/roles.h"
 #include "config/words.h"
@@ -47,31 +47,11 @@ static bool is_absent(const char *path) {
         return lstat(path, &status) < 0 && errno == ENOENT;
 }
 
-/* Returns what went wrong, or NULL. */
-static const char *read_bytes(const char *path, Arena *arena, char **ret_text, size_t *ret_size) {
+/* A link to /dev/null. By its device number, since the service has a /dev of its own. */
+static bool is_masked(const char *path) {
         struct stat status;
 
-        /* Before opening it: that alone can block on a FIFO or disturb a device. */
-        if (stat(path, &status) < 0)
-                return strerror(errno);
-        if (!S_ISREG(status.st_mode))
-                return "it is not a regular file";
-        if ((uint64_t)status.st_size > FILE_BYTES_MAX)
-                return "it is larger than 1 MiB";
-
-        char *text = arena_alloc(arena, status.st_size);
-        int fd = text ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK) : -1;
-        if (fd < 0)
-                return strerror(errno);
-
-        ssize_t size = 0, n_read = 0;
-        while (size < status.st_size && (n_read = read(fd, text + size, status.st_size - size)) > 0)
-                size += n_read;
-        const char *problem = n_read < 0 ? strerror(errno) : NULL;
-        close(fd);
-        *ret_text = text;
-        *ret_size = size;
-        return problem;
+        return stat(path, &status) == 0 && S_ISCHR(status.st_mode) && status.st_rdev == makedev(1, 3);
 }
 
 static void read_file(Sources *sources, const char *path, unsigned rank, SectionList *list) {
@@ -81,9 +61,9 @@ static void read_file(Sources *sources, const char *path, unsigned rank, Section
 
         if (!path)
                 return;
-        const char *problem = read_bytes(path, sources->messages->arena, &text, &size);
-        if (problem)
-                error_at(sources->messages, origin, "cannot read the file: %s", problem);
+        int r = config_file_read(path, sources->messages->arena, &text, &size);
+        if (r < 0)
+                error_at(sources->messages, origin, "cannot read the file: %s", config_file_error_text(r));
         else
                 read_sections(text, size, origin, list, sources->messages);
 }
@@ -125,9 +105,11 @@ static void read_drop_ins(Sources *sources, SectionList *list) {
 
         for (int i = 0; count <= DROP_INS_MAX && i < count; i++, origin.rank++) {
                 origin.file = path_beside_main(sources, "conf.d/", entries[i]->d_name, "");
+                if (!origin.file || is_masked(origin.file))
+                        continue;
                 if (is_visible_ini(entries[i]))
                         read_file(sources, origin.file, origin.rank, list);
-                else if (origin.file)
+                else
                         warning_at(sources->messages, origin, "not read: the name must end in .ini");
         }
         free_entries(entries, count);
@@ -190,7 +172,7 @@ static Setting *find_role_setting(SectionList list) {
  * tunes one of its rules would be an error too. */
 static void read_named_role(Sources *sources, const Setting *setting, char role[CONFIG_NAME_MAX],
                             SectionList *list) {
-        char name[LINE_BYTES_MAX + 1];
+        char name[VALUE_BYTES_MAX + 1];
         const char *stand_in = NULL;
 
         snprintf(name, sizeof(name), "%s", setting ? setting->value : DEFAULT_ROLE);

@@ -4,7 +4,6 @@
 #include "config/config_source.h"
 #include "config/section.h"
 
-#define FILE_BYTES_MAX MIB(1)
 #define DROP_INS_MAX 256
 
 /* Returns the sections of the role, the main file and conf.d, in that order and not yet merged. */

@@ -73,11 +73,13 @@ const ValueType value_amount = { .parse = parse_amount, .print = print_amount, .
 static void parse_word(Parser *parser, char *text, void *field) {
         if (strpbrk(text, BLANKS QUOTES) || strchr(";#", *text))
                 parser_refuse(parser, "'%s' must be one word, with no quotes in it", text);
+        else if (parser->key->most > 0 && strlen(text) > parser->key->most)
+                parser_refuse(parser, "'%s' is too long: at most %u bytes", text, parser->key->most);
         else
                 *(const char **)field = arena_strdup(&parser->store->strings, text);
 }
 
-static void clear_word(Parser *parser, void *field) {
+void value_clear_text(Parser *parser, void *field) {
         (void)parser;
         *(const char **)field = NULL;
 }
@@ -106,27 +108,6 @@ static void parse_address(Parser *parser, char *text, void *field) {
                 parser_refuse(parser, "'%s' is not ADDRESS:PORT, as in 127.0.0.1:9750 or [::1]:9750", text);
 }
 
-static void parse_url(Parser *parser, char *text, void *field) {
-        const char *separator = strstr(text, "://");
-        bool is_http = strncasecmp(text, "http://", 7) == 0 || strncasecmp(text, "https://", 8) == 0;
-
-        if (is_http && separator && strcspn(separator + strlen("://"), "/:") > 0)
-                parse_word(parser, text, field);
-        else
-                parser_refuse(parser, "'%s' is not an http:// or https:// URL", text);
-}
-
-/* A webhook's token is often its path, its query or its password. */
-static void print_url(Printer *printer, const void *field) {
-        const char *url = *(const char *const *)field;
-
-        if (url && printer->hides_secrets)
-                printer_add(printer, "https://hidden.invalid");
-        else
-                print_word(printer, field);
-}
-
-const ValueType value_word = { .parse = parse_word, .clear = clear_word, .print = print_word };
-const ValueType value_path = { .parse = parse_path, .clear = clear_word, .print = print_word };
-const ValueType value_address = { .parse = parse_address, .clear = clear_word, .print = print_word };
-const ValueType value_url = { .parse = parse_url, .clear = clear_word, .print = print_url };
+const ValueType value_word = { .parse = parse_word, .clear = value_clear_text, .print = print_word };
+const ValueType value_path = { .parse = parse_path, .clear = value_clear_text, .print = print_word };
+const ValueType value_address = { .parse = parse_address, .clear = value_clear_text, .print = print_word };

@@ -15,7 +15,13 @@ extern const ValueType value_amount;  /* Amount */
 extern const ValueType value_word;
 extern const ValueType value_path;
 extern const ValueType value_address;
-extern const ValueType value_url;
+extern const ValueType value_api_url;
+extern const ValueType value_webhook_url;
+void value_clear_text(Parser *parser, void *field);
+
+extern const ValueType value_url_file; /* UrlFile */
+/* Reads the URL, once the section's last "url-file" is known. */
+void url_file_read(Parser *parser, UrlFile *file);
 
 extern const ValueType value_signal;     /* int, 0 when empty */
 extern const ValueType value_command;    /* Command */

@@ -44,6 +44,13 @@ bool text_has_suffix(const char *text, const char *suffix) {
         return length >= strlen(suffix) && strcmp(text + length - strlen(suffix), suffix) == 0;
 }
 
+const char *text_find_control(const char *text) {
+        for (; *text; text++)
+                if (((unsigned char)*text < ' ' && *text != '\t') || *text == 0x7f)
+                        return text;
+        return NULL;
+}
+
 const char *name_problem(const char *name) {
         _Static_assert(CONFIG_NAME_MAX == 40, "the message gives the limit");
 
@@ -118,6 +125,12 @@ const char *words_nearest(const Words *words, const char *typed) {
         int nearest = find_nearest(words, typed);
 
         return nearest >= 0 ? words->list[nearest] : NULL;
+}
+
+const char *words_shown(const Words *words, const char *typed) {
+        bool is_plain = !typed[strspn(typed, "abcdefghijklmnopqrstuvwxyz-_ ")];
+
+        return is_plain || find_nearest(words, typed) >= 0 ? typed : "...";
 }
 
 Hint words_hint(const Words *words, const char *typed) {

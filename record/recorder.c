@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/base/clock.h"
+#include "common/base/log.h"
 #include "config/load.h"
 
 /* So that a chronic stall costs nothing for long. */
@@ -44,8 +45,12 @@ void recorder_set_config(Recorder *recorder, const Config *config) {
                 return;
         config_print_without_urls(config, stream);
         bool is_cut = ferror(stream);
-        if (fclose(stream) != 0 || is_cut)
+        if (fclose(stream) != 0 || is_cut) {
                 memset(text, 0, strlen(text));
+                log_warning(
+                        "The merged configuration is over %zu KiB, so incidents are recorded without the frames that a replay needs.",
+                        sizeof(recorder->config.text) / 1024);
+        }
 }
 
 static uint32_t bit_of(const Recorder *recorder, const Recording *recording) {

@@ -56,6 +56,11 @@ typedef struct Command {
         size_t size;
 } Command;
 
+typedef struct UrlFile {
+        const char *name; /* an absolute path, or a systemd credential */
+        const char *url;  /* NULL if the file was not read */
+} UrlFile;
+
 typedef struct Action {
         char name[CONFIG_NAME_MAX];
         ActionType type;
@@ -80,8 +85,14 @@ typedef struct Action {
         const char *taint_key;
         TaintEffect taint_effect;
         OnRefusal on_refusal; /* evict */
-        const char *url;      /* webhook */
+        const char *url;      /* webhook: this or url_file */
+        UrlFile url_file;
 } Action;
+
+/* A secret, for the gateway alone. NULL if the url-file was not read. */
+static inline const char *action_url(const Action *action) {
+        return action->url ?: action->url_file.url;
+}
 
 extern const char *const action_type_names[ACTION_TYPE_COUNT];
 extern const char *const scope_names[SCOPE_COUNT];

@@ -10,10 +10,13 @@
 #define ACTIONS_MAX 64
 #define CONDITIONS_MAX 8
 #define STEPS_MAX 8
-#define SELECTORS_MAX 64
+#define SELECTORS_MAX 256 /* Membership.rank is one byte */
 #define PATTERNS_MAX 1024
-#define COMMAND_BYTES_MAX 1024 /* all words of a command, with their NULs */
-#define COMMAND_WORDS_MAX 64
+#define ALL_PATTERNS_BYTES_MAX KIB(256)
+#define VALUE_BYTES_MAX 4096
+#define COMMAND_BYTES_MAX (VALUE_BYTES_MAX + 1)   /* all words of a command, with their NULs */
+#define COMMAND_WORDS_MAX (COMMAND_BYTES_MAX / 2) /* as many as a value can hold */
+#define UNDO_COMMAND_BYTES_MAX 2048               /* it shares a page of the ledger with its environment */
 
 typedef enum Resource {
         RESOURCE_MEMORY,
@@ -153,6 +156,13 @@ typedef struct Kubernetes {
         const char *ca_file;
 } Kubernetes;
 
+/* Where a webhook's URL is written, even one that a later setting replaces. */
+typedef struct UrlPlace {
+        const struct UrlPlace *next;
+        const char *file;
+        unsigned line; /* 0: the file is a url-file */
+} UrlPlace;
+
 typedef struct Config {
         char role[CONFIG_NAME_MAX];
         Mode mode;
@@ -166,6 +176,7 @@ typedef struct Config {
         unsigned n_rules;
         const char *metrics_address; /* NULL: none are served */
         Kubernetes kubernetes;
+        const UrlPlace *url_places;
 } Config;
 
 extern const char *const resource_names[RESOURCE_COUNT];

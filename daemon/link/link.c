@@ -119,6 +119,11 @@ static void send_order(Link *link, const Order *order, const Frame *frame) {
                                         : API_TIMEOUT_USEC;
         Awaited *awaited = link->awaited;
 
+        if (order->action->type == ACTION_WEBHOOK && !action_url(order->action)) {
+                Result result = result_with_detail(OUTCOME_UNAVAILABLE, "its url-file could not be read");
+                context_post(link->context, order->token, &result);
+                return;
+        }
         while (awaited < link->awaited + AWAITED_MAX && awaited->token != 0)
                 awaited++;
         Message *message = awaited < link->awaited + AWAITED_MAX ? new_message(link, MESSAGE_ORDER) : NULL;

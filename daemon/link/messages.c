@@ -32,7 +32,7 @@ json_t *settings_json(const Config *config) {
                                 json_pack("{ss ss* ss* ss* ss* sI}", "type", action_type_names[action->type],
                                           "listen", action->listen, "key", action->taint_key, "effect",
                                           action->taint_key ? taint_effect_names[action->taint_effect] : NULL,
-                                          "url", action->url, "timeout_usec",
+                                          "url", action_url(action), "timeout_usec",
                                           (json_int_t)action->timeout_usec));
         return json_pack("{ss ss ss* so* so}", "type", "settings", "release", RELIEFD_VERSION, "metrics",
                          config->metrics_address, "kubernetes", kubernetes_json(config), "actions", actions);

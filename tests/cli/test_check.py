@@ -95,6 +95,14 @@ def test_a_warning_does_not_fail(check):
     assert "[group spare]\n" in result.stdout
 
 
+def test_a_url_is_not_printed(check):
+    valid = check("[action webhook]\nurl = https://example.com/s3cret\n")
+    mistyped = check("[action webhook]\nurl = htps://example.com/s3cret\n")
+
+    assert (valid.returncode, mistyped.returncode) == (0, 1)
+    assert "s3cret" not in valid.stdout + valid.stderr + mistyped.stdout + mistyped.stderr
+
+
 def test_a_named_file_must_exist(tmp_path):
     result = reliefd("--check", "--config", "absent.ini", cwd=tmp_path)
 
@@ -136,7 +144,7 @@ def test_documented_example_passes(check, example):
     result = check(example)
 
     assert result.returncode == 0, result.stderr
-    # An example may run a program that only its reader has.
+    # An example may run a program, or read a file, that only its reader has.
     assert [line for line in result.stderr.splitlines() if "does not exist on this host" not in line] == []
 
 

@@ -19,7 +19,7 @@ def numbered(line, count):
 
 TOO_MUCH = {
     "size": ("; padding\n" * 10**7, "1 MiB"),
-    "line": ("[group batch]\ncgroups = " + "a" * 10**6, "197"),
+    "line": ("[group batch]\ncgroups = " + "a" * 10**6, "4096"),
     "rules": (numbered("[rule r{}]\nwatch = host\nwhen = io some 10%/1s\n", 20000), "at most 32"),
     "groups": (numbered("[group g{}]\ncgroups = a\n", 20000), "at most 32"),
     "actions": (numbered("[action a{}]\ntype = kill\n", 20000), "at most 64"),

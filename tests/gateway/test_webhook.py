@@ -61,6 +61,16 @@ def test_unknown_certificate_is_refused_and_the_url_stays_secret(link, program, 
     assert "s3cret" not in detail + link.log.read_text()
 
 
+@pytest.mark.parametrize("port", ["99999", "s3cret", None], ids=["port-too-high", "no-number", "closed"])
+def test_no_error_repeats_the_url(link, program, port):
+    start(link, program, f"http://s3cret:s3cret@127.0.0.1:{port or free_port()}")
+
+    outcome, detail = link.order("page")
+
+    told = detail + link.log.read_text()
+    assert outcome == "failed" and "s3cret" not in told and "127.0.0.1" not in told
+
+
 def test_queue_is_bounded_and_other_actions_go_on(link, program):
     released = threading.Event()
     with scripted_server(lambda _: (released.wait(), (200, []))[1]) as (url, requests):

@@ -88,10 +88,11 @@ def test_command_is_told_the_incident_and_undone_once(guest, reliefd):
     _, job = start_contest(guest)
     guest.run("rm -f /run/told")
     guest.write(
-        "/run/tell", '#!/bin/sh\necho "$1" $RELIEF_EVENT $RELIEF_TARGET $RELIEF_INCIDENT >> /run/told\n'
+        "/run/tell", '#!/bin/sh\necho "$1" $# $RELIEF_EVENT $RELIEF_TARGET $RELIEF_INCIDENT >> /run/told\n'
     )
     action = (
-        "[action tell]\ntype = exec\ncommand = /bin/sh /run/tell $HOME\nundo-command = /bin/sh /run/tell undo"
+        f"[action tell]\ntype = exec\ncommand = /bin/sh /run/tell $HOME{' x' * 2000}\n"
+        f"undo-command = /bin/sh /run/tell undo{' x' * 1000}"
     )
     reliefd.start(contest_config("tell", sections=action))
     incident = reliefd.wait_event(event="action", action="exec", result="ok")["incident"]
@@ -100,8 +101,8 @@ def test_command_is_told_the_incident_and_undone_once(guest, reliefd):
     guest.run("reliefd --undo")
 
     assert guest.read("/run/told").splitlines() == [
-        f"$HOME action {job.cgroup} {incident}",
-        f"undo released {job.cgroup} {incident}",
+        f"$HOME 2001 action {job.cgroup} {incident}",
+        f"undo 1001 released {job.cgroup} {incident}",
     ]
 
 

@@ -79,9 +79,8 @@ def test_ladder_goes_on_without_a_gateway(guest, reliefd, reliefctl):
 
 def test_webhook_is_told_from_the_sandbox(guest, reliefd, reliefctl):
     start_receiver(guest)
-    config = examples("gateway.md", "ini")[0].replace(
-        "https://alerts.example.com", "http://127.0.0.1:8000/s3cret"
-    )
+    guest.write("/etc/reliefd/page.url", "http://127.0.0.1:8000/s3cret\n")
+    config = examples("gateway.md", "ini")[0]
     reliefd.start(role_config("server", f"[group protected]\ncgroups += web.service\n{config}"))
     start_gateway(guest)
 
@@ -100,7 +99,7 @@ def test_webhook_is_told_from_the_sandbox(guest, reliefd, reliefctl):
     assert (
         "s3cret"
         not in guest.run(
-            "cat /var/lib/reliefd/incidents/*.frames | grep -o 'url = [^ ]*'; "
+            "cat /var/lib/reliefd/incidents/*.frames | grep -o 'url[-a-z]* = [^ ]*'; "
             "journalctl -o export -u 'relief*'"
         ).stdout
     )

@@ -26,6 +26,7 @@ executable(
   'doctor/runtime.c',
   'doctor/scratch.c',
   'doctor/trigger.c',
+  'doctor/webhooks.c',
   'history/advice.c',
   'history/chart.c',
   'history/checks.c',

@@ -188,6 +188,20 @@ static void test_ledger_is_right_whenever_its_writer_is_killed(void **state) {
         }
 }
 
+static void test_the_longest_undo_command_fits_with_a_full_environment(void **state) {
+        char script[UNDO_COMMAND_BYTES_MAX - sizeof("/bin/sh -c")];
+
+        (void)state;
+        snprintf(script, sizeof(script), "%*s", (int)sizeof(script) - 1, "echo whole >> ran");
+        UndoRecord record = command(script);
+        assert_int_equal(record.command.words_size, UNDO_COMMAND_BYTES_MAX);
+        record.command.environment_size = ENVIRONMENT_BYTES_MAX;
+        add(&record);
+
+        assert_int_equal(reopen_and_undo(), 0);
+        assert_holds("ran", "whole\n");
+}
+
 static void test_commands_are_undone_newest_first_and_once_even_if_they_fail(void **state) {
         UndoRecord first = command("echo 1 $RELIEF_TARGET >> ran; exit 1"), second = command("echo 2 >> ran");
         LedgerEntry earlier_place = add(&second);
@@ -499,6 +513,7 @@ int main(void) {
                 UNDO_TEST(test_later_cgroup_of_the_same_name_is_left_alone),
                 UNDO_TEST(test_damage_to_any_byte_is_told_and_does_not_stop_the_others),
                 UNDO_TEST(test_ledger_is_right_whenever_its_writer_is_killed),
+                UNDO_TEST(test_the_longest_undo_command_fits_with_a_full_environment),
                 UNDO_TEST(test_commands_are_undone_newest_first_and_once_even_if_they_fail),
                 UNDO_TEST(test_gap_is_only_between_signals_to_one_recipient),
                 UNDO_TEST(test_signal_is_undone_once_and_only_to_its_process),

@@ -10,6 +10,7 @@ foreach name : [
   'pattern',
   'print',
   'spellings',
+  'urls',
   'inherited_traits',
 ]
   test(

@@ -112,6 +112,17 @@ static void test_what_is_not_a_file_is_refused_without_blocking(void **state) {
                             "conf.d/b.ini:0: cannot read the file: it is not a regular file\n");
 }
 
+static void test_a_drop_in_linked_to_dev_null_is_masked(void **state) {
+        (void)state;
+        assert_int_equal(symlink("/dev/null", "conf.d/a.ini"), 0);
+        write_file("conf.d/b.ini", "[group batch]\ncgroups = b\n");
+        assert_string_equal(batch_of(load("")), "b ");
+
+        assert_int_equal(symlink("/dev/zero", "conf.d/c.ini"), 0);
+        assert_string_equal(errors_of(""),
+                            "conf.d/c.ini:0: cannot read the file: it is not a regular file\n");
+}
+
 static void test_utf16_and_binary_files_are_named_as_such(void **state) {
         (void)state;
         write_bytes("conf.d/a.ini", "\xff\xfe[\0d\0", 6);
@@ -119,7 +130,7 @@ static void test_utf16_and_binary_files_are_named_as_such(void **state) {
 
         assert_string_equal(
                 errors_of(""),
-                "conf.d/a.ini:1: the file is UTF-16; save it as UTF-8\n"
+                "conf.d/a.ini:1: a NUL byte: the file is binary or UTF-16; save it as UTF-8 text\n"
                 "conf.d/b.ini:2: a NUL byte: the file is binary or UTF-16; save it as UTF-8 text\n");
 }
 
@@ -154,6 +165,7 @@ int main(void) {
                 CONFIG_TEST(test_only_visible_ini_files_are_read),
                 CONFIG_TEST(test_only_the_default_file_may_be_absent),
                 CONFIG_TEST(test_what_is_not_a_file_is_refused_without_blocking),
+                CONFIG_TEST(test_a_drop_in_linked_to_dev_null_is_masked),
                 CONFIG_TEST(test_utf16_and_binary_files_are_named_as_such),
                 CONFIG_TEST(test_a_section_ends_with_its_file),
                 CONFIG_TEST(test_every_shipped_role_loads_with_no_message),

@@ -19,6 +19,7 @@ static const char everything[] =
         "[action taint]\nkey = a/b\neffect = NoSchedule\n"
         "[action evict]\non-refusal = next-step\n"
         "[action webhook]\nurl = https://example.com/a;b#c\ntimeout = 3s\n"
+        "[action page]\ntype = webhook\nurl-file = /no/such/file\n"
         "[gateway]\nmetrics = 127.0.0.1:9750\n"
         "[kubernetes]\napi = https://example.com\nnode = n\ntoken-file = /t\nca-file = /c\n";
 

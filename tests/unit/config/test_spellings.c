@@ -10,12 +10,13 @@ static void test_untidy_files_read_as_the_clean_one(void **state) {
                 "[daemon]\r\nmode = enforce\r\n[group batch]\r\ncgroups += A, b\r\n",
                 "[daemon]\rmode = enforce\r[group batch]\rcgroups += A, b",
                 "\xef\xbb\xbf[daemon]\nmode = enforce\n\xef\xbb\xbf[group batch]\ncgroups += A, b\n",
+                "\xef\xbb\xbf# a = b\n\f\n[daemon]\nmode = enforce\n  ; [rule]\n [group batch]\ncgroups += A, b\n",
                 "[DAEMON]\nMode = ENFORCE\nROLE = Server\n[Group Batch]\nCGROUPS += A, b\n",
                 "  [ daemon ]  \n\tmode\t=\tenforce \n  [group \t batch]\n cgroups+=A\n    cgroups + = b\n",
-                "[daemon] ; it's\nmode = enforce # it's\n[group batch];x\n#a = 'b\ncgroups += A, b\t; c, d\n",
-                "[daemon]\nmode = \"enforce\"\n[group \"batch\"]\ncgroups += 'A', \"b\"\n",
+                "[daemon] ; it's\nmode = enforce # it's\n[group batch]\t;x\n#a = 'b\ncgroups += A, b\t; c, d\n",
+                "[daemon]\nmode = \"enforce\"\n[group batch]\ncgroups += 'A', \"b\"\n",
                 "[daemon]\nmode: enforce\n[group batch]\ncgroups += \"A, b\"\n",
-                "[daemon]\nmode\xc2\xa0=\xc2\xa0 enforce\n[group batch]\ncgroups += ,A,,b,\n",
+                "[daemon]\nmode=enforce\n[group batch]\ncgroups += ,A,,b,\n",
                 "[group batch]\ncgroups += A\n[daemon]\nmode = enforce\n[group batch]\ncgroups += b\n",
         };
         const char *clean = printed(load("[daemon]\nmode = enforce\n[group batch]\ncgroups += A, b\n"));
@@ -29,7 +30,7 @@ static void test_untidy_rules_read_as_the_clean_one(void **state) {
         (void)state;
         const Config *clean = load("[rule r]\nwatch = host, @batch\ncause = memory\nkill-limit = 2/1min\n"
                                    "when = io some 300ms/1s, headroom < 1536M\n");
-        const Config *untidy = load("[rule R]\nwatch = HOST,@Batch\ncause = Memory\nkill_limit = 2 / 60 s\n"
+        const Config *untidy = load("[rule R]\nwatch = HOST,@Batch\ncause = Memory\nKill-Limit = 2 / 60 s\n"
                                     "when = IO  Some  30 % / 1 sec,Headroom<1.5 GiB\n");
 
         assert_string_equal(printed(untidy), printed(clean));
@@ -101,6 +102,8 @@ static void test_signals(void **state) {
         (void)state;
         assert_int_equal(signal_spelt("SIGUSR1"), SIGUSR1);
         assert_int_equal(signal_spelt("usr1"), SIGUSR1);
+        assert_int_equal(signal_spelt("SIGIO"), SIGIO);
+        assert_int_equal(signal_spelt("SIGSYS"), SIGSYS);
         assert_int_equal(signal_spelt("15"), SIGTERM);
         assert_int_equal(signal_spelt("RTMIN"), SIGRTMIN);
         assert_int_equal(signal_spelt("SIGRTMIN + 3"), SIGRTMIN + 3);

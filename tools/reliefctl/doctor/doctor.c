@@ -12,6 +12,7 @@
 #include "tools/reliefctl/doctor/actions.h"
 #include "tools/reliefctl/doctor/runtime.h"
 #include "tools/reliefctl/doctor/trigger.h"
+#include "tools/reliefctl/doctor/webhooks.h"
 
 static Config *check_config(json_t *checks, const char *path) {
         Config *config = config_load(
@@ -157,6 +158,8 @@ int command_doctor(const Options *options) {
         if (geteuid() != 0)
                 errx(EXIT_FAILURE, "Only root can try reliefd's actions. Try it with sudo.");
         Config *config = check_config(checks, options->config_path);
+        if (config)
+                check_webhooks(checks, config);
         check_daemon(checks);
         check_peers(checks);
         check_probes(checks);
