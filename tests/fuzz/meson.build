@@ -1,7 +1,7 @@
 # Only clang can link these, in a build with -fsanitize=fuzzer-no-link.
 fuzzers = {
   'config': [[], [config]],
-  'control': [files('../../daemon/instructions.c'), [base, config, policy, systemd_glue]],
+  'control': [files('../../daemon/instructions.c', '../../daemon/runtime_file.c'), [base, config, policy, systemd_glue]],
   'kernel': [[], [config, sense, triage]],
   'ledger': [[], [actions]],
   'pattern': [[], [base]],
