@@ -20,7 +20,6 @@ libbase = static_library(
   'base/file.c',
   'base/limitation.c',
   'base/log.c',
-  'base/nvme.c',
   'base/process.c',
   'base/scan.c',
   'base/text.c',

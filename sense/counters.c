@@ -208,12 +208,15 @@ static bool is_baseline(const Visit *visit) {
 static void read_counters(const Visit *visit) {
         bool is_host = visit->slot == SLOT_ROOT && visit->reading->root_is_host, stalled[RESOURCE_COUNT];
         uint64_t *counters = visit->cgroup->counters;
+        bool has_pressure = true;
 
         for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
                 uint64_t *totals_usec = &counters[stall_counter(resource, STALL_SOME)],
                          before_usec = *totals_usec;
 
-                pressure_read(visit->folder, is_host, resource, totals_usec);
+                has_pressure &= is_host ? pressure_read_host(visit->folder, visit->reading->root_fd, resource,
+                                                             totals_usec)
+                                        : pressure_read(visit->folder, resource, totals_usec);
                 stalled[resource] = *totals_usec != before_usec;
                 visit->node->lively |= stalled[resource] && !is_baseline(visit);
         }
@@ -225,7 +228,7 @@ static void read_counters(const Visit *visit) {
                 return;
 
         /* A limit is never hit without a stall. */
-        if (stalled[RESOURCE_MEMORY]) {
+        if (stalled[RESOURCE_MEMORY] || !has_pressure) {
                 read_limit_hits(visit, "memory.events", COUNTER_LIMIT_HITS);
                 read_limit_hits(visit, "memory.events.local", COUNTER_OWN_LIMIT_HITS);
         }

@@ -16,6 +16,7 @@ typedef struct Reading {
         ProcessTimes *process_times;
         const Host *host;
         const Probes *probes; /* NULL without them */
+        int root_fd;          /* of the file system */
         bool root_is_host;
         bool has_swap;
         bool has_numa;

@@ -1,25 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The host's disks, which of them share hardware, and a cgroup's use of them. */
+/* A cgroup's use of the host's disks. */
 
 #include "sense/fd_cache.h"
-
-#define DISKSTATS_PATH "/proc/diskstats"
-
-/* The kernel's, which wrap. */
-typedef struct DiskClocks {
-        uint32_t active_msec;
-        uint32_t waited_msec; /* by all requests together */
-} DiskClocks;
-
-typedef struct LastDisks {
-        uint64_t topology; /* families are worked out again only when the set of devices has changed */
-        DiskClocks clocks[HOST_DISKS_MAX];
-} LastDisks;
-
-/* Start with `last` and the host's disks as zeroes. */
-void disks_sample(const char *diskstats, Host *host, LastDisks *last);
 
 /* The families of disks for which a cgroup's table has no room. Starts as zeroes. */
 typedef struct UnlistedDisks {

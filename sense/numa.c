@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/limitation.h"
+
 #define NODES_PATH "sys/devices/system/node"
 
 /* /proc/zoneinfo is long and takes the allocator's locks, and watermarks seldom change. */
@@ -14,10 +16,20 @@
 #define REAL_PART_DIVISOR 8 /* of what a cgroup has on its main node */
 
 void numa_init(Numa *numa, int root_fd) {
-        char list[64];
+        char list[4096];
 
         file_read(root_fd, NODES_PATH "/has_memory", list, sizeof(list));
         *numa = (Numa){ .root_fd = root_fd, .has_several_nodes = strpbrk(list, ",-") != NULL };
+
+        /* As in "0-3,8": the highest comes last. */
+        const char *last = list;
+        for (const char *separator; (separator = strpbrk(last, ",-"));)
+                last = separator + 1;
+        if (text_number(last) >= NUMA_NODES_MAX)
+                limitation_set(
+                        LIMITATION_NUMA_NODES,
+                        "NUMA nodes from number %d on are not followed, so a shortage on one of them alone is not recognised: do not bind protected work to them.",
+                        NUMA_NODES_MAX);
 }
 
 typedef struct Zone {

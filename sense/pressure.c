@@ -13,11 +13,24 @@ const char *pressure_file(Resource resource, bool is_host) {
         return names[resource][is_host];
 }
 
-void pressure_read(Folder *folder, bool is_host, Resource resource, uint64_t totals_usec[STALL_KIND_COUNT]) {
+static bool read_totals(Folder *folder, const char *name, uint64_t totals_usec[STALL_KIND_COUNT]) {
         char text[256];
 
-        if (folder_read(folder, pressure_file(resource, is_host), text, sizeof(text)) <= 0)
-                return;
+        if (folder_read(folder, name, text, sizeof(text)) <= 0)
+                return false;
         totals_usec[STALL_SOME] = text_number_after(text, "total=");
         totals_usec[STALL_FULL] = text_number_after(strchrnul(text, '\n'), "total=");
+        return true;
+}
+
+bool pressure_read(Folder *folder, Resource resource, uint64_t totals_usec[STALL_KIND_COUNT]) {
+        return read_totals(folder, pressure_file(resource, false), totals_usec);
+}
+
+bool pressure_read_host(const Folder *folder, int root_fd, Resource resource,
+                        uint64_t totals_usec[STALL_KIND_COUNT]) {
+        Folder root = *folder;
+
+        root.fd = root_fd;
+        return read_totals(&root, pressure_file(resource, true) + strlen("/"), totals_usec);
 }

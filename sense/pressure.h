@@ -7,5 +7,9 @@
 
 const char *pressure_file(Resource resource, bool is_host);
 
-/* Totals of stalled time. A cgroup with its pressure accounting off leaves them as they are. */
-void pressure_read(Folder *folder, bool is_host, Resource resource, uint64_t totals_usec[STALL_KIND_COUNT]);
+/* Totals of stalled time. False, with the totals left as they are, if pressure accounting is off. */
+bool pressure_read(Folder *folder, Resource resource, uint64_t totals_usec[STALL_KIND_COUNT]);
+
+/* The host's, from below `root_fd`. They stay open among the files of `folder`, the root cgroup's. */
+bool pressure_read_host(const Folder *folder, int root_fd, Resource resource,
+                        uint64_t totals_usec[STALL_KIND_COUNT]);

@@ -8,7 +8,12 @@
 #include "sense/sample_plan.h"
 
 int sensor_init(Sensor *sensor, const Cgroupfs *fs, const Config *config, const Probes *probes) {
-        int root_fd = or_errno(open("/", O_PATH | O_CLOEXEC));
+        return sensor_init_below(sensor, "/", fs, config, probes);
+}
+
+int sensor_init_below(Sensor *sensor, const char *root, const Cgroupfs *fs, const Config *config,
+                      const Probes *probes) {
+        int root_fd = sensor->root_fd = or_errno(open(root, O_PATH | O_CLOEXEC));
 
         if (root_fd < 0)
                 return root_fd;
@@ -18,6 +23,23 @@ int sensor_init(Sensor *sensor, const Cgroupfs *fs, const Config *config, const 
         sensor->frame.has_probes = probes != NULL;
         sensor->frame.host.n_cpus = (unsigned)sysconf(_SC_NPROCESSORS_ONLN);
         return headroom_init(&sensor->headroom, root_fd, fs) ?: tree_init(&sensor->tree, fs, config);
+}
+
+void sensor_deinit(Sensor *sensor) {
+        if (sensor->root_fd < 0)
+                return;
+        tree_deinit(&sensor->tree);
+        fd_cache_close_unused(&sensor->fd_cache, USEC_NEVER);
+        close_and_clear(&sensor->headroom.meminfo_fd);
+        close_and_clear(&sensor->host_files.cpu_pressure_fd);
+        close_and_clear(&sensor->root_fd);
+}
+
+void sensor_catch_up(Sensor *sensor) {
+        /* Bounded, because cgroups may come faster than they are taken in. */
+        for (unsigned i = 0; i < 100 && tree_update(&sensor->tree); i++)
+                continue;
+        tree_reap(&sensor->tree);
 }
 
 void sensor_attend(Sensor *sensor, Slot slot) {
@@ -58,7 +80,7 @@ Frame *sensor_sample(Sensor *sensor, Sampling sampling, bool may_size) {
         }
         if (sampling == SAMPLE_FULL) {
                 frame->host.full_numa_nodes = numa_find_full_nodes(&sensor->numa, frame->now_usec);
-                disks_sample(DISKSTATS_PATH, &frame->host, &sensor->last_disks);
+                diskstats_sample(&sensor->diskstats, sensor->root_fd, &frame->host, frame->now_usec);
         }
         if (sampling >= SAMPLE_SIZES) {
                 tree_refresh_inherited(tree);
@@ -68,6 +90,7 @@ Frame *sensor_sample(Sensor *sensor, Sampling sampling, bool may_size) {
                         .process_times = &sensor->process_times,
                         .host = &frame->host,
                         .probes = sensor->probes,
+                        .root_fd = sensor->root_fd,
                         .root_is_host = sensor_sees_whole_host(sensor),
                         .has_swap = sensor->headroom.swap_total_bytes > 0,
                         .has_numa = sensor->numa.has_several_nodes,

@@ -46,6 +46,8 @@ static void add_watch(Tree *tree, Slot slot) {
         const char *path = tree->cgroups[slot].path;
         char full_path[CGROUP_PATH_MAX + 32];
 
+        if (tree->inotify_fd < 0 || tree->fs->fd < 0)
+                return;
         snprintf(full_path, sizeof(full_path), "%s%s", tree->fs->mount, path);
         int r = or_errno(inotify_add_watch(tree->inotify_fd, full_path, WATCHED_EVENTS));
         if (r < 0 && !error_is_gone(r))
@@ -295,8 +297,6 @@ int tree_init(Tree *tree, const Cgroupfs *fs, const Config *config) {
                 .cgroups = calloc(CGROUPS_MAX, sizeof(Cgroup)),
                 .nodes = calloc(CGROUPS_MAX, sizeof(Node)),
         };
-        if (tree->inotify_fd < 0)
-                return tree->inotify_fd;
         if (!tree->cgroups || !tree->nodes || path_pool_init(&tree->paths) < 0 ||
             container_table_init(&tree->containers) < 0)
                 return -ENOMEM;
@@ -305,7 +305,7 @@ int tree_init(Tree *tree, const Cgroupfs *fs, const Config *config) {
         process_read_cgroup(1, tree->init_path);
         add(tree, SLOT_NONE, "/", fs->fd);
         tree->scanned = true;
-        return 0;
+        return tree->inotify_fd < 0 ? tree->inotify_fd : 0;
 }
 
 void tree_deinit(Tree *tree) {

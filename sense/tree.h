@@ -73,6 +73,8 @@ typedef struct Tree {
         for (Slot child = (tree)->nodes[parent].first_child; (child) != SLOT_NONE;                           \
              (child) = (tree)->nodes[child].next_sibling)
 
+/* -EMFILE: the user has no inotify instance left. The tree is then as it is now, and does not follow changes.
+ */
 int tree_init(Tree *tree, const Cgroupfs *fs, const Config *config);
 void tree_deinit(Tree *tree);
 

@@ -40,7 +40,7 @@ int file_write(int dir_fd, const char *name, const char *text) {
 }
 
 int file_reread_lines(int fd, LineVisitor visit, void *userdata) {
-        char chunk[4096], line[640];
+        char chunk[4096], line[4096];
         size_t length = 0;
         int n;
 

@@ -13,6 +13,7 @@ const char *const limitation_names[LIMITATION_COUNT] = {
         [LIMITATION_WATCH_COUNT] = "watch-count",
         [LIMITATION_TREE] = "tree",
         [LIMITATION_DISKS] = "disks",
+        [LIMITATION_NUMA_NODES] = "numa-nodes",
         [LIMITATION_CONTROLLERS] = "controllers",
         [LIMITATION_READ_ONLY] = "read-only",
         [LIMITATION_SYSTEMD] = "systemd",

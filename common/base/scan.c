@@ -44,11 +44,3 @@ bool text_has_word(const char *text, const char *word) {
                         return true;
         return false;
 }
-
-DiskUse text_disk_use(const char *line) {
-        return (DiskUse){
-                .device = text_device(line),
-                .operations = text_number_after(line, "rios=") + text_number_after(line, "wios="),
-                .bytes = text_number_after(line, "rbytes=") + text_number_after(line, "wbytes="),
-        };
-}

@@ -14,4 +14,3 @@ const char *text_skip_words(const char *text, unsigned count);
 uint64_t text_number(const char *text);
 Device text_device(const char *text); /* "8:16" */
 bool text_has_word(const char *text, const char *word);
-DiskUse text_disk_use(const char *line); /* of io.stat */

@@ -8,7 +8,7 @@
 
 #define CGROUPS_MAX 16384
 #define CGROUP_DISKS_MAX 16
-#define HOST_DISKS_MAX 256
+#define HOST_DISKS_MAX 1024 /* 256 disks, with the paths to them and the volumes on them */
 #define RESULTS_MAX 64
 #define LOCK_WAITS_MAX 32
 

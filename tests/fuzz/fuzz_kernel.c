@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 
-/* The input is the kernel's files, parted by form feeds. Both the daemon and "diagnose" read them. */
+/* The input is the kernel's files, parted by form feeds. The sensor and "diagnose" read them. */
 
 #include "config/load.h"
-#include "sense/sample_plan.h"
 #include "tests/fuzz/fuzz.h"
 #include "tools/reliefctl/diagnose/triage.h"
 
@@ -34,6 +33,12 @@ static const char *const paths[] = {
         CGROUPS "/job/io.max",
         CGROUPS "/job/io.pressure",
         CGROUPS "/job/memory.numa_stat",
+        "proc/swaps",
+        "proc/spl/kstat/zfs/arcstats",
+        "proc/zoneinfo",
+        "sys/block/zram0/mm_stat",
+        "sys/module/zswap/parameters/enabled",
+        "sys/module/zswap/parameters/max_pool_percent",
 };
 
 static void put_files(const char *text, size_t size, bool is_later) {
@@ -52,45 +57,23 @@ static void put_files(const char *text, size_t size, bool is_later) {
         }
 }
 
-static void sense(void) {
-        static Config *config;
-        static FdCache fd_cache;
-        static ProcessTimes process_times;
-        static Tree tree;
-        static Cgroupfs fs = { .mount = CGROUPS };
-        static uint64_t now_usec;
-        static const Host host = { .n_disks = 1,
-                                   .disks = { { .use.device = DEVICE(8, 0), .family = DEVICE(8, 0) } } };
-
-        if (!config) {
-                config = config_load(&(ConfigSource){ .path = "absent.ini", .may_be_absent = true }, stderr);
-                fs.fd = open(CGROUPS, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-                REQUIRE(tree_init(&tree, &fs, config) == 0 && tree.n_slots == 2);
-        }
-        now_usec += SEC(3);
-        tree.nodes[1].attended = true;
-        counters_read(&(Reading){ .tree = &tree,
-                                  .fd_cache = &fd_cache,
-                                  .host = &host,
-                                  .process_times = &process_times,
-                                  .has_swap = true,
-                                  .has_numa = true,
-                                  .sampling = SAMPLE_FULL,
-                                  .now_usec = now_usec },
-                      1);
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-        _cleanup_close_ int root_fd = open(".", O_PATH | O_CLOEXEC);
+        static Cgroupfs fs = { .mount = CGROUPS };
+        static Sensor sensor;
         Survey looks[2];
 
-        put_file(CGROUPS "/cgroup.controllers", "cpu\n", 4);
-        for (int later = 0; later <= 1; later++) {
-                put_file("proc/uptime", later ? "2 0\n" : "1 0\n", 4);
-                put_files((const char *)data, size, later);
-                survey_init(&looks[later], root_fd);
-                sense();
+        put_files((const char *)data, size, false);
+        if (!sensor.tree.config) {
+                Config *config =
+                        config_load(&(ConfigSource){ .path = "absent.ini", .may_be_absent = true }, stderr);
+
+                put_file("sys/devices/system/node/has_memory", "0-1\n", 4);
+                fs.fd = open(CGROUPS, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+                REQUIRE(sensor_init_below(&sensor, ".", &fs, config, NULL) == 0 && sensor.tree.n_slots == 2);
         }
+        survey_init_first(&looks[0], &sensor);
+        put_files((const char *)data, size, true);
+        survey_init_second(&looks[1], &sensor);
         json_t *diagnosis = triage_run(&looks[0], &looks[1]);
         REQUIRE(json_is_array(json_object_get(diagnosis, "findings")));
         json_decref(diagnosis);

@@ -32,8 +32,40 @@ fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH22x", b"lo", 1))
 """
 
 
+def wait_for_quiet(guest):
+    """Until the boot or the last test has died down, by the kernel's own figures."""
+
+    def is_quiet():
+        before, after = guest.run("cat /proc/uptime; sleep 2; cat /proc/uptime").stdout.splitlines()
+        seconds, idle_seconds = (float(b) - float(a) for a, b in zip(before.split(), after.split()))
+        return idle_seconds > 1.8 * seconds
+
+    guest.run("sync")
+    guest.wait_until(is_quiet, 60, "both CPUs to be idle")
+
+
 def test_quiet_host_bears_no_mark(guest, reliefctl):
-    guest.wait_until(lambda: "bears no mark" in reliefctl.text("diagnose"), 60, "the host to be quiet")
+    wait_for_quiet(guest)
+
+    assert "bears no mark" in reliefctl.text("diagnose")
+
+
+@pytest.mark.slow
+def test_its_own_work_on_a_large_host_is_no_finding(guest, reliefctl):
+    guest.reusable = False
+    guest.run(f"cd {guest.cgroup_root} && mkdir many && seq 2000 | (cd many && xargs mkdir)", timeout=120)
+    wait_for_quiet(guest)
+
+    assert "bears no mark" in reliefctl.text("diagnose")
+
+
+@pytest.mark.slow
+def test_workload_is_named_with_no_inotify_instance_left(guest, reliefctl):
+    job = guest.start_unit("job.service", "spin --threads 2".split(), properties={"CPUQuota": "10%"})
+    guest.reusable = False
+    guest.write("/proc/sys/fs/inotify/max_user_instances", "0")
+
+    assert reliefctl.finding("cpu-quota")["workload"] == job.cgroup
 
 
 @pytest.mark.slow

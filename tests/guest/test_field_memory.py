@@ -233,3 +233,38 @@ def test_headroom_follows_swap_and_zram(guest, reliefd):
         )
     finally:
         guest.run("swapoff --all && modprobe --remove zram")
+
+
+@pytest.mark.slow
+def test_headroom_leaves_out_zswaps_pool_and_what_a_limited_zram_cannot_take(guest, reliefd):
+    guest.reusable = False
+    job = guest.start_unit("job.service", "grow --size-mb 400".split(), "batch.slice")
+    guest.wait_until(lambda: job.progress() == 400, 60, "the job's memory")
+    add_swap(guest)
+    reliefd.start()
+    with_disk_mb = headroom_over_available_mb(guest, reliefd)
+
+    guest.write("/sys/module/zswap/parameters/max_pool_percent", "10")
+    guest.write("/sys/module/zswap/parameters/enabled", "Y")
+    pool_mb = guest.meminfo_mb()["MemTotal"] / 10
+    assert headroom_over_available_mb(guest, reliefd) == pytest.approx(with_disk_mb - pool_mb, abs=20)
+    guest.write("/sys/module/zswap/parameters/enabled", "N")
+
+    guest.run("modprobe zram && cd /sys/block/zram0 && echo 4G > disksize && echo 40M > mem_limit")
+    guest.run("mkswap /dev/zram0 && swapon --priority 100 /dev/zram0")
+    assert headroom_over_available_mb(guest, reliefd) == pytest.approx(40, abs=20)
+
+
+@pytest.mark.slow
+def test_kernel_swaps_nothing_at_a_limit_with_swappiness_0(guest):
+    """Which is why such swap is no part of a container's headroom."""
+    guest.reusable = False
+    add_swap(guest)
+    command, limit = "grow --size-mb 60".split(), {"MemoryMax": "40M"}
+    swapping = guest.start_unit("swapping.service", command, properties=limit)
+    guest.wait_until(lambda: swapping.progress() == 60, 60, "the job to outgrow its limit")
+    assert not guest.oom_kills()
+
+    guest.write("/proc/sys/vm/swappiness", "0")
+    guest.start_unit("killed.service", command, properties=limit)
+    guest.wait_until(guest.oom_kills, 60, "the kernel to kill at the limit")

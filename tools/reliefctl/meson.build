@@ -12,9 +12,9 @@ libtriage = static_library(
   'diagnose/tasks.c',
   'diagnose/triage.c',
   'output.c',
-  dependencies: [base, smartcols],
+  dependencies: [sense, smartcols],
 )
-triage = declare_dependency(link_with: libtriage, dependencies: [base, smartcols])
+triage = declare_dependency(link_with: libtriage, dependencies: [sense, smartcols])
 
 executable(
   'reliefctl',

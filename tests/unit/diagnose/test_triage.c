@@ -9,26 +9,17 @@
 
 #include <cmocka.h>
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
-#include "tests/unit/folder.h"
+#include "tests/unit/made_up_host.h"
 #include "tools/reliefctl/diagnose/triage.h"
 
 #define IDLE_CPUS "cpu  0 0 0 0 0 0 0 0\ncpu0 0 0 0 0 0 0 0 0\ncpu1 0 0 0 0 0 0 0 0\n"
 #define INTERFACES "Inter-| Receive\n face |bytes packets\n"
-#define UNUSED __attribute__((unused))
 
-static char folder[32];
-static int root_fd;
 static Survey before;
 static json_t *diagnosis;
 
 static void put(const char *name, const char *text) {
-        for (const char *slash = name; (slash = strchr(slash + 1, '/'));)
-                mkdirat(root_fd, FORMAT("%.*s", (int)(slash - name), name), 0700);
-        _cleanup_close_ int fd = openat(root_fd, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-        assert_int_equal(write(fd, text, strlen(text)), strlen(text));
+        PUT(name, "%s", text);
 }
 
 static void put_process(int pid, const char *name, char state, const char *wchan) {
@@ -40,7 +31,8 @@ static void put_process(int pid, const char *name, char state, const char *wchan
 
 static void look(void) {
         put("proc/uptime", "9000.00 0\n");
-        survey_init(&before, root_fd);
+        start_sensor("");
+        survey_init_first(&before, sensor);
 }
 
 /* A second later. Returns the ids of the findings, worst first. */
@@ -52,7 +44,8 @@ static const char *look_again(void) {
         size_t i;
 
         put("proc/uptime", "9001.00 0\n");
-        survey_init(&after, root_fd);
+        fake_clock_usec = before.files_usec + SEC(1);
+        survey_init_second(&after, sensor);
         json_decref(diagnosis);
         diagnosis = triage_run(&before, &after);
         json_array_foreach(json_object_get(diagnosis, "findings"), i, finding)
@@ -64,23 +57,20 @@ static const json_t *worst(void) {
         return json_array_get(json_object_get(diagnosis, "findings"), 0);
 }
 
-static int set_up(UNUSED void **state) {
-        snprintf(folder, sizeof(folder), "/tmp/reliefd-triage-XXXXXX");
-        assert_non_null(mkdtemp(folder));
-        root_fd = open(folder, O_PATH | O_CLOEXEC);
+static int set_up(void **state) {
+        made_up_host_set_up(state);
         put("proc/stat", IDLE_CPUS);
         return 0;
 }
 
-static int tear_down(UNUSED void **state) {
+static int tear_down(void **state) {
         survey_deinit(&before);
         json_decref(diagnosis);
         diagnosis = NULL;
-        close(root_fd);
-        return remove_folder(folder);
+        return made_up_host_tear_down(state);
 }
 
-static void test_host_with_no_files_has_no_findings(UNUSED void **state) {
+static void test_host_with_no_pressure_or_cgroups_has_no_findings(UNUSED void **state) {
         look();
         assert_string_equal(look_again(), "");
         assert_true(json_is_null(json_object_get(diagnosis, "pressure")));
@@ -131,11 +121,11 @@ static void test_kernfs_and_a_hidden_wait_are_not_misread(UNUSED void **state) {
 static void test_past_of_a_cgroup_that_was_empty_is_not_its_present(UNUSED void **state) {
         put("sys/fs/cgroup/cgroup.controllers", "cpu\n");
         put("sys/fs/cgroup/timers.slice/cgroup.events", "populated 0\n");
-        put("sys/fs/cgroup/timers.slice/cpu.stat", "nr_periods 900\nnr_throttled 800\n");
+        put("sys/fs/cgroup/timers.slice/cpu.stat", "usage_usec 9\nnr_periods 900\nnr_throttled 800\n");
         look();
         put("sys/fs/cgroup/timers.slice/cgroup.events", "populated 1\n");
         assert_string_equal(look_again(), "");
-        put("sys/fs/cgroup/timers.slice/cpu.stat", "nr_periods 910\nnr_throttled 809\n");
+        put("sys/fs/cgroup/timers.slice/cpu.stat", "usage_usec 9\nnr_periods 910\nnr_throttled 809\n");
         assert_string_equal(look_again(), "cpu-quota");
 }
 
@@ -149,10 +139,10 @@ static void test_blocked_on_memory(UNUSED void **state) {
 static void test_slow_disk_but_not_its_partition_or_a_fast_busy_one(UNUSED void **state) {
         put("sys/dev/block/8:1/partition", "1\n");
         put("proc/diskstats",
-            "8 0 sda 0 0 0 0 0 0 0 0 0 0 0\n8 1 sda1 0 0 0 0 0 0 0 0 0 0 0\n259 0 nvme0n1 0 0 0 0 0 0 0 0 0 0 0\n");
+            "8 0 sda 1 0 0 0 0 0 0 0 0 0 0\n8 1 sda1 1 0 0 0 0 0 0 0 0 0 0\n259 0 nvme0n1 1 0 0 0 0 0 0 0 0 0 0\n");
         look();
         put("proc/diskstats",
-            "8 0 sda 4 0 32 480 0 0 0 0 0 480 480\n8 1 sda1 4 0 32 480 0 0 0 0 0 480 480\n259 0 nvme0n1 9000 0 72000 900 0 0 0 0 1 990 900\n");
+            "8 0 sda 5 0 32 480 0 0 0 0 0 480 480\n8 1 sda1 5 0 32 480 0 0 0 0 0 480 480\n259 0 nvme0n1 9000 0 72000 900 0 0 0 0 1 990 900\n");
         assert_string_equal(look_again(), "disk-slow");
         assert_string_equal(string_at(worst(), "title"), "Disk sda is slow");
         assert_non_null(strstr(string_at(worst(), "evidence"), "120 ms"));
@@ -163,15 +153,67 @@ static void test_disk_is_blamed_on_many_small_reads_before_a_few_large_ones(UNUS
         put_process(70000002, "flood", 'S', "0");
         put_process(70000003, "make", 'S', "0");
         put("proc/70000002/cgroup", "0::/batch.slice/job.service\n");
-        put("proc/diskstats", "8 0 sda 0 0 0 0 0 0 0 0 0 0 0\n");
+        put("proc/diskstats", "8 0 sda 1 0 0 0 0 0 0 0 0 0 0\n");
         look();
         put("proc/70000001/io", "syscr: 20\nread_bytes: 2621440\n");
         put("proc/70000002/io", "syscr: 480\nread_bytes: 1966080\n");
         put("proc/70000003/stat", "70000003 (make) S 1 1 1 0 -1 0 0 777 0 0 0 0 0 0 20 0 1 0 5 0 9\n");
         put("proc/70000003/io", "syscr: 90000\nread_bytes: 9000000000\n"); /* of a child that it has reaped */
-        put("proc/diskstats", "8 0 sda 500 0 8960 32000 0 0 0 0 32 1000 32000\n");
+        put("proc/diskstats", "8 0 sda 501 0 8960 32000 0 0 0 0 32 1000 32000\n");
         assert_string_equal(look_again(), "disk-saturated");
         assert_string_equal(string_at(worst(), "workload"), "/batch.slice/job.service");
+}
+
+static void test_zfs_cache_is_at_hand(UNUSED void **state) {
+        put_meminfo(GIB(64), GIB(2), "");
+        put_arc(GIB(42), GIB(2));
+        look();
+        assert_string_equal(look_again(), "");
+        put_arc(GIB(2), GIB(2));
+        assert_string_equal(look_again(), "memory-low");
+        assert_string_equal(string_at(worst(), "severity"), "critical");
+}
+
+static void test_container_is_low_on_a_host_that_is_not(UNUSED void **state) {
+        put(CGROUPS "/cgroup.events", "populated 1\n");
+        put(CGROUPS "/memory.max", "1073741824\n");
+        put(CGROUPS "/memory.current", "1063256064\n");
+        put(CGROUPS "/memory.stat", "anon 1063256064\n");
+        look();
+        assert_string_equal(look_again(), "memory-low");
+        assert_string_equal(string_at(worst(), "scope"), "container");
+}
+
+static void test_disk_whose_counters_jump_is_not_busy(UNUSED void **state) {
+        put("proc/diskstats", "8 0 sda 1 0 0 0 0 0 0 0 0 0 0\n");
+        look();
+        put("proc/diskstats", "8 0 sda 5 0 32 4294967 0 0 0 0 0 4294967 4294967\n");
+        assert_string_equal(look_again(), "");
+}
+
+static void put_workload(const char *name, const char *io_stat) {
+        put(FORMAT(CGROUPS "/%s/cgroup.events", name), "populated 1\n");
+        put(FORMAT(CGROUPS "/%s/cpu.stat", name), "usage_usec 9\n");
+        put(FORMAT(CGROUPS "/%s/io.stat", name), io_stat);
+}
+
+static void test_disk_is_blamed_on_the_last_device_of_a_joined_line(UNUSED void **state) {
+        put_workload("job.service", "7:3 8:0 rbytes=512 wbytes=0 rios=1 wios=0\n");
+        put("proc/diskstats", "8 0 sda 1 0 1 0 0 0 0 0 0 0 0\n");
+        look();
+        put_workload("job.service", "7:3 8:0 rbytes=58982400 wbytes=0 rios=900 wios=0\n");
+        put("proc/diskstats", "8 0 sda 900 0 115200 32000 0 0 0 0 32 1000 32000\n");
+        assert_string_equal(look_again(), "disk-saturated");
+        assert_string_equal(string_at(worst(), "workload"), "/job.service");
+}
+
+static void test_memory_limit_is_found_without_pressure_files(UNUSED void **state) {
+        put_workload("job.service", "");
+        put(CGROUPS "/job.service/memory.events.local", "high 0\nmax 70\n");
+        look();
+        assert_string_equal(look_again(), "");
+        put(CGROUPS "/job.service/memory.events.local", "high 0\nmax 90\n");
+        assert_string_equal(look_again(), "memory-limit");
 }
 
 static void test_interface_and_softnet_drops(UNUSED void **state) {
@@ -220,7 +262,7 @@ static void test_old_oom_kill_is_only_a_notice(UNUSED void **state) {
 
 int main(void) {
         const struct CMUnitTest tests[] = {
-                TRIAGE_TEST(test_host_with_no_files_has_no_findings),
+                TRIAGE_TEST(test_host_with_no_pressure_or_cgroups_has_no_findings),
                 TRIAGE_TEST(test_steal),
                 TRIAGE_TEST(test_softirq_on_one_cpu),
                 TRIAGE_TEST(test_network_file_system_with_a_hostile_name),
@@ -230,6 +272,11 @@ int main(void) {
                 TRIAGE_TEST(test_blocked_on_memory),
                 TRIAGE_TEST(test_slow_disk_but_not_its_partition_or_a_fast_busy_one),
                 TRIAGE_TEST(test_disk_is_blamed_on_many_small_reads_before_a_few_large_ones),
+                TRIAGE_TEST(test_zfs_cache_is_at_hand),
+                TRIAGE_TEST(test_container_is_low_on_a_host_that_is_not),
+                TRIAGE_TEST(test_disk_whose_counters_jump_is_not_busy),
+                TRIAGE_TEST(test_disk_is_blamed_on_the_last_device_of_a_joined_line),
+                TRIAGE_TEST(test_memory_limit_is_found_without_pressure_files),
                 TRIAGE_TEST(test_interface_and_softnet_drops),
                 TRIAGE_TEST(test_retransmits_count_as_a_share),
                 TRIAGE_TEST(test_full_tables_worst_first),

@@ -24,3 +24,17 @@ test(
   ),
   suite: 'sense',
 )
+
+foreach name : ['diskstats', 'headroom']
+  test(
+    name,
+    executable(
+      'test_' + name,
+      'test_' + name + '.c',
+      link_args: '-Wl,--wrap=clock_gettime',
+      dependencies: [sense, sim, triage, cmocka],
+    ),
+    suite: 'sense',
+    timeout: 300,
+  )
+endforeach

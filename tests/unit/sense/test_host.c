@@ -7,7 +7,7 @@
 #include <cmocka.h>
 
 #include "common/base/cleanup.h"
-#include "sense/headroom.h"
+#include "common/base/limitation.h"
 #include "sense/host.h"
 #include "sense/numa.h"
 #include "tests/unit/folder.h"
@@ -40,24 +40,6 @@ static int tear_down(void **state) {
         close(files.cpu_pressure_fd);
         close(root_fd);
         return remove_folder(folder);
-}
-
-static void test_dirty_memory_includes_what_is_being_written(void **state) {
-        Headroom headroom;
-
-        (void)state;
-        write_file_at(root_fd, "proc/meminfo",
-                      "MemTotal: 9000 kB\nDirty:  30 kB\nWriteback:  4 kB\nWritebackTmp: 1 kB\n");
-        assert_int_equal(headroom_init(&headroom, root_fd, &(Cgroupfs){ .fd = root_fd }), 0);
-        headroom_sample(&headroom, &host);
-        assert_int_equal(host.dirty_bytes, KIB(34));
-
-        headroom.container_fd = root_fd;
-        write_file_at(root_fd, "memory.max", "1048576\n");
-        write_file_at(root_fd, "memory.stat", "file_dirty 8192\nfile_writeback 4096\n");
-        headroom_sample(&headroom, &host);
-        assert_int_equal(host.dirty_bytes, KIB(12));
-        close(headroom.meminfo_fd);
 }
 
 static void test_reserve_is_the_kernels_up_to_a_fiftieth_of_ram(void **state) {
@@ -136,6 +118,14 @@ static void test_node_is_full_only_beside_one_with_plenty(void **state) {
         assert_int_equal(full_nodes("0", 3000, 50000), 0);
 }
 
+static void test_nodes_past_the_table_are_reported(void **state) {
+        (void)state;
+        full_nodes("0-63", 3000, 50000);
+        assert_null(limitation_text(LIMITATION_NUMA_NODES));
+        assert_int_equal(full_nodes("0,2,250-255", 3000, 50000), BIT(0));
+        assert_non_null(limitation_text(LIMITATION_NUMA_NODES));
+}
+
 static void test_cgroup_is_on_the_nodes_that_hold_a_real_part_of_it(void **state) {
         FdCache fd_cache = { 0 };
 
@@ -152,12 +142,12 @@ static void test_cgroup_is_on_the_nodes_that_hold_a_real_part_of_it(void **state
 
 int main(void) {
         const struct CMUnitTest tests[] = {
-                HOST_TEST(test_dirty_memory_includes_what_is_being_written),
                 HOST_TEST(test_reserve_is_the_kernels_up_to_a_fiftieth_of_ram),
                 HOST_TEST(test_cpu_stall_is_read_twice_a_second),
                 HOST_TEST(test_only_a_full_sample_risks_hiding_a_trigger),
                 HOST_TEST(test_full_sample_counts_reclaim_compaction_and_nfs_calls),
                 HOST_TEST(test_node_is_full_only_beside_one_with_plenty),
+                HOST_TEST(test_nodes_past_the_table_are_reported),
                 HOST_TEST(test_cgroup_is_on_the_nodes_that_hold_a_real_part_of_it),
         };
 

@@ -3,11 +3,45 @@
 
 #define SUFFERING_SHARE 0.1
 
-/* One that is new has done all that it has done in between. */
-double cgroup_rate(const Triage *triage, const SeenCgroup *cgroup, Total total) {
+/* One that is new, or was restarted, has done all that it has done in between. */
+static SeenCgroup cgroup_before(const Triage *triage, const SeenCgroup *cgroup) {
+        if (cgroup == &triage->after->root)
+                return triage->before->root;
         const SeenCgroup *before = survey_find_cgroup(triage->before, cgroup->path);
 
-        return per_sec(triage, before ? before->totals[total] : 0, cgroup->totals[total]);
+        return before && before->id == cgroup->id
+                       ? *before
+                       : (SeenCgroup){ .counted_usec = triage->before->frame_usec };
+}
+
+double cgroup_rate(const Triage *triage, const SeenCgroup *cgroup, Total total) {
+        SeenCgroup before = cgroup_before(triage, cgroup);
+
+        return rate_between(before.totals[total], cgroup->totals[total],
+                            cgroup->counted_usec - before.counted_usec);
+}
+
+static DiskUse use_of_family(const Host *host, const SeenCgroup *cgroup, Device family) {
+        for (const DiskUse *use = cgroup->disks; use < cgroup->disks + CGROUP_DISKS_MAX; use++) {
+                const Disk *disk = use->device != 0 ? host_find_disk(host, use->device) : NULL;
+
+                if (disk && disk->family == family)
+                        return *use;
+        }
+        return (DiskUse){ 0 };
+}
+
+Work cgroup_disk_work(const Triage *triage, const SeenCgroup *cgroup, Device family) {
+        SeenCgroup before = cgroup_before(triage, cgroup);
+        DiskUse then = use_of_family(&triage->before->host, &before, family),
+                now = use_of_family(&triage->after->host, cgroup, family);
+        uint64_t elapsed_usec = cgroup->counted_usec - before.counted_usec;
+
+        /* Its table of disks was full, so the total may be an old one. */
+        if (then.device == 0 && before.disks[CGROUP_DISKS_MAX - 1].device != 0)
+                return (Work){ 0 };
+        return (Work){ rate_between(then.operations, now.operations, elapsed_usec),
+                       rate_between(then.bytes, now.bytes, elapsed_usec) };
 }
 
 double process_rate(const Triage *triage, const SeenProcess *process, Total total) {
@@ -17,7 +51,8 @@ double process_rate(const Triage *triage, const SeenProcess *process, Total tota
         if ((total == TOTAL_DISK_BYTES || total == TOTAL_IO_CALLS) && before &&
             before->children_faults != process->children_faults)
                 return 0;
-        return per_sec(triage, before ? before->totals[total] : 0, process->totals[total]);
+        return rate_between(before ? before->totals[total] : 0, process->totals[total],
+                            triage->after->processes_usec - triage->before->processes_usec);
 }
 
 Culprit culprit_of_process(const Triage *triage, const SeenProcess *process) {

@@ -5,11 +5,18 @@
 
 #include "tools/reliefctl/diagnose/findings.h"
 
+/* Per second. */
+typedef struct Work {
+        double operations;
+        double bytes;
+} Work;
+
+Work cgroup_disk_work(const Triage *triage, const SeenCgroup *cgroup, Device family);
 double cgroup_rate(const Triage *triage, const SeenCgroup *cgroup, Total total);
 double process_rate(const Triage *triage, const SeenProcess *process, Total total);
 
 static inline double cgroup_stall(const Triage *triage, const SeenCgroup *cgroup, Resource resource) {
-        return cgroup_rate(triage, cgroup, TOTAL_STALL_USEC + resource) / SEC(1);
+        return percent(cgroup_rate(triage, cgroup, TOTAL_STALL_USEC + resource) / SEC(1)) / 100;
 }
 
 Culprit culprit_of_process(const Triage *triage, const SeenProcess *process);

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include <err.h>
-#include <fcntl.h>
 
-#include "common/base/clock.h"
 #include "common/protocol/sentence.h"
+#include "config/load.h"
 #include "tools/reliefctl/commands.h"
 #include "tools/reliefctl/diagnose/findings.h"
 #include "tools/reliefctl/diagnose/triage.h"
@@ -38,8 +37,8 @@ static void print_overview(const json_t *report) {
         if (flag_at(report, "container"))
                 print_wrapped(
                         "Note:     ",
-                        "This is a container. The figures for pressure, CPUs, disks and memory are the host's, whose other workloads "
-                        "cannot be named from here. Tasks, limits, file systems and the network are the container's.");
+                        "This is a container. The figures for CPUs, disks and paging are the host's, whose other workloads "
+                        "cannot be named from here. Tasks, limits, file systems and the network are the container's, and so is the pressure if it has cgroups of its own.");
         if (geteuid() != 0)
                 print_wrapped("Note:     ", "Without root, some culprits cannot be named. Try it with sudo.");
 }
@@ -84,16 +83,23 @@ static void print_diagnosis(const json_t *report) {
 }
 
 int command_diagnose(const Options *options) {
-        _cleanup_close_ int root_fd = open("/", O_PATH | O_CLOEXEC);
-        uint64_t end_usec = clock_now_usec() + INTERVAL_USEC;
-        _cleanup_(survey_deinit) Survey before;
+        static Sensor sensor;
+        static Cgroupfs fs = { .fd = -EBADF, .mount = "" };
+        const Config *no_rules = config_load(&(ConfigSource){ .path = "diagnose", .merged = "" }, stderr);
 
-        survey_init(&before, root_fd);
-        if (!before.files[FILE_STAT][0])
+        if (access("/proc/stat", R_OK) < 0)
                 errx(EXIT_FAILURE, "Cannot read /proc/stat. Mount /proc.");
-        usleep(less_by(end_usec, clock_now_usec()));
-        _cleanup_(survey_deinit) Survey after;
-        survey_init(&after, root_fd);
+        /* Without cgroup v2 there are still the host's figures and its processes. */
+        cgroupfs_open(&fs);
+        int r = no_rules ? sensor_init(&sensor, &fs, no_rules, NULL) : -ENOMEM;
+        /* Without inotify it misses only the cgroups that are made in the next second. */
+        if (r < 0 && r != -EMFILE)
+                errx(EXIT_FAILURE, "Cannot survey the host: %s", strerror(-r));
+
+        _cleanup_(survey_deinit) Survey before, after;
+        survey_init_first(&before, &sensor);
+        usleep(INTERVAL_USEC);
+        survey_init_second(&after, &sensor);
 
         print_report(triage_run(&before, &after), options->as_json, print_diagnosis);
         return EXIT_SUCCESS;

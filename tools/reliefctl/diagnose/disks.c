@@ -3,30 +3,10 @@
 #include <mntent.h>
 #include <sys/statvfs.h>
 
-#include "common/base/nvme.h"
 #include "tools/reliefctl/diagnose/checks.h"
 #include "tools/reliefctl/diagnose/culprit.h"
 
 #define FULL_SHARE 0.95
-
-/* The columns of /proc/diskstats. */
-enum {
-        NAME = 2,
-        READS,
-        READ_SECTORS = 5,
-        READ_MSEC,
-        WRITES,
-        WRITE_SECTORS = 9,
-        WRITE_MSEC,
-        BUSY_MSEC = 12,
-        QUEUE_MSEC
-};
-
-/* Per second. */
-typedef struct Work {
-        double operations;
-        double bytes;
-} Work;
 
 /* A disk is full of one or of the other, so the greater share counts. */
 static double share_of(Work part, const Work *whole) {
@@ -34,13 +14,6 @@ static double share_of(Work part, const Work *whole) {
                by_bytes = part.bytes / (whole->bytes + 1);
 
         return by_operations > by_bytes ? by_operations : by_bytes;
-}
-
-static DiskUse use_of(const SeenCgroup *cgroup, Device device) {
-        FOREACH_LINE(line, cgroup ? cgroup->io_stat : "")
-                if (text_device(line) == device)
-                        return text_disk_use(line);
-        return (DiskUse){ 0 };
 }
 
 /* A process does not count its requests. Its calls and faults stand in, as far as its bytes bear them out. */
@@ -54,16 +27,12 @@ static double process_share(const Triage *triage, const SeenProcess *process, co
 
 /* Only some cgroups may have the io controller, so one of them must explain nearly all; else the processes
  * are asked. */
-static Culprit busiest_user(const Triage *triage, Device device, const Work *whole) {
+static Culprit busiest_user(const Triage *triage, Device family, const Work *whole) {
         const SeenCgroup *top = NULL;
         double most = 0.8;
 
         FOREACH_SEEN_CGROUP(cgroup, triage->after) {
-                DiskUse before = use_of(survey_find_cgroup(triage->before, cgroup->path), device),
-                        after = use_of(cgroup, device);
-                double share = share_of((Work){ per_sec(triage, before.operations, after.operations),
-                                                per_sec(triage, before.bytes, after.bytes) },
-                                        whole);
+                double share = share_of(cgroup_disk_work(triage, cgroup, family), whole);
 
                 if (cgroup->is_leaf && share > most) {
                         most = share;
@@ -74,29 +43,26 @@ static Culprit busiest_user(const Triage *triage, Device device, const Work *who
                    : culprit_by_processes(triage, process_share, whole, 1);
 }
 
-static void check_disk(Triage *triage, const char *line) {
-        const char *before = matching_line(triage->before->files[FILE_DISKSTATS], line, NAME),
-                   *word = text_skip_words(line, NAME);
-        Device device = DEVICE(word_number(line, 0), word_number(line, 1));
-        double rates[QUEUE_MSEC + 1], pressure = triage->pressure[RESOURCE_IO];
+static void check_disk(Triage *triage, const Disk *disk) {
+        const Disk *before = host_find_disk(&triage->before->host, disk->use.device);
 
-        for (unsigned column = READS; column <= QUEUE_MSEC; column++)
-                rates[column] = per_sec(triage, word_number(before, column), word_number(line, column));
-        double busy = rates[BUSY_MSEC] / 1000, queue = rates[QUEUE_MSEC] / 1000,
-               operations = rates[READS] + rates[WRITES];
-        double wait_msec = operations > 0 ? (rates[READ_MSEC] + rates[WRITE_MSEC]) / operations : 0;
-        double bytes = 512 * (rates[READ_SECTORS] + rates[WRITE_SECTORS]);
+        if (!before)
+                return;
+        const DiskDetail *then = &triage->before->disk_details[before - triage->before->host.disks],
+                         *now = &triage->after->disk_details[disk - triage->after->host.disks];
+        double busy = frame_rate(triage, then->active_usec, now->active_usec) / SEC(1),
+               queue = frame_rate(triage, then->waited_usec, now->waited_usec) / SEC(1),
+               operations = frame_rate(triage, before->use.operations, disk->use.operations),
+               bytes = frame_rate(triage, before->use.bytes, disk->use.bytes);
+        double wait_msec = operations > 0 ? 1000 * queue / operations : 0,
+               pressure = triage->pressure[RESOURCE_IO];
 
         /* A disk that works in parallel is always busy long before it is full, so busy alone says nothing. */
         bool is_saturated = busy >= 0.8 && (pressure >= 0.1 || wait_msec >= 10 || operations == 0);
-        if (!before[0] || !(is_saturated || (wait_msec >= 50 && busy >= 0.2)) ||
-            faccessat(triage->after->root_fd,
-                      FORMAT("sys/dev/block/%u:%u/partition", DEVICE_MAJOR(device), DEVICE_MINOR(device)),
-                      F_OK, 0) == 0)
+        if (!is_saturated && !(wait_msec >= 50 && busy >= 0.2))
                 return;
 
-        Culprit culprit = busiest_user(triage, nvme_namespace_of_path(triage->after->root_fd, line) ?: device,
-                                       &(Work){ operations, bytes });
+        Culprit culprit = busiest_user(triage, disk->family, &(Work){ operations, bytes });
         const SeenCgroup *user = survey_find_cgroup(triage->after, culprit.cgroup);
         bool is_effect =
                 triage->is_thrashing && user && cgroup_rate(triage, user, TOTAL_INTAKE_BYTES) >= bytes / 4;
@@ -107,9 +73,8 @@ static void check_disk(Triage *triage, const char *line) {
                        .id = is_saturated ? "disk-saturated" : "disk-slow",
                        .score = 40 + (is_effect ? 10 : 60) * pressure,
                        .is_hostwide = true,
-                       .title =
-                               FORMAT("Disk %s is %s", ESCAPED(FORMAT("%.*s", (int)strcspn(word, " "), word)),
-                                      is_saturated ? "saturated" : "slow"),
+                       .title = FORMAT("Disk %s is %s", ESCAPED(now->name),
+                                       is_saturated ? "saturated" : "slow"),
                        .evidence = FORMAT(
                                "Busy %.0f%% of the time, with %.1f requests queued; each took %.0f ms. It did %.0f operations and %s a second.",
                                percent(busy), queue, wait_msec, operations, BYTES(clamped_u64(bytes))),
@@ -199,8 +164,8 @@ static void check_file_systems(Triage *triage) {
 }
 
 void check_disks(Triage *triage) {
-        FOREACH_LINE(line, triage->after->files[FILE_DISKSTATS])
-                check_disk(triage, line);
+        for (unsigned i = 0; i < triage->after->host.n_disks; i++)
+                check_disk(triage, &triage->after->host.disks[i]);
         check_limits(triage);
         check_file_systems(triage);
 }

@@ -18,7 +18,6 @@ typedef struct Culprit {
 typedef struct Triage {
         const Survey *before;
         const Survey *after;
-        double seconds;
         double pressure[RESOURCE_COUNT];
         unsigned n_cpus;
         unsigned n_threads[ACTIVITY_COUNT]; /* the fewer of the two surveys' counts */
@@ -47,8 +46,18 @@ typedef struct Finding {
 
 void report(Triage *triage, Finding finding);
 
+static inline double rate_between(uint64_t before, uint64_t after, uint64_t elapsed_usec) {
+        return (double)less_by(after, before) * SEC(1) / (double)max_u64(elapsed_usec, 1);
+}
+
+/* Of a total in one of the host's files. */
 static inline double per_sec(const Triage *triage, uint64_t before, uint64_t after) {
-        return (double)less_by(after, before) / triage->seconds;
+        return rate_between(before, after, triage->after->files_usec - triage->before->files_usec);
+}
+
+/* Of one of the sensor's totals for the host. */
+static inline double frame_rate(const Triage *triage, uint64_t before, uint64_t after) {
+        return rate_between(before, after, triage->after->frame_usec - triage->before->frame_usec);
 }
 
 /* A counter that jumps can give a rate beyond any integer. */

@@ -14,7 +14,7 @@ static double resident(const Triage *triage, const SeenProcess *process, const v
 
 static Culprit find_hog(const Triage *triage) {
         const SeenCgroup *top = NULL;
-        double ram_bytes = (double)KIB(text_number_after(triage->after->files[FILE_MEMINFO], "MemTotal:"));
+        double ram_bytes = (double)triage->after->host.ram_bytes;
         double most = SLIVER_SHARE * ram_bytes;
 
         FOREACH_SEEN_CGROUP(cgroup, triage->after) {
@@ -139,23 +139,21 @@ static void check_limits(Triage *triage) {
         }
 }
 
-static void check_available(Triage *triage) {
-        const char *meminfo = triage->after->files[FILE_MEMINFO];
-        uint64_t total_bytes = KIB(text_number_after(meminfo, "MemTotal:")),
-                 left_bytes = KIB(text_number_after(meminfo, "MemAvailable:"));
+static void check_headroom(Triage *triage) {
+        const Host *host = &triage->after->host;
+        uint64_t total_bytes = host->ram_bytes, left_bytes = host->headroom_bytes;
 
         if (left_bytes * 10 < total_bytes)
                 report(triage,
                        (Finding){
                                .id = "memory-low",
                                .score = 90 - 600.0 * (double)left_bytes / (double)total_bytes,
-                               .is_hostwide = true,
+                               .is_hostwide = !triage->after->memory_is_containers,
                                .title = "Little memory is left",
                                .evidence = FORMAT(
-                                       "%s of %s are available, with %s of free swap. Shared memory holds %s.",
-                                       BYTES(left_bytes), BYTES(total_bytes),
-                                       BYTES(KIB(text_number_after(meminfo, "SwapFree:"))),
-                                       BYTES(KIB(text_number_after(meminfo, "Shmem:")))),
+                                       "Headroom is %s of %s, and swap has room for %s. Shared memory holds %s.",
+                                       BYTES(left_bytes), BYTES(total_bytes), BYTES(host->swap_free_bytes),
+                                       BYTES(host->shared_bytes)),
                                .culprit = triage->memory_hog,
                                .remedy = "Restart or cap the workload (MemoryMax=), or add memory.",
                        });
@@ -163,8 +161,8 @@ static void check_available(Triage *triage) {
 
 static void check_paging(Triage *triage) {
         double page_bytes = getpagesize(), faults = key_rate(triage, FILE_VMSTAT, "pgmajfault ");
-        double taken = page_bytes * (key_rate(triage, FILE_VMSTAT, "pgsteal_kswapd ") +
-                                     key_rate(triage, FILE_VMSTAT, "pgsteal_direct "));
+        double taken =
+                frame_rate(triage, triage->before->host.reclaimed_bytes, triage->after->host.reclaimed_bytes);
         double refaulted = page_bytes * (key_rate(triage, FILE_VMSTAT, "workingset_refault_file ") +
                                          key_rate(triage, FILE_VMSTAT, "workingset_refault_anon "));
         double swapped_in = page_bytes * key_rate(triage, FILE_VMSTAT, "pswpin "),
@@ -224,6 +222,6 @@ void check_memory(Triage *triage) {
         triage->memory_hog = find_hog(triage);
         check_oom_kills(triage);
         check_limits(triage);
-        check_available(triage);
+        check_headroom(triage);
         check_paging(triage);
 }

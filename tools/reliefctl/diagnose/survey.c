@@ -6,16 +6,14 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "common/base/cgroupfs.h"
+#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/process.h"
 #include "tools/reliefctl/output.h"
 
 static const char *const file_names[FILE_COUNT] = {
-        "proc/uptime",           "proc/stat",        "proc/meminfo",
-        "proc/vmstat",           "proc/diskstats",   "proc/net/dev",
-        "proc/net/softnet_stat", "proc/net/snmp",    "proc/net/netstat",
-        "proc/pressure/memory",  "proc/pressure/io", "proc/pressure/cpu",
+        "proc/uptime",           "proc/stat",     "proc/vmstat",      "proc/net/dev",
+        "proc/net/softnet_stat", "proc/net/snmp", "proc/net/netstat",
 };
 
 /* Parts of the names of kernel functions, in the order in which they are tried. The kernel leaves its own
@@ -137,51 +135,40 @@ static void take_process(int proc_fd, const char *name, void *userdata) {
                 count_thread(proc_fd, name, stat.state, process);
 }
 
-static void read_memory_totals(int dir_fd, SeenCgroup *cgroup) {
-        char text[4096];
+static SeenCgroup seen_cgroup(const Cgroup *cgroup) {
+        SeenCgroup seen = {
+                .id = cgroup->id,
+                .counted_usec = cgroup->counted_usec,
+                .pinned_bytes = cgroup->memory.private_bytes + cgroup->memory.shared_bytes,
+                .totals = { [TOTAL_CPU_USEC] = cgroup->counters[COUNTER_CPU_USEC],
+                            [TOTAL_INTAKE_BYTES] = resident_bytes(&cgroup->memory) +
+                                                   cgroup->counters[COUNTER_RECLAIMED_BYTES],
+                            [TOTAL_LIMIT_HITS] = cgroup->counters[COUNTER_OWN_LIMIT_HITS] },
+        };
 
-        if (file_read(dir_fd, "memory.stat", text, sizeof(text)) <= 0)
-                return;
-        cgroup->pinned_bytes = text_number_after(text, "anon ") + text_number_after(text, "shmem ");
-        cgroup->totals[TOTAL_MAJOR_FAULTS] = text_number_after(text, "pgmajfault ");
-        cgroup->totals[TOTAL_INTAKE_BYTES] = text_number_after(text, "anon ") +
-                                             text_number_after(text, "file ") +
-                                             text_number_after(text, "pgsteal ") * getpagesize();
-        file_read(dir_fd, "memory.events.local", text, sizeof(text));
-        cgroup->totals[TOTAL_LIMIT_HITS] = text_number_after(text, "high ") + text_number_after(text, "max ");
+        for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+                seen.totals[TOTAL_STALL_USEC + resource] =
+                        cgroup->counters[stall_counter(resource, STALL_SOME)];
+        memcpy(seen.disks, cgroup->disks, sizeof(seen.disks));
+        return seen;
 }
 
-static int take_cgroup(int dir_fd, const char *path, void *userdata) {
-        Survey *survey = userdata;
-        char text[512];
+static void read_totals_that_sensor_lacks(int cgroups_fd, SeenCgroup *cgroup) {
+        char text[4096];
 
-        /* The host's root has no such file, and a container's is one more cgroup. */
-        int is_populated = cgroup_read_event(dir_fd, "populated ");
-        if (is_populated < 0)
-                return 0;
-        for (size_t i = survey->n_cgroups; is_populated && i-- > 0;) {
-                if (path_is_within(path, survey->cgroups[i].path)) {
-                        survey->cgroups[i].is_leaf = false;
-                        break;
-                }
-        }
-        survey->cgroups = checked(reallocarray(survey->cgroups, survey->n_cgroups + 1, sizeof(SeenCgroup)));
-        SeenCgroup *cgroup = &survey->cgroups[survey->n_cgroups++];
-        *cgroup = (SeenCgroup){ .path = checked(strdup(path)),
-                                .io_stat = read_text(dir_fd, "io.stat"),
-                                .is_leaf = is_populated };
-
-        file_read(dir_fd, "cpu.stat", text, sizeof(text));
-        cgroup->totals[TOTAL_CPU_USEC] = text_number_after(text, "usage_usec ");
+        file_read(cgroups_fd, FORMAT(".%s/cpu.stat", cgroup->path), text, sizeof(text));
         cgroup->totals[TOTAL_SYSTEM_USEC] = text_number_after(text, "system_usec ");
         cgroup->totals[TOTAL_PERIODS] = text_number_after(text, "nr_periods ");
         cgroup->totals[TOTAL_THROTTLED_PERIODS] = text_number_after(text, "nr_throttled ");
-        for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
-                file_read(dir_fd, FORMAT("%s.pressure", resource_names[resource]), text, sizeof(text));
-                cgroup->totals[TOTAL_STALL_USEC + resource] = text_number_after(text, "total=");
-        }
-        read_memory_totals(dir_fd, cgroup);
-        return 0;
+        file_read(cgroups_fd, FORMAT(".%s/memory.stat", cgroup->path), text, sizeof(text));
+        cgroup->totals[TOTAL_MAJOR_FAULTS] = text_number_after(text, "pgmajfault ");
+}
+
+static bool is_populated_leaf(const Tree *tree, Slot slot) {
+        FOREACH_CHILD(child, tree, slot)
+                if (tree->cgroups[child].populated)
+                        return false;
+        return tree->cgroups[slot].populated;
 }
 
 static int by_pid(const void *a, const void *b) {
@@ -192,34 +179,76 @@ static int by_path(const void *a, const void *b) {
         return strcmp(((const SeenCgroup *)a)->path, ((const SeenCgroup *)b)->path);
 }
 
-void survey_init(Survey *survey, int root_fd) {
-        bool is_hybrid = faccessat(root_fd, "sys/fs/cgroup/cgroup.controllers", F_OK, 0) < 0;
+static void take_cgroups(Survey *survey, const Tree *tree) {
+        survey->root = seen_cgroup(&tree->cgroups[SLOT_ROOT]);
+        survey->cgroups = checked(calloc(tree->n_slots, sizeof(SeenCgroup)));
+        FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots) {
+                if (slot == SLOT_ROOT && survey->sees_whole_host)
+                        continue;
+                SeenCgroup *cgroup = &survey->cgroups[survey->n_cgroups++];
 
-        *survey =
-                (Survey){ .root_fd = root_fd,
-                          .cgroups_fd = openat(root_fd, is_hybrid ? "sys/fs/cgroup/unified" : "sys/fs/cgroup",
-                                               O_RDONLY | O_DIRECTORY | O_CLOEXEC) };
+                *cgroup = seen_cgroup(&tree->cgroups[slot]);
+                cgroup->path = checked(strdup(tree->cgroups[slot].path));
+                cgroup->is_leaf = is_populated_leaf(tree, slot);
+                read_totals_that_sensor_lacks(survey->cgroups_fd, cgroup);
+        }
+        qsort(survey->cgroups, survey->n_cgroups, sizeof(SeenCgroup), by_path);
+}
+
+static void take_frame(Survey *survey, Sensor *sensor) {
+        Tree *tree = &sensor->tree;
+        char text[256];
+
+        sensor_catch_up(sensor);
+        FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots)
+                sensor_attend(sensor, slot);
+        const Frame *frame = sensor_sample(sensor, SAMPLE_FULL, true);
+
+        survey->frame_usec = frame->now_usec;
+        survey->sees_whole_host = sensor_sees_whole_host(sensor);
+        survey->memory_is_containers = sensor->headroom.is_containers;
+        survey->has_pressure = file_reread(sensor->host_files.cpu_pressure_fd, text, sizeof(text)) > 0;
+        survey->host = frame->host;
+        survey->disk_details = checked(calloc(frame->host.n_disks + 1, sizeof(DiskDetail)));
+        memcpy(survey->disk_details, sensor->diskstats.details, frame->host.n_disks * sizeof(DiskDetail));
+        take_cgroups(survey, tree);
+}
+
+static void take_files(Survey *survey) {
+        survey->files_usec = clock_now_usec();
         for (HostFile file = 0; file < FILE_COUNT; file++)
-                survey->files[file] = read_text(root_fd, file_names[file]);
-        if (survey->cgroups_fd >= 0)
-                cgroup_each_in_subtree(survey->cgroups_fd, "/", take_cgroup, survey);
-        each_numbered(root_fd, "proc", take_process, survey);
-        if (survey->cgroups)
-                qsort(survey->cgroups, survey->n_cgroups, sizeof(SeenCgroup), by_path);
+                survey->files[file] = read_text(survey->root_fd, file_names[file]);
+}
+
+static void take_processes(Survey *survey) {
+        survey->processes_usec = clock_now_usec();
+        each_numbered(survey->root_fd, "proc", take_process, survey);
         if (survey->processes)
                 qsort(survey->processes, survey->n_processes, sizeof(SeenProcess), by_pid);
+}
+
+void survey_init_first(Survey *survey, Sensor *sensor) {
+        *survey = (Survey){ .root_fd = sensor->root_fd, .cgroups_fd = sensor->tree.fs->fd };
+        take_processes(survey);
+        take_frame(survey, sensor);
+        take_files(survey);
+}
+
+void survey_init_second(Survey *survey, Sensor *sensor) {
+        *survey = (Survey){ .root_fd = sensor->root_fd, .cgroups_fd = sensor->tree.fs->fd };
+        take_files(survey);
+        take_frame(survey, sensor);
+        take_processes(survey);
 }
 
 void survey_deinit(Survey *survey) {
         for (HostFile file = 0; file < FILE_COUNT; file++)
                 free(survey->files[file]);
-        FOREACH_SEEN_CGROUP(cgroup, survey) {
+        FOREACH_SEEN_CGROUP(cgroup, survey)
                 free(cgroup->path);
-                free(cgroup->io_stat);
-        }
         free(survey->cgroups);
+        free(survey->disk_details);
         free(survey->processes);
-        close_and_clear(&survey->cgroups_fd);
 }
 
 const SeenProcess *survey_find_process(const Survey *survey, pid_t pid) {
@@ -229,7 +258,6 @@ const SeenProcess *survey_find_process(const Survey *survey, pid_t pid) {
 }
 
 const SeenCgroup *survey_find_cgroup(const Survey *survey, const char *path) {
-        return survey->cgroups ? bsearch(&(SeenCgroup){ .path = (char *)path }, survey->cgroups,
-                                         survey->n_cgroups, sizeof(SeenCgroup), by_path)
-                               : NULL;
+        return bsearch(&(SeenCgroup){ .path = (char *)path }, survey->cgroups, survey->n_cgroups,
+                       sizeof(SeenCgroup), by_path);
 }

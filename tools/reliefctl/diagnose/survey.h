@@ -1,24 +1,21 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The host at one moment, read from below a root folder, which in a test is a made-up tree. */
+/* The host at one moment: what the daemon's sensor sees, and what the daemon has no use for. */
 
 #include <sys/types.h>
 
-#include "common/model/frame.h"
+#include "sense/sensor.h"
 
 typedef enum HostFile {
         FILE_UPTIME,
         FILE_STAT,
-        FILE_MEMINFO,
         FILE_VMSTAT,
-        FILE_DISKSTATS,
         FILE_NET_DEV,
         FILE_SOFTNET,
         FILE_SNMP,
         FILE_NETSTAT,
-        FILE_PRESSURE, /* one for each resource */
-        FILE_COUNT = FILE_PRESSURE + RESOURCE_COUNT,
+        FILE_COUNT,
 } HostFile;
 
 /* Totals of a cgroup. A process has those that it can. */
@@ -61,23 +58,41 @@ typedef struct SeenProcess {
 
 typedef struct SeenCgroup {
         char *path;
-        char *io_stat;
+        uint64_t id;
+        uint64_t counted_usec;
         bool is_leaf; /* it has processes, and none in a cgroup below it */
         uint64_t pinned_bytes;
         uint64_t totals[TOTAL_COUNT];
+        DiskUse disks[CGROUP_DISKS_MAX];
 } SeenCgroup;
 
+/* On a large host a survey takes long, so each part has its own time. */
 typedef struct Survey {
         int root_fd;
-        int cgroups_fd; /* negative without cgroup v2 */
+        int cgroups_fd; /* negative without cgroup v2; both are the sensor's */
+
+        uint64_t files_usec;
         char *files[FILE_COUNT];
+
+        uint64_t processes_usec;
         SeenProcess *processes; /* by number */
         size_t n_processes;
-        SeenCgroup *cgroups; /* by path */
+
+        uint64_t frame_usec;
+        bool sees_whole_host;
+        bool memory_is_containers;
+        bool has_pressure;
+        Host host;
+        DiskDetail *disk_details; /* in the order of host.disks */
+        SeenCgroup root;          /* its stalls are the host's, or the container's */
+        SeenCgroup *cgroups;      /* by path, and without the host's root */
         size_t n_cgroups;
 } Survey;
 
-void survey_init(Survey *survey, int root_fd);
+/* The host's totals are read last in the first survey and first in the second, so that the surveys' own work
+ * is not in the time between. */
+void survey_init_first(Survey *survey, Sensor *sensor);
+void survey_init_second(Survey *survey, Sensor *sensor);
 void survey_deinit(Survey *survey);
 
 const SeenProcess *survey_find_process(const Survey *survey, pid_t pid);

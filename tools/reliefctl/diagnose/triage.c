@@ -4,12 +4,12 @@
 #include <fcntl.h>
 
 #include "tools/reliefctl/diagnose/checks.h"
+#include "tools/reliefctl/diagnose/culprit.h"
 
 #define SHORT_SHARE 0.1
 
 static bool is_in_container(const Survey *survey) {
-        return faccessat(survey->cgroups_fd, "cgroup.events", F_OK, 0) == 0 ||
-               faccessat(survey->root_fd, ".dockerenv", F_OK, 0) == 0 ||
+        return !survey->sees_whole_host || faccessat(survey->root_fd, ".dockerenv", F_OK, 0) == 0 ||
                faccessat(survey->root_fd, "run/.containerenv", F_OK, 0) == 0;
 }
 
@@ -33,29 +33,27 @@ static const char *short_resource(const Triage *triage) {
 static json_t *summarise(const Triage *triage) {
         const unsigned *counts = triage->n_threads;
         const double *pressure = triage->pressure;
-        json_t *shares = triage->after->files[FILE_PRESSURE][0]
+        json_t *shares = triage->after->has_pressure
                                  ? json_pack("{sf sf sf}", "memory", pressure[RESOURCE_MEMORY], "io",
                                              pressure[RESOURCE_IO], "cpu", pressure[RESOURCE_CPU])
                                  : NULL;
 
         return json_pack("{sI si sb s{si s{si si si si si}} so? ss? so}", "interval_usec",
-                         (json_int_t)(triage->seconds * SEC(1)), "cpus", triage->n_cpus, "container",
-                         triage->is_in_container, "tasks", "running", counts[ACTIVITY_RUNNING], "blocked",
-                         "disk", counts[ACTIVITY_DISK], "network_fs", counts[ACTIVITY_NETWORK_FS], "lock",
-                         counts[ACTIVITY_LOCK], "memory", counts[ACTIVITY_MEMORY], "hidden",
-                         counts[ACTIVITY_HIDDEN], "pressure", shares, "short_of", short_resource(triage),
-                         "findings", triage->findings);
+                         (json_int_t)(triage->after->files_usec - triage->before->files_usec), "cpus",
+                         triage->n_cpus, "container", triage->is_in_container, "tasks", "running",
+                         counts[ACTIVITY_RUNNING], "blocked", "disk", counts[ACTIVITY_DISK], "network_fs",
+                         counts[ACTIVITY_NETWORK_FS], "lock", counts[ACTIVITY_LOCK], "memory",
+                         counts[ACTIVITY_MEMORY], "hidden", counts[ACTIVITY_HIDDEN], "pressure", shares,
+                         "short_of", short_resource(triage), "findings", triage->findings);
 }
 
 json_t *triage_run(const Survey *before, const Survey *after) {
-        double seconds = strtod(after->files[FILE_UPTIME], NULL) - strtod(before->files[FILE_UPTIME], NULL);
-        Triage triage = { before, after, seconds > 0 ? seconds : 1, .is_in_container = is_in_container(after),
+        Triage triage = { before, after, .is_in_container = is_in_container(after),
                           .findings = json_array() };
         unsigned earlier[ACTIVITY_COUNT] = { 0 };
 
         for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
-                triage.pressure[resource] =
-                        percent(key_rate(&triage, FILE_PRESSURE + resource, "total=") / SEC(1)) / 100;
+                triage.pressure[resource] = cgroup_stall(&triage, &after->root, resource);
         FOREACH_LINE(line, after->files[FILE_STAT])
                 triage.n_cpus += strncmp(line, "cpu", 3) == 0 && line[3] != ' ';
         count_threads(before, earlier);

@@ -12,7 +12,7 @@
 #include "common/base/clock.h"
 #include "common/base/controllers.h"
 #include "common/base/file.h"
-#include "sense/disks.h"
+#include "sense/diskstats.h"
 
 #define TIMEOUT_USEC SEC(10)
 #define STILLNESS_USEC MSEC(100)
@@ -240,6 +240,7 @@ static unsigned causes_for(const Config *config, unsigned action) {
 void check_actions(json_t *checks, Scratch *scratch, const Config *config) {
         /* The operator's "never" has no say over the scratch cgroup. */
         static const Config no_groups;
+        static Diskstats diskstats;
         static Trial trial;
 
         trial.checks = checks;
@@ -247,7 +248,8 @@ void check_actions(json_t *checks, Scratch *scratch, const Config *config) {
         trial.cgroup =
                 (Cgroup){ .id = cgroup_id_of(scratch->fd), .path = scratch->path, .parent = SLOT_NONE };
         trial.frame = (Frame){ .cgroups = &trial.cgroup, .n_slots = 1 };
-        disks_sample(DISKSTATS_PATH, &trial.frame.host, &(LastDisks){ 0 });
+        _cleanup_close_ int root_fd = open("/", O_PATH | O_CLOEXEC);
+        diskstats_sample(&diskstats, root_fd, &trial.frame.host, 0);
 
         int r = ledger_open_in_memory(&trial.ledger)
                         ?: executor_start(&trial.executor, &scratch->fs, &trial.ledger, &no_groups, -EBADF);

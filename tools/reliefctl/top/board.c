@@ -98,12 +98,8 @@ static void sum_up_root(Board *board) {
 }
 
 void board_update(Board *board) {
-        Tree *tree = &board->sensor.tree;
-
-        for (unsigned i = 0; i < 100 && tree_update(tree); i++)
-                continue;
-        tree_reap(tree);
-        tree_look_up_names(tree);
+        sensor_catch_up(&board->sensor);
+        tree_look_up_names(&board->sensor.tree);
         const Frame *frame = sensor_sample(&board->sensor, SAMPLE_FULL, true);
         FOREACH_CGROUP(slot, frame->cgroups, frame->n_slots)
                 update_row(&board->rows[slot], &frame->cgroups[slot], &frame->host);
