@@ -1,104 +1,167 @@
 /* SPDX-License-Identifier: MIT */
 #include "record/archive.h"
 
-#include <inttypes.h>
+#include <fcntl.h>
 #include <libgen.h>
-#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "common/base/cleanup.h"
-#include "record/directory.h"
 
-/* Makes room for one more record, and returns its number. Frames go long before their logs do. */
-static uint64_t make_room(const char *folder, Slot n_slots) {
-        _cleanup_(record_directory_deinit) RecordDirectory directory = { 0 };
-        uint64_t frames_bytes = frames_bytes_max(n_slots);
+#define CREATE_FLAGS (O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC)
 
-        record_directory_init(&directory, folder);
-        for (size_t i = directory.n_records; i-- > 0;) {
-                RecordPath frames = record_path(folder, directory.records[i], FRAMES_SUFFIX);
-                bool is_kept = directory.n_records - i < RECORDS_KEPT_MAX;
-                struct stat info;
-
-                frames_bytes += stat(frames.text, &info) == 0 ? info.st_size : 0;
-                if (!is_kept || frames_bytes > all_frames_bytes_max(n_slots))
-                        unlink(frames.text);
-                if (!is_kept)
-                        unlink(record_path(folder, directory.records[i], LOG_SUFFIX).text);
-        }
-        return directory.n_records > 0 ? directory.records[directory.n_records - 1].number + 1 : 1;
+static int make_private_folder(const char *path) {
+        return mkdir(path, 0700) == 0 || errno == EEXIST ? 0 : or_errno(-1);
 }
 
-static void give_up(Archive *archive, RecordFile *file) {
-        archive->error = or_errno(-1);
-        if (file->stream)
-                fclose(file->stream);
-        file->stream = NULL;
+static int make_folder(const char *folder) {
+        char parent[PATH_MAX];
+
+        snprintf(parent, sizeof(parent), "%s", folder);
+        return make_private_folder(dirname(parent)) ?: make_private_folder(folder);
 }
 
-static void file_close(Archive *archive, RecordFile *file) {
-        if (!file->stream)
-                return;
-        if (fflush(file->stream) != 0 || fsync(fileno(file->stream)) < 0) {
-                give_up(archive, file);
-                return;
+static int write_all(int fd, const char *bytes, size_t size) {
+        for (size_t done = 0; done < size;) {
+                int n = or_errno(write(fd, bytes + done, size - done));
+
+                if (n < 0)
+                        return n;
+                done += n;
         }
-        fclose(file->stream);
-        file->stream = NULL;
+        return 0;
+}
+
+static int try_writing(const char *folder) {
+        /* A small file could fit in its inode. */
+        static const char block[KIB(4)];
+        char path[PATH_MAX];
+
+        snprintf(path, sizeof(path), "%s/.write-test", folder);
+        _cleanup_close_ int fd = or_errno(open(path, CREATE_FLAGS | O_TRUNC, 0600));
+        if (fd < 0)
+                return fd;
+        unlink(path);
+        return write_all(fd, block, sizeof(block));
+}
+
+void archive_check(Archive *archive) {
+        archive->error = make_folder(archive->folder) ?: try_writing(archive->folder);
+}
+
+/* Unless `result` is 0. */
+static void give_up_on_error(Archive *archive, RecordFile *file, int result) {
+        if (result == 0)
+                return;
+        archive->error = result;
+        if (file->is_open)
+                close(file->fd);
+        file->is_open = false;
+}
+
+static void file_open(Archive *archive, RecordFile *file, RecordPath path, uint64_t most_bytes) {
+        int fd = or_errno(open(path.text, CREATE_FLAGS | O_EXCL, 0644));
+
+        *file = (RecordFile){ .is_open = fd >= 0, .fd = fd, .most_bytes = most_bytes };
+        give_up_on_error(archive, file, fd < 0 ? fd : 0);
+}
+
+/* Returns whether it is whole. */
+static bool file_close(Archive *archive, RecordFile *file) {
+        if (file->is_open)
+                give_up_on_error(archive, file, or_errno(fsync(file->fd)));
+        if (!file->is_open)
+                return false;
+        close(file->fd);
+        file->is_open = false;
+        return true;
 }
 
 static void close_record(Archive *archive, unsigned index) {
-        if (archive->logs[index].stream)
+        bool has_log = file_close(archive, &archive->records[index].log);
+
+        if (file_close(archive, &archive->records[index].frames) && has_log) {
                 archive->error = 0;
-        file_close(archive, &archive->logs[index]);
-        file_close(archive, &archive->frames[index]);
+                archive->n_whole++;
+        }
+        archive->retention.open[index] = (RatedRecord){ 0 };
+}
+
+static uint64_t next_number(const char *folder) {
+        _cleanup_(record_directory_deinit) RecordDirectory directory;
+
+        record_directory_init(&directory, folder);
+        return directory.n_records > 0 ? directory.records[directory.n_records - 1].number + 1 : 1;
 }
 
 static void open_record(Archive *archive, unsigned index, const Opening *opening) {
+        OpenRecord *record = &archive->records[index];
+
         /* The end of the one before may have found no room in the spool. */
         close_record(archive, index);
-        mkdir(dirname(strdupa(archive->folder)), 0700);
-        mkdir(archive->folder, 0700);
-        RecordName name = { make_room(archive->folder, opening->n_slots), opening->incident };
-
-        archive->logs[index] =
-                (RecordFile){ .stream = fopen(record_path(archive->folder, name, LOG_SUFFIX).text, "wxe"),
-                              .most_bytes = LOG_BYTES_MAX };
-        if (archive->logs[index].stream)
-                archive->frames[index] =
-                        (RecordFile){ .stream = fopen(record_path(archive->folder, name, FRAMES_SUFFIX).text,
-                                                      "wxe"),
-                                      .most_bytes = frames_bytes_max(opening->n_slots) };
-        if (!archive->frames[index].stream)
-                give_up(archive, &archive->frames[index]);
+        int r = make_folder(archive->folder);
+        if (r < 0) {
+                archive->error = r;
+                return;
+        }
+        RecordName name = { next_number(archive->folder), opening->incident };
+        file_open(archive, &record->log, record_path(archive->folder, name, LOG_SUFFIX), LOG_BYTES_MAX);
+        if (!record->log.is_open)
+                return;
+        file_open(archive, &record->frames, record_path(archive->folder, name, FRAMES_SUFFIX),
+                  frames_bytes_max(opening->n_slots));
+        record->n_slots = opening->n_slots;
+        archive->retention.open[index] = (RatedRecord){ name, IMPORTANCE_NO_STEP };
+        retention_make_room(&archive->retention, archive->folder, index, record->n_slots);
 }
 
-static char *line_of(PartHeader header, const void *data) {
-        const PartType *type = &part_types[header.kind];
-        json_auto_t *line = json_pack("[s i o]", type->name, header.index, codec_encode(type->fields, data));
+static void follow_importance(Archive *archive, unsigned index, const Event *event) {
+        RatedRecord *record = &archive->retention.open[index];
 
-        return json_dumps(line, JSON_COMPACT);
+        if (event_importance(event) <= record->importance)
+                return;
+        record->importance = event_importance(event);
+        retention_make_room(&archive->retention, archive->folder, index, archive->records[index].n_slots);
+}
+
+/* It ends with a newline, and not with a NUL. */
+typedef struct Line {
+        char *bytes;
+        size_t size;
+} Line;
+
+static Line line_of(PartHeader header, const void *data) {
+        const PartType *type = &part_types[header.kind];
+        json_auto_t *part = json_pack("[s i o]", type->name, header.index, codec_encode(type->fields, data));
+        Line line = { json_dumps(part, JSON_COMPACT), 0 };
+
+        if (line.bytes) {
+                line.size = strlen(line.bytes) + 1;
+                line.bytes[line.size - 1] = '\n';
+        }
+        return line;
 }
 
 static bool is_full(const RecordFile *file) {
         return file->bytes > file->most_bytes;
 }
 
-static void append(Archive *archive, RecordFile *file, const char *line, bool is_last) {
+static void append(Archive *archive, RecordFile *file, Line line, bool is_last) {
         /* A line that does not fit counts too, so that no shorter one slips in after a gap. */
-        file->bytes += line ? strlen(line) + 1 : 0;
-        if ((is_last || !is_full(file)) && (!line || fprintf(file->stream, "%s\n", line) < 0))
-                give_up(archive, file);
+        file->bytes += line.size;
+        if (is_last || !is_full(file))
+                give_up_on_error(archive, file,
+                                 line.bytes ? write_all(file->fd, line.bytes, line.size) : -ENOMEM);
 }
 
 static void write_part(Archive *archive, PartHeader header, PartData *data) {
         bool is_last = header.kind == PART_EVENT && data->event.event.type == EVENT_RESOLVED;
-        _cleanup_free_ char *line = NULL;
+        Line line = { 0 };
 
         for (unsigned index = 0; index < INCIDENTS_MAX; index++) {
-                RecordFile *file =
-                        part_is_of_log(header.kind) ? &archive->logs[index] : &archive->frames[index];
+                OpenRecord *record = &archive->records[index];
+                RecordFile *file = part_is_of_log(header.kind) ? &record->log : &record->frames;
 
                 if (!(header.audience & BIT(index)))
                         continue;
@@ -107,18 +170,16 @@ static void write_part(Archive *archive, PartHeader header, PartData *data) {
                 /* The end is written even to a full log, whose list of targets is out of date. */
                 if (is_last && is_full(file))
                         data->event.event.targets.count = 0;
-                if (file->stream && (is_last || !is_full(file))) {
-                        line = line ?: line_of(header, data);
+                if (file->is_open && (is_last || !is_full(file))) {
+                        line = line.bytes ? line : line_of(header, data);
                         append(archive, file, line, is_last);
                 }
+                if (file->is_open && header.kind == PART_EVENT)
+                        follow_importance(archive, index, &data->event.event);
                 if (is_last)
                         close_record(archive, index);
         }
-}
-
-static void file_flush(Archive *archive, RecordFile *file) {
-        if (file->stream && fflush(file->stream) != 0)
-                give_up(archive, file);
+        free(line.bytes);
 }
 
 void archive_write(Archive *archive, const Spool *spool) {
@@ -126,9 +187,5 @@ void archive_write(Archive *archive, const Spool *spool) {
                 PartHeader header = spool_read(spool, &position, &archive->data);
 
                 write_part(archive, header, &archive->data);
-        }
-        for (unsigned index = 0; index < INCIDENTS_MAX; index++) {
-                file_flush(archive, &archive->logs[index]);
-                file_flush(archive, &archive->frames[index]);
         }
 }

@@ -1,35 +1,38 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Writes spooled parts to the records' files, and keeps their folder within its bounds. It blocks. */
+/* Writes spooled parts to the records' files. It blocks.
+ *
+ * It uses no stdio: exit() would flush a stream that is stuck on a hung disk, and so hang too. */
 
-#include <stdio.h>
-
+#include "record/retention.h"
 #include "record/spool.h"
 
-#define RECORDS_KEPT_MAX 200
 #define LOG_BYTES_MAX MIB(1)
 
-static inline uint64_t frames_bytes_max(Slot n_slots) {
-        return MIB(4) + n_slots * KIB(4);
-}
-
-static inline uint64_t all_frames_bytes_max(Slot n_slots) {
-        return max_u64(MIB(32), 3 * frames_bytes_max(n_slots));
-}
-
 typedef struct RecordFile {
-        FILE *stream; /* NULL once it is closed or has failed */
+        bool is_open; /* false once it is closed or has failed */
+        int fd;
         uint64_t bytes;
         uint64_t most_bytes;
 } RecordFile;
 
+typedef struct OpenRecord {
+        RecordFile log;
+        RecordFile frames;
+        Slot n_slots;
+} OpenRecord;
+
 typedef struct Archive {
         const char *folder;
-        int error; /* the latest, as -errno; 0 again once a record is closed whole */
-        RecordFile logs[INCIDENTS_MAX];
-        RecordFile frames[INCIDENTS_MAX];
+        int error;        /* the latest, as -errno; 0 again once a record is closed whole */
+        unsigned n_whole; /* records that were */
+        OpenRecord records[INCIDENTS_MAX];
+        Retention retention;
         PartData data;
 } Archive;
+
+/* Makes the folder and its parent, and sets `error` unless a file can be written there. */
+void archive_check(Archive *archive);
 
 void archive_write(Archive *archive, const Spool *spool);

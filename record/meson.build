@@ -17,6 +17,7 @@ librecord = static_library(
   'reader.c',
   'recorder.c',
   'replay.c',
+  'retention.c',
   'frame_reader.c',
   'directory.c',
   'spool.c',

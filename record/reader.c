@@ -1,13 +1,18 @@
 /* SPDX-License-Identifier: MIT */
 #include "record/reader.h"
 
+#include <stdio_ext.h>
 #include <string.h>
 
 #include "common/base/cleanup.h"
 
 int reader_init(Reader *reader, const char *path) {
         *reader = (Reader){ .stream = fopen(path, "re") };
-        return reader->stream ? 0 : or_errno(-1);
+        if (!reader->stream)
+                return or_errno(-1);
+        /* Or the daemon's exit() could wait for a read from a hung disk. */
+        __fsetlocking(reader->stream, FSETLOCKING_BYCALLER);
+        return 0;
 }
 
 void reader_deinit(Reader *reader) {

@@ -12,6 +12,8 @@ typedef struct RecordWriter {
         Worker worker;
         Job job;
         Spool batch; /* the start of the recorder's spool, while the job is busy */
+        uint64_t submitted_usec;
+        unsigned n_whole; /* the archive's, after the last job */
         Archive archive;
         Recorder recorder;
 } RecordWriter;
@@ -20,5 +22,5 @@ typedef struct RecordWriter {
 int record_writer_start(RecordWriter *record_writer, const Config *config);
 void record_writer_stop(RecordWriter *record_writer);
 
-/* Call it when the recorder may have something new. */
+/* Call it after each frame: the recorder may have something new, or the disk may have hung. */
 void record_writer_kick(RecordWriter *record_writer);

@@ -28,6 +28,7 @@
 #define JOB "/batch.slice/job.service"
 #define GROUPS "[group protected]\ncgroups = web.service\n[group batch]\ncgroups = batch.slice/*\n"
 #define ENFORCING "[daemon]\nmode = enforce\n" GROUPS
+#define STEPS_ONLY ENFORCING "[rule explain]\nmode = off\n"
 
 static char folder[32];
 static Recorder *recorder;
@@ -358,7 +359,7 @@ static void before_crowded_frame(Sim *observed, void *userdata) {
 
 static void test_frames_are_kept_with_the_most_cgroups(void **state) {
         (void)state;
-        boot(ENFORCING "[rule explain]\nmode = off\n");
+        boot(STEPS_ONLY);
         assert_true(recorder->spool.capacity * sizeof(uint64_t) < MIB(1));
         sim->prepare = before_crowded_frame;
         start_flood();
@@ -385,7 +386,7 @@ static void test_log_keeps_sets_and_steps_through_many_budget_changes(void **sta
         const char *paths[TARGETS_MAX];
 
         (void)state;
-        boot(ENFORCING "[rule explain]\nmode = off\n");
+        boot(STEPS_ONLY);
         start_flood();
         sim_run(sim, SEC(2));
         for (unsigned i = 0; i < TARGETS_MAX; i++) {
@@ -447,7 +448,7 @@ static void test_full_disk_loses_that_record_only(void **state) {
         struct rlimit usual;
 
         (void)state;
-        boot(ENFORCING "[rule explain]\nmode = off\n");
+        boot(STEPS_ONLY);
         play_flood(SEC(2));
         getrlimit(RLIMIT_FSIZE, &usual);
         signal(SIGXFSZ, SIG_IGN);
@@ -492,7 +493,7 @@ static void test_oldest_records_make_way(void **state) {
                 fclose(fopen(frames.text, "we"));
                 assert_int_equal(truncate(frames.text, frames_bytes_max(0)), 0);
         }
-        boot(ENFORCING "[rule explain]\nmode = off\n");
+        boot(STEPS_ONLY);
         play_flood(SEC(2));
 
         assert_int_equal(count_records(), RECORDS_KEPT_MAX);
@@ -501,6 +502,118 @@ static void test_oldest_records_make_way(void **state) {
         assert_in_range(frames_bytes, all_frames_bytes_max(0) - 2 * frames_bytes_max(0),
                         all_frames_bytes_max(0));
         assert_true(replay_with(RECORDS_KEPT_MAX - 1, NULL).n_same_decisions > 0);
+}
+
+static void copy_log(size_t index, uint64_t number) {
+        RecordPath from = path_of(index, LOG_SUFFIX),
+                   to = record_path(folder, (RecordName){ number, number }, LOG_SUFFIX);
+
+        assert_int_equal(link(from.text, to.text), 0);
+}
+
+/* As if the daemon were started anew. */
+static void reboot_with(const char *ini) {
+        sim_free(sim);
+        config_free(config);
+        *archive = (Archive){ .folder = folder };
+        boot(ini);
+}
+
+static void record_incident_without_a_step(void) {
+        static uint64_t incident;
+        Spool *spool = &recorder->spool;
+
+        spool_add(spool, (PartHeader){ 1, PART_OPENING, 0 },
+                  &(Opening){ .version = RECORD_VERSION, .incident = ++incident });
+        spool_add(spool, (PartHeader){ 1, PART_EVENT, 0 }, &(DatedEvent){ .event.type = EVENT_DISMISSED });
+        spool_add(spool, (PartHeader){ 1, PART_EVENT, 0 }, &(DatedEvent){ .event.type = EVENT_RESOLVED });
+        archive_write(archive, spool);
+        spool->length = 0;
+        RecordPath frames = path_of(count_records() - 1, FRAMES_SUFFIX);
+        assert_int_equal(truncate(frames.text, frames_bytes_max(0)), 0);
+}
+
+static void test_incidents_without_a_step_push_out_only_their_like(void **state) {
+        (void)state;
+        boot(STEPS_ONLY);
+        play_flood(SEC(2));
+        reboot_with(GROUPS "[rule explain]\nmode = off\n");
+        play_flood(SEC(2));
+        RecordPath taken = path_of(0, FRAMES_SUFFIX), observed = path_of(1, FRAMES_SUFFIX);
+
+        for (unsigned i = 0; i < RECORDS_KEPT_MAX + 5; i++)
+                record_incident_without_a_step();
+
+        assert_int_equal(count_records(), RECORDS_KEPT_MAX);
+        assert_true(size_of(taken) > 0 && size_of(observed) > 0);
+        assert_true(replay_with(0, NULL).n_same_decisions > 0);
+        assert_true(size_of(path_of(2, FRAMES_SUFFIX)) < 0 &&
+                    size_of(path_of(RECORDS_KEPT_MAX - 2, FRAMES_SUFFIX)) > 0);
+}
+
+static void test_folder_full_of_steps_gives_way_only_to_a_step(void **state) {
+        (void)state;
+        boot(STEPS_ONLY);
+        play_flood(SEC(2));
+        for (uint64_t number = 2; number <= RECORDS_KEPT_MAX; number++)
+                copy_log(0, number);
+        RecordPath oldest = path_of(0, LOG_SUFFIX), next = path_of(1, LOG_SUFFIX),
+                   frames = path_of(0, FRAMES_SUFFIX);
+        assert_int_equal(truncate(frames.text, all_frames_bytes_max(0)), 0);
+
+        for (unsigned i = 0; i < 2 * RECORDS_RECENT; i++)
+                record_incident_without_a_step();
+        assert_int_equal(count_records(), RECORDS_KEPT_MAX + RECORDS_RECENT);
+        reboot_with(GROUPS "[rule explain]\nmode = off\n");
+        play_flood(SEC(2));
+        assert_true(size_of(oldest) > 0 && size_of(frames) > 0);
+
+        reboot_with(STEPS_ONLY);
+        play_flood(SEC(2));
+        assert_true(size_of(oldest) < 0 && size_of(frames) < 0 && size_of(next) > 0);
+        assert_int_equal(count_records(), RECORDS_KEPT_MAX - 1 + RECORDS_RECENT);
+}
+
+static void test_steps_in_released_and_later_formats_are_kept(void **state) {
+        _cleanup_(record_directory_deinit) RecordDirectory kept;
+
+        (void)state;
+        assert_int_equal(record_directory_init(&kept, getenv("KEPT_RECORDS")), 0);
+        _cleanup_free_ char *version_1 =
+                realpath(record_path(getenv("KEPT_RECORDS"), kept.records[0], LOG_SUFFIX).text, NULL);
+        RecordPath earlier = record_path(folder, (RecordName){ 1, 1 }, LOG_SUFFIX),
+                   later = record_path(folder, (RecordName){ 2, 2 }, LOG_SUFFIX);
+        assert_int_equal(symlink(version_1, earlier.text), 0);
+        write_file_at(AT_FDCWD, later.text, "[\"opening\",0,{\"version\":%d}]\n", RECORD_VERSION + 1);
+        boot(STEPS_ONLY);
+
+        for (unsigned i = 0; i < RECORDS_KEPT_MAX; i++)
+                record_incident_without_a_step();
+
+        assert_int_equal(count_records(), RECORDS_KEPT_MAX);
+        assert_true(size_of(earlier) > 0 && size_of(later) > 0);
+}
+
+static void test_check_makes_private_folders_and_finds_a_full_disk(void **state) {
+        char parent[64], records[80];
+        struct rlimit usual;
+        struct stat info;
+
+        (void)state;
+        snprintf(parent, sizeof(parent), "%s/reliefd", folder);
+        snprintf(records, sizeof(records), "%s/incidents", parent);
+        archive->folder = records;
+        archive_check(archive);
+        assert_int_equal(archive->error, 0);
+        assert_true(stat(parent, &info) == 0 && (info.st_mode & 0777) == 0700);
+        assert_int_equal(rmdir(records), 0);
+
+        getrlimit(RLIMIT_FSIZE, &usual);
+        signal(SIGXFSZ, SIG_IGN);
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 100, usual.rlim_max });
+        archive_check(archive);
+        setrlimit(RLIMIT_FSIZE, &usual);
+        assert_int_equal(archive->error, -EFBIG);
 }
 
 #define RECORD_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
@@ -522,6 +635,10 @@ int main(void) {
                 RECORD_TEST(test_full_disk_loses_that_record_only),
                 RECORD_TEST(test_stalled_disk_costs_frames_and_not_the_log),
                 RECORD_TEST(test_oldest_records_make_way),
+                RECORD_TEST(test_incidents_without_a_step_push_out_only_their_like),
+                RECORD_TEST(test_folder_full_of_steps_gives_way_only_to_a_step),
+                RECORD_TEST(test_steps_in_released_and_later_formats_are_kept),
+                RECORD_TEST(test_check_makes_private_folders_and_finds_a_full_disk),
         };
 
         return cmocka_run_group_tests(tests, NULL, NULL);
