@@ -38,8 +38,10 @@ static SeenProcess *find(Look *look, pid_t pid) {
 }
 
 static SeenProcess *add(Growers *growers, const void *ending, const SizedProcess *process) {
-        if (growers->n_seen == SEEN_PROCESSES_MAX)
+        if (growers->n_seen == SEEN_PROCESSES_MAX) {
+                growers->has_overflowed = true;
                 return NULL;
+        }
         growers->seen[growers->n_seen] =
                 (SeenProcess){ ending, clock_now_usec(), *process, .first_bytes = process->bytes };
         return &growers->seen[growers->n_seen++];

@@ -22,6 +22,7 @@ typedef struct SeenProcess {
 
 typedef struct Growers {
         unsigned n_seen;
+        _Atomic bool has_overflowed; /* ever; the loop reads this */
         SeenProcess seen[SEEN_PROCESSES_MAX];
 } Growers;
 

@@ -16,6 +16,7 @@
 #include "daemon/instructions.h"
 #include "daemon/link/link.h"
 #include "daemon/notifier.h"
+#include "daemon/overflows.h"
 #include "daemon/realtime.h"
 #include "daemon/reload.h"
 #include "daemon/report/reporter.h"
@@ -32,11 +33,19 @@
 /* Cgroups that come and go together during an incident share one too. */
 #define TREE_FRAME_GAP_USEC MSEC(25)
 
+/* Waking up costs more than taking one event. A frame does not wait for this: it takes what is queued. */
+#define TREE_EVENTS_GAP_USEC MSEC(100)
+
 /* Scrapes that come faster than this share a sample. */
 #define SNAPSHOT_GAP_USEC MSEC(500)
 
 /* At real-time priority, a host of very many cgroups must not cost a whole CPU. */
 #define REST_PER_WORK 2
+
+/* While some watched cgroups have no triggers, their stalls are looked for, in a hundredth of the time. */
+#define POLL_REST_PER_WORK 100
+#define POLL_LEAST_USEC SEC(2)
+#define POLL_MOST_USEC SEC(10)
 
 /* A disk that hangs may keep the containers' names from it for longer. */
 #define NAMES_PATIENCE_USEC SEC(1)
@@ -47,6 +56,8 @@ typedef struct Manager {
         int helper_fd;
         sd_event *event;
         sd_event_source *timer;
+        sd_event_source *tree_events;
+        sd_event_source *tree_timer; /* ends their rest */
         bool is_ready;
         uint64_t names_due_usec;
         bool tree_has_changed; /* since the last frame */
@@ -54,6 +65,7 @@ typedef struct Manager {
         uint64_t fired_usec;
         uint64_t next_full_usec; /* the earliest */
         uint64_t rested_usec;
+        uint64_t poll_usec;
 
         Probes *probes;
         Policy *policy;
@@ -80,17 +92,31 @@ static uint64_t fired_deadline_usec(const Manager *manager) {
         return manager->fired_rules != 0 ? manager->next_full_usec : USEC_NEVER;
 }
 
+static uint64_t poll_deadline_usec(const Manager *manager) {
+        return manager->triggers.left_out_rules != 0 ? manager->poll_usec : USEC_NEVER;
+}
+
+static uint64_t full_deadline_usec(const Manager *manager) {
+        return min_u64(fired_deadline_usec(manager), poll_deadline_usec(manager));
+}
+
 static uint64_t sampling_deadline_usec(const Manager *manager) {
-        return max_u64(min_u64(manager->decisions.deadline_usec, fired_deadline_usec(manager)),
+        return max_u64(min_u64(manager->decisions.deadline_usec, full_deadline_usec(manager)),
                        manager->rested_usec);
+}
+
+static bool has_step_in_force(const Manager *manager) {
+        for (unsigned r = 0; r < manager->config->n_rules; r++)
+                if (policy_rule_state(manager->policy, r) >= INCIDENT_ACTING)
+                        return true;
+        return false;
 }
 
 /* A hold follows a unit across a restart, and leaves a parent in which something untouchable is born. */
 static uint64_t tree_deadline_usec(const Manager *manager) {
-        for (unsigned r = 0; manager->tree_has_changed && r < manager->config->n_rules; r++)
-                if (policy_rule_state(manager->policy, r) != INCIDENT_IDLE)
-                        return manager->sensor.frame.now_usec + TREE_FRAME_GAP_USEC;
-        return USEC_NEVER;
+        return manager->tree_has_changed && has_step_in_force(manager)
+                       ? manager->sensor.frame.now_usec + TREE_FRAME_GAP_USEC
+                       : USEC_NEVER;
 }
 
 static void schedule(Manager *manager) {
@@ -121,6 +147,7 @@ static void carry_out(Manager *manager, const Frame *frame) {
         link_apply(&manager->link, frame, decisions);
         for (unsigned i = 0; i < decisions->n_events; i++)
                 reporter_tell(&manager->reporter, &decisions->events[i]);
+        overflows_tell(decisions, &manager->executor.context.growers);
         if (decisions->n_claims > 0)
                 locks_request(&manager->sensor.locks, manager->fs, &manager->blocking_work);
         if (decisions->wants_log_sender)
@@ -132,8 +159,10 @@ static void follow_tree(void *userdata) {
 
         manager->tree_has_changed = true;
         naming_advance(&manager->naming);
+        tree_refresh_inherited(&manager->sensor.tree);
         triggers_refresh(&manager->triggers);
         unit_setup_advance(&manager->unit_setup);
+        manager->sensor.tree.revised = (SlotSet){ 0 };
 }
 
 static void run_frame(Manager *manager, Sampling sampling, const Instruction *instruction) {
@@ -164,8 +193,13 @@ static void run_frame(Manager *manager, Sampling sampling, const Instruction *in
         tree_reap(&sensor->tree);
 
         uint64_t now_usec = clock_now_usec();
-        if (sampling == SAMPLE_FULL)
+        if (sampling == SAMPLE_FULL) {
                 manager->next_full_usec = frame->now_usec + FULL_FRAME_GAP_USEC;
+                manager->poll_usec =
+                        now_usec +
+                        max_u64(min_u64(POLL_REST_PER_WORK * (now_usec - frame->now_usec), POLL_MOST_USEC),
+                                POLL_LEAST_USEC);
+        }
         if (frame->sampling != SAMPLE_HEADROOM)
                 manager->rested_usec =
                         now_usec + min_u64(REST_PER_WORK * (now_usec - frame->now_usec), SEC(1));
@@ -181,8 +215,11 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata) {
                 naming_advance(&manager->naming);
         if (now_usec >= sampling_deadline_usec(manager))
                 sampling =
-                        now_usec >= fired_deadline_usec(manager) ? SAMPLE_FULL : manager->decisions.sampling;
+                        now_usec >= full_deadline_usec(manager) ? SAMPLE_FULL : manager->decisions.sampling;
+        bool is_poll = now_usec >= poll_deadline_usec(manager);
         run_frame(manager, sampling, NULL);
+        if (is_poll)
+                triggers_follow_activity(&manager->triggers);
         return 0;
 }
 
@@ -201,10 +238,19 @@ static void on_fired(void *userdata, uint32_t rules) {
 static int on_tree_event(sd_event_source *source, int fd, uint32_t events, void *userdata) {
         Manager *manager = userdata;
 
-        (void)source, (void)fd, (void)events;
+        (void)fd, (void)events;
         if (tree_update(&manager->sensor.tree))
                 follow_tree(manager);
-        return 0;
+        if (manager->sensor.tree.has_more_events || has_step_in_force(manager))
+                return 0;
+        sd_event_source_set_enabled(source, SD_EVENT_OFF);
+        sd_event_source_set_time(manager->tree_timer, clock_now_usec() + TREE_EVENTS_GAP_USEC);
+        return sd_event_source_set_enabled(manager->tree_timer, SD_EVENT_ONESHOT);
+}
+
+static int on_tree_timer(sd_event_source *source, uint64_t usec, void *tree_events) {
+        (void)source, (void)usec;
+        return sd_event_source_set_enabled(tree_events, SD_EVENT_ON);
 }
 
 static int on_worker(sd_event_source *source, int fd, uint32_t events, void *userdata) {
@@ -226,8 +272,8 @@ static int on_helper(sd_event_source *source, int fd, uint32_t events, void *use
                 return sd_event_source_set_enabled(source, SD_EVENT_OFF);
         }
         if (reply.kind == HELPER_HAS_WATCHDOG || reply.kind == HELPER_ENABLE_IO) {
-                manager->tree_has_changed = true;
                 unit_setup_take_reply(&manager->unit_setup, &reply);
+                follow_tree(manager);
         } else if (reply.kind == HELPER_FIND_LOG_SENDER) {
                 log_sender_take_reply(&manager->log_sender, &reply, clock_now_usec());
         } else {
@@ -349,8 +395,11 @@ static int add_sources(Manager *manager, const Children *children) {
         for (size_t i = 0; r >= 0 && i < ELEMENTSOF(workers); i++)
                 r = sd_event_add_io(event, NULL, workers[i]->event_fd, EPOLLIN, on_worker, workers[i]);
         if (r >= 0)
-                r = sd_event_add_io(event, NULL, manager->sensor.tree.inotify_fd, EPOLLIN, on_tree_event,
-                                    manager);
+                r = sd_event_add_io(event, &manager->tree_events, manager->sensor.tree.inotify_fd, EPOLLIN,
+                                    on_tree_event, manager);
+        if (r >= 0)
+                r = sd_event_add_time(event, &manager->tree_timer, CLOCK_MONOTONIC, 1, MSEC(1), on_tree_timer,
+                                      manager->tree_events);
         if (r >= 0)
                 r = sd_event_add_io(event, NULL, children->helper_fd, EPOLLIN, on_helper, manager);
         if (r >= 0)

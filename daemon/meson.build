@@ -20,6 +20,7 @@ executable(
   'main.c',
   'manager.c',
   'notifier.c',
+  'overflows.c',
   'reload.c',
   'realtime.c',
   'runtime_file.c',

@@ -46,8 +46,14 @@ static int on_connection(sd_event_source *source, int listener_fd, uint32_t even
         (void)events;
         while (socket->source != source)
                 socket++;
-        if (fd >= 0 && getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) == 0 &&
-            has_room_for(notifier, peer.uid))
+        if (fd < 0 || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) < 0)
+                return 0;
+        if (!has_room_for(notifier, peer.uid))
+                limitation_add(
+                        LIMITATION_TABLES,
+                        "A listener of user %u was turned away: notify sockets have room for %d, and %d of one user.",
+                        peer.uid, NOTIFY_CLIENTS_MAX, CLIENTS_PER_USER_MAX);
+        else
                 notifier->clients[notifier->n_clients++] = (NotifyClient){ socket, take_fd(&fd), peer.uid };
         return 0;
 }

@@ -49,20 +49,32 @@ bool unit_setup_is_due(const UnitSetup *unit_setup) {
 }
 
 static void note_unanswered(UnitSetup *unit_setup) {
-        unit_setup->tree->nodes[unit_setup->slot].unanswered = true;
+        slot_set_add(&unit_setup->unanswered, unit_setup->slot);
         if (unit_setup->retry_usec != 0)
                 return;
         unit_setup->backoff_usec = min_u64(2 * unit_setup->backoff_usec + SEC(1), BACKOFF_MOST_USEC);
         unit_setup->retry_usec = clock_now_usec() + unit_setup->backoff_usec;
 }
 
+static void note_question(UnitSetup *unit_setup, Slot slot) {
+        const Cgroup *cgroup = &unit_setup->tree->cgroups[slot];
+        bool is_open = cgroup_is_live(cgroup) && !unit_setup->tree->nodes[slot].inquired &&
+                       cgroup->membership.offered_to && is_system_service(cgroup->path);
+        bool is_named = cgroup->membership.offered_to != cgroup->membership.by_host;
+
+        slot_set_put(&unit_setup->named, slot, is_open && is_named);
+        slot_set_put(&unit_setup->unnamed, slot, is_open && !is_named);
+}
+
 static void reopen_questions(UnitSetup *unit_setup) {
         Tree *tree = unit_setup->tree;
 
         unit_setup->retry_usec = 0;
-        for (Node *node = tree->nodes; node < tree->nodes + tree->n_slots; node++)
-                if (node->unanswered)
-                        node->inquired = node->unanswered = false;
+        FOREACH_IN_SET(slot, &unit_setup->unanswered, tree->n_slots) {
+                tree->nodes[slot].inquired = false;
+                note_question(unit_setup, slot);
+        }
+        unit_setup->unanswered = (SlotSet){ 0 };
 }
 
 /* systemd takes back the controllers that it does not know to be needed when a unit starts again. */
@@ -82,37 +94,51 @@ static void check_controllers(Tree *tree, Slot slot) {
                 parent->controlled = false;
 }
 
-void unit_setup_advance(UnitSetup *unit_setup) {
+/* Returns whether it made a request. */
+static bool enable_next_controller(UnitSetup *unit_setup) {
         Tree *tree = unit_setup->tree;
-        Slot uninquired = SLOT_NONE;
 
-        if (unit_setup_is_due(unit_setup))
-                reopen_questions(unit_setup);
-        if (clock_now_usec() < unit_setup->busy_until_usec)
-                return;
-        tree_refresh_inherited(tree);
-        FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots) {
+        FOREACH_IN_SET(slot, &unit_setup->unchecked, tree->n_slots) {
                 const Cgroup *cgroup = &tree->cgroups[slot];
-                bool needs_io = slot != SLOT_ROOT && needs_io_controller(tree->config, cgroup);
 
-                if (needs_io)
-                        check_controllers(tree, slot);
-                if (needs_io && !tree->nodes[cgroup->parent].controlled) {
+                slot_set_remove(&unit_setup->unchecked, slot);
+                if (slot == SLOT_ROOT || !cgroup_is_live(cgroup) ||
+                    !needs_io_controller(tree->config, cgroup))
+                        continue;
+                check_controllers(tree, slot);
+                if (!tree->nodes[cgroup->parent].controlled) {
                         tree->nodes[cgroup->parent].controlled = true;
                         send_request(unit_setup, HELPER_ENABLE_IO, cgroup->parent);
-                        return;
+                        return true;
                 }
-                /* Those that the operator offered come first: they are the likeliest to be frozen. */
-                if (!tree->nodes[slot].inquired && cgroup->membership.offered_to &&
-                    is_system_service(cgroup->path) &&
-                    (uninquired == SLOT_NONE || cgroup->membership.offered_to != cgroup->membership.by_host))
-                        uninquired = slot;
         }
-        if (uninquired != SLOT_NONE) {
-                tree->nodes[uninquired].inquired = true;
-                if (!send_request(unit_setup, HELPER_HAS_WATCHDOG, uninquired))
-                        note_unanswered(unit_setup);
+        return false;
+}
+
+/* Those that the operator offered come first: they are the likeliest to be frozen. */
+static void ask_next_question(UnitSetup *unit_setup) {
+        Tree *tree = unit_setup->tree;
+        Slot slot = slot_set_next(&unit_setup->named, 0, tree->n_slots);
+
+        if (slot >= tree->n_slots)
+                slot = slot_set_next(&unit_setup->unnamed, 0, tree->n_slots);
+        if (slot >= tree->n_slots)
+                return;
+        tree->nodes[slot].inquired = true;
+        note_question(unit_setup, slot);
+        if (!send_request(unit_setup, HELPER_HAS_WATCHDOG, slot))
+                note_unanswered(unit_setup);
+}
+
+void unit_setup_advance(UnitSetup *unit_setup) {
+        FOREACH_IN_SET(slot, &unit_setup->tree->revised, CGROUPS_MAX) {
+                slot_set_add(&unit_setup->unchecked, slot);
+                note_question(unit_setup, slot);
         }
+        if (unit_setup_is_due(unit_setup))
+                reopen_questions(unit_setup);
+        if (clock_now_usec() >= unit_setup->busy_until_usec && !enable_next_controller(unit_setup))
+                ask_next_question(unit_setup);
 }
 
 static void tell_io_controller(const char *path, int result) {
@@ -146,5 +172,4 @@ void unit_setup_take_reply(UnitSetup *unit_setup, const HelperReply *reply) {
                                 "Cannot ask systemd about %s (%s), so watchdogs may go unnoticed and controllers may not survive daemon-reload: check that D-Bus runs.",
                                 ESCAPED(cgroup->path), ESCAPED(reply->detail));
         }
-        unit_setup_advance(unit_setup);
 }

@@ -14,8 +14,15 @@ typedef struct UnitSetup {
         uint64_t retry_usec;      /* of the questions that failed; 0: there are none */
         uint64_t backoff_usec;
         Slot slot;
+        SlotSet unchecked; /* for their controllers */
+        SlotSet named;     /* services to ask about, which the operator has offered */
+        SlotSet unnamed;   /* and those that only "targets = host" offers */
+        SlotSet unanswered;
 } UnitSetup;
 
 bool unit_setup_is_due(const UnitSetup *unit_setup);
+
+/* Call after the tree or the configuration has changed, and after a reply. It looks only at what the tree has
+ * revised. */
 void unit_setup_advance(UnitSetup *unit_setup);
 void unit_setup_take_reply(UnitSetup *unit_setup, const HelperReply *reply);

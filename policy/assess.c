@@ -57,6 +57,7 @@ static void add_sufferer(Assessment *assessment, const Finding *finding) {
                         mildest = entry;
         }
         if (entry == assessment->contentions + INCIDENTS_MAX) {
+                assessment->has_more_contentions = true;
                 if (is_worse(finding, mildest->worst))
                         *mildest = (Sufferers){ 1, { *finding } };
         } else if (entry == assessment->contentions + assessment->n_contentions) {
@@ -134,6 +135,7 @@ void assess(const View *view, unsigned r, bool has_just_fired, Assessment *ret) 
                 breach ? view->frame->sampling >= SAMPLE_SIZES : is_full && rates_are_ready(view->rates);
         ret->dismissed.dismissal = REASON_OK;
         ret->n_contentions = 0;
+        ret->has_more_contentions = false;
         if (breach && ret->is_conclusive) {
                 Finding finding =
                         finding_of(&(Symptom){ r, SLOT_NONE, breach, 0 }, breach->resource, REASON_OK);
@@ -144,7 +146,7 @@ void assess(const View *view, unsigned r, bool has_just_fired, Assessment *ret) 
                 return;
         /* A trigger fires the moment that its threshold is crossed, when a rate over longer is still short of
          * it. */
-        FOREACH_SLOT(slot, view)
+        FOREACH_SLOT_IN(slot, view, &view->rates->busy)
                 if (((view->cgroups[slot].membership.watched_by & BIT(r)) ||
                      (watches_host && view->cgroups[slot].inherited.is_leaf)) &&
                     is_lively(view->rates, slot))

@@ -12,9 +12,10 @@ typedef struct Sufferers {
 } Sufferers;
 
 typedef struct Assessment {
-        bool has_stall;     /* of any kind: a reason to keep sampling */
-        bool is_conclusive; /* the rest is known */
-        Finding dismissed;  /* the weightiest; its dismissal is OK if there is none */
+        bool has_stall;            /* of any kind: a reason to keep sampling */
+        bool is_conclusive;        /* the rest is known */
+        Finding dismissed;         /* the weightiest; its dismissal is OK if there is none */
+        bool has_more_contentions; /* than these, which are the worst */
         unsigned n_contentions;
         Sufferers contentions[INCIDENTS_MAX];
 } Assessment;

@@ -90,7 +90,7 @@ static void score_workloads(const Search *search) {
         unsigned n_ranked = 0;
 
         workloads->count = 0;
-        FOREACH_SLOT(slot, search->view)
+        FOREACH_SLOT_IN(slot, search->view, possible_users(search->view, search->type))
                 if (is_workload(search, slot))
                         workloads->slots[workloads->count++] = slot;
         if (search->type->measure)
@@ -163,7 +163,7 @@ static Slot innermost(const Search *search, Ranked outer) {
         /* Without the memory controller, a named workload can lie inside what "host" offers. */
         if (view->cgroups[chosen].inherited.is_leaf && !is_unnamed(view, search->symptom->rule, chosen))
                 return chosen;
-        FOREACH_SLOT(slot, view)
+        FOREACH_SLOT_IN(slot, view, possible_users(view, search->type))
                 if (is_offered(search, slot) && slot_is_within(view->cgroups, slot, chosen) &&
                     rank_of(search, slot) <= rank_of(search, outer.slot) && is_candidate(search, slot) &&
                     score_of(search, slot) >= MOST * outer.score)

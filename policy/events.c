@@ -8,6 +8,8 @@
 void emit(const Context *context, const Event *event) {
         if (context->out->n_events < EVENTS_MAX)
                 context->out->events[context->out->n_events++] = *event;
+        else
+                context->out->overflows |= OVERFLOW_EVENTS;
 }
 
 void set_target(Event *event, const Cgroup *cgroup) {
@@ -97,8 +99,10 @@ static void list_begin(const Context *context, Event *event) {
 static bool list_add(const Context *context, Event *event, const char *path) {
         Decisions *out = context->out;
 
-        if (event->targets.count == TARGETS_MAX || out->n_target_paths == TARGET_PATHS_MAX)
+        if (event->targets.count == TARGETS_MAX || out->n_target_paths == TARGET_PATHS_MAX) {
+                out->overflows |= OVERFLOW_EVENTS;
                 return false;
+        }
         out->target_paths[out->n_target_paths++] = path;
         return ++event->targets.count == 1;
 }

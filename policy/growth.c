@@ -23,8 +23,9 @@ static void mark_highs(GrowthTrack *track, const Host *host) {
         }
 }
 
-static void size_cgroup(GrowthTrack *track, const Cgroup *cgroup, const Host *host, float kept_share) {
-        SizeMark now = { cgroup->sized_usec, pinned_bytes(&cgroup->memory) }, then = track->latest;
+static void size_cgroup(GrowthTrack *track, const Frame *frame, Slot slot, float kept_share) {
+        const Cgroup *cgroup = &frame->cgroups[slot];
+        SizeMark now = { frame_sized_usec(frame, slot), pinned_bytes(&cgroup->memory) }, then = track->latest;
         double resident = (double)resident_bytes(&cgroup->memory);
 
         track->latest = now;
@@ -39,23 +40,37 @@ static void size_cgroup(GrowthTrack *track, const Cgroup *cgroup, const Host *ho
         track->peak_resident_bytes =
                 (float)(resident + larger(track->peak_resident_bytes - resident, 0) *
                                            fade(min_u64(now.usec - then.usec, TICK_IDLE_USEC), MEMORY_USEC));
-        mark_highs(track, host);
+        mark_highs(track, &frame->host);
+}
+
+/* Returns whether its track needs this frame. */
+static bool prepare_track(const Growth *growth, const Cgroup *cgroup, GrowthTrack *track) {
+        SizeMark birth = { .usec = growth->n_slots != 0 ? cgroup->born_usec : 0 };
+
+        if (!cgroup_is_live(cgroup))
+                return false;
+        /* One that was seen being made is known to have started from nothing. */
+        if (track->id != cgroup->id)
+                *track = (GrowthTrack){ cgroup->id, birth, birth, birth, 0, 0 };
+        if (track->latest.usec <= overdue_usec(track) || track->grown_bytes >= GROWTH_LEAST_BYTES)
+                return true;
+
+        /* It was the same in any frames that left its track alone. */
+        track->latest.usec = max_u64(track->latest.usec, growth->sized_usec);
+        float lost = track->peak_resident_bytes - (float)resident_bytes(&cgroup->memory);
+        return pinned_bytes(&cgroup->memory) != track->latest.bytes || lost < 0 || lost >= GROWTH_LEAST_BYTES;
 }
 
 /* Older growth fades as the host hands out memory that it had not just got back. */
 static float share_kept(Growth *growth, const Frame *frame) {
         double lately_bytes = NEGLIGIBLE * frame->host.ram_bytes, taken_bytes = -growth->returned_bytes;
 
-        FOREACH_CGROUP(slot, frame->cgroups, frame->n_slots) {
+        FOREACH_IN_SET(slot, &growth->unsettled, frame->n_slots) {
                 const Cgroup *cgroup = &frame->cgroups[slot];
-                GrowthTrack *track = &growth->tracks[slot];
-                SizeMark birth = { .usec = growth->n_slots != 0 ? cgroup->born_usec : 0 };
+                const GrowthTrack *track = &growth->tracks[slot];
 
-                /* One that was seen being made is known to have started from nothing. */
-                if (track->id != cgroup->id)
-                        *track = (GrowthTrack){ cgroup->id, birth, birth, birth, 0, 0 };
                 if (cgroup->parent == SLOT_ROOT && track->latest.usec != 0 &&
-                    cgroup->sized_usec > track->latest.usec)
+                    frame_sized_usec(frame, slot) > track->latest.usec)
                         taken_bytes += (double)pinned_bytes(&cgroup->memory) - (double)track->latest.bytes;
         }
         growth->returned_bytes = smaller(larger(-taken_bytes, 0), lately_bytes);
@@ -80,14 +95,19 @@ static void follow_headroom(Growth *growth, const Frame *frame) {
 
 void growth_update(Growth *growth, const Frame *frame) {
         follow_headroom(growth, frame);
-        if (frame->sampling == SAMPLE_HEADROOM)
+        slot_set_merge(&growth->unsettled, frame->changed, frame->n_slots);
+        if (frame->sampling == SAMPLE_HEADROOM || frame->now_usec <= growth->sized_usec)
                 return;
 
+        FOREACH_IN_SET(slot, &growth->unsettled, frame->n_slots)
+                if (!prepare_track(growth, &frame->cgroups[slot], &growth->tracks[slot]))
+                        slot_set_remove(&growth->unsettled, slot);
         float kept_share = share_kept(growth, frame);
         growth->n_slots = max_u64(growth->n_slots, frame->n_slots);
-        FOREACH_CGROUP(slot, frame->cgroups, frame->n_slots)
-                if (frame->cgroups[slot].sized_usec > growth->tracks[slot].latest.usec)
-                        size_cgroup(&growth->tracks[slot], &frame->cgroups[slot], &frame->host, kept_share);
+        growth->sized_usec = frame->now_usec;
+        FOREACH_IN_SET(slot, &growth->unsettled, frame->n_slots)
+                if (frame_sized_usec(frame, slot) > growth->tracks[slot].latest.usec)
+                        size_cgroup(&growth->tracks[slot], frame, slot, kept_share);
 }
 
 static double pace_since(SizeMark then, SizeMark now) {

@@ -25,7 +25,9 @@ typedef struct Growth {
         SizeMark headroom;
         double fall_bytes_per_sec;
         double returned_bytes; /* to the host, and not yet taken again */
-        Slot n_slots;          /* no track beyond these has ever been used */
+        uint64_t sized_usec;
+        SlotSet unsettled; /* any other has no growth or loss left to fade, and its track is left alone */
+        Slot n_slots;      /* no track beyond these has ever been used */
         GrowthTrack tracks[CGROUPS_MAX];
 } Growth;
 

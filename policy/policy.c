@@ -55,6 +55,7 @@ static Context context_of(Policy *policy, const Frame *frame, Decisions *out) {
         out->n_claims = out->n_undos = out->n_orders = 0;
         out->n_begun = out->n_events = out->n_target_paths = 0;
         out->wants_log_sender = false;
+        out->overflows = 0;
         return (Context){
                 .view = {
                         .config = policy->config,

@@ -41,7 +41,7 @@ static bool has_changed(const Track *track, const Cgroup *cgroup) {
                memcmp(track->counters, cgroup->counters, sizeof(track->counters)) != 0;
 }
 
-static void blend_disks(Track *track, const Cgroup *cgroup, Blend blend) {
+static void blend_disks(Track *track, const Cgroup *cgroup, Blend blend, uint64_t now_usec) {
         bool is_newborn = track->counted_usec != 0 && track->counted_usec == cgroup->born_usec;
         DiskTrack disks[CGROUP_DISKS_MAX] = { 0 };
 
@@ -54,7 +54,7 @@ static void blend_disks(Track *track, const Cgroup *cgroup, Blend blend) {
                         if (track->disks[j].last.device == device)
                                 earlier = track->disks[j];
                 if (device != 0)
-                        disks[i] = advance_disk(earlier, &cgroup->disks[i], blend, cgroup->counted_usec);
+                        disks[i] = advance_disk(earlier, &cgroup->disks[i], blend, now_usec);
         }
         memcpy(track->disks, disks, sizeof(disks));
 }
@@ -63,15 +63,15 @@ static uint64_t delta(const Track *track, const Cgroup *cgroup, Counter counter)
         return less_by(cgroup->counters[counter], track->counters[counter]);
 }
 
-static void follow_progress(Track *track, const Cgroup *cgroup) {
-        uint64_t elapsed_usec = cgroup->counted_usec - track->counted_usec, stall_usec = 0;
+static void follow_progress(Track *track, const Cgroup *cgroup, uint64_t now_usec) {
+        uint64_t elapsed_usec = now_usec - track->counted_usec, stall_usec = 0;
         uint64_t cpu_usec = delta(track, cgroup, COUNTER_CPU_USEC);
 
         for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
                 stall_usec = max_u64(stall_usec, delta(track, cgroup, stall_counter(resource, STALL_SOME)));
         if (track->counted_usec == 0 || cpu_usec > NEGLIGIBLE * CPU_LEAST_SHARE * elapsed_usec)
-                track->active_usec = cgroup->counted_usec;
-        if (track->counted_usec != 0 && stall_usec < NEGLIGIBLE * elapsed_usec) {
+                track->active_usec = now_usec;
+        if (track->counted_usec != 0 && !cgroup->has_jumped && stall_usec < NEGLIGIBLE * elapsed_usec) {
                 Blend blend = { fade(elapsed_usec, RECENT_USEC), 1 };
 
                 blend_into(&track->calm_span_usec, blend, (double)elapsed_usec);
@@ -79,11 +79,10 @@ static void follow_progress(Track *track, const Cgroup *cgroup) {
         }
 }
 
-static void blend_counters(Track *track, const Cgroup *cgroup, Blend blend) {
+static void blend_counters(Track *track, const Cgroup *cgroup, Blend blend, uint64_t now_usec) {
         uint64_t resident = resident_bytes(&cgroup->memory);
 
-        follow_progress(track, cgroup);
-        blend_disks(track, cgroup, blend);
+        blend_disks(track, cgroup, blend, now_usec);
         blend_into(&track->resident_sum, blend, (double)resident - (double)track->resident_bytes);
         for (Counter c = 0; c < COUNTER_COUNT; c++)
                 blend_into(&track->sums[c], blend, (double)delta(track, cgroup, c));
@@ -92,20 +91,47 @@ static void blend_counters(Track *track, const Cgroup *cgroup, Blend blend) {
 }
 
 /* Most cgroups of a large host are idle, and have nothing left to fade. */
-static void count_cgroup(Track *track, const Cgroup *cgroup, bool starts_afresh) {
-        Blend blend = blend_since(starts_afresh, track->counted_usec, cgroup->counted_usec);
+static void count_cgroup(const Rates *rates, Track *track, const Cgroup *cgroup, uint64_t now_usec,
+                         bool starts_afresh) {
+        bool has_moved = has_changed(track, cgroup), is_baseline = has_moved && cgroup->has_jumped;
 
-        if (has_changed(track, cgroup))
-                track->changed_usec = cgroup->counted_usec;
-        if (track->changed_usec != 0) {
-                bool has_faded = cgroup->counted_usec - track->changed_usec > TICK_IDLE_USEC;
-
-                blend_counters(track, cgroup, has_faded ? (Blend){ 0, 0 } : blend);
-                track->changed_usec = has_faded ? 0 : track->changed_usec;
+        if (!has_moved && track->changed_usec == 0)
+                return;
+        /* It was idle in all the frames that left its track alone. */
+        if (track->changed_usec == 0 && track->counted_usec != 0 &&
+            track->counted_usec <= rates->counted_usec) {
+                track->counted_usec = rates->counted_usec;
+                track->span_usec = is_baseline ? 0 : rates->span_usec;
         }
-        blend_into(&track->span_usec, blend, (double)(cgroup->counted_usec - track->counted_usec));
+        Blend blend = blend_since(starts_afresh, track->counted_usec, now_usec);
+
+        if (has_moved)
+                track->changed_usec = now_usec;
+        if (is_baseline)
+                blend.new = 0;
+        bool has_faded = now_usec - track->changed_usec > TICK_IDLE_USEC;
+        follow_progress(track, cgroup, now_usec);
+        blend_counters(track, cgroup, has_faded ? (Blend){ 0, 0 } : blend, now_usec);
+        blend_into(&track->span_usec, blend, (double)(now_usec - track->counted_usec));
+        track->changed_usec = has_faded ? 0 : track->changed_usec;
+        track->counted_usec = now_usec;
+}
+
+/* Returns whether it is busy. */
+static bool follow_cgroup(Rates *rates, const Frame *frame, Slot slot, bool starts_afresh) {
+        const Cgroup *cgroup = &frame->cgroups[slot];
+        Track *track = &rates->tracks[slot];
+
+        if (!cgroup_is_live(cgroup))
+                return false;
+        /* One that was seen being made is known to have started from nothing. */
+        if (track->id != cgroup->id)
+                *track = (Track){ .id = cgroup->id,
+                                  .counted_usec = rates->counted_usec != 0 ? cgroup->born_usec : 0 };
+        if (frame_counted_usec(frame, slot) > track->counted_usec)
+                count_cgroup(rates, track, cgroup, frame_counted_usec(frame, slot), starts_afresh);
         track->throttled_within_share = 0;
-        track->counted_usec = cgroup->counted_usec;
+        return track->changed_usec != 0 || cgroup->memory.dirty_bytes != 0;
 }
 
 static void count_host(Rates *rates, const Frame *frame, bool starts_afresh) {
@@ -141,36 +167,33 @@ static void count_host(Rates *rates, const Frame *frame, bool starts_afresh) {
 }
 
 static void pass_throttling_up(Rates *rates, const Frame *frame) {
-        FOREACH_CGROUP(slot, frame->cgroups, frame->n_slots) {
+        FOREACH_IN_SET(slot, &rates->busy, frame->n_slots) {
                 if (rates->tracks[slot].sums[COUNTER_CPU_THROTTLED_USEC] == 0)
                         continue;
                 float share = (float)rate_share(rates, slot, COUNTER_CPU_THROTTLED_USEC);
                 for (Slot up = slot; up != SLOT_NONE && share > rates->tracks[up].throttled_within_share;
-                     up = frame->cgroups[up].parent)
+                     up = frame->cgroups[up].parent) {
                         rates->tracks[up].throttled_within_share = share;
+                        slot_set_add(&rates->unseen, up);
+                }
         }
 }
 
 void rates_update(Rates *rates, const Frame *frame, bool is_expected) {
         bool starts_afresh = rates->is_stale;
 
+        slot_set_merge(&rates->unseen, frame->changed, frame->n_slots);
         if (frame->sampling != SAMPLE_FULL || frame->now_usec <= rates->counted_usec)
                 return;
         rates->is_stale = rates->counted_usec == 0 ||
                           (!is_expected && frame->now_usec - rates->counted_usec > RATE_FADE_USEC);
         starts_afresh |= rates->is_stale;
         rates->n_slots = max_u64(rates->n_slots, frame->n_slots);
-        FOREACH_CGROUP(slot, frame->cgroups, frame->n_slots) {
-                const Cgroup *cgroup = &frame->cgroups[slot];
-                Track *track = &rates->tracks[slot];
-
-                /* One that was seen being made is known to have started from nothing. */
-                if (track->id != cgroup->id)
-                        *track = (Track){ .id = cgroup->id,
-                                          .counted_usec = rates->counted_usec != 0 ? cgroup->born_usec : 0 };
-                if (cgroup->counted_usec > track->counted_usec)
-                        count_cgroup(track, cgroup, starts_afresh);
-        }
+        slot_set_merge(&rates->busy, &rates->unseen, frame->n_slots);
+        rates->unseen = (SlotSet){ 0 };
+        FOREACH_IN_SET(slot, &rates->busy, frame->n_slots)
+                if (!follow_cgroup(rates, frame, slot, starts_afresh))
+                        slot_set_remove(&rates->busy, slot);
         count_host(rates, frame, starts_afresh);
         pass_throttling_up(rates, frame);
 }
@@ -201,7 +224,11 @@ bool is_lively(const Rates *rates, Slot slot) {
 }
 
 uint64_t idle_usec(const Rates *rates, Slot slot) {
-        return rates->tracks[slot].counted_usec - rates->tracks[slot].active_usec;
+        const Track *track = &rates->tracks[slot];
+
+        if (track->counted_usec == 0)
+                return 0;
+        return max_u64(track->counted_usec, rates->counted_usec) - track->active_usec;
 }
 
 double calm_cpu_share(const Rates *rates, Slot slot) {

@@ -57,7 +57,9 @@ typedef struct Rates {
         uint64_t free_bytes;
         uint64_t reclaim_seen_usec;
         uint64_t free_at_reclaim_bytes;
-        Slot n_slots; /* no track beyond these has ever been used */
+        Slot n_slots;   /* no track beyond these has ever been used */
+        SlotSet unseen; /* may have changed since the last full frame */
+        SlotSet busy;   /* any other has no rate and nothing to write back, and its track is left alone */
         HostDiskTrack disks[HOST_DISKS_MAX];
         Track tracks[CGROUPS_MAX];
 } Rates;

@@ -152,6 +152,11 @@ typedef struct ResourceType {
         bool (*backfires)(const View *view, const BudgetBasis *basis, Slot held);
 } ResourceType;
 
+/* The cgroups that may be using it. An idle one uses no disk and no CPU, but it keeps its memory. */
+static inline const SlotSet *possible_users(const View *view, const ResourceType *type) {
+        return type->is_rate ? &view->rates->busy : NULL;
+}
+
 static inline double threshold_share(const Condition *condition) {
         return (double)condition->threshold_usec / (double)condition->window_usec;
 }

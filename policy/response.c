@@ -46,6 +46,7 @@ static Incident *open_incident(const Context *context, const Finding *finding) {
                 incidents->n_used = max_u64(incidents->n_used, index_of(context, incident) + 1);
                 return incident;
         }
+        context->out->overflows |= OVERFLOW_INCIDENTS;
         return NULL;
 }
 
@@ -329,6 +330,8 @@ void respond_for_rule(const Context *context, Dismissals *dismissals, Assessment
                 wake(context, rule, has_fired);
         if (!assessment->is_conclusive)
                 return;
+        if (assessment->has_more_contentions)
+                context->out->overflows |= OVERFLOW_INCIDENTS;
         for (unsigned i = 0; i < assessment->n_contentions; i++)
                 judge_contention(context, &assessment->contentions[i]);
         if (assessment->n_contentions > 0)

@@ -100,6 +100,8 @@ static void await_results(const Context *context, const Hold *first, uint32_t la
                                         context->rules[first->rule].woke_usec);
         if (out->n_begun < BEGUN_MAX)
                 out->begun[out->n_begun++] = kept;
+        else
+                out->overflows |= OVERFLOW_EVENTS;
 }
 
 /* Returns how many there was room for. Their ids are drawn before any token, so that the tokens form a run.
@@ -113,6 +115,8 @@ static unsigned get_holds(const Context *context, const Incident *incident, cons
                 if (!(ret[count] = hold_get(context->holds, context->view.frame, index_of(context, incident),
                                             choice->action, places->slots[count], is_for_ending)))
                         break;
+        if (count < most)
+                context->out->overflows |= OVERFLOW_HOLDS;
         return count;
 }
 

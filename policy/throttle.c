@@ -26,12 +26,13 @@ static bool keeps_budget_off(const Context *context, unsigned rule, unsigned act
                (cgroup->inherited.is_leaf && !may_share_budget(context, rule, action, slot));
 }
 
-bool holds_only_targets(const Context *context, unsigned rule, unsigned action, Slot parent) {
+bool holds_only_targets(const Context *context, unsigned rule, unsigned action, Slot parent,
+                        const SlotSet *in_doubt) {
         const View *view = &context->view;
 
         /* Between two jobs the parent looks like a leaf, but with its controllers on it can hold no process.
          */
-        FOREACH_SLOT(slot, view)
+        FOREACH_SLOT_IN(slot, view, in_doubt)
                 if (slot != parent && keeps_budget_off(context, rule, action, slot) &&
                     slot_is_within(view->cgroups, slot, parent))
                         return false;
@@ -272,7 +273,7 @@ void throttle_move_to_parent(const Context *context, Hold *hold) {
 
         if (!cgroup_is_live(parent) || hold->parent == SLOT_ROOT ||
             !path_is_within(hold->path, parent->path) ||
-            !holds_only_targets(context, hold->rule, hold->action, hold->parent))
+            !holds_only_targets(context, hold->rule, hold->action, hold->parent, NULL))
                 return;
         FOREACH_HOLD_OF(other, context, incident)
                 if (other != hold && other->action == hold->action &&

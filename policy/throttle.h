@@ -37,5 +37,7 @@ void throttle_keep_floors(const Context *context, Incident *incident);
 /* See backlog_cap.h. */
 void throttle_cap_backlogs(const Context *context, const Incident *incident);
 
-/* Whether the rule could put a budget on this cgroup for all that it holds. */
-bool holds_only_targets(const Context *context, unsigned rule, unsigned action, Slot parent);
+/* Whether the rule could put a budget on this cgroup for all that it holds. Only the cgroups that are
+ * `in_doubt` are looked at; NULL is all. */
+bool holds_only_targets(const Context *context, unsigned rule, unsigned action, Slot parent,
+                        const SlotSet *in_doubt);

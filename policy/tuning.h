@@ -33,10 +33,11 @@
 #define RELAPSES_MAX 4              /* each doubles the calm that is needed */
 
 /* Memory. */
-#define MEMORY_MOVE_SHARE 0.03 /* of RAM: a change that stands out from a host's breathing */
-#define DANGER_USEC SEC(20)    /* left: enough to ask a process to leave, wait, and kill it */
-#define HURRY_USEC MSEC(500)   /* left: enough only to kill */
-#define GROWTH_NOTCHES 16      /* growth shows in this many parts of the kernel's reserve */
+#define MEMORY_MOVE_SHARE 0.03    /* of RAM: a change that stands out from a host's breathing */
+#define DANGER_USEC SEC(20)       /* left: enough to ask a process to leave, wait, and kill it */
+#define HURRY_USEC MSEC(500)      /* left: enough only to kill */
+#define GROWTH_NOTCHES 16         /* growth shows in this many parts of the kernel's reserve */
+#define GROWTH_LEAST_BYTES KIB(4) /* a page: a smaller growth or loss has faded */
 
 /* The controller of disk and CPU budgets. */
 #define CUT_FACTOR 0.5       /* while the sufferer stalls */

@@ -17,7 +17,7 @@ static void follow_restart(const Context *context, Hold *hold) {
         const View *view = &context->view;
 
         /* The kernel numbers cgroups in the order in which they are made. */
-        FOREACH_SLOT(slot, view) {
+        FOREACH_SLOT_IN(slot, view, view->frame->changed) {
                 if (view->cgroups[slot].id <= hold->cgroup_id ||
                     strcmp(view->cgroups[slot].path, hold->path) != 0)
                         continue;
@@ -31,8 +31,14 @@ static void follow_restart(const Context *context, Hold *hold) {
 }
 
 static bool may_still_be_held(const Context *context, const Hold *hold) {
-        return hold->is_on_parent ? holds_only_targets(context, hold->rule, hold->action, hold->slot)
-                                  : context->view.cgroups[hold->slot].inherited.whole_for & BIT(hold->rule);
+        const View *view = &context->view;
+        /* An exemption changes no cgroup. */
+        const SlotSet *in_doubt =
+                view->now_usec < view->exemptions->last_until_usec ? NULL : view->frame->changed;
+
+        return hold->is_on_parent
+                       ? holds_only_targets(context, hold->rule, hold->action, hold->slot, in_doubt)
+                       : view->cgroups[hold->slot].inherited.whole_for & BIT(hold->rule);
 }
 
 static void follow_cgroup(const Context *context, Hold *hold) {

@@ -30,6 +30,9 @@ typedef struct View {
 } View;
 
 #define FOREACH_SLOT(slot, view) FOREACH_CGROUP(slot, (view)->cgroups, (view)->frame->n_slots)
+#define FOREACH_SLOT_IN(slot, view, set)                                                                     \
+        FOREACH_IN_SET(slot, set, (view)->frame->n_slots)                                                    \
+                if (cgroup_is_live(&(view)->cgroups[slot]))
 
 static inline bool is_same_cgroup(const View *view, Slot slot, uint64_t id) {
         return slot < view->frame->n_slots && view->cgroups[slot].id == id && !view->cgroups[slot].gone;

@@ -38,7 +38,7 @@ BudgetBasis basis_with(const Context *context, const Incident *incident, const S
                 vitals->held = load_sum(vitals->held, type->use(view, &incident->contention, held[i]));
                 basis.backlog_bytes += type->backlog_bytes ? type->backlog_bytes(view, held[i]) : 0;
         }
-        FOREACH_SLOT(slot, view)
+        FOREACH_SLOT_IN(slot, view, possible_users(view, type))
                 if (view->cgroups[slot].parent == SLOT_ROOT)
                         vitals->others =
                                 load_sum(vitals->others, type->use(view, &incident->contention, slot));

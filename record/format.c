@@ -133,12 +133,12 @@ TABLE(cgroup, VALUE("id", Cgroup, id), DERIVED(Cgroup, path), DERIVED(Cgroup, id
       VALUE("has_memory_controller", Cgroup, has_memory_controller),
       VALUE("has_io_limit", Cgroup, has_io_limit), VALUE("swap_forbidden", Cgroup, swap_forbidden),
       VALUE("populated", Cgroup, populated), VALUE("traits", Cgroup, traits),
-      BELOW("tenant_length", Cgroup, tenant_length, CGROUP_PATH_MAX), VALUE("born_usec", Cgroup, born_usec),
-      DERIVED(Cgroup, membership), DERIVED(Cgroup, inherited), VALUE("sized_usec", Cgroup, sized_usec),
-      STRUCT("memory", Cgroup, memory, memory), VALUE("counted_usec", Cgroup, counted_usec),
-      VALUES("counters", Cgroup, counters), STRUCTS("disks", Cgroup, disks, disk_use),
-      FORMER("cpu_mask", Cgroup, cpus.words[0]), VALUES("cpus", Cgroup, cpus.words),
-      VALUE("numa_nodes", Cgroup, numa_nodes));
+      BELOW("tenant_length", Cgroup, tenant_length, CGROUP_PATH_MAX), VALUE("has_jumped", Cgroup, has_jumped),
+      VALUE("born_usec", Cgroup, born_usec), DERIVED(Cgroup, membership), DERIVED(Cgroup, inherited),
+      VALUE("sized_usec", Cgroup, sized_usec), STRUCT("memory", Cgroup, memory, memory),
+      VALUE("counted_usec", Cgroup, counted_usec), VALUES("counters", Cgroup, counters),
+      STRUCTS("disks", Cgroup, disks, disk_use), FORMER("cpu_mask", Cgroup, cpus.words[0]),
+      VALUES("cpus", Cgroup, cpus.words), VALUE("numa_nodes", Cgroup, numa_nodes));
 TABLE(saved_cgroup, STRUCT("cgroup", SavedCgroup, cgroup, cgroup), TEXT("path", SavedCgroup, path));
 TABLE(identity, VALUE("revision", Identity, revision),
       BELOW("pod_length", Identity, pod_length, CGROUP_PATH_MAX),

@@ -30,8 +30,8 @@ static uint32_t figures_of(const Cgroup *cgroup) {
 /* A cgroup that a frame leaves out is unchanged, and was sampled at the frame's own time. */
 static bool has_own_time(const Cgroup *cgroup, const Frame *frame) {
         return cgroup_is_live(cgroup) &&
-               (cgroup->sized_usec != frame->now_usec ||
-                (frame->sampling == SAMPLE_FULL && cgroup->counted_usec != frame->now_usec));
+               (cgroup->sized_usec > frame->now_usec ||
+                (frame->sampling == SAMPLE_FULL && cgroup->counted_usec > frame->now_usec));
 }
 
 static void take_cgroup(FrameWriter *writer, Take *out, const Frame *frame, Slot slot, bool whole) {
@@ -85,8 +85,11 @@ bool frame_writer_add_frame(FrameWriter *writer, Spool *spool, uint32_t audience
         if (whole)
                 writer->targets.count = 0;
         take_host(writer, &out, &frame->host, whole);
-        for (Slot slot = 0; slot < frame->n_slots && out.fits; slot++)
+        FOREACH_IN_SET(slot, whole ? NULL : frame->changed, frame->n_slots) {
                 take_cgroup(writer, &out, frame, slot, whole);
+                if (!out.fits)
+                        return false;
+        }
         for (unsigned i = 0; i < frame->n_results; i++)
                 take(&out, PART_RESULT, i, &frame->results[i]);
         if (frame->lock_waits)

@@ -139,7 +139,7 @@ static void take_sample(Recorder *recorder, Recording *recording, const Frame *f
                 if (frame->sampling != SAMPLE_FULL || slot >= frame->n_slots ||
                     frame->cgroups[slot].id != recording->sufferer_id)
                         return;
-                sample.at_usec = frame->cgroups[slot].counted_usec;
+                sample.at_usec = frame_counted_usec(frame, slot);
                 sample.resident_bytes = resident_bytes(&frame->cgroups[slot].memory);
                 for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
                         sample.stall_usec[resource] =

@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 #include "sense/container_table.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "common/base/limitation.h"
 #include "common/base/worker.h"
 
 int container_table_init(ContainerTable *containers) {
-        *containers = (ContainerTable){ .entries = calloc(CONTAINERS_MAX, sizeof(ContainerEntry)) };
+        *containers = (ContainerTable){ .entries = calloc(CGROUPS_MAX, sizeof(ContainerEntry)) };
         mutex_init_inheriting(&containers->mutex);
         return containers->entries ? 0 : -ENOMEM;
 }
@@ -28,19 +29,14 @@ static bool is_made_by_root(int dir_fd) {
 const Identity *container_table_add(ContainerTable *containers, const Cgroup *cgroup, Slot slot, int dir_fd,
                                     const Identity *above) {
         RuntimeLayout layout = runtime_layout_of(cgroup->path, above);
-        ContainerEntry *entry = containers->entries;
+        ContainerEntry *entry = containers->entries + containers->first_vacant;
 
         if (layout.kind == RUNTIME_NONE || !is_made_by_root(dir_fd))
                 return above;
         while (entry < containers->entries + containers->n_used && entry->cgroup_id != 0)
                 entry++;
-        if (entry == containers->entries + CONTAINERS_MAX) {
-                limitation_set(
-                        LIMITATION_TREE,
-                        "There are over %d pods and containers; the newest are known only by their paths.",
-                        CONTAINERS_MAX);
-                return above;
-        }
+        containers->first_vacant = entry - containers->entries + 1;
+        slot_set_add(&containers->unsettled, slot);
 
         pthread_mutex_lock(&containers->mutex);
         *entry = (ContainerEntry){
@@ -67,6 +63,8 @@ void container_table_remove(ContainerTable *containers, const Cgroup *cgroup) {
 
         if (!entry)
                 return;
+        containers->first_vacant = min_u64(containers->first_vacant, entry - containers->entries);
+        slot_set_remove(&containers->unsettled, entry->slot);
         pthread_mutex_lock(&containers->mutex);
         entry->cgroup_id = 0;
         pthread_mutex_unlock(&containers->mutex);

@@ -10,8 +10,6 @@
 #include "common/model/frame.h"
 #include "common/model/runtime_layout.h"
 
-#define CONTAINERS_MAX 4096
-
 typedef struct ContainerEntry {
         Identity identity;  /* first, so that a Cgroup's leads back here */
         uint64_t cgroup_id; /* 0: a free entry */
@@ -28,6 +26,8 @@ typedef struct ContainerTable {
         pthread_mutex_t mutex;
         ContainerEntry *entries;
         unsigned n_used;
+        unsigned first_vacant; /* no entry below it is free */
+        SlotSet unsettled;     /* the slots of those whose name or mark may yet be found */
 } ContainerTable;
 
 #define FOREACH_CONTAINER(entry, containers)                                                                 \

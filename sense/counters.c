@@ -4,10 +4,12 @@
 #include <string.h>
 
 #include "common/base/cleanup.h"
+#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/process.h"
 #include "sense/disks.h"
 #include "sense/numa.h"
+#include "sense/plausibility.h"
 #include "sense/pressure.h"
 
 #define CHARGE_NOISE_BYTES KIB(512)
@@ -55,6 +57,7 @@ static void read_swap(const Visit *visit, const char *stat) {
         folder_read_number(visit->folder, "memory.swap.max", &limit_bytes);
         folder_read_number(visit->folder, "memory.swap.current", &used_bytes);
         visit->cgroup->swap_forbidden = limit_bytes < used_bytes + MIB(1);
+        slot_set_put(&visit->reading->tree->swap_forbidden, visit->slot, visit->cgroup->swap_forbidden);
         visit->cgroup->memory.swap_bytes = less_by(used_bytes, text_number_after(stat, "swapcached "));
 }
 
@@ -79,8 +82,7 @@ static void read_memory(const Visit *visit) {
 
         if (r < 0 && !error_is_gone(r))
                 return;
-        visit->reading->tree->inherited_is_stale |= cgroup->has_memory_controller != (r >= 0);
-        cgroup->has_memory_controller = r >= 0;
+        tree_set_memory_controller(visit->reading->tree, visit->slot, r >= 0);
         cgroup->memory = (Memory){ 0 };
         if (r < 0) {
                 if (!is_inner_level(visit))
@@ -219,9 +221,12 @@ static void read_counters(const Visit *visit) {
                                         : pressure_read(visit->folder, resource, totals_usec);
                 stalled[resource] = *totals_usec != before_usec;
                 visit->node->lively |= stalled[resource] && !is_baseline(visit);
+                if (resource != RESOURCE_MEMORY && !is_baseline(visit))
+                        visit->node->waited_usec =
+                                min_u64(max_u64(visit->node->waited_usec, less_by(*totals_usec, before_usec)),
+                                        UINT32_MAX);
         }
         visit->node->counted = true;
-        visit->node->waited = (stalled[RESOURCE_CPU] || stalled[RESOURCE_IO]) && !is_baseline(visit);
         if (visit->reading->probes)
                 read_probes(visit);
         if (is_host)
@@ -251,7 +256,9 @@ static void read_cgroup(const Visit *visit) {
         if (folder_read(visit->folder, "cpu.stat", stat, sizeof(stat)) <= 0)
                 return;
         uint64_t cpu_usec = text_number_after(stat, "usage_usec ");
-        node->ran = cpu_usec != counters[COUNTER_CPU_USEC] || visit->cgroup->counted_usec == 0;
+        node->ran = cpu_usec != counters[COUNTER_CPU_USEC] ||
+                    (visit->cgroup->counted_usec == 0 &&
+                     (is_baseline(visit) || !tree_is_in_large_family(visit->reading->tree, visit->slot)));
 
         if (node->attended || is_draining || cpu_usec != node->sized_cpu_usec ||
             visit->cgroup->sized_usec == 0)
@@ -260,12 +267,53 @@ static void read_cgroup(const Visit *visit) {
                 recheck_idle_size(visit);
         node->sized_cpu_usec = cpu_usec;
 
-        if (is_full && (node->attended || node->ran || node->lively || node->is_due || is_draining)) {
+        if (is_full && (node->attended || node->ran || node->lively || node->may_wait || is_draining)) {
                 node->lively = (node->ran && !is_baseline(visit)) || cgroup_has_backlog(visit->cgroup);
                 counters[COUNTER_CPU_USEC] = cpu_usec;
                 counters[COUNTER_CPU_THROTTLED_USEC] = text_number_after(stat, "throttled_usec ");
                 read_counters(visit);
         }
+}
+
+static void read_host(const Visit *visit) {
+        char stat[512];
+
+        visit->node->ran = true;
+        if (visit->node->n_children > SMALL_FAMILY &&
+            folder_read(visit->folder, "cpu.stat", stat, sizeof(stat)) > 0)
+                visit->node->sized_cpu_usec = text_number_after(stat, "usage_usec ");
+        if (visit->reading->sampling == SAMPLE_FULL)
+                read_counters(visit);
+}
+
+/* Among many siblings it may have run unnoticed, so what it has done since may have taken any time. */
+static bool is_seen_late(const Visit *visit) {
+        const Tree *tree = visit->reading->tree;
+        Slot parent = visit->cgroup->parent;
+
+        return max_u64(visit->cgroup->counted_usec, visit->cgroup->born_usec) <
+                       visit->reading->last_full_usec &&
+               parent != SLOT_NONE &&
+               (tree_is_in_large_family(tree, visit->slot) || tree->cgroups[parent].has_jumped);
+}
+
+static void judge_change(const Visit *visit, const Cgroup *before) {
+        const Reading *reading = visit->reading;
+        Cgroup *cgroup = visit->cgroup;
+        Node *node = visit->node;
+
+        if (is_baseline(visit))
+                return;
+        /* The mark stays until a full frame has shown it. */
+        if (cgroup->counted_usec == cgroup->sized_usec && cgroup->counted_usec < reading->now_usec)
+                cgroup->has_jumped = false;
+        CounterChange change = counters_compare(
+                before, cgroup, less_by(clock_now_usec(), reading->last_full_usec), reading->n_possible_cpus);
+        if (change == COUNTERS_UNCHANGED)
+                return;
+        /* After a fall, it may only be back where it was. */
+        cgroup->has_jumped |= change != COUNTERS_GREW || node->has_fallen || is_seen_late(visit);
+        node->has_fallen = change == COUNTERS_FELL;
 }
 
 void counters_read(const Reading *reading, Slot slot) {
@@ -280,12 +328,11 @@ void counters_read(const Reading *reading, Slot slot) {
                 .fd = -EBADF,
         };
         Visit visit = { reading, slot, &tree->cgroups[slot], node, &folder };
+        Cgroup before = *visit.cgroup;
 
-        if (slot != SLOT_ROOT || !reading->root_is_host) {
+        if (slot == SLOT_ROOT && reading->root_is_host)
+                read_host(&visit);
+        else
                 read_cgroup(&visit);
-                return;
-        }
-        node->ran = true;
-        if (reading->sampling == SAMPLE_FULL)
-                read_counters(&visit);
+        judge_change(&visit, &before);
 }

@@ -21,7 +21,9 @@ typedef struct Reading {
         bool has_swap;
         bool has_numa;
         Sampling sampling;
+        unsigned n_possible_cpus;
         uint64_t now_usec;
+        uint64_t last_full_usec; /* when the last full frame began; 0 before the first */
 } Reading;
 
 /* Write-back moves such a cgroup's figures while its tasks sleep, and after they have exited. */

@@ -7,6 +7,7 @@
 #include "common/base/cleanup.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
+#include "common/base/limitation.h"
 #include "common/base/process.h"
 
 #define INTERVAL_USEC MSEC(400)
@@ -21,6 +22,13 @@ static uint64_t cgroup_id_of_process(const Cgroupfs *fs, pid_t pid) {
         return cgroup_id_of(fd);
 }
 
+static bool is_known(const Locks *locks, uint64_t waiter_id, uint64_t holder_id) {
+        for (unsigned i = 0; i < locks->n_waits; i++)
+                if (locks->waits[i].waiter_id == waiter_id && locks->waits[i].holder_id == holder_id)
+                        return true;
+        return false;
+}
+
 /* "1: FLOCK ADVISORY WRITE 412 ...", then "1: -> FLOCK ADVISORY WRITE 977 ..." for each waiter. */
 static int take_lock(const char *line, void *userdata) {
         Locks *locks = userdata;
@@ -33,11 +41,13 @@ static int take_lock(const char *line, void *userdata) {
         }
         uint64_t waiter_id = cgroup_id_of_process(locks->fs, pid),
                  holder_id = cgroup_id_of_process(locks->fs, locks->holder_pid);
-        if (waiter_id != holder_id) {
-                locks->waits[locks->n_waits].waiter_id = waiter_id;
-                locks->waits[locks->n_waits++].holder_id = holder_id;
-        }
-        return locks->n_waits == LOCK_WAITS_MAX;
+        if (waiter_id == holder_id || is_known(locks, waiter_id, holder_id))
+                return 0;
+        if (locks->n_waits == LOCK_WAITS_MAX)
+                return locks->has_overflowed = true;
+        locks->waits[locks->n_waits].waiter_id = waiter_id;
+        locks->waits[locks->n_waits++].holder_id = holder_id;
+        return 0;
 }
 
 static void read_locks(Job *job) {
@@ -52,6 +62,11 @@ static void read_locks(Job *job) {
 static void finish_reading(Job *job) {
         Locks *locks = container_of(job, Locks, job);
 
+        if (locks->has_overflowed)
+                limitation_add(
+                        LIMITATION_TABLES,
+                        "Over %d pairs of cgroups wait for each other's file locks, so a hold that blocks one may go unnoticed.",
+                        LOCK_WAITS_MAX);
         locks->fresh = true;
         locks->due_usec = clock_now_usec() +
                           max_u64(INTERVAL_USEC, min_u64(TIME_SHARE_DIVISOR * locks->took_usec, SEC(10)));
@@ -66,10 +81,9 @@ void locks_request(Locks *locks, const Cgroupfs *fs, Worker *worker) {
 }
 
 static Slot slot_of(const Tree *tree, uint64_t id) {
-        FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots)
-                if (tree->cgroups[slot].id == id)
-                        return slot;
-        return SLOT_ROOT;
+        Slot slot = tree_find_id(tree, id);
+
+        return slot == SLOT_NONE ? SLOT_ROOT : slot;
 }
 
 void locks_deliver(Locks *locks, const Tree *tree, Frame *frame) {

@@ -11,6 +11,7 @@ typedef struct Locks {
         const Cgroupfs *fs;
         uint64_t due_usec;
         bool fresh;
+        bool has_overflowed;
         uint64_t took_usec;
         pid_t holder_pid;
         unsigned n_waits;

@@ -23,11 +23,14 @@ void log_sender_take_reply(LogSender *sender, const HelperReply *reply, uint64_t
         sender->expiry_usec = now_usec + VALID_USEC;
 }
 
-Slot log_sender_slot(const LogSender *sender, const Frame *frame) {
+Slot log_sender_slot(LogSender *sender, const Frame *frame) {
         if (frame->now_usec >= sender->expiry_usec)
                 return SLOT_ROOT;
+        if (sender->slot < frame->n_slots && cgroup_is_live(&frame->cgroups[sender->slot]) &&
+            frame->cgroups[sender->slot].id == sender->cgroup_id)
+                return sender->slot;
         FOREACH_CGROUP(slot, frame->cgroups, frame->n_slots)
                 if (frame->cgroups[slot].id == sender->cgroup_id)
-                        return slot;
+                        return sender->slot = slot;
         return SLOT_ROOT;
 }

@@ -97,7 +97,7 @@ static PodMark *vacant_mark(Naming *naming) {
         for (PodMark *mark = naming->marks; mark < naming->marks + POD_MARKS_MAX; mark++)
                 if (!find_pod(&naming->tree->containers, mark->uid))
                         return mark;
-        limitation_set(LIMITATION_TREE,
+        limitation_add(LIMITATION_TREE,
                        "Over %d pods are labelled or critical; that is ignored for the newest.",
                        POD_MARKS_MAX);
         return NULL;
@@ -136,24 +136,30 @@ static void greet(Naming *naming, ContainerEntry *entry) {
                 identity.awaits_pod_name = true;
                 pod->sought_usec = entry->sought_usec;
                 pod->look_up_usec = 0;
+                slot_set_add(&naming->tree->containers.unsettled, pod->slot);
                 tree_set_identity(naming->tree, pod, &identity);
         }
 }
 
 void naming_advance(Naming *naming) {
-        ContainerTable *containers = &naming->tree->containers;
+        Tree *tree = naming->tree;
+        SlotSet *unsettled = &tree->containers.unsettled;
         uint64_t now_usec = clock_now_usec();
 
-        FOREACH_CONTAINER(entry, containers)
-                if (!entry->is_marked)
-                        greet(naming, entry);
+        FOREACH_IN_SET(slot, unsettled, tree->n_slots)
+                if (!container_entry_of(&tree->cgroups[slot])->is_marked)
+                        greet(naming, container_entry_of(&tree->cgroups[slot]));
         naming->due_usec = USEC_NEVER;
         if (naming->job.busy)
                 return;
 
         naming->n_lookups = 0;
-        FOREACH_CONTAINER(entry, containers) {
-                if (entry->look_up_usec > now_usec)
+        FOREACH_IN_SET(slot, unsettled, tree->n_slots) {
+                const ContainerEntry *entry = container_entry_of(&tree->cgroups[slot]);
+
+                if (entry->look_up_usec == USEC_NEVER)
+                        slot_set_remove(unsettled, slot);
+                else if (entry->look_up_usec > now_usec)
                         naming->due_usec = min_u64(naming->due_usec, entry->look_up_usec);
                 else if (naming->n_lookups < LOOKUPS_MAX)
                         naming->lookups[naming->n_lookups++] = (Lookup){ .slot = entry->slot,

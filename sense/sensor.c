@@ -5,6 +5,7 @@
 
 #include "common/base/cleanup.h"
 #include "common/base/clock.h"
+#include "common/base/limitation.h"
 #include "sense/sample_plan.h"
 
 int sensor_init(Sensor *sensor, const Cgroupfs *fs, const Config *config, const Probes *probes) {
@@ -22,6 +23,12 @@ int sensor_init_below(Sensor *sensor, const char *root, const Cgroupfs *fs, cons
         sensor->probes = probes;
         sensor->frame.has_probes = probes != NULL;
         sensor->frame.host.n_cpus = (unsigned)sysconf(_SC_NPROCESSORS_ONLN);
+        sensor->n_possible_cpus = (unsigned)sysconf(_SC_NPROCESSORS_CONF);
+        if (sensor->frame.host.n_cpus > CPUS_MAX)
+                limitation_add(
+                        LIMITATION_TABLES,
+                        "There are over %d CPUs; work that is pinned to the others counts as not pinned.",
+                        CPUS_MAX);
         return headroom_init(&sensor->headroom, root_fd, fs) ?: tree_init(&sensor->tree, fs, config);
 }
 
@@ -43,7 +50,8 @@ void sensor_catch_up(Sensor *sensor) {
 }
 
 void sensor_attend(Sensor *sensor, Slot slot) {
-        sensor->tree.nodes[slot].attended = sensor->tree.nodes[slot].claimed = true;
+        tree_attend(&sensor->tree, slot);
+        sensor->tree.nodes[slot].claimed = true;
 }
 
 static bool headroom_is_short(const Config *config, const Host *host) {
@@ -56,13 +64,13 @@ static bool headroom_is_short(const Config *config, const Host *host) {
 static uint64_t unswappable_bytes(const Tree *tree) {
         uint64_t bytes = 0;
 
-        FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots) {
+        FOREACH_IN_SET(slot, &tree->swap_forbidden, tree->n_slots) {
                 const Cgroup *cgroup = &tree->cgroups[slot];
                 Slot up = cgroup->parent;
 
-                while (cgroup->swap_forbidden && up != SLOT_NONE && !tree->cgroups[up].swap_forbidden)
+                while (up != SLOT_NONE && !tree->cgroups[up].swap_forbidden)
                         up = tree->cgroups[up].parent;
-                if (cgroup->swap_forbidden && up == SLOT_NONE)
+                if (up == SLOT_NONE)
                         bytes += cgroup->memory.private_bytes + cgroup->memory.shared_bytes;
         }
         return bytes;
@@ -95,7 +103,9 @@ Frame *sensor_sample(Sensor *sensor, Sampling sampling, bool may_size) {
                         .has_swap = sensor->headroom.swap_total_bytes > 0,
                         .has_numa = sensor->numa.has_several_nodes,
                         .sampling = sampling,
+                        .n_possible_cpus = sensor->n_possible_cpus,
                         .now_usec = frame->now_usec,
+                        .last_full_usec = sensor->last_full_usec,
                 };
                 sample_plan_run(&reading, &sensor->idle_cursor);
                 headroom_sample_with_swap(&sensor->headroom, &frame->host, unswappable_bytes(tree));
@@ -105,6 +115,11 @@ Frame *sensor_sample(Sensor *sensor, Sampling sampling, bool may_size) {
         fd_cache_close_unused(&sensor->fd_cache, less_by(frame->now_usec, STALE_USEC));
         tree_refresh_inherited(tree);
         locks_deliver(&sensor->locks, tree, frame);
+        if (sampling == SAMPLE_FULL)
+                sensor->last_full_usec = frame->now_usec;
+        sensor->changed = tree->changed;
+        tree->changed = (SlotSet){ 0 };
+        frame->changed = &sensor->changed;
         frame->sampling = sampling;
         frame->cgroups = tree->cgroups;
         frame->n_slots = tree->n_slots;

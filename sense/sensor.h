@@ -21,6 +21,9 @@ typedef struct Sensor {
         Locks locks;
         FdCache fd_cache;
         Slot idle_cursor;
+        unsigned n_possible_cpus;
+        uint64_t last_full_usec;
+        SlotSet changed;
         const Probes *probes;
         Diskstats diskstats;
         Frame frame;

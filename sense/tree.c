@@ -2,6 +2,7 @@
 #include "sense/tree.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/inotify.h>
@@ -12,6 +13,7 @@
 #include "common/base/process.h"
 #include "common/base/text.h"
 #include "common/model/pattern.h"
+#include "sense/inheritance.h"
 
 #define WATCHED_EVENTS (IN_CREATE | IN_DELETE | IN_ATTRIB | IN_ONLYDIR)
 #define DEPTH_MAX 32
@@ -28,8 +30,68 @@ void tree_set_trait(Tree *tree, Slot slot, Trait trait, bool applies) {
         Cgroup *cgroup = &tree->cgroups[slot];
         uint8_t traits = applies ? cgroup->traits | trait : cgroup->traits & ~trait;
 
-        tree->inherited_is_stale |= traits != cgroup->traits;
+        if (traits == cgroup->traits)
+                return;
         cgroup->traits = traits;
+        tree_note_revised(tree, slot);
+        inheritance_revise(tree, slot, inheritance_imposed_by(tree, slot));
+}
+
+void tree_set_memory_controller(Tree *tree, Slot slot, bool has_it) {
+        Cgroup *cgroup = &tree->cgroups[slot];
+
+        if (cgroup->has_memory_controller == has_it)
+                return;
+        cgroup->has_memory_controller = has_it;
+        /* Unless it is new, all its siblings change too. */
+        tree->inherited_is_stale |= cgroup->born_usec == 0 || cgroup->sized_usec != 0;
+        inheritance_revise(tree, slot, inheritance_imposed_by(tree, slot));
+}
+
+static void match_config(Tree *tree, Slot slot) {
+        Membership membership = cgroup_membership(&tree->cgroups[slot], tree->config);
+
+        tree->n_watched += (membership.watched_by != 0) - slot_set_has(&tree->watched, slot);
+        slot_set_put(&tree->watched, slot, membership.watched_by != 0);
+        tree->cgroups[slot].membership = membership;
+        tree_note_revised(tree, slot);
+}
+
+void tree_attend(Tree *tree, Slot slot) {
+        if (!cgroup_is_live(&tree->cgroups[slot]))
+                return;
+        tree->nodes[slot].attended = true;
+        slot_set_add(&tree->followed, slot);
+}
+
+static void link_to_parent(Tree *tree, Slot slot) {
+        Node *node = &tree->nodes[slot], *parent = &tree->nodes[tree->cgroups[slot].parent];
+
+        node->previous_sibling = SLOT_NONE;
+        node->next_sibling = parent->first_child;
+        if (node->next_sibling != SLOT_NONE)
+                tree->nodes[node->next_sibling].previous_sibling = slot;
+        parent->first_child = slot;
+        parent->n_children++;
+}
+
+static void unlink_from_parent(Tree *tree, Slot slot) {
+        Node *node = &tree->nodes[slot], *parent = &tree->nodes[tree->cgroups[slot].parent];
+
+        if (node->previous_sibling != SLOT_NONE)
+                tree->nodes[node->previous_sibling].next_sibling = node->next_sibling;
+        else
+                parent->first_child = node->next_sibling;
+        if (node->next_sibling != SLOT_NONE)
+                tree->nodes[node->next_sibling].previous_sibling = node->previous_sibling;
+        if (parent->search_from == slot)
+                parent->search_from = node->next_sibling;
+        parent->n_children--;
+}
+
+void tree_move_to_front(Tree *tree, Slot slot) {
+        unlink_from_parent(tree, slot);
+        link_to_parent(tree, slot);
 }
 
 static void read_marks(Tree *tree, Slot slot, int dir_fd) {
@@ -51,10 +113,12 @@ static void add_watch(Tree *tree, Slot slot) {
         snprintf(full_path, sizeof(full_path), "%s%s", tree->fs->mount, path);
         int r = or_errno(inotify_add_watch(tree->inotify_fd, full_path, WATCHED_EVENTS));
         if (r < 0 && !error_is_gone(r))
-                limitation_set(LIMITATION_TREE,
+                limitation_add(LIMITATION_TREE,
                                "Cannot follow new cgroups in %s (%s): raise fs.inotify.max_user_watches.",
                                ESCAPED(path), error_text(r));
         tree->nodes[slot].watch = r;
+        if (r >= 0)
+                slot_index_add(&tree->by_watch, (unsigned)r, slot);
 }
 
 static unsigned depth_of(const char *path) {
@@ -114,31 +178,29 @@ static void set_first_traits(Tree *tree, Slot slot) {
 
 static void add(Tree *tree, Slot parent, const char *path, int dir_fd) {
         uint16_t tenant_length = cgroup_tenant_length(tree->fs, path);
-        Slot slot = tree->first_vacant, tenant = tenant_of(tree, parent, tenant_length);
+        Slot slot = slot_set_next(&tree->vacant, 0, CGROUPS_MAX),
+             tenant = tenant_of(tree, parent, tenant_length);
 
         if (tenant != SLOT_NONE && tree->nodes[tenant].n_made == TENANT_CGROUPS_MAX) {
-                limitation_set(LIMITATION_TREE,
+                limitation_add(LIMITATION_TREE,
                                "There are over %d cgroups in %s; the newest count as part of their parents.",
                                TENANT_CGROUPS_MAX, ESCAPED(tree->cgroups[tenant].path));
                 return;
         }
-        while (slot < tree->n_slots && tree->cgroups[slot].id != 0)
-                slot++;
         if (slot == CGROUPS_MAX) {
-                limitation_set(LIMITATION_TREE,
+                limitation_add(LIMITATION_TREE,
                                "There are over %d cgroups; the newest count as part of their parents.",
                                CGROUPS_MAX);
                 return;
         }
-        tree->first_vacant = slot + 1;
+        slot_set_remove(&tree->vacant, slot);
         tree->n_slots = max_u64(tree->n_slots, slot + 1);
-        tree->nodes[slot] = (Node){ .first_child = SLOT_NONE, .next_sibling = SLOT_NONE, .tenant = tenant };
+        tree->nodes[slot] = (Node){ .first_child = SLOT_NONE,
+                                    .next_sibling = SLOT_NONE,
+                                    .search_from = SLOT_NONE,
+                                    .tenant = tenant };
         if (tenant != SLOT_NONE)
                 tree->nodes[tenant].n_made++;
-        if (parent != SLOT_NONE) {
-                tree->nodes[slot].next_sibling = tree->nodes[parent].first_child;
-                tree->nodes[parent].first_child = slot;
-        }
         tree->cgroups[slot] = (Cgroup){
                 .id = cgroup_id_of(dir_fd),
                 .path = path_pool_add(&tree->paths, path),
@@ -149,12 +211,21 @@ static void add(Tree *tree, Slot parent, const char *path, int dir_fd) {
                 .populated = true,
         };
         Cgroup *cgroup = &tree->cgroups[slot];
-        if (parent != SLOT_NONE)
+        if (parent != SLOT_NONE) {
+                link_to_parent(tree, slot);
                 cgroup->identity = container_table_add(&tree->containers, cgroup, slot, dir_fd,
                                                        tree->cgroups[parent].identity);
-        cgroup->membership = cgroup_membership(cgroup, tree->config);
+        }
+        slot_index_add(&tree->by_path, hash_of(path), slot);
+        slot_index_add(&tree->by_id, cgroup->id, slot);
+        /* Among many siblings, a new one is read only once it has run. */
+        if (tree->scanned && tree_is_in_large_family(tree, slot))
+                cgroup->has_memory_controller = faccessat(dir_fd, "memory.stat", F_OK, 0) == 0;
+        else
+                slot_set_add(&tree->followed, slot);
+        match_config(tree, slot);
         set_first_traits(tree, slot);
-        tree->inherited_is_stale = true;
+        inheritance_add(tree, slot);
 
         /* The watch comes first, or what changes meanwhile would be missed. */
         add_watch(tree, slot);
@@ -165,10 +236,20 @@ static void add(Tree *tree, Slot parent, const char *path, int dir_fd) {
 // NOLINTNEXTLINE(misc-no-recursion): the tree has at most DEPTH_MAX levels
 static void mark_gone(Tree *tree, Slot slot) {
         /* The kernel does not drop the watch of a removed cgroup. */
-        inotify_rm_watch(tree->inotify_fd, tree->nodes[slot].watch);
+        if (tree->nodes[slot].watch >= 0) {
+                inotify_rm_watch(tree->inotify_fd, tree->nodes[slot].watch);
+                slot_index_remove(&tree->by_watch, (unsigned)tree->nodes[slot].watch, slot);
+        }
+        slot_index_remove(&tree->by_path, hash_of(tree->cgroups[slot].path), slot);
+        slot_index_remove(&tree->by_id, tree->cgroups[slot].id, slot);
         tree->cgroups[slot].gone = true;
         tree->cgroups[slot].populated = false;
-        tree->n_gone++;
+        tree->n_watched -= slot_set_has(&tree->watched, slot);
+        slot_set_remove(&tree->watched, slot);
+        slot_set_remove(&tree->followed, slot);
+        slot_set_remove(&tree->swap_forbidden, slot);
+        slot_set_add(&tree->gone, slot);
+        tree_note_revised(tree, slot);
         if (tree->cgroups[slot].traits & TRAIT_WATCHDOG)
                 tree->gone_watchdogs[tree->n_gone_watchdogs++ % GONE_WATCHDOGS_MAX] =
                         hash_of(tree->cgroups[slot].path);
@@ -181,18 +262,21 @@ static void mark_gone(Tree *tree, Slot slot) {
 static void remove_subtree(Tree *tree, Slot top) {
         if (top == SLOT_ROOT)
                 return;
-        Slot *link = &tree->nodes[tree->cgroups[top].parent].first_child;
-
-        while (*link != top)
-                link = &tree->nodes[*link].next_sibling;
-        *link = tree->nodes[top].next_sibling;
+        unlink_from_parent(tree, top);
+        inheritance_remove(tree, top);
         mark_gone(tree, top);
-        tree->inherited_is_stale = true;
 }
 
 Slot tree_find(const Tree *tree, const char *path) {
-        FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots)
+        FOREACH_INDEXED(slot, &tree->by_path, hash_of(path))
                 if (strcmp(tree->cgroups[slot].path, path) == 0)
+                        return slot;
+        return SLOT_NONE;
+}
+
+Slot tree_find_id(const Tree *tree, uint64_t id) {
+        FOREACH_INDEXED(slot, &tree->by_id, id)
+                if (tree->cgroups[slot].id == id)
                         return slot;
         return SLOT_NONE;
 }
@@ -214,7 +298,7 @@ static int sync_child(int parent_fd, const char *name, void *userdata) {
 
         if (snprintf(path, sizeof(path), "%s/%s", parent_path, name) >= (int)sizeof(path) ||
             depth_of(path) > DEPTH_MAX) {
-                limitation_set(
+                limitation_add(
                         LIMITATION_TREE,
                         "Cgroups below %s have paths over %d bytes or %d levels, and count as part of it.",
                         ESCAPED(parent_path), CGROUP_PATH_MAX - 1, DEPTH_MAX);
@@ -254,7 +338,13 @@ static void rescan(Tree *tree) {
         }
 }
 
-static void take_event(Tree *tree, const struct inotify_event *event) {
+/* Events that come together are mostly about one parent. */
+typedef struct OpenFolder {
+        int watch;
+        int fd;
+} OpenFolder;
+
+static void take_event(Tree *tree, const struct inotify_event *event, OpenFolder *last) {
         bool is_about_child = event->len > 0;
 
         if (event->mask & IN_Q_OVERFLOW)
@@ -262,15 +352,18 @@ static void take_event(Tree *tree, const struct inotify_event *event) {
         if (is_about_child ? !(event->mask & IN_ISDIR) || (event->mask & IN_ATTRIB)
                            : !(event->mask & IN_ATTRIB))
                 return;
-        FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots) {
+        FOREACH_INDEXED(slot, &tree->by_watch, (unsigned)event->wd) {
                 if (tree->nodes[slot].watch != event->wd)
                         continue;
                 /* If it has gone itself, its parent's event follows. */
-                _cleanup_close_ int fd = open_slot(tree, slot);
-                if (fd >= 0 && is_about_child)
-                        sync_child(fd, event->name, &(Scan){ .tree = tree, .parent = slot });
-                else if (fd >= 0)
-                        read_marks(tree, slot, fd);
+                if (last->watch != event->wd) {
+                        close_and_clear(&last->fd);
+                        *last = (OpenFolder){ event->wd, open_slot(tree, slot) };
+                }
+                if (last->fd >= 0 && is_about_child)
+                        sync_child(last->fd, event->name, &(Scan){ .tree = tree, .parent = slot });
+                else if (last->fd >= 0)
+                        read_marks(tree, slot, last->fd);
                 return;
         }
 }
@@ -279,13 +372,17 @@ bool tree_update(Tree *tree) {
         _Alignas(struct inotify_event) char events[4096];
         /* One read: a storm of events must not keep the loop from its other work. */
         ssize_t size = read(tree->inotify_fd, events, sizeof(events));
+        OpenFolder last = { -1, -EBADF };
 
         for (ssize_t at = 0; at < size;) {
                 const struct inotify_event *event = (const struct inotify_event *)&events[at];
 
                 at += (ssize_t)sizeof(*event) + event->len;
-                take_event(tree, event);
+                take_event(tree, event, &last);
         }
+        close_and_clear(&last.fd);
+        tree->has_more_events =
+                size > (ssize_t)(sizeof(events) - sizeof(struct inotify_event) - NAME_MAX - 1);
         return size > 0;
 }
 
@@ -296,6 +393,7 @@ int tree_init(Tree *tree, const Cgroupfs *fs, const Config *config) {
                 .inotify_fd = or_errno(inotify_init1(IN_NONBLOCK | IN_CLOEXEC)),
                 .cgroups = calloc(CGROUPS_MAX, sizeof(Cgroup)),
                 .nodes = calloc(CGROUPS_MAX, sizeof(Node)),
+                .inherited_is_stale = true,
         };
         if (!tree->cgroups || !tree->nodes || path_pool_init(&tree->paths) < 0 ||
             container_table_init(&tree->containers) < 0)
@@ -303,7 +401,9 @@ int tree_init(Tree *tree, const Cgroupfs *fs, const Config *config) {
 
         process_read_cgroup(getpid(), tree->own_path);
         process_read_cgroup(1, tree->init_path);
+        slot_set_merge(&tree->vacant, NULL, CGROUPS_MAX);
         add(tree, SLOT_NONE, "/", fs->fd);
+        tree_refresh_inherited(tree);
         tree->scanned = true;
         return tree->inotify_fd < 0 ? tree->inotify_fd : 0;
 }
@@ -321,7 +421,7 @@ void tree_deinit(Tree *tree) {
 void tree_set_config(Tree *tree, const Config *config) {
         tree->config = config;
         FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots)
-                tree->cgroups[slot].membership = cgroup_membership(&tree->cgroups[slot], config);
+                match_config(tree, slot);
         tree->inherited_is_stale = true;
 }
 
@@ -329,7 +429,7 @@ void tree_set_config(Tree *tree, const Config *config) {
 static void pass_identity_down(Tree *tree, Slot slot) {
         Cgroup *cgroup = &tree->cgroups[slot];
 
-        cgroup->membership = cgroup_membership(cgroup, tree->config);
+        match_config(tree, slot);
         FOREACH_CHILD(child, tree, slot) {
                 ContainerEntry *container = container_entry_of(&tree->cgroups[child]);
 
@@ -348,27 +448,32 @@ static void pass_identity_down(Tree *tree, Slot slot) {
 
 void tree_set_identity(Tree *tree, ContainerEntry *entry, const Identity *identity) {
         container_table_revise(&tree->containers, entry, identity);
+        if (tree->cgroups[entry->slot].gone)
+                return;
+        InheritedTraits imposed = inheritance_imposed_by(tree, entry->slot);
         pass_identity_down(tree, entry->slot);
-        tree->inherited_is_stale = true;
+        inheritance_revise(tree, entry->slot, imposed);
 }
 
 void tree_refresh_inherited(Tree *tree) {
-        if (tree->inherited_is_stale)
-                inherited_traits_refresh(tree->cgroups, tree->n_slots, tree->config);
+        if (!tree->inherited_is_stale)
+                return;
+        inherited_traits_refresh(tree->cgroups, tree->n_slots, tree->config);
+        FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots)
+                tree_note_revised(tree, slot);
         tree->inherited_is_stale = false;
 }
 
 void tree_reap(Tree *tree) {
-        for (Slot slot = 0; slot < tree->n_slots && tree->n_gone > 0; slot++) {
+        FOREACH_IN_SET(slot, &tree->gone, tree->n_slots) {
                 Cgroup *cgroup = &tree->cgroups[slot];
 
-                if (!cgroup->gone)
-                        continue;
                 container_table_remove(&tree->containers, cgroup);
                 path_pool_remove(&tree->paths, cgroup->path);
                 *cgroup = (Cgroup){ 0 };
-                tree->first_vacant = min_u64(tree->first_vacant, slot);
-                tree->n_gone--;
+                slot_set_remove(&tree->gone, slot);
+                slot_set_add(&tree->vacant, slot);
+                slot_set_add(&tree->changed, slot);
         }
         while (tree->n_slots > 1 && tree->cgroups[tree->n_slots - 1].id == 0)
                 tree->n_slots--;

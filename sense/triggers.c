@@ -15,6 +15,9 @@
 
 #define UNPRIVILEGED_WINDOW_USEC SEC(2) /* without CAP_SYS_RESOURCE, a window is a multiple of this */
 #define RETRY_USEC SEC(5)
+#define ASLEEP_USEC MINUTES(10)
+#define SHORT_LIVED_USEC SEC(10)
+#define HANDOVERS_AT_ONCE 4
 
 static void advance(Trigger *trigger);
 
@@ -72,6 +75,8 @@ static int on_event(sd_event_source *source, int fd, uint32_t events, void *user
 
         (void)source, (void)events;
         if (read(fd, fired, sizeof(fired)) > 0) {
+                if (trigger->owner->tree->cgroups[trigger->slot].id == trigger->cgroup_id)
+                        tree_attend(trigger->owner->tree, trigger->slot);
                 trigger->owner->on_fired(trigger->owner->userdata, trigger->rules);
         } else {
                 /* Its cgroup has gone or turned pressure accounting off. */
@@ -148,6 +153,7 @@ static bool is_same(const Trigger *trigger, const Cgroup *cgroup, const Conditio
 static bool want(Triggers *triggers, Slot slot, const Condition *condition, unsigned rule) {
         const Cgroup *cgroup = &triggers->tree->cgroups[slot];
         Trigger *vacant = NULL;
+        unsigned n_on_cgroups = 0;
 
         for (Trigger *trigger = triggers->table; trigger < triggers->table + triggers->n_used; trigger++) {
                 if (!trigger->owner) {
@@ -155,10 +161,14 @@ static bool want(Triggers *triggers, Slot slot, const Condition *condition, unsi
                 } else if (is_same(trigger, cgroup, condition)) {
                         trigger->rules |= BIT(rule);
                         return true;
+                } else {
+                        n_on_cgroups += trigger->slot != SLOT_ROOT;
                 }
         }
         /* The host's triggers always find room. */
-        if (!vacant && triggers->n_used < (slot == SLOT_ROOT ? TRIGGERS_MAX : 4 * WATCHED_CGROUPS_MAX))
+        if (slot != SLOT_ROOT && n_on_cgroups == CGROUP_TRIGGERS_MAX)
+                return false;
+        if (!vacant && triggers->n_used < TRIGGERS_MAX)
                 vacant = &triggers->table[triggers->n_used++];
         if (!vacant)
                 return false;
@@ -194,35 +204,156 @@ static uint32_t want_rules(Triggers *triggers, Slot slot, uint32_t rules) {
         return left_out;
 }
 
-void triggers_refresh(Triggers *triggers) {
-        const Tree *tree = triggers->tree;
-        uint32_t left_out = 0, on_host = 0;
-        unsigned n_watched = 0;
-
-        for (unsigned i = 0; i < triggers->n_used; i++)
-                triggers->table[i].rules = 0;
-        FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots) {
-                uint32_t rules = tree->cgroups[slot].membership.watched_by;
-
-                if (rules != 0)
-                        left_out |= ++n_watched <= WATCHED_CGROUPS_MAX ? want_rules(triggers, slot, rules)
-                                                                       : rules;
-        }
-        if (left_out != 0)
-                limitation_set(
-                        LIMITATION_WATCH_COUNT,
-                        "Too many cgroups are watched to give each its own triggers, so some stalls are seen late: watch their parents instead.");
-        for (unsigned r = 0; r < tree->config->n_rules; r++)
-                if (tree->config->rules[r].mode != MODE_OFF && rule_watches_host(&tree->config->rules[r]))
-                        on_host |= BIT(r);
-        want_rules(triggers, SLOT_ROOT, on_host | left_out);
-
+static void advance_all(Triggers *triggers) {
         triggers->retry_usec = USEC_NEVER;
         for (Trigger *trigger = triggers->table; trigger < triggers->table + triggers->n_used; trigger++)
                 if (trigger->owner)
                         advance(trigger);
         if (!any_has_failed(triggers))
                 limitation_clear(LIMITATION_TRIGGERS);
+}
+
+static void unwant(Triggers *triggers, const SlotSet *slots) {
+        for (Trigger *trigger = triggers->table; trigger < triggers->table + triggers->n_used; trigger++)
+                if (slot_set_has(slots, trigger->slot))
+                        trigger->rules = 0;
+}
+
+static void set_served(Triggers *triggers, Slot slot, bool is_served) {
+        triggers->n_served += is_served - slot_set_has(&triggers->served, slot);
+        slot_set_put(&triggers->served, slot, is_served);
+}
+
+/* Returns whether there was room for all its triggers. */
+static bool serve(Triggers *triggers, Slot slot) {
+        bool has_all = want_rules(triggers, slot, triggers->tree->cgroups[slot].membership.watched_by) == 0;
+
+        set_served(triggers, slot, true);
+        slot_set_put(&triggers->left_out, slot, !has_all);
+        return has_all;
+}
+
+/* One that has triggers keeps them. Returns whether there was such a one. */
+static bool take_revisions(Triggers *triggers) {
+        const Tree *tree = triggers->tree;
+        bool has_served = false;
+
+        /* The root is revised whenever all are. */
+        if (slot_set_has(&tree->revised, SLOT_ROOT))
+                triggers->left_out_rules = 0;
+        FOREACH_IN_SET(slot, &tree->revised, CGROUPS_MAX) {
+                bool is_watched = slot_set_has(&tree->watched, slot) && slot != SLOT_ROOT;
+
+                slot_set_put(&triggers->left_out, slot, is_watched);
+                if (!slot_set_has(&triggers->served, slot) && slot != SLOT_ROOT)
+                        continue;
+                if (!has_served)
+                        unwant(triggers, &tree->revised);
+                has_served = true;
+                if (is_watched)
+                        serve(triggers, slot);
+                else
+                        set_served(triggers, slot, false);
+        }
+        return has_served;
+}
+
+static bool fill_vacancies(Triggers *triggers) {
+        bool has_filled = false;
+
+        FOREACH_IN_SET(slot, &triggers->left_out, triggers->tree->n_slots) {
+                if (triggers->n_served == WATCHED_CGROUPS_MAX && !slot_set_has(&triggers->served, slot))
+                        break;
+                has_filled = true;
+                if (!serve(triggers, slot))
+                        break;
+        }
+        return has_filled;
+}
+
+static uint32_t find_left_out_rules(const Triggers *triggers) {
+        const Tree *tree = triggers->tree;
+        uint32_t rules = triggers->left_out_rules;
+
+        if (slot_set_next(&triggers->left_out, 0, tree->n_slots) >= tree->n_slots)
+                return 0;
+        FOREACH_IN_SET(slot, rules != 0 ? &tree->revised : &triggers->left_out, tree->n_slots)
+                if (slot_set_has(&triggers->left_out, slot))
+                        rules |= tree->cgroups[slot].membership.watched_by;
+        return rules;
+}
+
+static void want_host(Triggers *triggers) {
+        const Config *config = triggers->tree->config;
+        uint32_t rules = triggers->left_out_rules | triggers->tree->cgroups[SLOT_ROOT].membership.watched_by;
+
+        for (unsigned r = 0; r < config->n_rules; r++)
+                if (config->rules[r].mode != MODE_OFF && rule_watches_host(&config->rules[r]))
+                        rules |= BIT(r);
+        unwant(triggers, &(SlotSet){ { BIT(SLOT_ROOT) } });
+        want_rules(triggers, SLOT_ROOT, rules);
+}
+
+void triggers_refresh(Triggers *triggers) {
+        bool has_changed = take_revisions(triggers);
+
+        /* What is no longer wanted makes room. */
+        for (Trigger *trigger = triggers->table; has_changed && trigger < triggers->table + triggers->n_used;
+             trigger++)
+                if (trigger->owner && trigger->rules == 0 && trigger->slot != SLOT_ROOT)
+                        advance(trigger);
+        has_changed |= fill_vacancies(triggers);
+
+        uint32_t left_out_rules = find_left_out_rules(triggers);
+        if (!has_changed && left_out_rules == triggers->left_out_rules &&
+            clock_now_usec() < triggers->retry_usec)
+                return;
+        triggers->left_out_rules = left_out_rules;
+        if (left_out_rules != 0)
+                limitation_set(
+                        LIMITATION_WATCH_COUNT,
+                        "Too many cgroups are watched to give each its own triggers, so some stalls are seen late: watch at most %d.",
+                        WATCHED_CGROUPS_MAX);
+        want_host(triggers);
+        advance_all(triggers);
+}
+
+static Slot find_sleeper(const Triggers *triggers, uint64_t now_usec) {
+        FOREACH_IN_SET(slot, &triggers->served, triggers->tree->n_slots) {
+                uint64_t runnable_usec = triggers->tree->nodes[slot].runnable_usec;
+
+                if (runnable_usec == 0 || now_usec - runnable_usec >= ASLEEP_USEC)
+                        return slot;
+        }
+        return SLOT_NONE;
+}
+
+void triggers_follow_activity(Triggers *triggers) {
+        const Tree *tree = triggers->tree;
+        uint64_t now_usec = clock_now_usec();
+        unsigned n_handed = 0;
+
+        FOREACH_IN_SET(slot, &tree->followed, tree->n_slots) {
+                uint64_t born_usec = tree->cgroups[slot].born_usec;
+
+                if (!slot_set_has(&triggers->left_out, slot) || !tree->nodes[slot].lively ||
+                    (born_usec != 0 && now_usec - born_usec < SHORT_LIVED_USEC))
+                        continue;
+                Slot sleeper = find_sleeper(triggers, now_usec);
+                SlotSet sleepers = { 0 };
+
+                if (sleeper == SLOT_NONE || n_handed++ == HANDOVERS_AT_ONCE)
+                        return;
+                slot_set_add(&sleepers, sleeper);
+                unwant(triggers, &sleepers);
+                advance_all(triggers);
+                set_served(triggers, sleeper, false);
+                slot_set_add(&triggers->left_out, sleeper);
+                serve(triggers, slot);
+                triggers->left_out_rules |= tree->cgroups[sleeper].membership.watched_by;
+                want_host(triggers);
+                advance_all(triggers);
+        }
 }
 
 bool triggers_are_arming(const Triggers *triggers) {

@@ -11,7 +11,8 @@
 
 /* Each watched cgroup costs a real-time kernel thread. Past this, the host's triggers stand in. */
 #define WATCHED_CGROUPS_MAX 256
-#define TRIGGERS_MAX (4 * WATCHED_CGROUPS_MAX + RULES_MAX * CONDITIONS_MAX)
+#define CGROUP_TRIGGERS_MAX (4 * WATCHED_CGROUPS_MAX)
+#define TRIGGERS_MAX (CGROUP_TRIGGERS_MAX + RULES_MAX * CONDITIONS_MAX)
 
 typedef struct Triggers Triggers;
 
@@ -36,17 +37,24 @@ struct Triggers {
         sd_event *event;
         Worker *worker;
         int poller_fd;
-        const Tree *tree;
+        Tree *tree;
         bool root_is_host;
         void (*on_fired)(void *userdata, uint32_t rules);
         void *userdata;
 
         uint64_t retry_usec; /* when to call triggers_refresh() even if nothing has changed */
-        unsigned n_used;     /* none beyond these has ever been */
+        SlotSet served;      /* the watched cgroups that have triggers */
+        SlotSet left_out;    /* and those that lack some */
+        unsigned n_served;
+        uint32_t left_out_rules; /* at least those that watch the latter */
+        unsigned n_used;         /* none beyond these has ever been */
         Trigger table[TRIGGERS_MAX];
 };
 
-/* Call after the tree or the configuration has changed. */
+/* Call after the tree or the configuration has changed. It looks only at what the tree has revised. */
 void triggers_refresh(Triggers *triggers);
+
+/* Hands the triggers of a few cgroups that sleep to some that run and have none. */
+void triggers_follow_activity(Triggers *triggers);
 
 bool triggers_are_arming(const Triggers *triggers);

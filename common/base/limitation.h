@@ -12,6 +12,7 @@ typedef enum Limitation {
         LIMITATION_TRIGGERS,
         LIMITATION_WATCH_COUNT,
         LIMITATION_TREE,
+        LIMITATION_TABLES,
         LIMITATION_DISKS,
         LIMITATION_NUMA_NODES,
         LIMITATION_CONTROLLERS,
@@ -28,6 +29,11 @@ typedef enum Limitation {
 } Limitation;
 
 void limitation_set(Limitation limitation, const char *format, ...) _printf_(2, 3);
+
+/* For one that has several causes, as when each is a limit: every format is logged once, and all are listed.
+ */
+void limitation_add(Limitation limitation, const char *format, ...) _printf_(2, 3);
+
 void limitation_clear(Limitation limitation);
 
 /* NULL if it does not apply. */

@@ -56,10 +56,18 @@ typedef struct Order {
         Event context; /* what a command is told */
 } Order;
 
+/* A table that had no room for something in this frame. */
+typedef enum Overflow {
+        OVERFLOW_INCIDENTS = 1 << 0,
+        OVERFLOW_HOLDS = 1 << 1,
+        OVERFLOW_EVENTS = 1 << 2,
+} Overflow;
+
 typedef struct Decisions {
         uint64_t deadline_usec;
         Sampling sampling; /* at that deadline */
         bool wants_log_sender;
+        unsigned overflows;
         Claim claims[CLAIMS_MAX];
         unsigned n_claims;
         PendingUndo undos[PENDING_UNDOS_MAX];

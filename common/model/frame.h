@@ -5,17 +5,12 @@
 
 #include "common/model/cpu_set.h"
 #include "common/model/membership.h"
+#include "common/model/slot_set.h"
 
-#define CGROUPS_MAX 16384
 #define CGROUP_DISKS_MAX 16
 #define HOST_DISKS_MAX 1024 /* 256 disks, with the paths to them and the volumes on them */
 #define RESULTS_MAX 64
-#define LOCK_WAITS_MAX 32
-
-/* An index into Frame.cgroups. Slots are reused; ids are not. */
-typedef uint32_t Slot;
-#define SLOT_ROOT ((Slot)0)
-#define SLOT_NONE UINT32_MAX
+#define LOCK_WAITS_MAX 128
 
 /* Totals that only grow, each for a whole subtree unless it says otherwise. */
 typedef enum Counter {
@@ -85,7 +80,8 @@ typedef struct InheritedTraits {
         uint64_t allowed_actions; /* on everything in the subtree */
         uint8_t traits;           /* its own, its ancestors' and its descendants' */
         bool is_leaf;             /* the finest unit whose use of resources is known */
-        bool is_subdivided;       /* its children were made by a tenant */
+        bool has_leaf_below;
+        bool is_subdivided; /* its children were made by a tenant */
 } InheritedTraits;
 
 typedef struct Cgroup {
@@ -101,11 +97,12 @@ typedef struct Cgroup {
         uint8_t traits;
         uint16_t tenant_length; /* of the path of the outermost ancestor in which others than root can make
                                    cgroups */
-        uint64_t born_usec;     /* 0: it was there before reliefd */
+        bool has_jumped; /* its counters' latest change gives no rate: it cannot be true, or was seen late */
+        uint64_t born_usec; /* 0: it was there before reliefd */
         Membership membership;
         InheritedTraits inherited;
 
-        uint64_t sized_usec; /* when `memory` was last true */
+        uint64_t sized_usec; /* when `memory` was last read: see frame_sized_usec() */
         Memory memory;
         uint64_t counted_usec; /* when the rest was */
         uint64_t counters[COUNTER_COUNT];
@@ -221,12 +218,24 @@ typedef struct Frame {
         Slot log_sender; /* of most of the journal's latest entries, if that was asked; else SLOT_ROOT */
         Host host;
         const Cgroup *cgroups;
+        /* Any other slot is as in the last frame. NULL: not known. It saves work, and no decision depends on
+         * it. */
+        const SlotSet *changed;
         const Result *results;
         unsigned n_results;
         const LockWait *lock_waits;
         unsigned n_lock_waits;
         const Instruction *instruction; /* NULL: none */
 } Frame;
+
+/* When a cgroup's figures were true, in a frame that samples them. One that was not read has not run. */
+static inline uint64_t frame_sized_usec(const Frame *frame, Slot slot) {
+        return max_u64(frame->cgroups[slot].sized_usec, frame->now_usec);
+}
+
+static inline uint64_t frame_counted_usec(const Frame *frame, Slot slot) {
+        return max_u64(frame->cgroups[slot].counted_usec, frame->now_usec);
+}
 
 static inline bool cgroup_is_live(const Cgroup *cgroup) {
         return cgroup->id != 0 && !cgroup->gone;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "common/model/frame.h"
+#include "common/model/inherited_traits.h"
 
-static void inherit_traits(Cgroup *cgroups, Slot slot) {
-        Cgroup *cgroup = &cgroups[slot];
+InheritedTraits inherited_traits_alone(const Cgroup *cgroups, Slot slot) {
+        const Cgroup *cgroup = &cgroups[slot];
         InheritedTraits inherited = {
                 .allowed_actions = cgroup->membership.allowed_actions,
                 .is_leaf = slot != SLOT_ROOT,
@@ -17,7 +17,7 @@ static void inherit_traits(Cgroup *cgroups, Slot slot) {
         }
         if (slot != SLOT_ROOT && !(inherited.traits & TRAIT_UNTOUCHABLE))
                 inherited.whole_for = cgroup->membership.offered_to;
-        cgroup->inherited = inherited;
+        return inherited;
 }
 
 static uint32_t ranked_later(const Config *config, const Membership *inner, const Membership *outer) {
@@ -29,25 +29,34 @@ static uint32_t ranked_later(const Config *config, const Membership *inner, cons
         return rules;
 }
 
-static void constrain_ancestors(Cgroup *cgroups, Slot slot, const Config *config) {
-        const Cgroup *cgroup = &cgroups[slot];
+InheritedTraits inherited_traits_imposed(const Cgroup *cgroups, Slot slot, const Config *config) {
+        const Cgroup *cgroup = &cgroups[slot], *parent = &cgroups[cgroup->parent];
+        InheritedTraits imposed = cgroup->inherited;
 
-        if (cgroup->parent != SLOT_NONE && is_made_by_tenant(cgroup->tenant_length, &cgroups[cgroup->parent]))
-                cgroups[cgroup->parent].inherited.is_subdivided = true;
-        for (Slot up = cgroup->parent; up != SLOT_NONE; up = cgroups[up].parent) {
-                InheritedTraits *inherited = &cgroups[up].inherited;
+        imposed.whole_for &= ~ranked_later(config, &cgroup->membership, &parent->membership);
+        imposed.has_leaf_below |= imposed.is_leaf;
+        imposed.is_subdivided = is_made_by_tenant(cgroup->tenant_length, parent);
+        return imposed;
+}
 
-                inherited->whole_for &= cgroup->inherited.whole_for &
-                                        ~ranked_later(config, &cgroup->membership, &cgroups[up].membership);
-                inherited->allowed_actions &= cgroup->membership.allowed_actions;
-                inherited->traits |= cgroup->traits;
-                if (cgroup->inherited.is_leaf)
-                        inherited->is_leaf = false;
-        }
+bool inherited_traits_restrict(InheritedTraits *traits, const InheritedTraits *imposed) {
+        bool takes_away = (traits->whole_for & ~imposed->whole_for) ||
+                          (traits->allowed_actions & ~imposed->allowed_actions) ||
+                          (imposed->traits & ~traits->traits) ||
+                          (imposed->has_leaf_below && !traits->has_leaf_below) ||
+                          (imposed->is_subdivided && !traits->is_subdivided);
+
+        traits->whole_for &= imposed->whole_for;
+        traits->allowed_actions &= imposed->allowed_actions;
+        traits->traits |= imposed->traits;
+        traits->has_leaf_below |= imposed->has_leaf_below;
+        traits->is_leaf &= !imposed->has_leaf_below;
+        traits->is_subdivided |= imposed->is_subdivided;
+        return takes_away;
 }
 
 /* A match that holds something untouchable is not a workload; its largest parts that do not, are. */
-static uint32_t target_of(const Cgroup *cgroups, Slot slot) {
+uint32_t inherited_target_of(const Cgroup *cgroups, Slot slot) {
         const Cgroup *cgroup = &cgroups[slot];
         uint32_t by_host = cgroup->membership.by_host;
 
@@ -57,11 +66,20 @@ static uint32_t target_of(const Cgroup *cgroups, Slot slot) {
         return cgroup->inherited.whole_for & ((named & ~by_host) | (cgroup->inherited.is_leaf ? by_host : 0));
 }
 
+static void restrict_ancestors(Cgroup *cgroups, Slot slot, const Config *config) {
+        for (; slot != SLOT_ROOT; slot = cgroups[slot].parent) {
+                InheritedTraits imposed = inherited_traits_imposed(cgroups, slot, config);
+
+                if (!inherited_traits_restrict(&cgroups[cgroups[slot].parent].inherited, &imposed))
+                        return;
+        }
+}
+
 void inherited_traits_refresh(Cgroup *cgroups, Slot n_slots, const Config *config) {
         FOREACH_CGROUP(slot, cgroups, n_slots)
-                inherit_traits(cgroups, slot);
+                cgroups[slot].inherited = inherited_traits_alone(cgroups, slot);
         FOREACH_CGROUP(slot, cgroups, n_slots)
-                constrain_ancestors(cgroups, slot, config);
+                restrict_ancestors(cgroups, slot, config);
         FOREACH_CGROUP(slot, cgroups, n_slots)
-                cgroups[slot].inherited.target_of = target_of(cgroups, slot);
+                cgroups[slot].inherited.target_of = inherited_target_of(cgroups, slot);
 }

@@ -152,7 +152,7 @@ static bool is_written_back_by_root(const View *view, Slot slot, Device family) 
         FOREACH_FAMILY(disk, view->host)
                 if (has_used_lately(view, slot, disk->family))
                         return false;
-        FOREACH_SLOT(top, view)
+        FOREACH_SLOT_IN(top, view, &view->rates->busy)
                 if (view->cgroups[top].parent == SLOT_ROOT)
                         charged += load_of(view, top, family).load.amount;
         return charged < HALF * bytes;

@@ -57,7 +57,7 @@ static bool is_short(const View *view, const Contention *contention) {
 static bool find_filled_by_paging(const View *view, Device family) {
         double paging = 0, other = 0;
 
-        FOREACH_SLOT(slot, view) {
+        FOREACH_SLOT_IN(slot, view, &view->rates->busy) {
                 if (!view->cgroups[slot].inherited.is_leaf || !is_lively(view->rates, slot))
                         continue;
                 if (has_write_backlog(view, slot, family))

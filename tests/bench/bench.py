@@ -9,6 +9,7 @@ from pathlib import Path
 
 import costs
 import gateway_costs
+import large_hosts
 import report
 from daemons import DAEMONS
 from harness.agent import GuestLost
@@ -23,6 +24,7 @@ TUNING_SEED = 1
 
 GUEST_COSTS = {
     "idle": (costs.CROWDED_HOST, costs.measure_idle),
+    "large-hosts": (large_hosts.HOST, large_hosts.measure),
     "reactions": (costs.REACTION_HOST, costs.measure_reactions_msec),
     "tools": (costs.REACTION_HOST, costs.measure_tools),
     "probes": (costs.PROBE_HOST, costs.measure_probe_work),

@@ -4,9 +4,9 @@ import re
 import time
 
 from daemons import DAEMONS
-from harness.agent import USEC_PER_SEC
 from harness.guest import Guest
 from harness.incidents import INCIDENTS
+from harness.large_host import fill_with_services, unit_cpu_percent, unit_cpu_seconds
 from harness.machine import BootOptions
 from harness.reliefd import SHORT_CONFIG, Reliefd
 from harness.web import Web
@@ -48,17 +48,6 @@ for _ in range(10):
 """
 
 
-def _fill_with_cgroups(guest: Guest, total: int) -> None:
-    """They go beside web, where reliefd cannot pass them over as one idle subtree."""
-    guest.reusable = False
-    present = int(guest.read(f"{guest.cgroup_root}/cgroup.stat").split()[1])
-    guest.run(["crowd", "--cgroups", str(max(total - present, 0))], timeout=600)
-
-
-def _unit_cpu_seconds(guest: Guest, unit: str) -> float:
-    return int(guest.read(f"{guest.cgroup_root}/system.slice/{unit}/cpu.stat").split()[1]) / USEC_PER_SEC
-
-
 def _idle_cpu_percents(guest: Guest) -> dict[str, float]:
     """reliefd is charged for the kernel's trigger threads and for its probes too."""
     monitors = guest.run("pgrep -x -P 2 psimon", timeout=300).stdout.split()
@@ -68,8 +57,8 @@ def _idle_cpu_percents(guest: Guest) -> dict[str, float]:
         nanoseconds = sum(int(guest.read(f"/proc/{pid}/schedstat").split()[0]) for pid in monitors)
         nanoseconds += sum(int(guest.read(path).split("run_time_ns:")[1].split()[0]) for path in programs)
         return {
-            "reliefd": _unit_cpu_seconds(guest, "reliefd.service") + nanoseconds / 1e9,
-            "earlyoom": _unit_cpu_seconds(guest, "earlyoom.service"),
+            "reliefd": unit_cpu_seconds(guest, "reliefd.service") + nanoseconds / 1e9,
+            "earlyoom": unit_cpu_seconds(guest, "earlyoom.service"),
             "clock": guest.now(),
         }
 
@@ -80,8 +69,8 @@ def _idle_cpu_percents(guest: Guest) -> dict[str, float]:
     return {name: 100 * spent[name] / spent["clock"] for name in ("reliefd", "earlyoom")}
 
 
-def _resident_kib(guest: Guest) -> int:
-    """The helper process adds only the pages that it does not share with the daemon."""
+def resident_kib(guest: Guest) -> int:
+    """Its other processes add only the pages that they do not share with the daemon."""
     daemon = Reliefd(guest).pid()
     pids = guest.read(f"{guest.cgroup_root}/system.slice/reliefd.service/cgroup.procs").split()
     return sum(
@@ -103,15 +92,15 @@ def measure_idle(guest: Guest) -> dict[str, dict[str, float]]:
     Reliefd(guest).start()
     figures = {}
     for count in CGROUP_COUNTS:
-        _fill_with_cgroups(guest, count)
+        fill_with_services(guest, count)
         Reliefd(guest).status()  # a full sample, so that every table is in use
-        figures[str(count)] = _idle_cpu_percents(guest) | {"resident_kib": _resident_kib(guest)}
+        figures[str(count)] = _idle_cpu_percents(guest) | {"resident_kib": resident_kib(guest)}
     return figures
 
 
 def measure_reactions_msec(guest: Guest) -> list[float]:
     """From the wake-up to the first action, in scan, over and over."""
-    _fill_with_cgroups(guest, REACTION_CGROUPS)
+    fill_with_services(guest, REACTION_CGROUPS)
     web = Web(guest)
     reliefd = Reliefd(guest)
     reliefd.start(SHORT_CONFIG + "[rule memory]\nrelease-after = 1s\n")
@@ -153,15 +142,12 @@ def measure_tools(guest: Guest) -> dict[str, list[float]]:
     job.stop()
     with guest.fast_disks():
         web.wait_healthy(2)
-        _fill_with_cgroups(guest, REACTION_CGROUPS)
+        fill_with_services(guest, REACTION_CGROUPS)
     guest.start_unit(
         "top.service", ["reliefctl", "top"], properties={"TTYPath": "/dev/tty2", "StandardOutput": "tty"}
     )
     time.sleep(8)
-    before_seconds, start_time = _unit_cpu_seconds(guest, "top.service"), guest.now()
-    time.sleep(10)
-    spent_seconds = _unit_cpu_seconds(guest, "top.service") - before_seconds
-    return figures | {"top_cpu_percent": [100 * spent_seconds / (guest.now() - start_time)]}
+    return figures | {"top_cpu_percent": [unit_cpu_percent(guest, "top.service", 10)]}
 
 
 def measure_probe_work(guest: Guest) -> dict[str, dict[str, list[float]]]:

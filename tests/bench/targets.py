@@ -8,6 +8,7 @@ from costs import CGROUP_COUNTS, REACTION_CGROUPS
 from daemons import PEERS
 from gateway_costs import SCRAPE_WORKLOADS
 from harness.incidents import INCIDENTS
+from large_hosts import TARGET_SIZE
 from limits import SWEEPS
 from play import Run
 from results import Results
@@ -118,6 +119,20 @@ def _judge_idle(idle: dict[str, dict[str, float]]) -> Iterator[Verdict]:
     )
 
 
+def _judge_large_host(figures: dict[str, float]) -> Iterator[Verdict]:
+    for subject, name, most, unit in (
+        ("a flood is throttled", "throttle_seconds", 2, " s"),
+        ("idle CPU", "idle_cpu_percent", 2, "%"),
+        ("CPU while 50 a second come and go", "churn_cpu_percent", 10, "%"),
+        ("a stop", "stop_seconds", 5, " s"),
+    ):
+        yield Verdict(
+            f"With {TARGET_SIZE} watched cgroups, {subject}: under {most}{unit}",
+            f"{figures[name]:.1f}{unit}",
+            figures[name] < most,
+        )
+
+
 def _judge_tools(tools: dict[str, list[float]]) -> Iterator[Verdict]:
     def spread(name: str) -> str:
         times = tools[f"{name}_msec"]
@@ -182,6 +197,8 @@ def judge(results: Results) -> Iterator[Verdict]:
         )
     if idle := results.cost("idle"):
         yield from _judge_idle(idle)
+    if large_hosts := results.cost("large-hosts"):
+        yield from _judge_large_host(large_hosts[str(TARGET_SIZE)])
     if tools := results.cost("tools"):
         yield from _judge_tools(tools)
     yield from _judge_gateway(results)

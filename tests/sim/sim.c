@@ -80,6 +80,7 @@ static bool headroom_is_breached(const Machine *machine) {
 }
 
 static void hand_over(Sim *sim) {
+        sim->overflows |= sim->decisions.overflows;
         actuator_accept(&sim->actuator, &sim->machine, &sim->decisions);
         if (sim->trace)
                 trace_frame(&sim->tracer);
@@ -103,6 +104,24 @@ static void sample_lock_waits(Sim *sim) {
                 }
 }
 
+/* No more than those that did change, so that policy fails here if it overlooks the rest. */
+static void list_changes(Sim *sim) {
+        sim->changed = (SlotSet){ 0 };
+        for (Slot slot = 0; slot < sim->machine.n_slots; slot++) {
+                const Cgroup *cgroup = &sim->machine.cgroups[slot];
+                Cgroup *last = &sim->last_fed[slot];
+
+                last->sized_usec = cgroup->sized_usec;
+                last->counted_usec = cgroup->counted_usec;
+                // NOLINTNEXTLINE(*-memory-comparison,cert-exp42-c,cert-flp37-c): padding is copied too
+                if (memcmp(last, cgroup, sizeof(*last)) != 0) {
+                        memcpy(last, cgroup, sizeof(*last));
+                        slot_set_add(&sim->changed, slot);
+                }
+        }
+        sim->frame.changed = &sim->changed;
+}
+
 static void feed(Sim *sim, Sampling sampling, const Instruction *instruction) {
         Frame *frame = &sim->frame;
         Actuator *actuator = &sim->actuator;
@@ -122,6 +141,7 @@ static void feed(Sim *sim, Sampling sampling, const Instruction *instruction) {
 
         if (sim->prepare)
                 sim->prepare(sim, sim->userdata);
+        list_changes(sim);
         policy_step(sim->policy, frame, &sim->decisions);
         hand_over(sim);
 

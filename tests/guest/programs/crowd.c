@@ -16,7 +16,7 @@
 static void add_sleeper(uint64_t number) {
         char name[48];
 
-        snprintf(name, sizeof(name), "crowd-%d-%" PRIu64, getpid(), number);
+        snprintf(name, sizeof(name), "crowd-%d-%" PRIu64 ".service", getpid(), number);
         int fd = mkdir(name, 0755) < 0 ? -1 : open(name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         struct clone_args arguments = { .flags = CLONE_INTO_CGROUP,
                                         .exit_signal = SIGCHLD,

@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: MIT */
+#include <stdio.h>
+
 #include "tests/unit/policy/fixture.h"
 
 static void expect_incident(const char *rule, Resource cause, Confirm confirmed_by, uint64_t within_usec) {
@@ -186,8 +188,25 @@ static void test_stall_must_last_as_long_as_for_says(void **state UNUSED) {
         expect("action throttle ok", SEC(6));
 }
 
+static void test_more_shortages_than_incidents_are_told_of(void **state UNUSED) {
+        char path[MACHINE_PATH_MAX];
+
+        boot("[rule quotas]\nwatch = *.pod/*\nwhen = cpu some 10%/1s\n");
+        sim->machine.n_cpus = 256;
+        for (unsigned i = 0; i <= INCIDENTS_MAX / 2; i++) {
+                assert_int_equal(sim->overflows, 0);
+                snprintf(path, sizeof(path), "/%u.pod/app", i);
+                Slot slot = slot_of(start(path, (Demand){ .cpus = 2 }));
+                sim->machine.workloads[sim->machine.cgroups[slot].parent].own_caps.cpus = 0.5;
+                triggers_arm(&sim->triggers, &sim->machine);
+                run(SEC(2));
+        }
+        assert_int_equal(sim->overflows, OVERFLOW_INCIDENTS);
+}
+
 int main(void) {
         const struct CMUnitTest tests[] = {
+                POLICY_TEST(test_more_shortages_than_incidents_are_told_of),
                 POLICY_TEST(test_flood_is_io),
                 POLICY_TEST(test_spin_is_cpu_on_counters_alone),
                 POLICY_TEST(test_stolen_cache_is_memory_though_the_stall_is_io),

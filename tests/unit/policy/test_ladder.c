@@ -310,6 +310,7 @@ static void test_full_table_of_holds_is_told_and_leaves_the_last_resort_room(UNU
         }
         run(SEC(15));
         assert_int_equal(sim->decisions.n_undos, HOLDS_MAX - HOLDS_FOR_ENDING);
+        assert_int_equal(sim->overflows, OVERFLOW_HOLDS);
         assert_int_equal(count_told("exhausted too-many-holds"), 1);
 
         start("/system.slice/other.service", leak);

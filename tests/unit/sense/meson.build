@@ -1,4 +1,4 @@
-foreach name : ['affinity', 'disks', 'host', 'log_sender', 'names', 'process', 'sample_plan', 'tree']
+foreach name : ['affinity', 'disks', 'host', 'log_sender', 'names', 'process', 'sample_plan', 'tree', 'triggers']
   test(
     name,
     executable(
@@ -25,7 +25,7 @@ test(
   suite: 'sense',
 )
 
-foreach name : ['diskstats', 'headroom']
+foreach name : ['diskstats', 'headroom', 'pressure']
   test(
     name,
     executable(

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "config/load.h"
@@ -31,7 +32,16 @@ static ProcessTimes process_times;
 static const Host host = { .n_disks = 1,
                            .disks = { { .use.device = DEVICE(8, 0), .family = DEVICE(8, 0) } } };
 static Slot cursor;
-static uint64_t now_usec, cpu_usec[CHILDREN];
+static uint64_t now_usec, last_full_usec, clock_usec, cpu_usec[CHILDREN];
+static uint64_t reading_usec; /* how long a cgroup's reading takes */
+
+/* In place of libc's. */
+int clock_gettime(clockid_t clock, struct timespec *ret) {
+        (void)clock;
+        clock_usec += reading_usec / 2;
+        *ret = (struct timespec){ (time_t)(clock_usec / SEC(1)), (long)(clock_usec % SEC(1) * 1000) };
+        return 0;
+}
 
 static void put(int child, const char *name, const char *key, uint64_t number) {
         char path[96];
@@ -72,17 +82,27 @@ static const Cgroup *cgroup_of(int child) {
 static unsigned sample(Sampling sampling) {
         unsigned n_read = 0;
 
-        now_usec += MSEC(100);
+        clock_usec = now_usec = max_u64(now_usec, clock_usec) + MSEC(100);
         sample_plan_run(&(Reading){ .tree = &tree,
                                     .fd_cache = &fd_cache,
                                     .process_times = &process_times,
                                     .host = &host,
                                     .sampling = sampling,
-                                    .now_usec = now_usec },
+                                    .n_possible_cpus = 16,
+                                    .now_usec = now_usec,
+                                    .last_full_usec = last_full_usec },
                         &cursor);
+        if (sampling == SAMPLE_FULL)
+                last_full_usec = now_usec;
         FOREACH_CGROUP(slot, tree.cgroups, tree.n_slots)
-                n_read += tree.nodes[slot].frame_usec == now_usec;
+                n_read += tree.nodes[slot].planned_usec == now_usec && tree.nodes[slot].was_read;
         return n_read;
+}
+
+/* Until none is read just because it has run lately. */
+static void settle(void) {
+        for (unsigned frame = 0; frame < 25; frame++)
+                sample(SAMPLE_FULL);
 }
 
 static int set_up(void **state) {
@@ -100,7 +120,9 @@ static int set_up(void **state) {
                 run_for(child, SEC(1));
         }
         config = config_from_text("");
-        now_usec = MINUTES(1);
+        clock_usec = now_usec = MINUTES(1);
+        last_full_usec = 0;
+        reading_usec = 10;
         assert_int_equal(tree_init(&tree, &fs, config), 0);
         assert_int_equal(sample(SAMPLE_FULL), CHILDREN + 1);
         return 0;
@@ -143,8 +165,7 @@ static void test_cgroup_that_wakes_again_is_found_without_reading_the_rest(void 
         (void)state;
         for (int child = 0; child < CHILDREN; child += 9) {
                 run_for(child, MSEC(5));
-                for (unsigned frame = 0; frame < 3; frame++)
-                        sample(SAMPLE_FULL);
+                settle();
                 run_for(child, MSEC(5));
                 assert_in_range(sample(SAMPLE_FULL), 2, CHILDREN / 5);
                 assert_int_equal(cgroup_of(child)->counters[COUNTER_CPU_USEC], cpu_usec[child]);
@@ -180,8 +201,9 @@ static void test_removed_cgroup_leaves_the_plan(void **state) {
                 continue;
         tree_reap(&tree);
         run_for(7, MSEC(50));
-        /* Its time is still in the parent's, so all the others are read in search of it. */
-        assert_int_equal(sample(SAMPLE_FULL), CHILDREN);
+        assert_in_range(sample(SAMPLE_FULL), 2, CHILDREN);
+        assert_int_equal(cgroup_of(7)->counters[COUNTER_CPU_USEC], cpu_usec[7]);
+        assert_int_equal(tree.nodes[SLOT_ROOT].n_children, CHILDREN - 1);
 }
 
 static void test_only_files_in_use_stay_open(void **state) {
@@ -228,10 +250,10 @@ static uint64_t cpu_stall_usec(const char *path) {
 
 static void test_cgroup_that_only_waits_is_found_and_then_followed(void **state) {
         (void)state;
-        put(42, "cpu.pressure", "some total=", 1000);
-        for (unsigned frame = 0; frame < 50 && cpu_stall_usec("/42") == 0; frame++)
-                sample(SAMPLE_FULL);
-        for (uint64_t usec = 1000; usec < 5000; usec += 1000) {
+        put(42, "cpu.pressure", "some total=", MSEC(10));
+        put(ROOT, "cpu.pressure", "some total=", MSEC(10));
+        sample(SAMPLE_FULL);
+        for (uint64_t usec = MSEC(10); usec < MSEC(15); usec += 1000) {
                 assert_int_equal(cpu_stall_usec("/42"), usec);
                 put(42, "cpu.pressure", "some total=", usec + 1000);
                 sample(SAMPLE_FULL);
@@ -256,7 +278,7 @@ static void test_wait_is_followed_up_and_down_the_tree(void **state) {
         add_grandchildren(2);
         put(7, "cpu.pressure", "some total=", 1000);
         put(7, "0/cpu.pressure", "some total=", 1000);
-        tree.nodes[tree_find(&tree, "/7/0")].attended = true;
+        tree_attend(&tree, tree_find(&tree, "/7/0"));
         sample(SAMPLE_FULL);
         assert_int_equal(cpu_stall_usec("/7"), 1000);
 
@@ -273,7 +295,8 @@ static void test_child_of_a_claimed_cgroup_is_read_however_little_it_runs(void *
         add_grandchildren(50);
         run_for(7, 100);
         put(7, "20/cpu.stat", "usage_usec ", 100);
-        node->attended = node->claimed = true;
+        tree_attend(&tree, tree_find(&tree, "/7"));
+        node->claimed = true;
         sample(SAMPLE_FULL);
         assert_int_equal(tree.cgroups[tree_find(&tree, "/7/20")].counters[COUNTER_CPU_USEC], 100);
 }
@@ -292,6 +315,104 @@ static void test_child_that_does_not_run_does_not_widen_the_cpus(void **state) {
         assert_memory_equal(&cgroup_of(7)->cpus, &pinned, sizeof(pinned));
 }
 
+static void test_search_takes_no_longer_than_the_unknown_cgroup_ran(void **state) {
+        Slot last = SLOT_NONE;
+
+        (void)state;
+        settle();
+        FOREACH_CHILD(child, &tree, SLOT_ROOT)
+                last = child;
+        int runner = (int)text_number(tree.cgroups[last].path + 1);
+        reading_usec = MSEC(1);
+        for (unsigned frame = 0; frame < CHILDREN / 5; frame++) {
+                run_for(runner, MSEC(5));
+                assert_in_range(sample(SAMPLE_FULL), 2, SMALL_FAMILY + 20);
+        }
+        assert_int_equal(cgroup_of(runner)->counters[COUNTER_CPU_USEC], cpu_usec[runner]);
+        assert_true(tree.nodes[last].lively);
+}
+
+static void test_cgroup_that_hardly_runs_is_found_by_its_wait(void **state) {
+        (void)state;
+        settle();
+        for (int child = 0; child < CHILDREN; child += 33) {
+                run_for(child, 50);
+                put(child, "io.pressure", "some total=", MSEC(80));
+                put(ROOT, "io.pressure", "some total=", MSEC(80) * (child / 33 + 1));
+                sample(SAMPLE_FULL);
+                assert_int_equal(cgroup_of(child)->counters[stall_counter(RESOURCE_IO, STALL_SOME)],
+                                 MSEC(80));
+        }
+}
+
+static void test_what_was_done_unnoticed_gives_no_rate(void **state) {
+        (void)state;
+        settle();
+        run_for(42, MSEC(50));
+        tree.nodes[cgroup_of(42) - tree.cgroups].size_read_usec = now_usec;
+        now_usec += MSEC(1);
+        last_full_usec = now_usec;
+        sample(SAMPLE_FULL);
+        assert_true(cgroup_of(42)->has_jumped);
+
+        /* From then on it is followed, though it rests between its bursts. */
+        for (unsigned frame = 0; frame < 20; frame++) {
+                run_for(42, frame % 5 == 4 ? MSEC(50) : 0);
+                sample(SAMPLE_FULL);
+                assert_false(cgroup_of(42)->has_jumped);
+        }
+}
+
+static bool is_believed(const char *file, const char *key, uint64_t number) {
+        put(7, file, key, number);
+        run_for(7, MSEC(1));
+        tree_attend(&tree, tree_find(&tree, "/7"));
+        sample(SAMPLE_FULL);
+        return !cgroup_of(7)->has_jumped;
+}
+
+static void test_counter_that_jumps_or_falls_is_not_believed(void **state) {
+        static const struct {
+                const char *file, *key;
+                uint64_t step, jump;
+        } cases[] = {
+                { "io.pressure", "some total=", 98000, 4296967 },
+                { "cpu.pressure", "some total=", MSEC(100), MSEC(200) },
+                { "memory.pressure", "some total=0\nfull total=", 98000, 4296967 },
+                { "memory.stat", "workingset_refault_file ", 1000000, BIT(32) },
+                { "memory.stat", "workingset_refault_file 1\npgsteal ", 1000000, BIT(32) },
+                { "io.stat", "8:0 rbytes=", GIB(1), BIT(50) },
+                { "io.stat", "8:0 rbytes=9000000000 rios=", 1000000, BIT(32) },
+        };
+
+        (void)state;
+        for (size_t i = 0; i < ELEMENTSOF(cases); i++) {
+                const char *file = cases[i].file, *key = cases[i].key;
+                uint64_t step = cases[i].step, total = step;
+
+                is_believed(file, key, total);
+                is_believed(file, key, total);
+                assert_true(is_believed(file, key, total += step));
+                assert_false(is_believed(file, key, total += cases[i].jump));
+                assert_true(is_believed(file, key, total += step));
+                assert_false(is_believed(file, key, total - step));
+                /* It is only back where it was. */
+                assert_false(is_believed(file, key, total));
+                assert_true(is_believed(file, key, total + step));
+        }
+        run_for(7, SEC(5));
+        assert_false(is_believed("memory.current", "", MIB(10)));
+}
+
+static void test_jump_in_a_frame_of_sizes_shows_in_the_next_full_one(void **state) {
+        (void)state;
+        put(7, "memory.stat", "pgsteal ", BIT(32));
+        run_for(7, MSEC(5));
+        sample(SAMPLE_SIZES);
+        assert_false(is_believed("memory.stat", "pgsteal ", BIT(32)));
+        assert_true(is_believed("memory.stat", "pgsteal ", BIT(32)));
+}
+
 int main(void) {
         const struct CMUnitTest tests[] = {
                 PLAN_TEST(test_quiet_siblings_of_a_busy_cgroup_are_not_read),
@@ -305,6 +426,11 @@ int main(void) {
                 PLAN_TEST(test_wait_is_followed_up_and_down_the_tree),
                 PLAN_TEST(test_child_of_a_claimed_cgroup_is_read_however_little_it_runs),
                 PLAN_TEST(test_child_that_does_not_run_does_not_widen_the_cpus),
+                PLAN_TEST(test_search_takes_no_longer_than_the_unknown_cgroup_ran),
+                PLAN_TEST(test_cgroup_that_hardly_runs_is_found_by_its_wait),
+                PLAN_TEST(test_what_was_done_unnoticed_gives_no_rate),
+                PLAN_TEST(test_counter_that_jumps_or_falls_is_not_believed),
+                PLAN_TEST(test_jump_in_a_frame_of_sizes_shows_in_the_next_full_one),
                 PLAN_TEST(test_only_files_in_use_stay_open),
                 PLAN_TEST(test_locked_cache_is_not_taken_for_reclaimable),
         };

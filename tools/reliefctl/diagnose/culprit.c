@@ -5,6 +5,12 @@
 
 /* One that is new, or was restarted, has done all that it has done in between. */
 static SeenCgroup cgroup_before(const Triage *triage, const SeenCgroup *cgroup) {
+        if (cgroup->has_jumped) {
+                SeenCgroup unchanged = *cgroup;
+
+                unchanged.counted_usec = triage->before->frame_usec;
+                return unchanged;
+        }
         if (cgroup == &triage->after->root)
                 return triage->before->root;
         const SeenCgroup *before = survey_find_cgroup(triage->before, cgroup->path);

@@ -135,10 +135,12 @@ static void take_process(int proc_fd, const char *name, void *userdata) {
                 count_thread(proc_fd, name, stat.state, process);
 }
 
-static SeenCgroup seen_cgroup(const Cgroup *cgroup) {
+static SeenCgroup seen_cgroup(const Frame *frame, Slot slot) {
+        const Cgroup *cgroup = &frame->cgroups[slot];
         SeenCgroup seen = {
                 .id = cgroup->id,
-                .counted_usec = cgroup->counted_usec,
+                .counted_usec = frame_counted_usec(frame, slot),
+                .has_jumped = cgroup->has_jumped,
                 .pinned_bytes = cgroup->memory.private_bytes + cgroup->memory.shared_bytes,
                 .totals = { [TOTAL_CPU_USEC] = cgroup->counters[COUNTER_CPU_USEC],
                             [TOTAL_INTAKE_BYTES] = resident_bytes(&cgroup->memory) +
@@ -179,15 +181,17 @@ static int by_path(const void *a, const void *b) {
         return strcmp(((const SeenCgroup *)a)->path, ((const SeenCgroup *)b)->path);
 }
 
-static void take_cgroups(Survey *survey, const Tree *tree) {
-        survey->root = seen_cgroup(&tree->cgroups[SLOT_ROOT]);
+static void take_cgroups(Survey *survey, const Sensor *sensor) {
+        const Tree *tree = &sensor->tree;
+
+        survey->root = seen_cgroup(&sensor->frame, SLOT_ROOT);
         survey->cgroups = checked(calloc(tree->n_slots, sizeof(SeenCgroup)));
         FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots) {
                 if (slot == SLOT_ROOT && survey->sees_whole_host)
                         continue;
                 SeenCgroup *cgroup = &survey->cgroups[survey->n_cgroups++];
 
-                *cgroup = seen_cgroup(&tree->cgroups[slot]);
+                *cgroup = seen_cgroup(&sensor->frame, slot);
                 cgroup->path = checked(strdup(tree->cgroups[slot].path));
                 cgroup->is_leaf = is_populated_leaf(tree, slot);
                 read_totals_that_sensor_lacks(survey->cgroups_fd, cgroup);
@@ -211,7 +215,7 @@ static void take_frame(Survey *survey, Sensor *sensor) {
         survey->host = frame->host;
         survey->disk_details = checked(calloc(frame->host.n_disks + 1, sizeof(DiskDetail)));
         memcpy(survey->disk_details, sensor->diskstats.details, frame->host.n_disks * sizeof(DiskDetail));
-        take_cgroups(survey, tree);
+        take_cgroups(survey, sensor);
 }
 
 static void take_files(Survey *survey) {

@@ -60,6 +60,7 @@ typedef struct SeenCgroup {
         char *path;
         uint64_t id;
         uint64_t counted_usec;
+        bool has_jumped;
         bool is_leaf; /* it has processes, and none in a cgroup below it */
         uint64_t pinned_bytes;
         uint64_t totals[TOTAL_COUNT];

@@ -49,18 +49,21 @@ static uint64_t disk_bytes_of(const Host *host, const Cgroup *cgroup) {
         return bytes;
 }
 
-static void update_row(Row *row, const Cgroup *cgroup, const Host *host) {
-        bool is_new = row->id != cgroup->id;
+static void update_row(Row *row, const Frame *frame, Slot slot) {
+        const Cgroup *cgroup = &frame->cgroups[slot];
+        const Host *host = &frame->host;
+        bool is_new = row->id != cgroup->id, has_no_rate = is_new || cgroup->has_jumped;
         uint64_t cpu_usec = cgroup->counters[COUNTER_CPU_USEC];
-        double elapsed_usec = (double)max_u64(cgroup->counted_usec - row->counted_usec, 1), worst = 0;
+        double elapsed_usec = (double)max_u64(frame_counted_usec(frame, slot) - row->counted_usec, 1),
+               worst = 0;
 
         if (is_new)
                 *row = (Row){ .id = cgroup->id, .n_idle_seconds = HISTORY_SECONDS };
-        row->counted_usec = cgroup->counted_usec;
+        row->counted_usec = frame_counted_usec(frame, slot);
         row->figures[FIGURE_MEMORY_BYTES] = (double)resident_bytes(&cgroup->memory);
         for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
                 uint64_t total_usec = cgroup->counters[stall_counter(resource, STALL_SOME)];
-                uint64_t usec = is_new ? 0 : less_by(total_usec, row->stall_usec[resource]);
+                uint64_t usec = has_no_rate ? 0 : less_by(total_usec, row->stall_usec[resource]);
 
                 row->figures[resource] = usec == 0 ? 0 : percent((double)usec / elapsed_usec) / 100;
                 row->stall_usec[resource] = total_usec;
@@ -72,11 +75,12 @@ static void update_row(Row *row, const Cgroup *cgroup, const Host *host) {
 
         uint64_t disk_bytes = disk_bytes_of(host, cgroup);
         row->figures[FIGURE_STALL] = worst;
-        row->figures[FIGURE_CPUS] = is_new ? 0 : (double)less_by(cpu_usec, row->cpu_usec) / elapsed_usec;
+        row->figures[FIGURE_CPUS] = has_no_rate ? 0 : (double)less_by(cpu_usec, row->cpu_usec) / elapsed_usec;
         /* Without the io controller a total comes from the processes, and only while they wait for a disk. */
         row->figures[FIGURE_DISK_BYTES_PER_SEC] =
-                row->disk_bytes == 0 ? 0
-                                     : (double)less_by(disk_bytes, row->disk_bytes) * SEC(1) / elapsed_usec;
+                row->disk_bytes == 0 || has_no_rate
+                        ? 0
+                        : (double)less_by(disk_bytes, row->disk_bytes) * SEC(1) / elapsed_usec;
         row->cpu_usec = cpu_usec;
         row->disk_bytes = disk_bytes;
         row->n_idle_seconds = worst >= ACTIVE_SHARE || row->figures[FIGURE_CPUS] >= ACTIVE_SHARE
@@ -102,7 +106,7 @@ void board_update(Board *board) {
         tree_look_up_names(&board->sensor.tree);
         const Frame *frame = sensor_sample(&board->sensor, SAMPLE_FULL, true);
         FOREACH_CGROUP(slot, frame->cgroups, frame->n_slots)
-                update_row(&board->rows[slot], &frame->cgroups[slot], &frame->host);
+                update_row(&board->rows[slot], frame, slot);
         if (sensor_sees_whole_host(&board->sensor))
                 sum_up_root(board);
         json_decref(board->daemon);
