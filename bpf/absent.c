@@ -16,6 +16,11 @@ void probes_free(Probes *probes) {
         (void)probes;
 }
 
+int probes_link_fd(const Probes *probes, int index) {
+        (void)probes, (void)index;
+        return -1;
+}
+
 StallTotals probes_read_cgroup(const Probes *probes, uint64_t cgroup_id) {
         (void)probes, (void)cgroup_id;
         return (StallTotals){ 0 };

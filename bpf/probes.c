@@ -45,6 +45,12 @@ int probes_load(Probes **ret) {
         return 0;
 }
 
+int probes_link_fd(const Probes *probes, int index) {
+        const struct bpf_object_skeleton *layout = probes->skeleton->skeleton;
+
+        return index < layout->prog_cnt ? bpf_link__fd(*layout->progs[index].link) : -1;
+}
+
 static uint64_t tally_usec(uint64_t tally, uint64_t now_usec) {
         uint64_t open = tally % BIT(TALLY_OPEN_BITS);
 

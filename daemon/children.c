@@ -27,13 +27,13 @@ static void poll_triggers(int socket_fd) {
 }
 
 /* Returns the daemon's end of the socket. The child keeps no other descriptor, so not the ledger's lock. */
-static int start_with_socket(const char *name, void (*serve)(int socket_fd)) {
+static int start_with_socket(const char *name, void (*serve)(int socket_fd), pid_t *ret_pid) {
         int fds[2];
 
         if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds) < 0)
                 return or_errno(-1);
         _cleanup_close_ int own_fd = fds[0], child_fd = fds[1];
-        pid_t pid = or_errno(fork());
+        pid_t pid = *ret_pid = or_errno(fork());
 
         if (pid != 0)
                 return pid < 0 ? pid : take_fd(&own_fd);
@@ -45,11 +45,11 @@ static int start_with_socket(const char *name, void (*serve)(int socket_fd)) {
 }
 
 int children_start(Children *ret, const Cgroupfs *fs, Ledger *ledger) {
-        int r = ret->helper_fd = start_with_socket("reliefd-helper", helper_serve);
+        int r = ret->helper_fd = start_with_socket("reliefd-helper", helper_serve, &(pid_t){ 0 });
 
         if (r >= 0)
-                r = ret->poller_fd = start_with_socket("reliefd-poller", poll_triggers);
+                r = ret->poller_fd = start_with_socket("reliefd-poller", poll_triggers, &ret->poller_pid);
         if (r >= 0)
-                r = ret->undo_pidfd = undo_process_start(fs, ledger);
+                r = ret->undo_pidfd = undo_process_start(fs, ledger, ret);
         return r < 0 ? log_error(r, "Cannot start a process") : 0;
 }

@@ -6,11 +6,12 @@
 #include "actions/ledger.h"
 #include "common/base/cgroupfs.h"
 
-/* Each hangs up, or becomes readable, when its process has died. */
+/* Each descriptor hangs up, or becomes readable, when its process has died. */
 typedef struct Children {
         int helper_fd;
         int poller_fd;
         int undo_pidfd;
+        pid_t poller_pid;
 } Children;
 
 /* Logs why it fails. */

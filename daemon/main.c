@@ -4,6 +4,7 @@
 #include <sysexits.h>
 
 #include "common/base/log.h"
+#include "common/protocol/control.h"
 #include "daemon/manager.h"
 #include "daemon/realtime.h"
 #include "daemon/reload.h"
@@ -36,15 +37,17 @@ static int undo(UndoScope scope) {
         Cgroupfs fs;
         Ledger ledger;
 
-        /* Without cgroup v2, no daemon ever started. */
-        if (cgroupfs_open(&fs) < 0)
+        /* Without cgroup v2 or PSI, no daemon ever started. */
+        if (cgroupfs_open(&fs) < 0 || access("/proc/pressure", F_OK) < 0)
                 return EXIT_SUCCESS;
+        /* systemd sets this for ExecStopPost=. */
+        bool has_run = getenv("SERVICE_RESULT") || access(RUNTIME_DIR, F_OK) == 0;
         int r = startup_open_ledger(&ledger, true);
         if (r == -EBUSY)
                 log_message(LOG_ERR, 0, "reliefd is running. Stopping it undoes everything.");
         if (r < 0)
                 return EXIT_FAILURE;
-        unsigned n_left = startup_undo(&fs, &ledger, scope, true);
+        unsigned n_left = startup_undo(&fs, &ledger, scope, has_run);
         ledger_close(&ledger);
         return n_left > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -479,7 +479,7 @@ static int start(Manager *manager, const ManagerOptions *options) {
 
         getrandom(&seed, sizeof(seed), GRND_INSECURE);
         startup_note_limitations(manager->fs);
-        manager->probes = startup_load_probes();
+        manager->probes = startup_load_probes(options->children.poller_fd);
         manager->policy = policy_new(manager->config, seed);
         int r = manager->policy ? sd_event_new(&manager->event) : -ENOMEM;
         if (r >= 0)

@@ -11,6 +11,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/protocol/control.h"
+#include "sense/trigger_poller.h"
 
 #define LEDGER_PATH RUNTIME_DIR "/ledger"
 
@@ -77,7 +78,7 @@ unsigned startup_undo(const Cgroupfs *fs, Ledger *ledger, UndoScope scope, bool 
         return n_failed + lost_holds_report(fs);
 }
 
-Probes *startup_load_probes(void) {
+Probes *startup_load_probes(int poller_fd) {
         Probes *probes = NULL;
         int r = probes_load(&probes);
 
@@ -87,5 +88,7 @@ Probes *startup_load_probes(void) {
                         "Cannot load the eBPF probes (%s), so counters alone confirm stalls. They need " BPF_NEEDS
                         ".",
                         error_text(r));
+        for (int i = 0, fd; probes && (fd = probes_link_fd(probes, i)) >= 0; i++)
+                trigger_poller_keep(poller_fd, fd);
         return probes;
 }

@@ -18,4 +18,4 @@ int startup_open_ledger(Ledger *ret, bool waits);
 unsigned startup_undo(const Cgroupfs *fs, Ledger *ledger, UndoScope scope, bool expects_ledger);
 
 /* NULL, and a limitation, if they cannot be loaded. */
-Probes *startup_load_probes(void);
+Probes *startup_load_probes(int poller_fd);

@@ -4,10 +4,13 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include "actions/undo.h"
+#include "common/base/file.h"
 #include "common/base/log.h"
 #include "daemon/realtime.h"
 #include "systemd/journal.h"
@@ -15,8 +18,22 @@
 typedef struct Watch {
         const Cgroupfs *fs;
         Ledger *ledger;
+        const Children *others;
+        int poller_pidfd;
         int daemon_pidfd;
 } Watch;
+
+/* The poller takes seconds to exit, in which systemd would warn of a left-over process. */
+static void move_to_root_cgroup(const Cgroupfs *fs, pid_t pid) {
+        char text[16];
+
+        snprintf(text, sizeof(text), "%d", pid);
+        file_write(fs->fd, "cgroup.procs", text);
+}
+
+static bool has_exited(int pidfd, int timeout_msec) {
+        return poll(&(struct pollfd){ .fd = pidfd, .events = POLLIN }, 1, timeout_msec) == 1;
+}
 
 static int await_and_undo(void *userdata) {
         const Watch *watch = userdata;
@@ -30,23 +47,27 @@ static int await_and_undo(void *userdata) {
         log_defer();
 
         /* Only once all of its threads have left, so that no write of theirs can follow the undo. */
-        while (poll(&(struct pollfd){ .fd = watch->daemon_pidfd, .events = POLLIN }, 1, -1) != 1)
+        while (!has_exited(watch->daemon_pidfd, -1))
                 continue;
+        /* This ends the commands that are under way, before their undo. */
+        shutdown(watch->others->helper_fd, SHUT_RDWR);
         ledger_take_over(watch->ledger);
         undo_all(watch->fs, watch->ledger, UNDO_ALL_BUT_COMMANDS);
+        if (!has_exited(watch->poller_pidfd, 0))
+                move_to_root_cgroup(watch->fs, watch->others->poller_pid);
         ledger_close(watch->ledger);
         journal_send_deferred_lines(EXIT_SUCCESS);
         _exit(EXIT_SUCCESS);
 }
 
-int undo_process_start(const Cgroupfs *fs, Ledger *ledger) {
+int undo_process_start(const Cgroupfs *fs, Ledger *ledger, const Children *others) {
         static _Alignas(16) char stack[KIB(512)];
-        Watch watch = { fs, ledger, or_errno(syscall(SYS_pidfd_open, getpid(), 0)) };
+        Watch watch = { fs, ledger, others, (int)syscall(SYS_pidfd_open, others->poller_pid, 0),
+                        or_errno(syscall(SYS_pidfd_open, getpid(), 0)) };
         int pidfd = -EBADF;
 
         if (watch.daemon_pidfd < 0)
                 return watch.daemon_pidfd;
-        /* With the descriptors shared, the daemon's death closes none, and so is quick. */
         return clone(await_and_undo, stack + sizeof(stack), CLONE_FILES | CLONE_PIDFD | SIGCHLD, &watch,
                      &pidfd) < 0
                        ? or_errno(-1)

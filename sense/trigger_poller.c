@@ -38,24 +38,34 @@ static struct cmsghdr *message_init(Message *message) {
         return (struct cmsghdr *)message->control;
 }
 
-int trigger_poller_add(int poller_fd, int trigger_fd) {
+static int send_descriptors(int poller_fd, const void *fds, size_t size) {
         Message message;
         struct cmsghdr *rights = message_init(&message);
+
+        *rights = (struct cmsghdr){ .cmsg_len = CMSG_LEN(size),
+                                    .cmsg_level = SOL_SOCKET,
+                                    .cmsg_type = SCM_RIGHTS };
+        memcpy(CMSG_DATA(rights), fds, size);
+        return or_errno(sendmsg(poller_fd, &message.header, MSG_NOSIGNAL));
+}
+
+int trigger_poller_keep(int poller_fd, int fd) {
+        return send_descriptors(poller_fd, &fd, sizeof(fd));
+}
+
+int trigger_poller_add(int poller_fd, int trigger_fd) {
+        char byte = 0;
         int fds[2];
 
         if (pipe2(fds, O_CLOEXEC | O_NONBLOCK) < 0)
                 return or_errno(-1);
         _cleanup_close_ int read_fd = fds[0], write_fd = fds[1];
-        *rights = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof(Pair)),
-                                    .cmsg_level = SOL_SOCKET,
-                                    .cmsg_type = SCM_RIGHTS };
-        memcpy(CMSG_DATA(rights), &(Pair){ { trigger_fd, write_fd } }, sizeof(Pair));
 
         /* A pipe keeps the page of its first byte, so no event has to wait for memory. */
-        if (write(write_fd, &message.byte, 1) < 0 || read(read_fd, &message.byte, 1) < 0 ||
-            sendmsg(poller_fd, &message.header, MSG_NOSIGNAL) < 0)
+        if (write(write_fd, &byte, 1) < 0 || read(read_fd, &byte, 1) < 0)
                 return or_errno(-1);
-        return take_fd(&read_fd);
+        int r = send_descriptors(poller_fd, &(Pair){ { trigger_fd, write_fd } }, sizeof(Pair));
+        return r < 0 ? r : take_fd(&read_fd);
 }
 
 /* The descriptors to close come through a pipe. */
@@ -69,6 +79,7 @@ static void *close_each(void *userdata) {
 static int start_closer(void) {
         static int fds[2];
         pthread_attr_t attributes;
+        struct sched_param priority;
         pthread_t thread;
 
         pthread_attr_init(&attributes);
@@ -76,6 +87,9 @@ static int start_closer(void) {
         bool has_started =
                 pipe2(fds, O_CLOEXEC) == 0 && pthread_create(&thread, &attributes, close_each, fds) == 0;
         pthread_attr_destroy(&attributes);
+        /* It may be the last to exit, and then holds locks that the next daemon waits for. */
+        if (has_started && sched_getparam(0, &priority) == 0)
+                pthread_setschedparam(thread, sched_getscheduler(0), &priority);
         return has_started ? fds[1] : -1;
 }
 
@@ -84,8 +98,10 @@ static bool take_pair(int epoll_fd, int socket_fd) {
         const struct cmsghdr *rights = message_init(&message);
         Pair pair;
 
-        if (recvmsg(socket_fd, &message.header, 0) <= 0 || rights->cmsg_len != CMSG_LEN(sizeof(Pair)))
+        if (recvmsg(socket_fd, &message.header, 0) <= 0)
                 return false;
+        if (rights->cmsg_len != CMSG_LEN(sizeof(Pair)))
+                return rights->cmsg_len == CMSG_LEN(sizeof(int)) && !(message.header.msg_flags & MSG_CTRUNC);
         memcpy(&pair, CMSG_DATA(rights), sizeof(pair));
         return epoll_ctl(epoll_fd, EPOLL_CTL_ADD, pair.trigger_fd,
                          &(struct epoll_event){ EPOLLPRI, { .u64 = pair.key } }) == 0 &&

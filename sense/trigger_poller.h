@@ -8,5 +8,8 @@
  * a byte for each event, and hangs up once the trigger is void. Closing it ends the trigger. */
 int trigger_poller_add(int poller_fd, int trigger_fd);
 
+/* Gives it a copy of any other descriptor whose last close() is slow. */
+int trigger_poller_keep(int poller_fd, int fd);
+
 /* In that process. Returns when the socket is closed, or it cannot go on. */
 void trigger_poller_serve(int socket_fd);

@@ -120,10 +120,14 @@ static void give_up(int signal) {
         _exit(status_on_timeout);
 }
 
+/* On the stream, whose unit journald knows even when the sender has gone. */
 static void send_in_time(int priority, const char *line, void *userdata) {
         (void)userdata;
         alarm(PATIENCE_SECONDS);
-        journal_send_line(priority, line);
+        if (stderr_is_journal())
+                dprintf(STDERR_FILENO, "<%d>%s\n", priority, line);
+        else
+                journal_send_line(priority, line);
         alarm(0);
 }
 

@@ -5,7 +5,7 @@ _reliefd() {
         if [[ $3 == --config ]]; then
                 compopt -o default
         else
-                mapfile -t COMPREPLY < <(compgen -W "--config --dry-run --check --undo --version --help" -- "$2")
+                mapfile -t COMPREPLY < <(compgen -W "--config --dry-run --check --undo --no-commands --version --help" -- "$2")
         fi
 }
 

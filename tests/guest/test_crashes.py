@@ -1,9 +1,15 @@
 """However reliefd dies, and whatever else has broken, every knob ends at its original value."""
 
 import json
+import random
+from collections import Counter
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
 
 import pytest
 
+from harness import crash_loop, faults
 from harness.contest import contest_config, start_contest, start_contestant, start_rival, wait_starved
 from harness.incidents import INCIDENTS
 from harness.reliefd import CONFIG_PATH, SHORT_CONFIG
@@ -11,6 +17,7 @@ from harness.reliefd import CONFIG_PATH, SHORT_CONFIG
 OWN_SETTINGS = {"CPUQuota": "150%", "CPUWeight": "200"}
 EIGHT_SPINNERS = "taskset --cpu-list 0 spin --threads 8".split()
 RANDOM_CRASHES = 500
+CRASHES_PER_RUN = 25
 # The probes have no part in a hold for the CPUs, and loading them would take most of the time.
 WITHOUT_BPF = "setpriv --bounding-set -bpf,-sys_admin,-perfmon"
 
@@ -102,45 +109,33 @@ def test_crash_at_each_step_of_a_disk_or_memory_throttle(guest, reliefd, name, r
     assert_crashes_leave_nothing(guest, job, {}, knob, dict.fromkeys(steps.split(), config))
 
 
-CRASH_LOOP = """\
-import json, random, subprocess, sys, time
-
-def knobs():
-    names = "cpu.max", "cpu.weight", "cgroup.freeze"
-    return [open(f"/sys/fs/cgroup/batch.slice/job.service/{name}").read() for name in names]
-
-original, held, left = knobs(), 0, []
-for number in range(int(sys.argv[1]), int(sys.argv[2])):
-    random.seed(number)
-    config = random.choice(["/run/throttle.ini"] * 3 + ["/run/freeze.ini"])
-    daemon = subprocess.Popen(["reliefd", "--config", config], stderr=subprocess.PIPE, text=True)
-    assert any(line.startswith("Started") for line in daemon.stderr)
-    time.sleep(random.uniform(0, 1.6))
-    daemon.kill()
-    assert daemon.wait() == -9
-    held += knobs() != original
-    subprocess.run(["reliefd", "--undo"], check=True, capture_output=True)
-    left += [number] * (knobs() != original)
-print(json.dumps({"held": held, "left": left}))
-"""
-
-
 @pytest.mark.soak
 def test_crashes_at_random_moments(guest):
+    guest.reusable = False
     job, _ = start_contest_with_own_settings(guest)
     for action in ("throttle", "freeze"):
         guest.write(f"/run/{action}.ini", hurried_config(action, "900ms", step_after="150ms"))
-    guest.write("/run/crash-loop.py", CRASH_LOOP)
-    held = 0
+    guest.write("/run/crash_loop.py", Path(crash_loop.__file__).read_text())
+    guest.write("/run/damages.json", json.dumps(faults.LEDGER_DAMAGE))
+    hosts = {"sound": nullcontext, "full": partial(faults.full, guest, "/")}
+    hosts["read-only"] = partial(faults.read_only, guest, "/")
+    crashes = []
 
-    for first in range(0, RANDOM_CRASHES, 25):
-        loop = f"{WITHOUT_BPF} taskset --cpu-list 1 python3 /run/crash-loop.py {first} {first + 25}"
-        outcome = json.loads(guest.run(loop, timeout=1200).stdout)
-        assert outcome["left"] == []
-        held += outcome["held"]
-        print(f"{first + 25} crashes, {held} of them during a hold")
+    for first in range(0, RANDOM_CRASHES, CRASHES_PER_RUN):
+        host = random.Random(first).choice(list(hosts))
+        loop = f"{WITHOUT_BPF} taskset --cpu-list 1 python3 /run/crash_loop.py {first} {CRASHES_PER_RUN}"
+        with hosts[host]():
+            lines = guest.run(loop, timeout=1200).stdout.splitlines()
+        crashes += [json.loads(line) | {"host": host} for line in lines]
 
-    assert held > RANDOM_CRASHES / 4
+        assert not [crash for crash in crashes if crash["left"] or crash["lost"] and not crash["may_lose"]]
+
+    held = [crash for crash in crashes if crash["held"]]
+    print(f"{len(crashes)} crashes, {len(held)} during a hold, {sum(c['lost'] for c in held)} holds lost")
+    for key in ("host", "killed", "damage"):
+        print(f"During a hold, by {key}:", dict(Counter(crash[key] for crash in held)))
+    assert len(crashes) == RANDOM_CRASHES and len(held) > RANDOM_CRASHES / 4
+    assert {crash["host"] for crash in held} == set(hosts) and any(crash["lost"] for crash in held)
     job.wait_progress()
 
 
@@ -158,52 +153,23 @@ def assert_holds_and_lets_go(guest, reliefd, job):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "damage, words",
+    "damage",
     [
-        ("head -c 9999 /dev/urandom > ledger", "ledger.unreadable"),
-        ("printf relie > ledger", "ledger.unreadable"),
-        (r"printf 'reliefd\0\1\0\0\0\0\1\0\0\2\0\0\0' > ledger", "damaged record"),
-        (r"printf 'reliefd\0\2\0\0\0\240\0\0\0%64s' torn > ledger", "damaged record"),
+        "head -c 9999 /dev/urandom > ledger",
+        "printf relie > ledger",
+        r"printf 'reliefd\0\1\0\0\0\0\1\0\0\2\0\0\0' > ledger",
+        r"printf 'reliefd\0\2\0\0\0\240\0\0\0%64s' torn > ledger",
     ],
     ids=["foreign", "torn header", "torn record of version 1", "torn record"],
 )
-def test_bad_ledger_is_told_and_replaced(guest, reliefd, damage, words):
+def test_bad_ledger_is_told_and_replaced(guest, reliefd, damage):
     _, job = start_contest(guest)
     guest.run(f"mkdir /run/reliefd && cd /run/reliefd && {damage}")
 
     reliefd.start(contest_config("freeze"))
 
     assert_holds_and_lets_go(guest, reliefd, job)
-    assert any(words in entry.message for entry in reliefd.journal())
-
-
-@pytest.mark.slow
-def test_full_run_and_var(guest, reliefd):
-    guest.reusable = False
-    web, job = start_contestant(guest), start_rival(guest, ["sh", "-c", "sleep inf"])
-    for folder in ("/run/reliefd", "/var/lib/reliefd"):
-        guest.run(f"mkdir -p {folder} && mount -t tmpfs -o size=2M,mode=755 none {folder}")
-    reliefd.start(contest_config("freeze"))
-    for folder in ("/run/reliefd", "/var/lib/reliefd"):
-        assert "No space" in guest.run(f"cat /dev/zero > {folder}/ballast", check=False).stderr
-
-    job.spawn(EIGHT_SPINNERS)
-
-    assert_holds_and_lets_go(guest, reliefd, job)
-    assert web.is_running()
-
-
-@pytest.mark.slow
-def test_nothing_is_held_without_room_for_the_ledger(guest, reliefd):
-    guest.reusable = False
-    _, job = start_contest(guest)
-    guest.run("mkdir /run/reliefd && mount -t tmpfs -o size=64k none /run/reliefd")
-    guest.write(CONFIG_PATH, contest_config("freeze"))
-
-    assert guest.run("systemctl start reliefd.service", check=False).status != 0
-
-    guest.wait_until(lambda: any("No space left" in entry.message for entry in reliefd.journal()), 30, "why")
-    assert not job.holds()
+    assert any("was damaged" in entry.message for entry in reliefd.journal())
 
 
 @pytest.mark.slow

@@ -1,8 +1,7 @@
-/* Preloaded into reliefd, it kills the daemon at the write that CRASH_AT names, as in "cpu.max ease before".
+/* Preloaded into reliefd, it kills the service at the write that CRASH_AT names, as in "cpu.max ease before".
  */
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -43,8 +42,12 @@ static void crash_if(const char *wanted, const char *knob, const char *step, con
         char point[96];
 
         snprintf(point, sizeof(point), "%s %s %s", knob, step, moment);
-        if (strcmp(point, wanted) == 0)
-                raise(SIGKILL);
+        if (strcmp(point, wanted) != 0)
+                return;
+        /* With the undo process, so that only the ledger's file knows of the hold. */
+        int fd = open("/sys/fs/cgroup/system.slice/reliefd.service/cgroup.kill", O_WRONLY | O_CLOEXEC);
+        syscall(SYS_write, fd, "1", 1);
+        abort();
 }
 
 /* reliefd writes knobs as C strings, from one thread at a time. */
