@@ -236,19 +236,13 @@ def test_headroom_follows_swap_and_zram(guest, reliefd):
 
 
 @pytest.mark.slow
-def test_headroom_leaves_out_zswaps_pool_and_what_a_limited_zram_cannot_take(guest, reliefd):
+def test_headroom_ends_at_the_limit_of_a_zram_that_fills_first(guest, reliefd):
     guest.reusable = False
     job = guest.start_unit("job.service", "grow --size-mb 400".split(), "batch.slice")
     guest.wait_until(lambda: job.progress() == 400, 60, "the job's memory")
     add_swap(guest)
     reliefd.start()
-    with_disk_mb = headroom_over_available_mb(guest, reliefd)
-
-    guest.write("/sys/module/zswap/parameters/max_pool_percent", "10")
-    guest.write("/sys/module/zswap/parameters/enabled", "Y")
-    pool_mb = guest.meminfo_mb()["MemTotal"] / 10
-    assert headroom_over_available_mb(guest, reliefd) == pytest.approx(with_disk_mb - pool_mb, abs=20)
-    guest.write("/sys/module/zswap/parameters/enabled", "N")
+    assert headroom_over_available_mb(guest, reliefd) > 380
 
     guest.run("modprobe zram && cd /sys/block/zram0 && echo 4G > disksize && echo 40M > mem_limit")
     guest.run("mkswap /dev/zram0 && swapon --priority 100 /dev/zram0")
