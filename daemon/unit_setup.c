@@ -77,8 +77,9 @@ static void reopen_questions(UnitSetup *unit_setup) {
         unit_setup->unanswered = (SlotSet){ 0 };
 }
 
-/* systemd takes back the controllers that it does not know to be needed when a unit starts again. */
-static void check_controllers(Tree *tree, Slot slot) {
+/* systemd takes back the controllers that it does not know to be needed when a unit starts again. Siblings
+ * have the same ones, so the parent that was checked last needs no second look. */
+static void check_controllers(Tree *tree, Slot slot, Slot *last_parent) {
         const Cgroup *cgroup = &tree->cgroups[slot];
         Node *parent = &tree->nodes[cgroup->parent];
         char names[128];
@@ -86,17 +87,19 @@ static void check_controllers(Tree *tree, Slot slot) {
         if (tree->nodes[slot].controllers_checked)
                 return;
         tree->nodes[slot].controllers_checked = true;
-        if (cgroup->born_usec == 0 || !parent->controlled)
+        if (cgroup->born_usec == 0 || !parent->controlled || cgroup->parent == *last_parent)
                 return;
         _cleanup_close_ int fd = cgroup_open_exactly(tree->fs, cgroup->path, cgroup->id);
-        if (fd >= 0 && file_read(fd, "cgroup.controllers", names, sizeof(names)) >= 0 &&
-            !text_has_word(names, "io"))
-                parent->controlled = false;
+        if (fd < 0 || file_read(fd, "cgroup.controllers", names, sizeof(names)) < 0)
+                return;
+        parent->controlled = text_has_word(names, "io");
+        *last_parent = cgroup->parent;
 }
 
 /* Returns whether it made a request. */
 static bool enable_next_controller(UnitSetup *unit_setup) {
         Tree *tree = unit_setup->tree;
+        Slot last_parent = SLOT_NONE;
 
         FOREACH_IN_SET(slot, &unit_setup->unchecked, tree->n_slots) {
                 const Cgroup *cgroup = &tree->cgroups[slot];
@@ -105,7 +108,7 @@ static bool enable_next_controller(UnitSetup *unit_setup) {
                 if (slot == SLOT_ROOT || !cgroup_is_live(cgroup) ||
                     !needs_io_controller(tree->config, cgroup))
                         continue;
-                check_controllers(tree, slot);
+                check_controllers(tree, slot, &last_parent);
                 if (!tree->nodes[cgroup->parent].controlled) {
                         tree->nodes[cgroup->parent].controlled = true;
                         send_request(unit_setup, HELPER_ENABLE_IO, cgroup->parent);
