@@ -51,6 +51,9 @@ static bool is_hung(const RecordWriter *record_writer) {
 }
 
 void record_writer_kick(RecordWriter *record_writer) {
+        /* It may be the loop that was away, as it is for the first sample of a very large host. */
+        if (is_hung(record_writer))
+                worker_collect(&record_writer->worker);
         if (is_hung(record_writer))
                 limitation_set(
                         LIMITATION_RECORDS,
