@@ -72,9 +72,9 @@ def test_ladder_goes_on_without_a_gateway(guest, reliefd, reliefctl):
         ("evict", "not-a-pod"),
     ]
     assert "enable --now relief-gateway" in reliefctl.words("status")
-    assert (
-        guest.run("setpriv --reuid 65534 test -e /run/reliefd/private/link/socket", check=False).status != 0
-    )
+    finds_link = "test -e /run/reliefd/private/link/socket"
+    guest.run(finds_link)
+    assert guest.run(f"setpriv --reuid 65534 {finds_link}", check=False).status != 0
 
 
 def test_webhook_is_told_from_the_sandbox(guest, reliefd, reliefctl):
