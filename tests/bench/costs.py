@@ -70,14 +70,15 @@ def _idle_cpu_percents(guest: Guest) -> dict[str, float]:
 
 
 def resident_kib(guest: Guest) -> int:
-    """Its other processes add only the pages that they do not share with the daemon."""
+    """Its children add only the pages that they do not share with the daemon. Those that it starts for
+    one job on a disk share them all."""
     daemon = Reliefd(guest).pid()
-    pids = guest.read(f"{guest.cgroup_root}/system.slice/reliefd.service/cgroup.procs").split()
+    children = guest.run(["pgrep", "-P", str(daemon), "^reliefd-"]).stdout.split()
     return sum(
         int(kib)
-        for pid in pids
+        for pid in [daemon, *children]
         for kib in re.findall(
-            r"^Rss: +(\d+)" if int(pid) == daemon else r"^Private_\w+: +(\d+)",
+            r"^Rss: +(\d+)" if pid == daemon else r"^Private_\w+: +(\d+)",
             guest.read(f"/proc/{pid}/smaps_rollup"),
             re.MULTILINE,
         )

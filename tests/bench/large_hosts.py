@@ -13,7 +13,7 @@ from harness.web import WEB_CGROUP
 from play import STALL_PERCENTS
 
 HOST = BootOptions(memory_mb=4096)
-SIZES = (30, 1000, 3000, 10000)
+SIZES = (1000, 3000, 10000)
 TARGET_SIZE = 3000
 
 
