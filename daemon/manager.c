@@ -34,7 +34,7 @@
 #define TREE_FRAME_GAP_USEC MSEC(25)
 
 /* Waking up costs more than taking one event. A frame does not wait for this: it takes what is queued. */
-#define TREE_EVENTS_GAP_USEC MSEC(100)
+#define TREE_EVENTS_GAP_USEC MSEC(250)
 
 /* Scrapes that come faster than this share a sample. */
 #define SNAPSHOT_GAP_USEC MSEC(500)
