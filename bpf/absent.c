@@ -16,9 +16,8 @@ void probes_free(Probes *probes) {
         (void)probes;
 }
 
-int probes_link_fd(const Probes *probes, int index) {
-        (void)probes, (void)index;
-        return -1;
+void probes_hand_over(Probes *probes, int (*keep)(int keeper_fd, int fd), int keeper_fd) {
+        (void)probes, (void)keep, (void)keeper_fd;
 }
 
 StallTotals probes_read_cgroup(const Probes *probes, uint64_t cgroup_id) {

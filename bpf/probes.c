@@ -45,10 +45,17 @@ int probes_load(Probes **ret) {
         return 0;
 }
 
-int probes_link_fd(const Probes *probes, int index) {
+void probes_hand_over(Probes *probes, int (*keep)(int keeper_fd, int fd), int keeper_fd) {
         const struct bpf_object_skeleton *layout = probes->skeleton->skeleton;
 
-        return index < layout->prog_cnt ? bpf_link__fd(*layout->progs[index].link) : -1;
+        for (int i = 0; i < layout->prog_cnt; i++) {
+                struct bpf_link **link = layout->progs[i].link;
+
+                if (keep(keeper_fd, bpf_link__fd(*link)) >= 0) {
+                        bpf_link__destroy(*link);
+                        *link = NULL;
+                }
+        }
 }
 
 static uint64_t tally_usec(uint64_t tally, uint64_t now_usec) {

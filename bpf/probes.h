@@ -23,8 +23,8 @@ typedef struct StallTotals {
 int probes_load(Probes **ret);
 void probes_free(Probes *probes);
 
-/* The descriptor of the hook with that index, or -1 past the last. A hook lasts until its last close(). */
-int probes_link_fd(const Probes *probes, int index);
+/* Closes each hook's descriptor of which `keep` has made a copy, by which the hook then lasts. */
+void probes_hand_over(Probes *probes, int (*keep)(int keeper_fd, int fd), int keeper_fd);
 
 /* Of the tasks in this very cgroup, not its subtree. They start again if its entry was evicted. */
 StallTotals probes_read_cgroup(const Probes *probes, uint64_t cgroup_id);

@@ -88,7 +88,7 @@ Probes *startup_load_probes(int poller_fd) {
                         "Cannot load the eBPF probes (%s), so counters alone confirm stalls. They need " BPF_NEEDS
                         ".",
                         error_text(r));
-        for (int i = 0, fd; probes && (fd = probes_link_fd(probes, i)) >= 0; i++)
-                trigger_poller_keep(poller_fd, fd);
+        else
+                probes_hand_over(probes, trigger_poller_keep, poller_fd);
         return probes;
 }

@@ -8,12 +8,15 @@ libglue = static_library(
 )
 systemd_glue = declare_dependency(link_with: libglue, dependencies: [base, libsystemd])
 
-configure_file(
-  input: 'reliefd.service.in',
-  output: 'reliefd.service',
-  configuration: {
-    'bindir': get_option('prefix') / get_option('bindir'),
-    'sbindir': get_option('prefix') / get_option('sbindir'),
-  },
-  install_dir: get_option('prefix') / 'lib' / 'systemd' / 'system',
-)
+foreach unit : ['reliefd.service', 'reliefd-undo.service']
+  configure_file(
+    input: unit + '.in',
+    output: unit,
+    configuration: {
+      'bindir': get_option('prefix') / get_option('bindir'),
+      'sbindir': get_option('prefix') / get_option('sbindir'),
+      'sandbox': import('fs').read('sandbox.conf'),
+    },
+    install_dir: get_option('prefix') / 'lib' / 'systemd' / 'system',
+  )
+endforeach

@@ -1,10 +1,13 @@
 """The undo comes first, the next daemon comes soon, and it knows the limits that the last one had."""
 
+from statistics import median
+
 import pytest
 
 from harness import faults
-from harness.contest import SPINNERS, contest_config, start_contest, start_contestant, start_rival
+from harness.contest import contest_config, start_contest, start_contestant, start_rival
 from harness.crowd import start_crowd
+from harness.incidents import INCIDENTS
 from harness.outcomes import stay_quiet
 
 KILLS = ("the daemon", "every process")
@@ -60,17 +63,24 @@ def test_undo_does_not_wait_for_the_triggers_to_close(guest, reliefd, kill):
     assert seconds < 1 and not any(job.is_frozen() for job in jobs)
 
 
+def restart(reliefd):
+    since = reliefd.guest.now()
+    # Or the time that systemctl takes to start would count.
+    reliefd.guest.run("chrt --rr 1 systemctl restart reliefd.service")
+    stop = [e for e in reliefd.journal() if e.time > since and e.message.startswith("Stopping")][0]
+    return wait_started(reliefd, since).time - stop.time
+
+
 @pytest.mark.slow
-@each_kill
-def test_guard_is_back_soon_while_every_cpu_is_taken(guest, reliefd, kill):
+@pytest.mark.parametrize("end", [*KILLS, "restart"])
+def test_guard_is_back_soon_while_every_cpu_is_taken(guest, reliefd, end):
     reliefd.start()
-    crash(reliefd)  # the emulator translates the code at its first run
-    guest.start_unit("job.service", "spin --threads 32".split(), "batch.slice")
+    guest.start_unit("job.service", INCIDENTS["spin"].batch_command.split(), "batch.slice")
 
-    seconds = crash(reliefd, kill)
+    seconds = [restart(reliefd) if end == "restart" else crash(reliefd, end) for _ in range(5)]
 
-    print(f"{seconds:.2f} s without a guard")
-    assert seconds < 3
+    print("Seconds without a guard:", *(f"{each:.2f}" for each in seconds))
+    assert median(seconds) < 3
 
 
 @pytest.mark.slow
@@ -126,8 +136,8 @@ def test_kill_limit_counts_across_restarts(guest, reliefd):
     reliefd.start(contest_config("kill", "kill-limit = 1/10min"))
     job.wait_ended()
 
-    for restart in (lambda: crash(reliefd), lambda: guest.run("systemctl restart reliefd.service")):
-        restart()
+    crash(reliefd)
+    restart(reliefd)
     second = start_rival(guest, name="second.service")
 
     reliefd.wait_event(since=second.start_time, event="incident")
@@ -136,19 +146,20 @@ def test_kill_limit_counts_across_restarts(guest, reliefd):
 
 
 @pytest.mark.slow
-@each_kill
-def test_undo_command_runs_once_and_confined_after_a_crash(guest, reliefd, kill):
-    guest.run("rm -f /run/undone")
+@pytest.mark.parametrize("setting", ["Restart=always", "Restart=no"])
+def test_undo_command_runs_once_and_confined_after_a_crash(guest, reliefd, setting):
+    guest.write("/run/undone", "")
     guest.write("/run/undo", "grep -hE '^(Seccomp|NoNewPrivs):' /proc/self/status >> /run/undone\n")
     action = "[action tell]\ntype = exec\ncommand = /bin/true\nundo-command = /bin/sh /run/undo"
-    start_contestant(guest)
-    start_rival(guest, SPINNERS.split())
-    reliefd.override("Restart=no")
+    web, _ = start_contest(guest)
+    reliefd.override(setting)
     reliefd.start(contest_config("tell", sections=action))
     reliefd.wait_event(event="action", action="exec", result="ok")
+    web.stop()
 
-    kill_now(reliefd, kill)
+    kill_now(reliefd, "every process")
 
-    guest.wait_until(lambda: guest.run("systemctl is-failed reliefd", check=False).status == 0, 60, "the end")
+    guest.wait_until(lambda: guest.read("/run/undone"), 60, "the undo command")
+    reliefd.stop()
     guest.run("reliefd --undo")
     assert guest.read("/run/undone").split() == ["NoNewPrivs:", "1", "Seccomp:", "2"]
