@@ -10,6 +10,7 @@
 #define IDLE_READINGS_PER_FRAME 8
 #define IDLE_CANDIDATES_PER_FRAME 256
 #define UNEXPLAINED_SLACK_USEC MSEC(2)
+#define NEW_USEC SEC(30) /* several times the longest gap between samples */
 
 #define FOREACH_PLANNED(child, tree, parent)                                                                 \
         for (Slot child = (tree)->nodes[parent].first_planned; (child) != SLOT_NONE;                         \
@@ -150,20 +151,29 @@ static void search_child(Search *search, Slot child) {
         search->unexplained_wait_usec = less_by(search->unexplained_wait_usec, node->waited_usec);
 }
 
+static bool is_new(const Reading *reading, Slot slot) {
+        uint64_t born_usec = reading->tree->cgroups[slot].born_usec;
+
+        return born_usec != 0 && reading->now_usec < born_usec + NEW_USEC;
+}
+
 /* The search may take as long as the unknown child has run or waited, so its cost follows that child's work.
- * It tries those that ran last, and then goes on from where it last gave up. */
+ * It tries the new ones and those that ran last, and then goes on from where it last gave up. */
 static void search_children(Search *search) {
         const Tree *tree = search->reading->tree;
         Node *node = search->parent;
         uint64_t deadline_usec = clock_now_usec() + max_u64(missing_usec(search), UNEXPLAINED_SLACK_USEC);
         Slot child = node->first_child;
 
-        for (unsigned i = 0; i < SMALL_FAMILY && !has_found_all(search); i++) {
+        for (unsigned n_tried = 0; n_tried < SMALL_FAMILY && child != SLOT_NONE && !has_found_all(search);) {
                 search_child(search, child);
+                n_tried += !is_new(search->reading, child) || clock_now_usec() >= deadline_usec;
                 child = tree->nodes[child].next_sibling;
         }
         if (node->search_from != SLOT_NONE)
                 child = node->search_from;
+        if (child == SLOT_NONE)
+                child = node->first_child;
         for (unsigned i = 0;
              i < node->n_children && !has_found_all(search) && clock_now_usec() < deadline_usec; i++) {
                 search_child(search, child);

@@ -172,6 +172,28 @@ static void test_cgroup_that_wakes_again_is_found_without_reading_the_rest(void 
         }
 }
 
+static void test_new_cgroup_is_found_behind_newer_ones_without_reading_the_old(void **state) {
+        const unsigned n_new = 2 * SMALL_FAMILY;
+
+        (void)state;
+        settle();
+        /* As after a search that gave up. */
+        tree.nodes[SLOT_ROOT].search_from = tree.nodes[SLOT_ROOT].first_child;
+        for (unsigned i = 0; i < n_new; i++) {
+                char path[32];
+
+                snprintf(path, sizeof(path), "%u/cpu.stat", CHILDREN + i);
+                write_file_at(fs.fd, path, "usage_usec 0\n");
+        }
+        while (tree_update(&tree))
+                continue;
+        put(CHILDREN, "cpu.stat", "usage_usec ", MSEC(50));
+        put(ROOT, "cpu.stat", "usage_usec ", tree.nodes[SLOT_ROOT].sized_cpu_usec + MSEC(50));
+
+        assert_in_range(sample(SAMPLE_FULL), n_new, n_new + CHILDREN / 5);
+        assert_int_equal(cgroup_of(CHILDREN)->counters[COUNTER_CPU_USEC], MSEC(50));
+}
+
 static void test_cgroups_that_wake_together_are_all_read(void **state) {
         (void)state;
         for (int child = 0; child < CHILDREN; child += 9)
@@ -418,6 +440,7 @@ int main(void) {
                 PLAN_TEST(test_quiet_siblings_of_a_busy_cgroup_are_not_read),
                 PLAN_TEST(test_cgroup_that_wakes_is_read_at_once),
                 PLAN_TEST(test_cgroup_that_wakes_again_is_found_without_reading_the_rest),
+                PLAN_TEST(test_new_cgroup_is_found_behind_newer_ones_without_reading_the_old),
                 PLAN_TEST(test_cgroups_that_wake_together_are_all_read),
                 PLAN_TEST(test_every_idle_cgroup_gets_its_turn),
                 PLAN_TEST(test_removed_cgroup_leaves_the_plan),
