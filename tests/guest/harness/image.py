@@ -14,11 +14,15 @@ KERNEL_PACKAGES = {"6.1": "linux-image-cloud-amd64", "6.12": "linux-image-6.12-c
 BASE_PACKAGES = """
     base-files bash dash coreutils diffutils findutils grep sed mawk tar libc-bin util-linux mount procps kmod
     attr dmsetup e2fsprogs systemd dbus gunicorn tmux ncurses-base
-    libsystemd0 libinih1 libbpf1 libelf1 libjansson4 libsmartcols1 libcurl4 libmicrohttpd12
+    libsystemd0 libinih1 libbpf1 libelf1 libjansson4 libsmartcols1 libsqlite3-0 libcurl4 libmicrohttpd12
 """.split()
 
 APPLICATION_PACKAGES = """
     postgresql redis-server nginx wrk gcc libc6-dev make rsync xz-utils xfsprogs btrfs-progs dpkg nano numactl
+""".split()
+
+FLEET_PACKAGES = """
+    iproute2 socat haproxy podman crun docker.io containerd containernetworking-plugins redis-server
 """.split()
 
 FLAVOURS = {
@@ -26,7 +30,7 @@ FLAVOURS = {
     "full": BASE_PACKAGES + APPLICATION_PACKAGES,
     "dpkg": BASE_PACKAGES + ["dpkg", "init-system-helpers", "perl-base"],
     "peers": BASE_PACKAGES + ["earlyoom", "nohang", "systemd-oomd", "oomd"],
-    "fleet": BASE_PACKAGES + ["iproute2", "socat", "haproxy", "podman", "crun", "docker.io"],
+    "fleet": BASE_PACKAGES + FLEET_PACKAGES,
 }
 
 # What the packages' scripts would have linked.
