@@ -14,6 +14,7 @@
 #define CPU_QUOTA_LEAST_USEC MSEC(1)
 #define IO_LIMIT_LEAST 2 /* the kernel refuses less */
 #define GROWTH_SLACK_BYTES MIB(8)
+#define MEMORY_MAX_MARK_BYTES KIB(64) /* past a whole MiB: most containers have a limit of their own */
 
 static Limit lower_limit(Limit a, Limit b) {
         return (Limit){ min_u64(a.amount, b.amount),
@@ -39,9 +40,18 @@ static KnobValue memory_high_for(const KnobValue *original, Limit limit) {
         return (KnobValue){ { min_u64(original->numbers[0], max_u64(limit.amount / MIB(1), 1) * MIB(1)) } };
 }
 
+static KnobValue memory_max_for(const KnobValue *original, Limit limit) {
+        return (KnobValue){ { min_u64(original->numbers[0],
+                                      limit.amount / MIB(1) * MIB(1) + MEMORY_MAX_MARK_BYTES) } };
+}
+
+static bool has_our_mark(const KnobValue *value) {
+        return value->numbers[0] % MIB(1) == MEMORY_MAX_MARK_BYTES;
+}
+
 /* Just above what is in use, the limit stops growth and the write has nothing to reclaim. */
-static KnobValue next_memory_high(int dir_fd, const KnobValue *found, const KnobValue *goal,
-                                  bool may_reclaim) {
+static KnobValue next_memory_limit(int dir_fd, const KnobValue *found, const KnobValue *goal,
+                                   bool may_reclaim) {
         uint64_t used_bytes = 0, high_bytes = found->numbers[0];
 
         file_read_number(dir_fd, "memory.current", &used_bytes);
@@ -99,6 +109,7 @@ const KnobType knob_types[KNOB_COUNT] = {
                           NULL,
                           { "" },
                           .outlasts_daemon_reload = true,
+                          .holds_back_signals = true,
                           .stock = { { 0 } },
                           .merge = lower_limit,
                           .value_for = freeze_for,
@@ -111,7 +122,7 @@ const KnobType knob_types[KNOB_COUNT] = {
                                .stock = { { UINT64_MAX } },
                                .merge = lower_limit,
                                .value_for = memory_high_for,
-                               .step = next_memory_high },
+                               .step = next_memory_limit },
         [KNOB_IO_MAX] = { "io.max",
                           "io",
                           { "rbps=", "wbps=", "riops=", "wiops=" },
@@ -134,6 +145,15 @@ const KnobType knob_types[KNOB_COUNT] = {
                               .merge = lower_limit,
                               .value_for = cpu_weight_for,
                               .could_be_ours = is_least_weight },
+        [KNOB_MEMORY_MAX] = { "memory.max",
+                              "memory",
+                              { "" },
+                              .reclaims = true,
+                              .stock = { { UINT64_MAX } },
+                              .merge = lower_limit,
+                              .value_for = memory_max_for,
+                              .step = next_memory_limit,
+                              .could_be_ours = has_our_mark },
 };
 
 Knob knob_by_file(const char *file) {

@@ -30,6 +30,7 @@ typedef struct KnobType {
         bool has_line_per_device;    /* on which someone can set one number, and leave the others ours */
         bool outlasts_daemon_reload; /* so it never goes back to its original by accident */
         bool reclaims;               /* in the writer's time, so the reclaimer takes the later steps */
+        bool holds_back_signals;     /* so a container could not obey its runtime's "stop" */
         KnobPlace place;
         KnobValue stock; /* the kernel's default */
 

@@ -20,6 +20,7 @@ libactions = static_library(
   'reclaim.c',
   'setting.c',
   'signal.c',
+  'stop_request.c',
   'undo.c',
   'unit.c',
   'victim.c',

@@ -66,6 +66,12 @@ Result setting_apply(Setting *setting, ActionContext *context, Limit limit, Appl
                 setting_restore(setting, context);
                 return result_with_detail(OUTCOME_FOREIGN, "%s", knob_file(setting->record.knob));
         }
+        if (!setting_is_ours(setting) && type->holds_back_signals)
+                setting->stop_watch = stop_watch_begin(fd, cgroup->path);
+        if (stop_is_requested(&setting->stop_watch)) {
+                setting_restore(setting, context);
+                return result_with_detail(OUTCOME_ASKED_TO_STOP, "%s", "");
+        }
         if (!setting_is_ours(setting) && (r = take_over(setting, context, &found)) < 0)
                 return result_of_recording(r);
 
@@ -96,7 +102,7 @@ bool setting_is_intact(const Setting *setting, const ActionContext *context) {
 
         return knob_read_by_path(context->fs, record->cgroup.path, record->knob, record->device, &found) ==
                        0 &&
-               knob_values_equal(&found, &setting->written);
+               knob_values_equal(&found, &setting->written) && !stop_is_requested(&setting->stop_watch);
 }
 
 Result setting_restore(Setting *setting, ActionContext *context) {

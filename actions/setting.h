@@ -4,11 +4,13 @@
 /* One knob of one cgroup that reliefd has taken over. These block, so they run on a worker. */
 
 #include "actions/context.h"
+#include "actions/stop_request.h"
 
 typedef struct Setting {
         KnobRecord record; /* its values count only while the knob is ours */
         LedgerEntry entry;
         KnobValue written;
+        StopWatch stop_watch;
 } Setting;
 
 static inline const KnobType *setting_type(const Setting *setting) {

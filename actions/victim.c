@@ -1,12 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 #include "actions/victim.h"
 
+#include <string.h>
+
 #include "common/base/cgroupfs.h"
 #include "common/base/cleanup.h"
 #include "common/base/process.h"
+#include "common/model/runtime_layout.h"
 
-/* Container runtimes give a pod's sandbox -998; the kubelet gives Guaranteed containers -997. */
-#define SHELTERED_OOM_SCORE_ADJ (-998)
+#define SANDBOX_OOM_SCORE_ADJ (-998)
+#define GUARANTEED_OOM_SCORE_ADJ                                                                             \
+        (-997) /* the kubelet gives it to a pod of another class only if that is node-critical */
 
 static bool read_eligible(pid_t pid, ProcessStat *ret) {
         return pid != 1 && pid != getpid() && process_read_stat(pid, ret) == 0 && !ret->is_kernel_thread &&
@@ -14,9 +18,15 @@ static bool read_eligible(pid_t pid, ProcessStat *ret) {
 }
 
 static bool is_sheltered(pid_t pid) {
+        char path[CGROUP_PATH_MAX];
         int adjustment;
 
-        return process_read_oom_score_adj(pid, &adjustment) == 0 && adjustment <= SHELTERED_OOM_SCORE_ADJ;
+        if (process_read_oom_score_adj(pid, &adjustment) < 0)
+                return false;
+        return adjustment <= SANDBOX_OOM_SCORE_ADJ ||
+               (adjustment == GUARANTEED_OOM_SCORE_ADJ && process_read_cgroup(pid, path) == 0 &&
+                pod_around(path).kind == RUNTIME_POD &&
+                (strstr(path, "burstable") || strstr(path, "besteffort")));
 }
 
 static bool is_older(const Process *a, const Process *b) {

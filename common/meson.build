@@ -4,6 +4,7 @@ libmodel = static_library(
   'model/config.c',
   'model/effect.c',
   'model/event.c',
+  'model/identity.c',
   'model/membership.c',
   'model/pattern.c',
   'model/runtime_layout.c',

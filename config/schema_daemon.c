@@ -38,6 +38,22 @@ static void print_trusted_groups(Printer *printer, const void *field) {
                         printer_add(printer, "%s", groups[i].name);
 }
 
+static void parse_reserve(Parser *parser, char *text, void *field) {
+        *(Amount *)field = (Amount){ 0 };
+        if (strcmp(text, "0") != 0)
+                value_amount.parse(parser, text, field);
+}
+
+static void print_reserve(Printer *printer, const void *field) {
+        const Amount *amount = field;
+
+        if (amount->bytes == 0 && amount->share == 0)
+                printer_add(printer, "0");
+        else
+                value_amount.print(printer, field);
+}
+
+static const ValueType value_reserve = { .parse = parse_reserve, .print = print_reserve, .is_numeric = true };
 static const ValueType value_role = { .parse = parse_role, .print = print_role };
 static const ValueType value_trusted_groups =
         LIST_OF(parse_trusted_group, clear_trusted_groups, print_trusted_groups);
@@ -60,6 +76,7 @@ const Key kubernetes_keys[] = {
         { "token-file", &value_path, IN_STORE(config.kubernetes.token_file) },
         { "ca-file", &value_path, IN_STORE(config.kubernetes.ca_file) },
         { "protect-critical", &value_boolean, IN_STORE(config.kubernetes.protect_critical) },
+        { "reserve", &value_reserve, IN_STORE(config.kubernetes.reserve) },
         { 0 },
 };
 

@@ -5,7 +5,7 @@
 #include "config/schema.h"
 #include "config/values.h"
 
-static const char *const pick_names[PICK_COUNT] = { "culprit", "newest" };
+static const char *const pick_names[PICK_COUNT] = { "culprit", "newest", "kubelet" };
 static const char *const on_hold_limit_names[ON_HOLD_LIMIT_COUNT] = { "release", "next-step" };
 
 static void parse_cause(Parser *parser, char *text, void *field) {
@@ -72,6 +72,19 @@ static void print_kill_limit(Printer *printer, const void *field) {
         printer_add(printer, "%u/%s", rule->kill_limit, time_format(rule->kill_window_usec).text);
 }
 
+static void parse_share(Parser *parser, char *text, void *field) {
+        Amount amount = { 0 };
+
+        if (parser_accept(parser, text, amount_parse(text, &amount)) &&
+            parser_accept(parser, text, amount.share > 0 ? NULL : "is not a percentage, as in 10%"))
+                *(double *)field = amount.share;
+}
+
+static void print_share(Printer *printer, const void *field) {
+        printer_add(printer, "%s", amount_format((Amount){ .share = *(const double *)field }).text);
+}
+
+static const ValueType value_share = { .parse = parse_share, .print = print_share, .is_numeric = true };
 static const ValueType value_causes = LIST_OF(parse_cause, clear_causes, print_causes);
 static const ValueType value_steps = LIST_OF(parse_step, clear_steps, print_steps);
 static const ValueType value_kill_limit = {
@@ -88,6 +101,7 @@ const Key rule_keys[] = {
         { "for", &value_time, IN_RULE(for_usec) },
         { "cause", &value_causes, IN_RULE(causes) },
         { "confirm", &value_keyword, IN_RULE(confirm), ONE_OF(confirm_names) },
+        { "starved-below", &value_share, IN_RULE(starved_share) },
         { "targets", &value_targets, IN_EACH(rules) },
         { "pick", &value_keyword, IN_RULE(pick), ONE_OF(pick_names) },
         { "steps", &value_steps, IN_EACH(rules) },
@@ -167,6 +181,7 @@ void rule_parse(Parser *parser) {
 
         *own_mode = MODE_ENFORCE;
         rule->confirm = CONFIRM_EBPF;
+        rule->starved_share = 1;
         rule->step_after_usec = SEC(1);
         rule->release_after_usec = SEC(10);
         rule->hold_limit_usec = MINUTES(10);

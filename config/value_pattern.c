@@ -3,6 +3,7 @@
 /* Lists of patterns, and the selectors of "watch =" and "targets =". All settings of a key are parsed
  * in a row, so its patterns are the last run of Config.patterns, and clearing it just drops that run. */
 
+#include <ctype.h>
 #include <string.h>
 
 #include "config/values.h"
@@ -12,12 +13,14 @@ static bool has_prefix(const char *text, const char *prefix) {
 }
 
 static PatternKind kind_of(const char *text) {
+        static const char *const prefixes[PATTERN_KIND_COUNT] = {
+                [PATTERN_POD] = "pod:", "container:", "label:", "image:"
+        };
         const char *slash = strchr(text, '/');
 
-        if (has_prefix(text, "pod:"))
-                return PATTERN_POD;
-        if (has_prefix(text, "container:"))
-                return PATTERN_CONTAINER;
+        for (PatternKind kind = PATTERN_POD; kind < PATTERN_KIND_COUNT; kind++)
+                if (has_prefix(text, prefixes[kind]))
+                        return kind;
         /* A trailing slash, as a shell's completion leaves it, does not make a path. */
         return slash && (slash == text || slash[1]) ? PATTERN_PATH : PATTERN_UNIT;
 }
@@ -45,6 +48,14 @@ static bool has_odd_level(const char *text) {
         return false;
 }
 
+static bool has_unknown_prefix(const char *text) {
+        const char *end = text;
+
+        while (isalpha((unsigned char)*end))
+                end++;
+        return end > text && *end == ':';
+}
+
 static const char *pattern_problem(const char *text, PatternKind kind) {
         if (strpbrk(text, BLANKS))
                 return "has white space in it; is a comma missing?";
@@ -64,6 +75,14 @@ static const char *pattern_problem(const char *text, PatternKind kind) {
         }
         if (kind == PATTERN_CONTAINER)
                 return text[strlen("container:")] ? NULL : "is not container:NAME";
+        if (kind == PATTERN_IMAGE)
+                return text[strlen("image:")] ? NULL : "is not image:NAME";
+        if (kind == PATTERN_LABEL)
+                return strchr(text, '=') && text[strlen("label:")] != '='
+                               ? NULL
+                               : "is not label:KEY=VALUE; the value may be *";
+        if (has_unknown_prefix(text))
+                return "has an unknown prefix; there are container:, image:, label: and pod:. A cgroup of that name needs **/ before it";
 
         if (strcmp(text, "/") == 0 || strcmp(text, "/sys/fs/cgroup") == 0 ||
             strcmp(text, "/sys/fs/cgroup/") == 0)
@@ -87,7 +106,7 @@ static bool add_pattern(Parser *parser, const char *text, bool is_exclude) {
         if (!parser_accept(parser, text, pattern_problem(text, kind)) ||
             !parser_has_room(parser, store->config.n_patterns, PATTERNS_MAX, "patterns in all"))
                 return false;
-        if (kind != PATTERN_POD && kind != PATTERN_CONTAINER && !is_ascii(text))
+        if (!pattern_kind_has_prefix(kind) && !is_ascii(text))
                 parser_warn(parser, "'%s' has characters that no systemd unit's name has", text);
 
         store->patterns[store->config.n_patterns++] = (Pattern){

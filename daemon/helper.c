@@ -10,6 +10,7 @@
 #include "common/base/controllers.h"
 #include "common/base/log.h"
 #include "daemon/realtime.h"
+#include "sense/log_files.h"
 #include "sense/tree.h"
 #include "systemd/journal_sender.h"
 #include "systemd/units.h"
@@ -39,16 +40,34 @@ static int enable_io(const HelperRequest *request, const Cgroupfs *fs, pid_t dae
         return 1;
 }
 
+typedef struct SenderSearch {
+        char sender[CGROUP_PATH_MAX]; /* a cgroup's path, or a container's id */
+        uint64_t cgroup_id;
+} SenderSearch;
+
+static int take_if_container(int dir_fd, const char *path, void *userdata) {
+        SenderSearch *search = userdata;
+
+        if (strcmp(container_around(path).id, search->sender) == 0 && !path_is_within(path, "/user.slice"))
+                search->cgroup_id = cgroup_id_of(dir_fd);
+        return search->cgroup_id != 0;
+}
+
 static int find_log_sender(const HelperRequest *request, const Cgroupfs *fs, HelperReply *reply) {
-        char path[CGROUP_PATH_MAX];
+        SenderSearch search = { 0 };
 
-        /* The journal may be on the disk that is stalled. */
+        /* The logs may be on the disk that is stalled. */
         alarm(request->invocation.timeout_usec / SEC(1));
-        int r = journal_find_main_sender(path);
-        _cleanup_close_ int fd = r > 0 ? cgroup_open(fs, path) : -ENOENT;
-
-        if (fd >= 0)
-                reply->cgroup_id = cgroup_id_of(fd);
+        int r = request->log_place == LOGS_IN_FILES ? log_files_find_flood("", search.sender)
+                                                    : journal_find_main_sender(search.sender);
+        if (r <= 0)
+                return r;
+        _cleanup_close_ int fd = cgroup_open(fs, search.sender[0] == '/' ? search.sender : "/");
+        if (fd >= 0 && search.sender[0] == '/')
+                search.cgroup_id = cgroup_id_of(fd);
+        else if (fd >= 0)
+                cgroup_each_in_subtree(fd, "/", take_if_container, &search);
+        reply->cgroup_id = search.cgroup_id;
         return r;
 }
 

@@ -151,7 +151,8 @@ static void carry_out(Manager *manager, const Frame *frame) {
         if (decisions->n_claims > 0)
                 locks_request(&manager->sensor.locks, manager->fs, &manager->blocking_work);
         if (decisions->wants_log_sender)
-                log_sender_request(&manager->log_sender, manager->helper_fd, frame->now_usec);
+                log_sender_request(&manager->log_sender, decisions->wants_log_sender, manager->helper_fd,
+                                   frame->now_usec);
 }
 
 static void follow_tree(void *userdata) {
@@ -310,8 +311,8 @@ static void adopt_config(void *userdata, Config *config) {
 
         frame->now_usec = clock_now_usec();
         policy_reconfigure(manager->policy, config, frame, &manager->decisions);
-        guard_set_config(&manager->executor.context.guard, config);
         tree_set_config(&manager->sensor.tree, config);
+        guard_set_config(&manager->executor.context.guard, config);
         link_set_config(&manager->link, config);
         if (manager->control.listener)
                 notifier_configure(&manager->notifier, manager->event, config);
@@ -497,7 +498,8 @@ static int start(Manager *manager, const ManagerOptions *options) {
         bool owns_runtime_dir = options->ledger->file.path != NULL;
         if (owns_runtime_dir) {
                 open_sockets(manager);
-                saved_limits_load(&manager->saved_limits, manager->policy, &manager->executor.context.writer);
+                saved_limits_load(&manager->saved_limits, manager->policy, &manager->naming,
+                                  &manager->executor.context.writer);
         }
         realtime_lock_memory();
         realtime_raise_priority(pthread_self());

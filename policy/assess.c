@@ -71,6 +71,18 @@ static void add_sufferer(Assessment *assessment, const Finding *finding) {
         }
 }
 
+/* One that has a fair part of the disk or the CPUs waits because it asks for much. */
+static bool is_starved(const View *view, const Finding *finding) {
+        const ResourceType *type = resource_type(finding->contention.resource);
+        double most_share = view->config->rules[finding->symptom.rule].starved_share;
+
+        if (!type->is_rate || most_share >= 1)
+                return true;
+        Load own = type->use(view, &finding->contention, finding->symptom.sufferer),
+             total = type->total(view, &finding->contention);
+        return own.amount <= most_share * total.amount || own.operations < most_share * total.operations;
+}
+
 static void take_finding(const Finding *diagnosed, void *userdata) {
         Examination *examination = userdata;
         const View *view = examination->view;
@@ -82,7 +94,8 @@ static void take_finding(const Finding *diagnosed, void *userdata) {
                 if (dismissed->dismissal == REASON_OK || weight_of(&finding) > weight_of(dismissed))
                         *dismissed = finding;
         } else if ((view->config->rules[symptom->rule].causes & BIT(finding.contention.resource)) &&
-                   (finding.confirmed_by == CONFIRM_PSI || probes_agree(view, symptom))) {
+                   (finding.confirmed_by == CONFIRM_PSI || probes_agree(view, symptom)) &&
+                   is_starved(view, &finding)) {
                 add_sufferer(examination->assessment, &finding);
                 examination->is_short = true;
         }
@@ -125,23 +138,32 @@ static void assess_cgroup(const View *view, unsigned r, Slot slot, double part_o
         }
 }
 
-void assess(const View *view, unsigned r, bool has_just_fired, Assessment *ret) {
-        const Rule *rule = &view->config->rules[r];
-        const Condition *breach = headroom_breach(rule, view->host);
-        bool watches_host = rule_watches_host(rule), is_full = view->frame->sampling == SAMPLE_FULL;
+/* Returns whether the pool is short of headroom. */
+static bool assess_pool(const View *view, unsigned r, Slot subtree, Assessment *assessment) {
+        const Condition *breach = headroom_breach(&view->config->rules[r], host_pool(view->host, subtree));
 
-        ret->has_stall = breach != NULL;
-        ret->is_conclusive =
-                breach ? view->frame->sampling >= SAMPLE_SIZES : is_full && rates_are_ready(view->rates);
-        ret->dismissed.dismissal = REASON_OK;
-        ret->n_contentions = 0;
-        ret->has_more_contentions = false;
-        if (breach && ret->is_conclusive) {
+        if (breach && view->frame->sampling >= SAMPLE_SIZES) {
                 Finding finding =
                         finding_of(&(Symptom){ r, SLOT_NONE, breach, 0 }, breach->resource, REASON_OK);
 
-                add_sufferer(ret, &finding);
+                finding.contention.subtree = subtree;
+                add_sufferer(assessment, &finding);
         }
+        return breach != NULL;
+}
+
+void assess(const View *view, unsigned r, bool has_just_fired, Assessment *ret) {
+        bool watches_host = rule_watches_host(&view->config->rules[r]),
+             is_full = view->frame->sampling == SAMPLE_FULL;
+
+        ret->dismissed.dismissal = REASON_OK;
+        ret->n_contentions = 0;
+        ret->has_more_contentions = false;
+        bool breach = assess_pool(view, r, SLOT_ROOT, ret);
+        breach |= view->host->pods != SLOT_ROOT && assess_pool(view, r, view->host->pods, ret);
+        ret->has_stall = breach;
+        ret->is_conclusive =
+                breach ? view->frame->sampling >= SAMPLE_SIZES : is_full && rates_are_ready(view->rates);
         if (breach || !is_full)
                 return;
         /* A trigger fires the moment that its threshold is crossed, when a rate over longer is still short of

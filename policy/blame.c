@@ -4,9 +4,10 @@
 
 #include <string.h>
 
+#include "policy/pods.h"
 #include "policy/resources/table.h"
 
-#define JOURNALD_CGROUP "/system.slice/systemd-journald.service"
+#define NO_TIER UINT64_MAX
 
 typedef struct Search {
         const View *view;
@@ -69,6 +70,17 @@ static unsigned rank_of(const Search *search, Slot slot) {
         return search->view->cgroups[slot].membership.rank[search->symptom->rule];
 }
 
+/* Targets are tried from the lowest tier up. The rule's entries make the tiers, but for pods in the kubelet's
+ * order, whichever entry names them. */
+static uint64_t tier_of(const Search *search, Slot slot) {
+        unsigned rule = search->symptom->rule;
+
+        if (!search->type->is_rate && search->blame->shortage.measure != BY_CHURN &&
+            is_judged_as_pod(search->view, rule, slot) && !is_unnamed(search->view, rule, slot))
+                return pod_order(search->view, slot);
+        return (uint64_t)rank_of(search, slot) << POD_ORDER_BITS;
+}
+
 static double score_of(const Search *search, Slot slot) {
         return search->type->score(search->view, &search->blame->shortage, slot);
 }
@@ -110,12 +122,13 @@ static void score_workloads(const Search *search) {
         }
 }
 
-/* The workloads, seen with the rule's targets up to one rank. */
+/* The workloads, seen with the rule's targets up to one tier. */
 typedef struct Sides {
         Scores scores;
         Ranked top_other;
         Ranked top_neighbour; /* of the others, apart from the sufferer */
         double neighbours;
+        uint64_t next_tier;
         unsigned n_targets;
         Ranked targets[MEMBERS_MAX];
 } Sides;
@@ -125,7 +138,7 @@ static void keep_top(Ranked *top, Ranked entry) {
                 *top = entry;
 }
 
-static void take_sides(const Search *search, unsigned rank, Sides *sides) {
+static void take_sides(const Search *search, uint64_t tier, Sides *sides) {
         const Workloads *workloads = &search->space->workloads;
         double unowned = search->blame->shortage.unowned_score;
 
@@ -133,16 +146,21 @@ static void take_sides(const Search *search, unsigned rank, Sides *sides) {
         sides->top_other = (Ranked){ SLOT_NONE, unowned };
         sides->top_neighbour = (Ranked){ SLOT_NONE, 0 };
         sides->neighbours = sides->n_targets = 0;
+        sides->next_tier = NO_TIER;
         for (unsigned i = 0; i < workloads->count; i++) {
                 Ranked entry = { workloads->slots[i], search->space->scores[i] };
                 bool is_own = is_sufferers_own(search->view, search->symptom, entry.slot);
 
                 if (is_candidate(search, entry.slot)) {
-                        *(rank_of(search, entry.slot) <= rank ? &sides->scores.targets
-                                                              : &sides->scores.later_targets) += entry.score;
-                        if (rank_of(search, entry.slot) <= rank)
+                        uint64_t its_tier = tier_of(search, entry.slot);
+
+                        *(its_tier <= tier ? &sides->scores.targets : &sides->scores.later_targets) +=
+                                entry.score;
+                        if (its_tier <= tier)
                                 sides->n_targets =
                                         rank_among(sides->targets, sides->n_targets, MEMBERS_MAX, entry);
+                        else
+                                sides->next_tier = min_u64(sides->next_tier, its_tier);
                         continue;
                 }
                 *(is_own ? &sides->scores.sufferer : &sides->neighbours) += entry.score;
@@ -253,6 +271,18 @@ static Reason reason_to_spare(const Search *search, Slot slot) {
         return is_spared_by_operator(search, slot) ? REASON_RELEASED : REASON_NO_STEP_LEFT;
 }
 
+/* Where it writes logs on behalf of others. */
+static LogPlace log_place_of(const char *path) {
+        const char *name = strrchr(path, '/') + 1;
+
+        if (strcmp(name, "systemd-journald.service") == 0)
+                return LOGS_IN_JOURNAL;
+        return strcmp(name, "docker.service") == 0 || strcmp(name, "containerd.service") == 0 ||
+                               strstr(name, "-conmon-")
+                       ? LOGS_IN_FILES
+                       : LOGS_NOWHERE;
+}
+
 static void name_other(const Search *search, const Sides *sides) {
         const View *view = search->view;
         Blame *blame = search->blame;
@@ -270,7 +300,7 @@ static void name_other(const Search *search, const Sides *sides) {
         }
         blame->reason = reason_to_spare(search, named.slot);
         blame->use_share = search->type->is_rate ? score_of(search, named.slot) : 0;
-        blame->wants_log_sender = strcmp(view->cgroups[named.slot].path, JOURNALD_CGROUP) == 0;
+        blame->wants_log_sender = log_place_of(view->cgroups[named.slot].path);
         Slot sender = view->frame->log_sender;
         if (blame->wants_log_sender && sender != SLOT_ROOT && sender < view->frame->n_slots &&
             cgroup_is_live(&view->cgroups[sender])) {
@@ -290,15 +320,15 @@ void blame_find(const View *view, BlameSpace *space, const Finding *finding, uns
                 .space = space,
                 .blame = ret,
         };
-        unsigned rank = 0;
+        uint64_t tier = 0;
         Sides sides;
 
         *ret = (Blame){ .shortage.finding = finding };
         score_workloads(&search);
         do {
-                take_sides(&search, rank, &sides);
+                take_sides(&search, tier, &sides);
                 if (blame_targets(&search, &sides))
                         return;
-        } while (++rank < search.rule->n_targets);
+        } while ((tier = sides.next_tier) != NO_TIER);
         name_other(&search, &sides);
 }

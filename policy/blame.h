@@ -16,7 +16,7 @@ typedef struct Blame {
         Reason reason;   /* OK, or why nobody is acted on */
         Members members; /* with another reason, at most the one to name */
         double use_share;
-        bool wants_log_sender;
+        LogPlace wants_log_sender;
         Ranked ranking[CANDIDATES_MAX];
 } Blame;
 

@@ -56,6 +56,11 @@ static inline bool is_throttle(const Context *context, const Hold *hold) {
         return hold->count > 0 && (hold_effects(hold, context->view.config) & EFFECT_CAPS);
 }
 
+/* A limit of either kind waits for its workload to start again. */
+static inline bool is_limit(const Context *context, const Hold *hold) {
+        return is_throttle(context, hold) || hold_is_hard_limit(hold);
+}
+
 static inline bool holds_anything(const Context *context, const Incident *incident) {
         FOREACH_HOLD_OF(hold, context, incident)
                 if (is_in_force(context, hold))
@@ -75,5 +80,6 @@ static inline void reindex(const Context *context) {
 }
 
 static inline bool must_hurry(const Context *context, const Incident *incident) {
-        return !type_of(incident)->is_rate && host_is_running_out(context->view.growth, context->view.host);
+        return !type_of(incident)->is_rate &&
+               memory_is_running_out(context->view.growth, context->view.host, incident->contention.subtree);
 }

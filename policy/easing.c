@@ -8,7 +8,7 @@
 
 /* A pod that is being evicted stays held until it has left. */
 static bool may_be_eased(const Context *context, const Incident *incident, const Hold *hold) {
-        if (!is_in_force(context, hold))
+        if (!is_in_force(context, hold) || hold_is_hard_limit(hold))
                 return false;
         FOREACH_HOLD_OF(other, context, incident)
                 if (other->slot == hold->slot && other->count > 0 &&

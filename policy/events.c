@@ -17,10 +17,9 @@ void set_target(Event *event, const Cgroup *cgroup) {
         event->target_names = names_of(cgroup->identity);
 }
 
-static void set_held_target(const View *view, Event *event, const Hold *hold) {
+static void set_held_target(Event *event, const Hold *hold) {
         memcpy(event->target, hold->path, sizeof(event->target));
-        event->target_names =
-                names_of(hold->slot < view->frame->n_slots ? view->cgroups[hold->slot].identity : NULL);
+        event->target_names = hold->names;
 }
 
 Event finding_event(const View *view, const Finding *finding, const Blame *blame, EventType type) {
@@ -36,7 +35,9 @@ Event finding_event(const View *view, const Finding *finding, const Blame *blame
                 .stalled_on = symptom->condition->resource,
                 .stall_share = symptom->stall_share,
                 .stall_usec = (uint64_t)(symptom->stall_share * symptom->condition->window_usec),
-                .headroom_bytes = view->host->headroom_bytes,
+                .headroom_bytes = host_pool(view->host, finding->contention.subtree).headroom_bytes,
+                .is_under_pods_limit =
+                        symptom->sufferer == SLOT_NONE && finding->contention.subtree != SLOT_ROOT,
                 .use_share = blame ? blame->use_share : 0,
                 .has_host_steps = rule_count_host_steps(view->config, rule) > 0,
         };
@@ -82,9 +83,12 @@ Event hold_event(const Context *context, const Hold *hold, EventType type, Reaso
                                    hold->action, type, reason);
 
         if (hold->slot != SLOT_ROOT)
-                set_held_target(&context->view, &event, hold);
+                set_held_target(&event, hold);
         event.duration_usec = context->view.now_usec - hold->since_usec;
         event.device = hold->device;
+        event.is_hard_limit = hold_is_hard_limit(hold);
+        if (event.is_hard_limit)
+                event.limit = hold->limit;
         if (action_types[event.action].sets_weight)
                 event.limit.amount = shed_weight_percent(action_at(context, hold->action),
                                                          hold->count - (type == EVENT_RELEASED));
@@ -140,7 +144,7 @@ void list_holds(const Context *context, Event *event, HoldTest test, const void 
                                                     &context->incidents->table[hold->incident].members,
                                                     hold->slot);
                         else if (hold->is_on_parent == are_parents && list_add(context, event, hold->path))
-                                set_held_target(&context->view, event, hold);
+                                set_held_target(event, hold);
                 }
         }
         list_end(context, event);

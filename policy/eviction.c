@@ -4,14 +4,17 @@
 
 #include <string.h>
 
+#include "policy/pods.h"
+
 Reason why_not_evict(const View *view, unsigned rule, unsigned action, Slot target) {
         const Identity *identity = view->cgroups[target].identity;
-        Slot pod = target;
+        Slot pod = pod_of(view, target);
 
         if (!identity || !identity->names.pod[0])
                 return REASON_NOT_A_POD;
-        while (strlen(view->cgroups[pod].path) > identity->pod_length && pod != SLOT_ROOT)
-                pod = view->cgroups[pod].parent;
+        /* The kubelet would send it SIGTERM, and some Jobs take an exit status of 0 for success even then. */
+        if (identity->restart == RESTART_NEVER || identity->restart == RESTART_ON_FAILURE)
+                return REASON_CLEAN_EXIT;
 
         FOREACH_SLOT(slot, view) {
                 const Cgroup *cgroup = &view->cgroups[slot];

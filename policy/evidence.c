@@ -28,6 +28,7 @@ static void describe_candidate(const View *view, unsigned rule, const Ranked *ra
         const Cgroup *cgroup = &view->cgroups[ranked->slot];
 
         snprintf(candidate->cgroup, sizeof(candidate->cgroup), "%s", cgroup->path);
+        candidate->names = names_of(cgroup->identity);
         candidate->is_target = cgroup->inherited.whole_for & BIT(rule);
         candidate->score = ranked->score;
         candidate->memory = cgroup->memory;
@@ -37,6 +38,7 @@ static void describe_candidate(const View *view, unsigned rule, const Ranked *ra
 
 void evidence_gather(const View *view, const Blame *blame, uint64_t woke_usec, Evidence *ret) {
         const Finding *finding = blame->shortage.finding;
+        MemoryPool pool = host_pool(view->host, finding->contention.subtree);
 
         *ret = (Evidence){
                 .at_usec = view->now_usec,
@@ -44,8 +46,8 @@ void evidence_gather(const View *view, const Blame *blame, uint64_t woke_usec, E
                 .condition = *finding->symptom.condition,
                 .sufferer = finding->symptom.sufferer,
                 .culprit = blame->members.count > 0 ? blame->members.slots[0] : SLOT_NONE,
-                .ram_bytes = view->host->ram_bytes,
-                .headroom_bytes = view->host->headroom_bytes,
+                .ram_bytes = pool.size_bytes,
+                .headroom_bytes = pool.headroom_bytes,
                 .host_reclaims = host_is_reclaiming(view->rates, view->frame),
                 .by_growth = blame->shortage.measure == BY_GROWTH,
         };

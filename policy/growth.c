@@ -77,24 +77,26 @@ static float share_kept(Growth *growth, const Frame *frame) {
         return taken_bytes > 0 ? (float)(lately_bytes / (lately_bytes + taken_bytes)) : 1;
 }
 
-static void follow_headroom(Growth *growth, const Frame *frame) {
-        uint64_t elapsed_usec = frame->now_usec - growth->headroom.usec;
+static void follow_headroom(HeadroomTrack *track, SizeMark now) {
+        uint64_t elapsed_usec = now.usec - track->latest.usec;
 
         /* The kernel folds its per-CPU counts in lumps, which over a moment would look like a plunge. */
         if (elapsed_usec < HALF * TICK_USEC)
                 return;
-        double fall =
-                ((double)growth->headroom.bytes - (double)frame->host.headroom_bytes) / seconds(elapsed_usec);
+        double fall = ((double)track->latest.bytes - (double)now.bytes) / seconds(elapsed_usec);
         float old = fade(elapsed_usec, TICK_USEC);
 
-        if (growth->headroom.usec != 0)
-                growth->fall_bytes_per_sec =
-                        fall < 0 ? 0 : growth->fall_bytes_per_sec * old + fall * (1 - old);
-        growth->headroom = (SizeMark){ frame->now_usec, frame->host.headroom_bytes };
+        if (track->latest.usec != 0)
+                track->fall_bytes_per_sec = fall < 0 ? 0 : track->fall_bytes_per_sec * old + fall * (1 - old);
+        track->latest = now;
 }
 
 void growth_update(Growth *growth, const Frame *frame) {
-        follow_headroom(growth, frame);
+        const Host *host = &frame->host;
+
+        follow_headroom(&growth->host, (SizeMark){ frame->now_usec, host->headroom_bytes });
+        follow_headroom(&growth->pods,
+                        (SizeMark){ frame->now_usec, host_pool(host, host->pods).headroom_bytes });
         slot_set_merge(&growth->unsettled, frame->changed, frame->n_slots);
         if (frame->sampling == SAMPLE_HEADROOM || frame->now_usec <= growth->sized_usec)
                 return;
@@ -137,6 +139,16 @@ double lost_bytes(const Growth *growth, const Cgroup *cgroups, Slot slot) {
                 growth->tracks[slot].peak_resident_bytes - (double)resident_bytes(&cgroups[slot].memory), 0);
 }
 
-bool host_is_running_out(const Growth *growth, const Host *host) {
-        return host->headroom_bytes < host->reserve_bytes + seconds(HURRY_USEC) * growth->fall_bytes_per_sec;
+double fall_bytes_per_sec(const Growth *growth, const Host *host, Slot subtree) {
+        return (subtree != SLOT_ROOT && subtree == host->pods ? growth->pods : growth->host)
+                .fall_bytes_per_sec;
+}
+
+static bool pool_is_running_out(const Growth *growth, const Host *host, Slot subtree) {
+        return host_pool(host, subtree).headroom_bytes <
+               host->reserve_bytes + seconds(HURRY_USEC) * fall_bytes_per_sec(growth, host, subtree);
+}
+
+bool memory_is_running_out(const Growth *growth, const Host *host, Slot subtree) {
+        return pool_is_running_out(growth, host, SLOT_ROOT) || pool_is_running_out(growth, host, subtree);
 }

@@ -21,9 +21,14 @@ typedef struct GrowthTrack {
         float peak_resident_bytes;
 } GrowthTrack;
 
-typedef struct Growth {
-        SizeMark headroom;
+typedef struct HeadroomTrack {
+        SizeMark latest;
         double fall_bytes_per_sec;
+} HeadroomTrack;
+
+typedef struct Growth {
+        HeadroomTrack host;
+        HeadroomTrack pods;
         double returned_bytes; /* to the host, and not yet taken again */
         uint64_t sized_usec;
         SlotSet unsettled; /* any other has no growth or loss left to fade, and its track is left alone */
@@ -43,5 +48,8 @@ double grown_bytes(const Growth *growth, Slot slot);
 /* How much more of it was in RAM a short while ago. */
 double lost_bytes(const Growth *growth, const Cgroup *cgroups, Slot slot);
 
-/* There is no time left to do anything but kill. */
-bool host_is_running_out(const Growth *growth, const Host *host);
+/* Of the headroom of host_pool(). */
+double fall_bytes_per_sec(const Growth *growth, const Host *host, Slot subtree);
+
+/* There is no time left to do anything but kill: on the host, or in that pool. */
+bool memory_is_running_out(const Growth *growth, const Host *host, Slot subtree);

@@ -8,7 +8,9 @@
 #include "common/model/effect.h"
 
 unsigned hold_effects(const Hold *hold, const Config *config) {
-        return hold->action >= ACTIONS_MAX ? 0 : action_effects(&config->actions[hold->action]);
+        return hold->action >= ACTIONS_MAX || hold_is_hard_limit(hold)
+                       ? 0
+                       : action_effects(&config->actions[hold->action]);
 }
 
 bool hold_is_ending(const Hold *hold, const Config *config) {
@@ -22,7 +24,7 @@ bool hold_is_freeze(const Hold *hold, const Config *config) {
 bool hold_is_in_force(const Hold *hold, const Config *config) {
         return hold->count > 0 &&
                ((hold_effects(hold, config) & EFFECT_CAPS) || hold_is_freeze(hold, config) ||
-                action_has_undo(&config->actions[hold->action]));
+                hold_is_hard_limit(hold) || action_has_undo(&config->actions[hold->action]));
 }
 
 static unsigned held_as(const Hold *hold, const Config *config) {
@@ -82,6 +84,19 @@ static Hold *vacancy(Holds *holds, unsigned n_allowed, uint64_t now_usec) {
         return NULL;
 }
 
+void hold_place(Hold *hold, const Cgroup *cgroups, Slot slot) {
+        const Cgroup *cgroup = &cgroups[slot];
+
+        if (hold->cgroup_id != cgroup->id)
+                snprintf(hold->path, sizeof(hold->path), "%s", cgroup->path);
+        hold->slot = slot;
+        hold->parent = cgroup->parent;
+        hold->cgroup_id = cgroup->id;
+        hold->names = names_of(cgroup->identity);
+        hold->is_container = cgroup_is_named_container(cgroup);
+        hold->restart = cgroup->identity ? cgroup->identity->restart : RESTART_UNKNOWN;
+}
+
 Hold *hold_get(Holds *holds, const Frame *frame, unsigned incident, unsigned action, Slot slot,
                bool is_for_ending) {
         Hold *hold = hold_find(holds, incident, action, slot);
@@ -93,12 +108,9 @@ Hold *hold_get(Holds *holds, const Frame *frame, unsigned incident, unsigned act
                 .id = holds_next_token(holds),
                 .incident = incident,
                 .action = action,
-                .slot = slot,
-                .parent = frame->cgroups[slot].parent,
-                .cgroup_id = frame->cgroups[slot].id,
                 .freed_usec = frame->now_usec,
         };
-        snprintf(hold->path, sizeof(hold->path), "%s", frame->cgroups[slot].path);
+        hold_place(hold, frame->cgroups, slot);
         holds->n_used = max_u64(holds->n_used, hold - holds->table + 1);
         return hold;
 }
@@ -127,7 +139,8 @@ void holds_declare(const Holds *holds, const HoldIndex *index, const Config *con
                 }
                 /* A throttle delays a freeze, and either delays an exit. One on a parent stays for the
                  * others. */
-                if (!hold->is_on_parent && is_held_or_above(index, cgroups, hold->slot, HELD_ENDING))
+                if (!hold->is_on_parent && !hold_is_hard_limit(hold) &&
+                    is_held_or_above(index, cgroups, hold->slot, HELD_ENDING))
                         continue;
                 if (hold_is_freeze(hold, config)) {
                         claim(out, (Claim){ .token = hold->token, .slot = hold->slot, .knob = KNOB_FREEZE });

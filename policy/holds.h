@@ -49,8 +49,15 @@ typedef struct Hold {
         Device device;
         Limit limit;
         BacklogCap backlog_cap;
+        uint64_t limited_usec; /* when a hard limit was last chosen */
+        uint64_t needed_usec;  /* and when its container last grew, or was away */
         Process victim;
+
+        /* As last seen. */
         char path[CGROUP_PATH_MAX];
+        Names names;
+        bool is_container; /* so its name is what it is known by */
+        Restart restart;
 } Hold;
 
 typedef struct Holds {
@@ -90,6 +97,14 @@ Hold *hold_find(const Holds *holds, unsigned incident, unsigned action, Slot slo
 Hold *hold_get(Holds *holds, const Frame *frame, unsigned incident, unsigned action, Slot slot,
                bool is_for_ending);
 void hold_free(Holds *holds, Hold *hold, uint64_t now_usec);
+
+/* Puts it on this cgroup, or brings it up to date with it. */
+void hold_place(Hold *hold, const Cgroup *cgroups, Slot slot);
+
+/* It is told as a throttle, but has no part in its incident's budget, and none of a throttle's effects. */
+static inline bool hold_is_hard_limit(const Hold *hold) {
+        return hold->count > 0 && hold->knob == KNOB_MEMORY_MAX;
+}
 
 unsigned hold_effects(const Hold *hold, const Config *config);
 /* Whether it has something to undo. */

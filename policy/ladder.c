@@ -2,9 +2,11 @@
 
 #include "policy/ladder.h"
 
+#include <float.h>
 #include <string.h>
 
 #include "policy/events.h"
+#include "policy/hard_limit.h"
 #include "policy/permission.h"
 #include "policy/release.h"
 #include "policy/step.h"
@@ -73,7 +75,8 @@ static Reason why_futile(const Climb *climb, unsigned step, const Action *action
         const View *view = &climb->context->view;
         const ResourceType *type = type_of(climb->incident);
         unsigned effects = action_effects(action);
-        bool may_end = (effects & EFFECT_STOPS) && may_end_after(climb, step, slot);
+        bool may_end = ((effects & EFFECT_STOPS) || action->type == ACTION_EVICT) &&
+                       may_end_after(climb, step, slot);
 
         if ((effects & EFFECT_STOPS) && is_throttled_to_a_sliver(climb, slot))
                 return REASON_NEGLIGIBLE;
@@ -85,12 +88,20 @@ static Reason why_futile(const Climb *climb, unsigned step, const Action *action
         /* In place of an ending, a throttle is a freeze by other means. */
         if (step >= climb->rule->n_steps && (effects & EFFECT_CAPS) && !type->is_rate)
                 effects = EFFECT_STOPS;
+        if (action->type == ACTION_EVICT && !type->is_rate)
+                effects = EFFECT_ENDS;
         Reason reason = type->why_futile(view, &climb->blame->shortage, &climb->blame->members, slot, effects,
                                          may_end);
-        if (reason == REASON_OK && action->type == ACTION_TERMINATE && may_end &&
-            must_hurry(climb->context, climb->incident))
+        /* A pod's tmpfs goes with it. */
+        if (action->type == ACTION_EVICT && reason == REASON_SHARED_MEMORY)
+                reason = REASON_OK;
+        if (reason != REASON_OK || !may_end || !action_removes(action) || action->type == ACTION_KILL)
+                return reason;
+        if (must_hurry(climb->context, climb->incident))
                 return REASON_NO_TIME;
-        return reason;
+        return action->type == ACTION_TERMINATE && may_pass_for_finished(view, climb->index, slot)
+                       ? REASON_CLEAN_EXIT
+                       : REASON_OK;
 }
 
 static void add_once(Members *members, Slot slot) {
@@ -104,7 +115,7 @@ static Reason why_not(Climb *climb, unsigned step, unsigned index, Slot slot) {
         Reason refused = why_not_permitted(climb->context, climb->incident, climb->index, index, slot,
                                            step >= climb->rule->n_steps);
 
-        if (!(action_effects(action) & EFFECT_ENDS) && action->type != ACTION_EVICT)
+        if (!action_removes(action))
                 return refused ?: futile;
         if (futile == REASON_STEADY)
                 return futile;
@@ -118,7 +129,7 @@ static Reason why_not(Climb *climb, unsigned step, unsigned index, Slot slot) {
 
 static void put_greatest_taker_at(const Climb *climb, Members *members, unsigned at) {
         const ResourceType *type = type_of(climb->incident);
-        double most = -1;
+        double most = -DBL_MAX;
         unsigned greatest = at;
         Slot was = members->slots[at];
 
@@ -136,8 +147,9 @@ static void put_greatest_taker_at(const Climb *climb, Members *members, unsigned
 static void keep_fewest_to_end(const Climb *climb, Choice *choice) {
         const Context *context = climb->context;
         const ResourceType *type = type_of(climb->incident);
-        unsigned n_allowed =
-                         rule_kills_left(&context->rules[climb->index], climb->rule, context->view.now_usec),
+        unsigned n_allowed = choice->is_hard_limit ? MEMBERS_MAX
+                                                   : rule_kills_left(&context->rules[climb->index],
+                                                                     climb->rule, context->view.now_usec),
                  count = 0;
         Members *members = &choice->members;
         double freed = 0;
@@ -180,7 +192,7 @@ static Reason choose(Climb *climb, unsigned step, unsigned index, const Members 
         }
         if (choice->members.count == 0)
                 return first ?: SPENT;
-        if ((action_effects(action) & EFFECT_ENDS) || action->type == ACTION_EVICT)
+        if (action_removes(action))
                 keep_fewest_to_end(climb, choice);
         if (!(action_effects(action) & EFFECT_CAPS))
                 return REASON_OK;
@@ -191,6 +203,24 @@ static Reason choose(Climb *climb, unsigned step, unsigned index, const Members 
                                                &choice->members, choice->deficit, &choice->plan);
         throttle_plan_standstill(context, climb->incident, &choice->members, &choice->plan);
         return choice->plan.has_newcomers || !climb->incident->budget.is_standstill ? REASON_OK : SPENT;
+}
+
+static bool choose_hard_limit(const Climb *climb, const Members *among, Choice *choice) {
+        const Context *context = climb->context;
+        const ResourceType *type = type_of(climb->incident);
+
+        choice->action = built_in_action(context->view.config, ACTION_THROTTLE);
+        choice->members.count = 0;
+        for (const Slot *slot = among->slots; slot < among->slots + among->count && !type->is_rate; slot++)
+                if (has_come_back(context, climb->incident, *slot) &&
+                    may_set_hard_limit(context, climb->incident, climb->index, choice->action, *slot) &&
+                    type->why_futile(&context->view, &climb->blame->shortage, among, *slot, EFFECT_ENDS,
+                                     false) == REASON_OK)
+                        choice->members.slots[choice->members.count++] = *slot;
+        choice->is_hard_limit = choice->members.count > 0;
+        if (choice->is_hard_limit)
+                keep_fewest_to_end(climb, choice);
+        return choice->is_hard_limit;
 }
 
 /* Returns the step, or LADDER_MAX if there is none. */
@@ -206,6 +236,10 @@ static unsigned find_step(Climb *climb, Choice *choice) {
                 unsigned action = is_listed ? rule->steps[step]
                                             : built_in_action(climb->context->view.config,
                                                               instead_of_ending[step - rule->n_steps]);
+
+                if (is_listed && (effects_at(climb, step) & EFFECT_ENDS) &&
+                    choose_hard_limit(climb, blamed, choice))
+                        return step;
                 Reason reason = choose(climb, step, action, is_listed ? blamed : &climb->unendable, choice);
 
                 if (reason == REASON_OK)
@@ -252,7 +286,7 @@ static void tell_exhausted(const Climb *climb, Reason reason) {
 static bool is_being_dealt_with(const Climb *climb, Slot slot) {
         const View *view = &climb->context->view;
 
-        return awaits_eviction(climb->context, climb->incident, slot) ||
+        return eviction_of(climb->context, climb->incident, slot) ||
                (!ending_of(climb->context, climb->incident, slot) &&
                 is_held_or_above(view->held, view->cgroups, slot, HELD_ENDING)) ||
                (climb->rule->pick == PICK_NEWEST && !type_of(climb->incident)->is_rate &&
@@ -289,7 +323,10 @@ static bool needs_patience(const Climb *climb, const Choice *choice) {
                climb->context->view.now_usec - incident->parts[climb->index].short_since_usec <
                        2 * climb->rule->step_after_usec &&
                type->is_doubtful(&climb->blame->shortage, climb->blame->use_share,
-                                 action_effects(action_at(climb->context, choice->action)));
+                                 choice->is_hard_limit ||
+                                                 action_removes(action_at(climb->context, choice->action))
+                                         ? EFFECT_ENDS
+                                         : action_effects(action_at(climb->context, choice->action)));
 }
 
 void ladder_climb(const Context *context, Incident *incident, const Blame *blame) {
@@ -319,8 +356,10 @@ void ladder_climb(const Context *context, Incident *incident, const Blame *blame
                         return;
         }
         tell_skips(&climb);
-        /* With no danger, an ending is only put off. */
-        if (!is_found && blame->shortage.is_no_danger)
+        /* With no danger, or while the last resort waits for an eviction, an ending is only put off. */
+        if (!is_found &&
+            (blame->shortage.is_no_danger || (rule_only_ends(context->view.config, climb.rule) &&
+                                              eviction_of(context, incident, blame->members.slots[0]))))
                 return;
         if (step >= climb.rule->n_steps && !is_being_dealt_with(&climb, blame->members.slots[0]) &&
             (!is_found || climb.is_at_kill_limit ||
@@ -347,8 +386,7 @@ bool ladder_force_next(const Context *context, Incident *incident, const Hold *h
                             slot_is_within(context->view.cgroups, held.slots[i], hold->slot) &&
                             (hold->slot == SLOT_ROOT ||
                              (context->view.cgroups[held.slots[i]].inherited.whole_for & BIT(hold->rule))) &&
-                            !(choice.members.count > 0 &&
-                              ((action_effects(action) & EFFECT_ENDS) || action->type == ACTION_EVICT)) &&
+                            !(choice.members.count > 0 && action_removes(action)) &&
                             why_not_permitted(context, incident, hold->rule, choice.action, held.slots[i],
                                               false) == REASON_OK)
                                 choice.members.slots[choice.members.count++] = held.slots[i];

@@ -2,7 +2,6 @@
 
 #include "policy/operator.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "policy/events.h"
@@ -17,8 +16,7 @@ static void tell(const Context *context, Reason reason) {
                 event.duration_usec = instruction->duration_usec;
         }
         if (reason == REASON_RELEASED)
-                snprintf(event.target, sizeof(event.target), "%s",
-                         context->view.cgroups[instruction->slot].path);
+                set_target(&event, &context->view.cgroups[instruction->slot]);
         emit(context, &event);
 }
 

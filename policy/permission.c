@@ -11,18 +11,6 @@ static const Hold *find(const Context *context, const Incident *incident, unsign
                        : NULL;
 }
 
-static const Hold *eviction_of(const Context *context, const Incident *incident, Slot slot) {
-        if (context->view.held->own[slot])
-                FOREACH_HOLD_OF(hold, context, incident)
-                        if (hold->slot == slot && context->view.now_usec < hold->leaves_by_usec)
-                                return hold;
-        return NULL;
-}
-
-bool awaits_eviction(const Context *context, const Incident *incident, Slot slot) {
-        return eviction_of(context, incident, slot) != NULL;
-}
-
 bool has_failed_to_end(const Context *context, const Incident *incident, Slot slot) {
         unsigned n_failures = 0;
 
@@ -45,6 +33,10 @@ static bool eviction_bars(const Context *context, const Incident *incident, unsi
                           Slot slot) {
         const Hold *eviction = eviction_of(context, incident, slot);
 
+        /* Nothing comes after the last resort. */
+        if (must_hurry(context, incident) && rule_only_ends(context->view.config, rule_at(context, rule)) &&
+            (action_effects(action_at(context, action)) & EFFECT_ENDS))
+                return false;
         return eviction && eviction->rule == rule &&
                (position_in(rule_at(context, rule), action) >=
                         position_in(rule_at(context, rule), eviction->action) ||
@@ -73,6 +65,14 @@ static bool may_be_a_login(const View *view, unsigned rule, Slot slot) {
                (!(cgroup->traits & TRAIT_SERVICE) || cgroup->inherited.is_subdivided);
 }
 
+bool may_pass_for_finished(const View *view, unsigned rule, Slot slot) {
+        const Cgroup *cgroup = &view->cgroups[slot];
+        uint8_t traits = may_be_a_login(view, rule, slot) ? cgroup->traits : cgroup->inherited.traits;
+
+        return (traits & TRAIT_CONTAINER) &&
+               !(cgroup->identity && cgroup->identity->restart == RESTART_ALWAYS);
+}
+
 static Reason why_not_end(const Context *context, const Incident *incident, unsigned rule,
                           const Action *action, Slot slot) {
         const View *view = &context->view;
@@ -84,7 +84,8 @@ static Reason why_not_end(const Context *context, const Incident *incident, unsi
                 return REASON_NOT_NAMED;
         if (ending_of(context, incident, slot))
                 return action->type == ACTION_TERMINATE ? SPENT : REASON_OK;
-        return rule_kills_left(&context->rules[rule], rule_at(context, rule), view->now_usec) == 0
+        return rule_kills_left(&context->rules[rule], rule_at(context, rule), view->now_usec) == 0 &&
+                               !is_counted_as_ended(context, incident, slot)
                        ? REASON_KILL_LIMIT
                        : REASON_OK;
 }
@@ -94,6 +95,9 @@ static Reason why_not_hold(const View *view, unsigned rule, const Action *action
         bool freezes = action_effects(action) & EFFECT_STOPS;
 
         if (is_held_or_above(view->held, view->cgroups, slot, HELD_ENDING) || is_frozen(view, slot))
+                return SPENT;
+        /* Its runtime would not know, so only a rule that lists the step may do that. */
+        if (is_urgent && freezes && (traits & TRAIT_CONTAINER))
                 return SPENT;
         if ((is_urgent || (freezes && !action->force)) && may_be_a_login(view, rule, slot))
                 return REASON_NOT_NAMED;
@@ -121,6 +125,25 @@ Reason why_not_permitted(const Context *context, const Incident *incident, unsig
         if (effects & EFFECT_ENDS)
                 return why_not_end(context, incident, rule, action, slot);
         if (effects & (EFFECT_CAPS | EFFECT_STOPS))
-                return why_not_hold(view, rule, action, slot, is_urgent);
+                return hold && hold_is_hard_limit(hold) ? SPENT
+                                                        : why_not_hold(view, rule, action, slot, is_urgent);
         return count >= action->max_repeat ? SPENT : REASON_OK;
+}
+
+/* The kernel will kill it at that limit, so the rule must be allowed to, its kill-limit apart. */
+bool may_set_hard_limit(const Context *context, const Incident *incident, unsigned index, unsigned throttle,
+                        Slot slot) {
+        const Rule *rule = rule_at(context, index);
+
+        if (!(context->view.cgroups[slot].inherited.allowed_actions & BIT(throttle)) ||
+            why_barred(context, incident, throttle, slot, true) != REASON_OK ||
+            ending_of(context, incident, slot))
+                return false;
+        for (const unsigned *step = rule->steps; step < rule->steps + rule->n_steps; step++) {
+                if (action_at(context, *step)->type != ACTION_KILL)
+                        continue;
+                Reason reason = why_not_permitted(context, incident, index, *step, slot, false);
+                return reason == REASON_OK || reason == REASON_KILL_LIMIT;
+        }
+        return false;
 }

@@ -12,7 +12,11 @@
 Reason why_not_permitted(const Context *context, const Incident *incident, unsigned rule, unsigned action,
                          Slot slot, bool is_urgent);
 
-/* It has been asked to leave, or its eviction was refused and the rule waits for the next try. */
-bool awaits_eviction(const Context *context, const Incident *incident, Slot slot);
+/* Whether SIGTERM could end a container with a status that its runtime takes for success. */
+bool may_pass_for_finished(const View *view, unsigned rule, Slot slot);
+
+/* In place of an ending. `throttle` is the action that it is told as. */
+bool may_set_hard_limit(const Context *context, const Incident *incident, unsigned index, unsigned throttle,
+                        Slot slot);
 
 bool has_failed_to_end(const Context *context, const Incident *incident, Slot slot);

@@ -54,7 +54,7 @@ void policy_free(Policy *policy) {
 static Context context_of(Policy *policy, const Frame *frame, Decisions *out) {
         out->n_claims = out->n_undos = out->n_orders = 0;
         out->n_begun = out->n_events = out->n_target_paths = 0;
-        out->wants_log_sender = false;
+        out->wants_log_sender = LOGS_NOWHERE;
         out->overflows = 0;
         return (Context){
                 .view = {
@@ -256,7 +256,7 @@ uint64_t policy_limits_revision(const Policy *policy) {
 void policy_recall_kill(Policy *policy, const char *rule, uint64_t at_usec) {
         for (unsigned r = 0; r < policy->config->n_rules; r++)
                 if (strcmp(policy->config->rules[r].name, rule) == 0)
-                        rule_count_kill(&policy->rules[r], at_usec);
+                        rule_count_kill(&policy->rules[r], at_usec, 0);
 }
 
 void policy_recall_exemption(Policy *policy, const char *path, uint64_t now_usec, uint64_t left_usec) {

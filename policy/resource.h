@@ -55,6 +55,9 @@ typedef struct Shortage {
         uint64_t time_left_usec;
         double growers_bytes;     /* what all who grow have taken */
         double least_grown_bytes; /* one that has grown by less had its memory before the shortage */
+        /* With "pick = kubelet", when it is pods within their requests that grow. */
+        bool is_owed_to_pods;       /* those that are over their requests must make room */
+        bool blames_within_request; /* none can */
 } Shortage;
 
 /* The workloads of a contention. They do not overlap. */

@@ -196,7 +196,7 @@ static void note_shortage(const Context *context, Incident *incident, const Blam
         }
         if (needs_holds(context, incident, blame))
                 incident->last_needed_usec = now_usec;
-        context->out->wants_log_sender |= blame->wants_log_sender;
+        context->out->wants_log_sender = blame->wants_log_sender ?: context->out->wants_log_sender;
 }
 
 static bool has_lasted(const Context *context, const Incident *incident, const Blame *blame) {

@@ -13,7 +13,7 @@ uint64_t rule_pause_usec(const Rule *rule) {
 }
 
 bool rule_only_ends(const Config *config, const Rule *rule) {
-        return rule->n_steps > 0 && (action_effects(&config->actions[rule->steps[0]]) & EFFECT_ENDS);
+        return rule->n_steps > 0 && action_removes(&config->actions[rule->steps[0]]);
 }
 
 unsigned rule_kills_left(const RuleState *state, const Rule *rule, uint64_t now_usec) {
@@ -26,7 +26,16 @@ unsigned rule_kills_left(const RuleState *state, const Rule *rule, uint64_t now_
         return rule->kill_limit - n_recent;
 }
 
-void rule_count_kill(RuleState *state, uint64_t now_usec) {
+uint64_t rule_ended_usec(const RuleState *state, const Rule *rule, uint64_t victim, uint64_t now_usec) {
+        for (unsigned i = state->n_kills; i-- > less_by(state->n_kills, KILL_LIMIT_MAX);)
+                if (state->victims[i % KILL_LIMIT_MAX] == victim &&
+                    now_usec - state->kills_usec[i % KILL_LIMIT_MAX] < rule->kill_window_usec)
+                        return state->kills_usec[i % KILL_LIMIT_MAX];
+        return 0;
+}
+
+void rule_count_kill(RuleState *state, uint64_t now_usec, uint64_t victim) {
+        state->victims[state->n_kills % KILL_LIMIT_MAX] = victim;
         state->kills_usec[state->n_kills++ % KILL_LIMIT_MAX] = now_usec;
 }
 

@@ -9,16 +9,17 @@
                 for (const Condition *(when) = rule->when;                                                   \
                      (when) < rule->when + rule->n_when && rule->mode != MODE_OFF; (when)++)
 
-static uint64_t headroom_tick_usec(const View *view) {
+static uint64_t headroom_tick_usec(const View *view, Slot subtree) {
         const Host *host = view->host;
+        MemoryPool pool = host_pool(host, subtree);
         double fill = (double)FILL_BYTES_PER_SEC_PER_CPU * min_u64(max_u64(host->n_cpus, 1), FILL_CPUS_MAX);
-        double margin = (double)host->headroom_bytes, fall = view->growth->fall_bytes_per_sec;
+        double margin = (double)pool.headroom_bytes, fall = fall_bytes_per_sec(view->growth, host, subtree);
 
         FOREACH_CONDITION(when, view->config) {
-                uint64_t threshold_bytes = amount_bytes(when->headroom, host->ram_bytes);
+                uint64_t threshold_bytes = amount_bytes(when->headroom, pool.size_bytes);
 
-                if (threshold_bytes < host->headroom_bytes)
-                        margin = smaller(margin, (double)(host->headroom_bytes - threshold_bytes));
+                if (threshold_bytes < pool.headroom_bytes)
+                        margin = smaller(margin, (double)(pool.headroom_bytes - threshold_bytes));
         }
         bool is_falling = fall * seconds(TICK_HOLDING_USEC) > margin;
         /* A whole tick past the threshold, a spike has taken what the threshold was meant to keep. */
@@ -112,9 +113,13 @@ void schedule_next(const Context *context, Schedule *schedule) {
         uint64_t moved_bytes = llabs((int64_t)(view->host->headroom_bytes - schedule->sized_headroom_bytes));
         bool needs_sizes = sampling == SAMPLE_HEADROOM &&
                            (moved_bytes > MEMORY_MOVE_SHARE * view->host->ram_bytes ||
-                            (tick_usec != USEC_NEVER && host_is_running_out(view->growth, view->host)));
+                            (tick_usec != USEC_NEVER &&
+                             memory_is_running_out(view->growth, view->host, view->host->pods)));
         out->sampling = needs_sizes ? SAMPLE_SIZES : SAMPLE_HEADROOM;
-        out->deadline_usec = view->now_usec + (needs_sizes ? 0 : headroom_tick_usec(view));
+        out->deadline_usec =
+                view->now_usec + (needs_sizes ? 0
+                                              : min_u64(headroom_tick_usec(view, SLOT_ROOT),
+                                                        headroom_tick_usec(view, view->host->pods)));
         if (full_usec <= out->deadline_usec) {
                 out->sampling = SAMPLE_FULL;
                 out->deadline_usec = full_usec;

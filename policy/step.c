@@ -3,6 +3,7 @@
 #include "policy/step.h"
 
 #include "policy/events.h"
+#include "policy/hard_limit.h"
 #include "policy/release.h"
 #include "policy/vitals.h"
 
@@ -13,6 +14,21 @@ Hold *ending_of(const Context *context, const Incident *incident, Slot slot) {
                 if (hold->slot == slot && hold_is_ending(hold, context->view.config))
                         return hold;
         return NULL;
+}
+
+const Hold *eviction_of(const Context *context, const Incident *incident, Slot slot) {
+        if (context->view.held->own[slot])
+                FOREACH_HOLD_OF(hold, context, incident)
+                        if (hold->slot == slot && context->view.now_usec < hold->leaves_by_usec)
+                                return hold;
+        return NULL;
+}
+
+bool is_counted_as_ended(const Context *context, const Incident *incident, Slot slot) {
+        const Hold *eviction = eviction_of(context, incident, slot);
+
+        return ending_of(context, incident, slot) ||
+               (eviction && eviction->count > 0 && eviction->phase == HOLD_SETTLED);
 }
 
 static void tell_would(const Context *context, Incident *incident, const Choice *choice) {
@@ -49,11 +65,12 @@ static void aim_ending(const Context *context, const Incident *incident, const C
         Hold *asked = ending_of(context, incident, hold->slot);
 
         /* Killing what was asked to terminate is the same ending, not another. */
-        hold->counts_as_kill = !asked;
+        hold->counts_as_kill = !is_counted_as_ended(context, incident, hold->slot);
         hold->victim = asked ? asked->victim : (Process){ 0 };
-        if (!asked)
-                rule_count_kill(&context->rules[choice->rule], context->view.now_usec);
-        else if (asked != hold)
+        if (hold->counts_as_kill)
+                rule_count_kill(&context->rules[choice->rule], context->view.now_usec,
+                                hold->is_container ? names_hash(&hold->names) : 0);
+        if (asked && asked != hold)
                 asked->count = 0;
 
         if (order->scope == SCOPE_AUTO && type_of(incident)->freed &&
@@ -132,6 +149,9 @@ static void ask(const Context *context, const Choice *choice, Hold *hold) {
         hold->phase = HOLD_ASKED;
         hold->count = effects & (EFFECT_CAPS | EFFECT_STOPS) ? 1 : hold->count + 1;
         hold->n_lock_waits = 0;
+        hold->knob = type_of(&context->incidents->table[hold->incident])->knob;
+        if (choice->is_hard_limit)
+                hard_limit_set(context, hold, choice->deficit / choice->members.count);
 }
 
 static void note_before(const Context *context, Incident *incident) {
@@ -169,7 +189,8 @@ bool step_take(const Context *context, Incident *incident, const Choice *choice)
         const Rule *rule = rule_at(context, choice->rule);
         unsigned effects = action_effects(action);
         bool is_claim = (effects & (EFFECT_CAPS | EFFECT_STOPS)) && !(effects & EFFECT_ENDS);
-        bool has_own_entry = (effects & EFFECT_ENDS) || action->type == ACTION_EVICT;
+        bool has_own_entry = action_removes(action) || choice->is_hard_limit;
+        bool has_budget = (effects & EFFECT_CAPS) && !choice->is_hard_limit;
         Hold *holds[MEMBERS_MAX];
 
         if (rule->mode != MODE_ENFORCE || context->is_paused) {
@@ -177,10 +198,10 @@ bool step_take(const Context *context, Incident *incident, const Choice *choice)
                 return true;
         }
         unsigned count = get_holds(context, incident, choice,
-                                   effects & EFFECT_CAPS ? &choice->plan.places : &choice->members, holds);
+                                   has_budget ? &choice->plan.places : &choice->members, holds);
         if (count == 0)
                 return false;
-        if (effects & EFFECT_ENDS)
+        if ((effects & EFFECT_ENDS) || choice->is_hard_limit)
                 release_before_ending(context, incident, &choice->members);
         for (unsigned i = 0; i < count; i++) {
                 Hold *asked = ending_of(context, incident, holds[i]->slot);
@@ -196,7 +217,7 @@ bool step_take(const Context *context, Incident *incident, const Choice *choice)
         incident->step = (Step){ choice->rule,    choice->action,          false,
                                  holds[0]->token, holds[count - 1]->token, context->view.now_usec };
         bool is_minor = false;
-        if (effects & EFFECT_CAPS) {
+        if (has_budget) {
                 is_minor = incident->budget.is_set && !choice->plan.budget.is_standstill &&
                            (!choice->plan.has_newcomers || incident->n_told_extensions++ >= STRIKES);
                 throttle_adopt(context, incident, &choice->plan);
@@ -239,7 +260,7 @@ static void take_success(const Context *context, Incident *incident, Hold *hold,
                 hold->count = 0;
         if (action->type != ACTION_EVICT)
                 return;
-        rule_count_kill(&context->rules[hold->rule], context->view.now_usec);
+        rule_count_kill(&context->rules[hold->rule], context->view.now_usec, 0);
         hold->leaves_by_usec = context->view.now_usec + action->wait_usec;
         /* A frozen pod could not leave. */
         FOREACH_HOLD_OF(other, context, incident)
@@ -286,9 +307,9 @@ static void take_result(const Context *context, Hold *hold, const Result *result
                 return;
         }
         /* Someone is dealing with it by hand: do not answer with a harsher step. */
-        if (is_knob && reason == REASON_FOREIGN)
+        if (is_knob && (reason == REASON_FOREIGN || reason == REASON_ASKED_TO_STOP))
                 pass_over(context, incident, hold->rule, hold->slot, RETRY_USEC);
-        if (!is_knob || hold->phase == HOLD_ASKED || (reason == REASON_GONE && is_throttle(context, hold))) {
+        if (!is_knob || hold->phase == HOLD_ASKED || (reason == REASON_GONE && is_limit(context, hold))) {
                 take_failure(context, incident, hold, result);
                 return;
         }

@@ -280,12 +280,9 @@ void throttle_move_to_parent(const Context *context, Hold *hold) {
                     (other->slot == hold->parent ||
                      (is_throttle(context, other) && path_is_within(other->path, parent->path))))
                         return;
-        hold->slot = hold->parent;
-        hold->parent = parent->parent;
-        hold->cgroup_id = parent->id;
+        hold_place(hold, view->cgroups, hold->parent);
         hold->is_on_parent = true;
         hold->token = holds_next_token(context->holds);
-        memcpy(hold->path, parent->path, strlen(parent->path) + 1);
 
         Event event = hold_event(context, hold, EVENT_ACTION, REASON_OK);
         list_holds(context, &event, is_incidents_throttle, incident);

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "policy/hard_limit.h"
 #include "policy/ladder.h"
 #include "policy/release.h"
 #include "policy/throttle.h"
@@ -13,21 +14,49 @@ static bool is_knob(const Context *context, const Hold *hold) {
                hold_is_freeze(hold, context->view.config);
 }
 
+/* A unit comes back at its path, and a container under its name. Until that is known, it may be off limits.
+ */
+static bool is_next_run(const Hold *hold, const Cgroup *cgroup) {
+        const Identity *identity = cgroup->identity;
+
+        /* The kernel numbers cgroups in the order in which they are made. */
+        if (cgroup->id <= hold->cgroup_id || (identity && identity->awaits_container_name))
+                return false;
+        return strcmp(cgroup->path, hold->path) == 0 ||
+               (hold->is_container && cgroup_is_named_container(cgroup) &&
+                names_hash(&hold->names) == names_hash(&identity->names));
+}
+
 static void follow_restart(const Context *context, Hold *hold) {
         const View *view = &context->view;
 
-        /* The kernel numbers cgroups in the order in which they are made. */
         FOREACH_SLOT_IN(slot, view, view->frame->changed) {
-                if (view->cgroups[slot].id <= hold->cgroup_id ||
-                    strcmp(view->cgroups[slot].path, hold->path) != 0)
+                if (!is_next_run(hold, &view->cgroups[slot]) ||
+                    hold_find(context->holds, hold->incident, hold->action, slot))
                         continue;
-                hold->slot = slot;
-                hold->parent = view->cgroups[slot].parent;
-                hold->cgroup_id = view->cgroups[slot].id;
-                if (hold->count > 0)
-                        hold->token = holds_next_token(context->holds);
+                hold_place(hold, view->cgroups, slot);
+                if (hold->count == 0)
+                        return;
+                hold->token = holds_next_token(context->holds);
+                /* The calm while a runtime backed off says nothing about this run. */
+                if (hold->is_container)
+                        context->incidents->table[hold->incident].last_needed_usec = view->now_usec;
                 return;
         }
+}
+
+/* Runtimes wait longer before each restart: Docker for up to a minute, and the kubelet for five. */
+static uint64_t restart_wait_usec(const Context *context, const Hold *hold) {
+        const View *view = &context->view;
+        uint64_t usec = rule_at(context, hold->rule)->release_after_usec;
+        const Cgroup *parent = &view->cgroups[hold->parent];
+
+        if (!hold->is_container || hold->restart == RESTART_NEVER || !cgroup_is_live(parent) ||
+            !path_is_within(hold->path, parent->path))
+                return usec;
+        if (parent->identity)
+                return USEC_NEVER;
+        return hold->restart == RESTART_UNKNOWN ? usec : usec + MEMORY_USEC;
 }
 
 static bool may_still_be_held(const Context *context, const Hold *hold) {
@@ -45,7 +74,8 @@ static void follow_cgroup(const Context *context, Hold *hold) {
         const View *view = &context->view;
         /* Whatever else starts in it next was not judged: it must not wake up frozen, or at a standstill. */
         bool waits_for_restart =
-                is_throttle(context, hold) && !context->incidents->table[hold->incident].budget.is_standstill;
+                hold_is_hard_limit(hold) || (is_throttle(context, hold) &&
+                                             !context->incidents->table[hold->incident].budget.is_standstill);
 
         if (!is_same_cgroup(view, hold->slot, hold->cgroup_id) && waits_for_restart && hold->has_backlog) {
                 hold->has_backlog = false;
@@ -57,6 +87,8 @@ static void follow_cgroup(const Context *context, Hold *hold) {
                 follow_restart(context, hold);
         }
         if (is_same_cgroup(view, hold->slot, hold->cgroup_id)) {
+                if (view->cgroups[hold->slot].identity)
+                        hold_place(hold, view->cgroups, hold->slot);
                 if (is_in_force(context, hold) && !may_still_be_held(context, hold)) {
                         release_mark(context, hold, REASON_REFUSED);
                         /* What has just started in it may do so again and again. */
@@ -73,8 +105,7 @@ static void follow_cgroup(const Context *context, Hold *hold) {
                 }
         }
         hold->empty_since_usec = hold->empty_since_usec ?: view->now_usec;
-        if (!waits_for_restart ||
-            view->now_usec - hold->empty_since_usec >= rule_at(context, hold->rule)->release_after_usec)
+        if (!waits_for_restart || view->now_usec - hold->empty_since_usec >= restart_wait_usec(context, hold))
                 release_mark(context, hold, REASON_GONE);
 }
 
@@ -98,7 +129,7 @@ void holds_follow_tree(const Context *context) {
                         follow_cgroup(context, hold);
         release_marked(context);
         FOREACH_HOLD(hold, context->holds) {
-                if (is_same_cgroup(view, hold->slot, hold->cgroup_id) || is_throttle(context, hold))
+                if (is_same_cgroup(view, hold->slot, hold->cgroup_id) || is_limit(context, hold))
                         continue;
                 /* An exit is a step's effect, whether or not its result has come. */
                 Step *step = &context->incidents->table[hold->incident].step;
@@ -215,6 +246,8 @@ void upkeep(const Context *context, Incident *incident) {
                         release_mark(context, hold, REASON_WATCHDOG);
                 if (view->frame->lock_waits && is_knob(context, hold) && hold->slot != SLOT_NONE)
                         undo_if_it_holds_a_lock(context, incident, hold);
+                if (hold_is_hard_limit(hold))
+                        hard_limit_release_if_idle(context, hold);
                 enforce_hold_limit(context, incident, hold);
         }
         if (!type_of(incident)->is_rate)

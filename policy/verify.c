@@ -14,6 +14,11 @@ static bool is_of_step(const Context *context, const Hold *hold, const void *use
                (step_has_token(&incident->step, hold->token) || is_throttle(context, hold));
 }
 
+/* A hard limit stands for an ending, so no check takes it back. */
+static bool is_on_trial(const Context *context, const Hold *hold) {
+        return is_in_force(context, hold) && !hold_is_hard_limit(hold);
+}
+
 static void tell_checked(const Context *context, const Incident *incident, Reason verdict) {
         Event event = action_event(context, incident, incident->step.rule, incident->step.action,
                                    EVENT_CHECKED, verdict);
@@ -66,7 +71,7 @@ static Circumstances circumstances_of(const Context *context, const Incident *in
         };
 
         FOREACH_HOLD_OF(hold, context, incident) {
-                if (!is_of_step(context, hold, incident) || !is_in_force(context, hold) ||
+                if (!is_of_step(context, hold, incident) || !is_on_trial(context, hold) ||
                     !(effects & (EFFECT_CAPS | EFFECT_STOPS)))
                         continue;
                 found.can_be_undone = !budget->is_standstill;
@@ -87,7 +92,7 @@ static Circumstances circumstances_of(const Context *context, const Incident *in
 
 static void undo_step(const Context *context, Incident *incident, Reason reason, uint64_t bar_usec) {
         FOREACH_HOLD_OF(hold, context, incident) {
-                if (!is_of_step(context, hold, incident) || !is_in_force(context, hold))
+                if (!is_of_step(context, hold, incident) || !is_on_trial(context, hold))
                         continue;
                 release_mark(context, hold, reason);
                 hold_bar(context, hold, bar_usec, reason == REASON_NO_BITE ? reason : REASON_NO_STEP_LEFT);
@@ -98,7 +103,7 @@ static void undo_step(const Context *context, Incident *incident, Reason reason,
 
 static void let_all_go(const Context *context, Incident *incident, Reason reason, uint64_t bar_usec) {
         FOREACH_HOLD_OF(hold, context, incident) {
-                if (!is_in_force(context, hold) || hold->slot == SLOT_ROOT)
+                if (!is_on_trial(context, hold) || hold->slot == SLOT_ROOT)
                         continue;
                 release_mark(context, hold, reason);
                 hold_bar(context, hold, bar_usec, REASON_NO_STEP_LEFT);

@@ -40,8 +40,8 @@ static const char *const reason_names[REASON_COUNT] = {
         REASONS(X)
 #undef X
 };
-static const char *const outcome_names[] = { "started", "done",        "gone",   "refused",
-                                             "foreign", "unavailable", "failed", "denied" };
+static const char *const outcome_names[] = { "started",     "done",   "gone",   "refused",      "foreign",
+                                             "unavailable", "failed", "denied", "asked-to-stop" };
 static const char *const sampling_names[] = { "headroom", "sizes", "full" };
 
 /* What events and frames are made of. */
@@ -66,13 +66,14 @@ TABLE(event, WORD("type", Event, type, event_type_names), WORD("reason", Event, 
       TEXT("sufferer", Event, sufferer), STRUCT("sufferer_names", Event, sufferer_names, workload_names),
       WORD("stalled_on", Event, stalled_on, resource_names), VALUE("stall_share", Event, stall_share),
       VALUE("stall_usec", Event, stall_usec), VALUE("headroom_bytes", Event, headroom_bytes),
-      TEXT("target", Event, target), STRUCT("target_names", Event, target_names, workload_names),
-      DERIVED(Event, targets.paths), BELOW("n_targets", Event, targets.count, TARGETS_MAX + 1),
-      VALUE("use_share", Event, use_share), VALUE("use_bytes", Event, use_bytes),
-      VALUE("growth_bytes_per_sec", Event, growth_bytes_per_sec),
+      VALUE("is_under_pods_limit", Event, is_under_pods_limit), TEXT("target", Event, target),
+      STRUCT("target_names", Event, target_names, workload_names), DERIVED(Event, targets.paths),
+      BELOW("n_targets", Event, targets.count, TARGETS_MAX + 1), VALUE("use_share", Event, use_share),
+      VALUE("use_bytes", Event, use_bytes), VALUE("growth_bytes_per_sec", Event, growth_bytes_per_sec),
       VALUE("has_host_steps", Event, has_host_steps), VALUE("has_action", Event, has_action),
       WORD("action", Event, action, action_type_names), TEXT("action_name", Event, action_name),
-      VALUE("signal", Event, signal), STRUCT("limit", Event, limit, limit), VALUE("device", Event, device),
+      VALUE("signal", Event, signal), STRUCT("limit", Event, limit, limit),
+      VALUE("is_hard_limit", Event, is_hard_limit), VALUE("device", Event, device),
       STRUCT("result", Event, result, result), VALUE("reaction_usec", Event, reaction_usec),
       VALUE("duration_usec", Event, duration_usec));
 TABLE(target, TEXT("path", SavedTarget, path));
@@ -87,8 +88,9 @@ TABLE(condition, VALUE("is_headroom", Condition, is_headroom),
       STRUCT("headroom", Condition, headroom, amount), WORD("resource", Condition, resource, resource_names),
       WORD("kind", Condition, kind, stall_kind_names), VALUE("threshold_usec", Condition, threshold_usec),
       VALUE("window_usec", Condition, window_usec));
-TABLE(candidate, TEXT("cgroup", Candidate, cgroup), VALUE("is_target", Candidate, is_target),
-      VALUE("score", Candidate, score), STRUCT("memory", Candidate, memory, memory),
+TABLE(candidate, TEXT("cgroup", Candidate, cgroup), STRUCT("names", Candidate, names, workload_names),
+      VALUE("is_target", Candidate, is_target), VALUE("score", Candidate, score),
+      STRUCT("memory", Candidate, memory, memory),
       VALUE("growth_bytes_per_sec", Candidate, growth_bytes_per_sec),
       VALUE("turnover_bytes_per_sec", Candidate, turnover_bytes_per_sec));
 TABLE(evidence, VALUE("at_usec", Evidence, at_usec), VALUE("woke_usec", Evidence, woke_usec),
@@ -117,15 +119,18 @@ TABLE(checkpoint_end, VALUE("checksum", CheckpointEnd, checksum));
 
 /* A frame. */
 
+TABLE(memory_pool, VALUE("size_bytes", MemoryPool, size_bytes),
+      VALUE("headroom_bytes", MemoryPool, headroom_bytes));
 TABLE(host, VALUE("ram_bytes", Host, ram_bytes), VALUE("headroom_bytes", Host, headroom_bytes),
       VALUE("reserve_bytes", Host, reserve_bytes), VALUE("free_bytes", Host, free_bytes),
       VALUE("cache_bytes", Host, cache_bytes), VALUE("shared_bytes", Host, shared_bytes),
       VALUE("dirty_bytes", Host, dirty_bytes), VALUE("swap_free_bytes", Host, swap_free_bytes),
-      VALUE("cpu_stall_usec", Host, cpu_stall_usec), VALUE("n_cpus", Host, n_cpus),
-      VALUE("reclaimed_bytes", Host, reclaimed_bytes), VALUE("compaction_stalls", Host, compaction_stalls),
-      VALUE("remote_requests", Host, remote_requests), VALUE("full_numa_nodes", Host, full_numa_nodes),
-      VALUE("own_cpu_usec", Host, own_cpu_usec), FORMER("own_cpu_mask", Host, own_cpus.words[0]),
-      VALUES("own_cpus", Host, own_cpus.words), BELOW("n_disks", Host, n_disks, HOST_DISKS_MAX + 1));
+      VALUE("cpu_stall_usec", Host, cpu_stall_usec), VALUE("n_cpus", Host, n_cpus), SLOT("pods", Host, pods),
+      STRUCT("pods_pool", Host, pods_pool, memory_pool), VALUE("reclaimed_bytes", Host, reclaimed_bytes),
+      VALUE("compaction_stalls", Host, compaction_stalls), VALUE("remote_requests", Host, remote_requests),
+      VALUE("full_numa_nodes", Host, full_numa_nodes), VALUE("own_cpu_usec", Host, own_cpu_usec),
+      FORMER("own_cpu_mask", Host, own_cpus.words[0]), VALUES("own_cpus", Host, own_cpus.words),
+      BELOW("n_disks", Host, n_disks, HOST_DISKS_MAX + 1));
 TABLE(disk, STRUCT("use", Disk, use, disk_use), VALUE("family", Disk, family),
       VALUE("busy_usec", Disk, busy_usec));
 TABLE(cgroup, VALUE("id", Cgroup, id), DERIVED(Cgroup, path), DERIVED(Cgroup, identity),
@@ -146,7 +151,9 @@ TABLE(identity, VALUE("revision", Identity, revision),
       VALUE("awaits_pod_name", Identity, awaits_pod_name),
       VALUE("awaits_container_name", Identity, awaits_container_name),
       VALUE("is_critical", Identity, is_critical), TEXT("label", Identity, label),
-      STRUCT("names", Identity, names, workload_names));
+      STRUCT("names", Identity, names, workload_names), WORD("restart", Identity, restart, restart_names),
+      VALUES("selections", Identity, selections), VALUE("has_request", Identity, has_request),
+      VALUE("priority", Identity, priority), VALUE("request_bytes", Identity, request_bytes));
 TABLE(locks, BELOW("n_waits", SavedLocks, n_waits, LOCK_WAITS_MAX + 1));
 TABLE(lock_wait, SLOT("waiter", LockWait, waiter), SLOT("holder", LockWait, holder));
 TABLE(instruction, WORD("kind", Instruction, kind, instruction_names), SLOT("slot", Instruction, slot),

@@ -152,7 +152,7 @@ static bool finish_frame(FrameReader *frames) {
                 if (!frames->cgroups[frame->lock_waits[i].waiter].path ||
                     !frames->cgroups[frame->lock_waits[i].holder].path)
                         return false;
-        if (!frames->cgroups[frame->log_sender].path)
+        if (!frames->cgroups[frame->log_sender].path || !frames->cgroups[frame->host.pods].path)
                 return false;
         if (!frames->has_frame && !frames->checkpoint.is_restored) {
                 policy_free(frames->policy);

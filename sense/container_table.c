@@ -16,6 +16,8 @@ int container_table_init(ContainerTable *containers) {
 }
 
 void container_table_deinit(ContainerTable *containers) {
+        FOREACH_CONTAINER(entry, containers)
+                free(entry->description);
         free(containers->entries);
 }
 
@@ -65,6 +67,7 @@ void container_table_remove(ContainerTable *containers, const Cgroup *cgroup) {
                 return;
         containers->first_vacant = min_u64(containers->first_vacant, entry - containers->entries);
         slot_set_remove(&containers->unsettled, entry->slot);
+        free(entry->description);
         pthread_mutex_lock(&containers->mutex);
         entry->cgroup_id = 0;
         pthread_mutex_unlock(&containers->mutex);

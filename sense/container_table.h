@@ -16,6 +16,7 @@ typedef struct ContainerEntry {
         Slot slot;
         const char *path;
         RuntimeLayout layout;
+        char *description; /* kept for the patterns of a later configuration */
 
         bool is_marked;        /* the gateway's word on it has been looked for */
         uint64_t sought_usec;  /* since when its name has been */

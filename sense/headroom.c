@@ -143,14 +143,14 @@ static void add_swap(Headroom *headroom, Host *host, const char *meminfo, bool l
                 swap_gain_bytes(&headroom->swap, min_u64(host->swap_free_bytes, headroom->swappable_bytes));
 }
 
-static void sample(Headroom *headroom, Host *host, const uint64_t *unswappable_bytes) {
+static bool sample(Headroom *headroom, Host *host, const uint64_t *unswappable_bytes) {
         uint64_t max_bytes = UINT64_MAX;
         char meminfo[4096];
 
         /* A file that cannot be read does not mean that memory has run out. */
         if (file_reread(headroom->meminfo_fd, meminfo, sizeof(meminfo)) <= 0 ||
             field_bytes(meminfo, "MemTotal:") == 0)
-                return;
+                return false;
         if (headroom->is_in_container)
                 file_read_number(headroom->cgroup_fd, "memory.max", &max_bytes);
         headroom->is_containers = headroom->has_lxcfs || max_bytes == field_bytes(meminfo, "MemTotal:");
@@ -171,12 +171,13 @@ static void sample(Headroom *headroom, Host *host, const uint64_t *unswappable_b
         if (headroom->is_in_container)
                 apply_container_limit(headroom, host, max_bytes, unswappable_bytes);
         host->headroom_bytes = min_u64(host->headroom_bytes, host->ram_bytes);
+        return true;
 }
 
-void headroom_sample(Headroom *headroom, Host *host) {
-        sample(headroom, host, NULL);
+bool headroom_sample(Headroom *headroom, Host *host) {
+        return sample(headroom, host, NULL);
 }
 
-void headroom_sample_with_swap(Headroom *headroom, Host *host, uint64_t unswappable_bytes) {
-        sample(headroom, host, &unswappable_bytes);
+bool headroom_sample_with_swap(Headroom *headroom, Host *host, uint64_t unswappable_bytes) {
+        return sample(headroom, host, &unswappable_bytes);
 }

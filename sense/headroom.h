@@ -26,9 +26,10 @@ typedef struct Headroom {
 
 int headroom_init(Headroom *headroom, int root_fd, const Cgroupfs *fs);
 
-/* Reads one file; a few in a container, on ZFS or while the host swaps. */
-void headroom_sample(Headroom *headroom, Host *host);
+/* Reads one file; a few in a container, on ZFS or while the host swaps. False if the figures stay as they
+ * were. */
+bool headroom_sample(Headroom *headroom, Host *host);
 
 /* The same, having looked again at what can be swapped and where to. `unswappable_bytes` is the memory of
  * the cgroups that may not use swap. */
-void headroom_sample_with_swap(Headroom *headroom, Host *host, uint64_t unswappable_bytes);
+bool headroom_sample_with_swap(Headroom *headroom, Host *host, uint64_t unswappable_bytes);

@@ -5,10 +5,11 @@
 #define TIMEOUT_USEC SEC(10)
 #define VALID_USEC SEC(5)
 
-void log_sender_request(LogSender *sender, int helper_fd, uint64_t now_usec) {
+void log_sender_request(LogSender *sender, LogPlace place, int helper_fd, uint64_t now_usec) {
         if (now_usec < sender->next_request_usec)
                 return;
         int r = helper_send(helper_fd, &(HelperRequest){ .kind = HELPER_FIND_LOG_SENDER,
+                                                         .log_place = place,
                                                          .invocation.timeout_usec = TIMEOUT_USEC });
 
         sender->asked_usec = now_usec;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* The cgroup that floods the journal, whose writes are charged to journald. The helper process finds it. */
+/* The cgroup that floods a log, whose writes are charged to journald or to a runtime. The helper process
+ * finds it. */
 
 #include "common/protocol/helper_request.h"
 
@@ -15,7 +16,7 @@ typedef struct LogSender {
 } LogSender;
 
 /* At most once a second, and one request at a time, so that it never crowds out an action. */
-void log_sender_request(LogSender *sender, int helper_fd, uint64_t now_usec);
+void log_sender_request(LogSender *sender, LogPlace place, int helper_fd, uint64_t now_usec);
 void log_sender_take_reply(LogSender *sender, const HelperReply *reply, uint64_t now_usec);
 
 /* SLOT_ROOT if none is known. */

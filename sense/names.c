@@ -11,6 +11,7 @@
 #include "common/base/cleanup.h"
 #include "common/base/file.h"
 #include "common/protocol/json.h"
+#include "sense/podman_database.h"
 
 /* A part of a name might match a pattern that the whole does not. */
 static void copy_whole(char *to, size_t size, const char *text, size_t length) {
@@ -51,24 +52,68 @@ static void read_pod_container(const char *root, const char *id, ContainerName *
         copy_whole(plate->name, CONTAINER_NAME_MAX, name, strrchr(name, '-') - name);
 }
 
-static void take_name_and_label(ContainerName *plate, const char *name, const json_t *labels) {
+static void take_name(ContainerName *plate, const char *name) {
+        copy_whole(plate->name, CONTAINER_NAME_MAX, name, strlen(name));
+}
+
+static void take_group_label(ContainerName *plate, const json_t *labels) {
         const char *label = string_at(labels, GROUP_LABEL);
 
-        copy_whole(plate->name, CONTAINER_NAME_MAX, name, strlen(name));
-        copy_whole(plate->label, sizeof(plate->label), label, strlen(label));
+        if (label[0])
+                snprintf(plate->label, sizeof(plate->label), "%s",
+                         strlen(label) < sizeof(plate->label) ? label : "...");
+}
+
+static void take_description(ContainerName *plate, const char *image, json_t *labels) {
+        size_t size;
+        FILE *stream = open_memstream(&plate->description, &size);
+        const char *key;
+        json_t *value;
+
+        take_group_label(plate, labels);
+        if (!stream)
+                return;
+        fprintf(stream, "%s%c", image, '\0');
+        json_object_foreach(labels, key, value)
+                fprintf(stream, "%s=%s%c", key, json_string_value(value) ?: "", '\0');
+        fclose(stream);
+}
+
+/* Docker and Podman have the same words. */
+static Restart restart_of_policy(const char *policy) {
+        return strcmp(policy, "unless-stopped") == 0 ? RESTART_ALWAYS : restart_by_name(policy) ?: RESTART_NEVER;
+}
+
+static json_t *load_docker_file(const char *root, const char *id, const char *name) {
+        char path[PATH_MAX];
+
+        snprintf(path, sizeof(path), "%s/var/lib/docker/containers/%s/%s", root, id, name);
+        return json_load_file(path, RUNTIME_JSON_FLAGS, NULL);
 }
 
 static void read_docker(const char *root, const char *id, ContainerName *plate) {
-        char path[PATH_MAX];
-
-        snprintf(path, sizeof(path), "%s/var/lib/docker/containers/%s/config.v2.json", root, id);
-        json_auto_t *container = json_load_file(path, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
+        json_auto_t *container = load_docker_file(root, id, "config.v2.json"),
+                    *host = load_docker_file(root, id, "hostconfig.json");
+        const json_t *config = json_object_get(container, "Config");
         const char *name = string_at(container, "Name");
-        take_name_and_label(plate, name + (name[0] == '/'),
-                            json_object_get(json_object_get(container, "Config"), "Labels"));
+
+        take_name(plate, name + (name[0] == '/'));
+        take_description(plate, string_at(config, "Image"), json_object_get(config, "Labels"));
+        if (host)
+                plate->restart = restart_of_policy(string_at(json_object_get(host, "RestartPolicy"), "Name"));
 }
 
-/* Podman keeps labels in a database of its own, and annotations in a file. */
+static void read_podman_database(const char *root, const char *id, ContainerName *plate) {
+        json_auto_t *config = podman_database_read(root, id);
+
+        if (!config)
+                return;
+        take_description(plate, string_at(config, "rootfsImageName"), json_object_get(config, "labels"));
+        /* Without a policy of its own, systemd may restart it. */
+        if (string_at(config, "restart_policy")[0])
+                plate->restart = restart_of_policy(string_at(config, "restart_policy"));
+}
+
 static void read_podman(const char *root, const char *id, ContainerName *plate) {
         _cleanup_(globfree) glob_t lists =
                 find_files("%s/var/lib/containers/storage/*-containers/{,volatile-}containers.json", root);
@@ -86,9 +131,10 @@ static void read_podman(const char *root, const char *id, ContainerName *plate) 
                                 continue;
                         *strrchr(lists.gl_pathv[i], '/') = '\0';
                         snprintf(path, sizeof(path), "%s/%s/userdata/config.json", lists.gl_pathv[i], id);
-                        json_auto_t *spec =
-                                json_load_file(path, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
-                        take_name_and_label(plate, name, json_object_get(spec, "annotations"));
+                        json_auto_t *spec = json_load_file(path, RUNTIME_JSON_FLAGS, NULL);
+                        take_name(plate, name);
+                        take_group_label(plate, json_object_get(spec, "annotations"));
+                        read_podman_database(root, id, plate);
                         return;
                 }
         }
@@ -103,7 +149,7 @@ static void read_nerdctl(const char *root, const char *id, ContainerName *plate)
 
                 if (file_read(AT_FDCWD, found.gl_pathv[i], owner, sizeof(owner)) > 0 &&
                     strncmp(owner, id, strlen(id)) == 0)
-                        take_name_and_label(plate, strrchr(found.gl_pathv[i], '/') + 1, NULL);
+                        take_name(plate, strrchr(found.gl_pathv[i], '/') + 1);
         }
 }
 
@@ -123,6 +169,25 @@ ContainerName container_name_read(const char *root, const RuntimeLayout *layout)
         else if (layout->kind == RUNTIME_NERDCTL)
                 read_nerdctl(root, layout->id, &plate);
         else if (layout->kind == RUNTIME_NOMAD || layout->kind == RUNTIME_LXC)
-                take_name_and_label(&plate, layout->id, NULL);
+                take_name(&plate, layout->id);
+        /* It runs a whole system, which outlives any of its processes. */
+        if (layout->kind == RUNTIME_LXC)
+                plate.restart = RESTART_ALWAYS;
         return plate;
+}
+
+Names names_read_for_path(const char *path) {
+        RuntimeLayout pod = pod_around(path), container = container_around(path);
+        Names names = { 0 };
+
+        /* A user may call a cgroup anything. */
+        if (path_is_within(path, "/user.slice"))
+                return names;
+        ContainerName plate = container_name_read("", &container);
+        free(plate.description);
+        memcpy(names.container, plate.name, sizeof(names.container));
+        if (pod.kind == RUNTIME_POD)
+                read_pod("", pod.id, &plate);
+        memcpy(names.pod, plate.pod, sizeof(names.pod));
+        return names;
 }

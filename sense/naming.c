@@ -12,12 +12,15 @@
 /* A pod's sandbox has no name to find. */
 #define GIVE_UP_USEC MINUTES(2)
 
+/* Takes the description too. */
 static void take_plate(Tree *tree, ContainerEntry *entry, const ContainerName *plate) {
         uint64_t now_usec = clock_now_usec();
         uint64_t age_usec = entry->sought_usec != 0 ? now_usec - entry->sought_usec : GIVE_UP_USEC;
         bool is_found = plate->name[0];
         Identity identity = entry->identity;
 
+        free(entry->description);
+        entry->description = plate->description;
         entry->look_up_usec = is_found || age_usec >= GIVE_UP_USEC
                                       ? USEC_NEVER
                                       : now_usec + max_u64(age_usec / 2, RETRY_LEAST_USEC);
@@ -31,8 +34,10 @@ static void take_plate(Tree *tree, ContainerEntry *entry, const ContainerName *p
                 memcpy(identity.names.container, plate->name, sizeof(identity.names.container));
                 identity.awaits_container_name = false;
         }
-        if (identity.pod_length == 0)
+        if (identity.pod_length == 0) {
                 memcpy(identity.label, plate->label, sizeof(identity.label));
+                identity.restart = plate->restart;
+        }
         if (is_found || entry->identity.awaits_pod_name || entry->identity.awaits_container_name)
                 tree_set_identity(tree, entry, &identity);
 }
@@ -60,6 +65,8 @@ static void take_plates(Job *job) {
                 if (naming->tree->cgroups[lookup->slot].id == lookup->cgroup_id)
                         take_plate(naming->tree, container_entry_of(&naming->tree->cgroups[lookup->slot]),
                                    &lookup->plate);
+                else
+                        free(lookup->plate.description);
         naming->on_change(naming->userdata);
 }
 
@@ -86,7 +93,11 @@ static void apply_mark(Tree *tree, ContainerEntry *pod, const PodMark *mark) {
         Identity identity = pod->identity;
 
         memcpy(identity.label, mark->label, sizeof(identity.label));
-        identity.is_critical = mark->is_critical;
+        identity.is_critical = mark->is_critical || layout_is_of_static_pod(&pod->layout);
+        identity.restart = mark->restart;
+        identity.has_request = true;
+        identity.priority = mark->priority;
+        identity.request_bytes = mark->request_bytes;
         tree_set_identity(tree, pod, &identity);
 }
 
@@ -97,28 +108,45 @@ static PodMark *vacant_mark(Naming *naming) {
         for (PodMark *mark = naming->marks; mark < naming->marks + POD_MARKS_MAX; mark++)
                 if (!find_pod(&naming->tree->containers, mark->uid))
                         return mark;
-        limitation_add(LIMITATION_TREE,
-                       "Over %d pods are labelled or critical; that is ignored for the newest.",
-                       POD_MARKS_MAX);
+        limitation_add(
+                LIMITATION_TREE,
+                "There are over %d pods; the labels, priorities and requests of the newest are ignored.",
+                POD_MARKS_MAX);
         return NULL;
 }
 
-void naming_mark_pod(Naming *naming, const PodMark *mark) {
+static bool marks_are_equal(const PodMark *a, const PodMark *b) {
+        return a->is_critical == b->is_critical && a->restart == b->restart && a->priority == b->priority &&
+               a->request_bytes == b->request_bytes && strcmp(a->label, b->label) == 0;
+}
+
+bool naming_keep_mark(Naming *naming, const PodMark *mark) {
         PodMark *known = find_mark(naming, mark->uid);
-        bool is_blank = !mark->label[0] && !mark->is_critical;
 
-        if (known ? known->is_critical == mark->is_critical && strcmp(known->label, mark->label) == 0
-                  : is_blank)
-                return;
-        if (!known && !(known = vacant_mark(naming)))
-                return;
-        *known = is_blank ? naming->marks[--naming->n_marks] : *mark;
+        if (known ? marks_are_equal(known, mark) : !(known = vacant_mark(naming)))
+                return false;
+        *known = *mark;
+        naming->revision++;
+        return true;
+}
 
+void naming_mark_pod(Naming *naming, const PodMark *mark) {
+        if (!naming_keep_mark(naming, mark))
+                return;
         FOREACH_CONTAINER(entry, &naming->tree->containers)
                 if (stands_for_pod(entry, mark->uid))
                         apply_mark(naming->tree, entry, mark);
         if (find_pod(&naming->tree->containers, mark->uid))
                 naming->on_change(naming->userdata);
+}
+
+void naming_forget_pod(Naming *naming, const char *uid) {
+        PodMark *known = find_mark(naming, uid);
+
+        if (known) {
+                *known = naming->marks[--naming->n_marks];
+                naming->revision++;
+        }
 }
 
 static void greet(Naming *naming, ContainerEntry *entry) {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Finds out what the container table's members are called, and which of them are labelled or critical. */
+/* Finds out what the container table's members are called, and keeps what the API server says of its pods. */
 
 #include "common/base/worker.h"
 #include "sense/names.h"
@@ -22,6 +22,9 @@ typedef struct PodMark {
         char uid[POD_UID_MAX];
         char label[CONFIG_NAME_MAX];
         bool is_critical;
+        Restart restart;
+        int32_t priority;
+        uint64_t request_bytes;
 } PodMark;
 
 typedef struct Naming {
@@ -34,6 +37,7 @@ typedef struct Naming {
         Job job;
         unsigned n_lookups;
         unsigned n_marks;
+        uint64_t revision; /* of the marks */
         Lookup lookups[LOOKUPS_MAX];
         PodMark marks[POD_MARKS_MAX];
 } Naming;
@@ -41,8 +45,11 @@ typedef struct Naming {
 /* Call it when the tree has changed, and at `due_usec`. */
 void naming_advance(Naming *naming);
 
-/* A mark with no label that is not critical takes the old one away. */
 void naming_mark_pod(Naming *naming, const PodMark *mark);
+void naming_forget_pod(Naming *naming, const char *uid);
+
+/* For pods that naming_advance() has yet to see. Returns whether the mark is new. */
+bool naming_keep_mark(Naming *naming, const PodMark *mark);
 
 /* Blocks: for the daemon's start, and for tools. */
 void tree_look_up_names(Tree *tree);

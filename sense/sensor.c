@@ -6,6 +6,7 @@
 #include "common/base/cleanup.h"
 #include "common/base/clock.h"
 #include "common/base/limitation.h"
+#include "sense/pod_headroom.h"
 #include "sense/sample_plan.h"
 
 int sensor_init(Sensor *sensor, const Cgroupfs *fs, const Config *config, const Probes *probes) {
@@ -56,7 +57,8 @@ void sensor_attend(Sensor *sensor, Slot slot) {
 
 static bool headroom_is_short(const Config *config, const Host *host) {
         for (const Rule *rule = config->rules; rule < config->rules + config->n_rules; rule++)
-                if (rule->mode != MODE_OFF && headroom_breach(rule, host))
+                if (rule->mode != MODE_OFF && (headroom_breach(rule, host_pool(host, SLOT_ROOT)) ||
+                                               headroom_breach(rule, host_pool(host, host->pods))))
                         return true;
         return false;
 }
@@ -82,7 +84,8 @@ Frame *sensor_sample(Sensor *sensor, Sampling sampling, bool may_size) {
 
         frame->now_usec = max_u64(clock_now_usec(), frame->now_usec + 1);
         if (sampling == SAMPLE_HEADROOM) {
-                headroom_sample(&sensor->headroom, &frame->host);
+                if (headroom_sample(&sensor->headroom, &frame->host))
+                        pod_headroom_apply(tree, &frame->host);
                 if (may_size && headroom_is_short(tree->config, &frame->host))
                         sampling = SAMPLE_SIZES;
         }
@@ -108,7 +111,8 @@ Frame *sensor_sample(Sensor *sensor, Sampling sampling, bool may_size) {
                         .last_full_usec = sensor->last_full_usec,
                 };
                 sample_plan_run(&reading, &sensor->idle_cursor);
-                headroom_sample_with_swap(&sensor->headroom, &frame->host, unswappable_bytes(tree));
+                if (headroom_sample_with_swap(&sensor->headroom, &frame->host, unswappable_bytes(tree)))
+                        pod_headroom_apply(tree, &frame->host);
         }
         host_sample(&sensor->host_files, &frame->host, sampling, frame->now_usec);
 

@@ -13,6 +13,7 @@
 #include "common/base/process.h"
 #include "common/base/text.h"
 #include "common/model/pattern.h"
+#include "common/model/strings.h"
 #include "sense/inheritance.h"
 
 #define WATCHED_EVENTS (IN_CREATE | IN_DELETE | IN_ATTRIB | IN_ONLYDIR)
@@ -137,17 +138,9 @@ static Slot tenant_of(const Tree *tree, Slot parent, uint16_t tenant_length) {
         return is_made_by_tenant(tenant_length, &tree->cgroups[parent]) ? parent : SLOT_NONE;
 }
 
-static uint64_t hash_of(const char *path) {
-        uint64_t hash = 1;
-
-        for (; *path; path++)
-                hash = hash * 1000003 + (unsigned char)*path;
-        return hash;
-}
-
 /* A service that restarts gets a new cgroup, and must not be frozen before systemd has been asked again. */
 static bool take_gone_watchdog(Tree *tree, const char *path) {
-        uint64_t hash = hash_of(path);
+        uint64_t hash = text_hash(path);
 
         for (unsigned i = 0; i < GONE_WATCHDOGS_MAX; i++) {
                 if (tree->gone_watchdogs[i] == hash) {
@@ -164,6 +157,13 @@ static bool is_system_service(const char *path) {
                strncmp(path_unit_name(path), "user@", strlen("user@")) != 0;
 }
 
+/* With a cgroup root, the kubelet's systemd driver puts a prefix before the name. */
+static bool is_parent_of_pods(const char *path) {
+        const char *name = strrchr(path, '/') + 1, *dash = strrchr(name, '-');
+
+        return strcmp(name, "kubepods") == 0 || strcmp(dash ? dash + 1 : name, "kubepods.slice") == 0;
+}
+
 static void set_first_traits(Tree *tree, Slot slot) {
         Cgroup *cgroup = &tree->cgroups[slot];
 
@@ -172,6 +172,8 @@ static void set_first_traits(Tree *tree, Slot slot) {
                 cgroup->traits |= TRAIT_POD;
         if (tree->nodes[slot].tenant == SLOT_NONE && is_system_service(cgroup->path))
                 cgroup->traits |= TRAIT_SERVICE;
+        if (path_is_in_container(cgroup->path))
+                cgroup->traits |= TRAIT_CONTAINER;
         if (take_gone_watchdog(tree, cgroup->path))
                 cgroup->traits |= TRAIT_WATCHDOG;
 }
@@ -216,7 +218,7 @@ static void add(Tree *tree, Slot parent, const char *path, int dir_fd) {
                 cgroup->identity = container_table_add(&tree->containers, cgroup, slot, dir_fd,
                                                        tree->cgroups[parent].identity);
         }
-        slot_index_add(&tree->by_path, hash_of(path), slot);
+        slot_index_add(&tree->by_path, text_hash(path), slot);
         slot_index_add(&tree->by_id, cgroup->id, slot);
         /* Among many siblings, a new one is read only once it has run. */
         if (tree->scanned && tree_is_in_large_family(tree, slot))
@@ -225,6 +227,8 @@ static void add(Tree *tree, Slot parent, const char *path, int dir_fd) {
                 slot_set_add(&tree->followed, slot);
         match_config(tree, slot);
         set_first_traits(tree, slot);
+        if (tenant == SLOT_NONE && is_parent_of_pods(path))
+                slot_set_add(&tree->parents_of_pods, slot);
         inheritance_add(tree, slot);
 
         /* The watch comes first, or what changes meanwhile would be missed. */
@@ -240,7 +244,7 @@ static void mark_gone(Tree *tree, Slot slot) {
                 inotify_rm_watch(tree->inotify_fd, tree->nodes[slot].watch);
                 slot_index_remove(&tree->by_watch, (unsigned)tree->nodes[slot].watch, slot);
         }
-        slot_index_remove(&tree->by_path, hash_of(tree->cgroups[slot].path), slot);
+        slot_index_remove(&tree->by_path, text_hash(tree->cgroups[slot].path), slot);
         slot_index_remove(&tree->by_id, tree->cgroups[slot].id, slot);
         tree->cgroups[slot].gone = true;
         tree->cgroups[slot].populated = false;
@@ -248,11 +252,12 @@ static void mark_gone(Tree *tree, Slot slot) {
         slot_set_remove(&tree->watched, slot);
         slot_set_remove(&tree->followed, slot);
         slot_set_remove(&tree->swap_forbidden, slot);
+        slot_set_remove(&tree->parents_of_pods, slot);
         slot_set_add(&tree->gone, slot);
         tree_note_revised(tree, slot);
         if (tree->cgroups[slot].traits & TRAIT_WATCHDOG)
                 tree->gone_watchdogs[tree->n_gone_watchdogs++ % GONE_WATCHDOGS_MAX] =
-                        hash_of(tree->cgroups[slot].path);
+                        text_hash(tree->cgroups[slot].path);
         if (tree->nodes[slot].tenant != SLOT_NONE)
                 tree->nodes[tree->nodes[slot].tenant].n_made--;
         FOREACH_CHILD(child, tree, slot)
@@ -268,7 +273,7 @@ static void remove_subtree(Tree *tree, Slot top) {
 }
 
 Slot tree_find(const Tree *tree, const char *path) {
-        FOREACH_INDEXED(slot, &tree->by_path, hash_of(path))
+        FOREACH_INDEXED(slot, &tree->by_path, text_hash(path))
                 if (strcmp(tree->cgroups[slot].path, path) == 0)
                         return slot;
         return SLOT_NONE;
@@ -418,8 +423,20 @@ void tree_deinit(Tree *tree) {
         free(tree->nodes);
 }
 
+static void revise_identity(Tree *tree, ContainerEntry *entry, Identity identity) {
+        if (!patterns_select(tree->config, entry->description, &identity))
+                limitation_add(
+                        LIMITATION_TREE,
+                        "Over %d label: and image: patterns match container:%s; the rest are ignored for it.",
+                        SELECTIONS_MAX, ESCAPED(identity.names.container));
+        container_table_revise(&tree->containers, entry, &identity);
+}
+
 void tree_set_config(Tree *tree, const Config *config) {
         tree->config = config;
+        FOREACH_CONTAINER(entry, &tree->containers)
+                if (entry->description)
+                        revise_identity(tree, entry, entry->identity);
         FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots)
                 match_config(tree, slot);
         tree->inherited_is_stale = true;
@@ -447,7 +464,7 @@ static void pass_identity_down(Tree *tree, Slot slot) {
 }
 
 void tree_set_identity(Tree *tree, ContainerEntry *entry, const Identity *identity) {
-        container_table_revise(&tree->containers, entry, identity);
+        revise_identity(tree, entry, *identity);
         if (tree->cgroups[entry->slot].gone)
                 return;
         InheritedTraits imposed = inheritance_imposed_by(tree, entry->slot);

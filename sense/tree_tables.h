@@ -76,7 +76,8 @@ typedef struct Tree {
         SlotSet revised;  /* it came or went, or has other rules or traits. Whoever follows that clears it */
         SlotSet followed; /* to be read in the next frame */
         SlotSet swap_forbidden;
-        SlotIndex by_path; /* of the live cgroups */
+        SlotSet parents_of_pods; /* a change of the kubelet's cgroup driver leaves the old one behind */
+        SlotIndex by_path;       /* of the live cgroups */
         SlotIndex by_id;
         SlotIndex by_watch;
         PathPool paths;

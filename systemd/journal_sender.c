@@ -7,15 +7,25 @@
 
 #include "common/base/cleanup.h"
 #include "common/base/clock.h"
+#include "common/model/runtime_layout.h"
 
-#define FIELD "_SYSTEMD_CGROUP"
 #define RECENT_USEC SEC(5)
 #define ENTRIES_MAX 256
 #define ENTRIES_MIN 16 /* fewer are no flood, whoever sent them */
 
 typedef struct Sender {
-        char path[CGROUP_PATH_MAX]; /* empty for the kernel, and for a process that had already left */
+        char path[CGROUP_PATH_MAX]; /* or a container's id; empty for the kernel, and for a process that had
+                                       left */
 } Sender;
+
+/* Leaves `ret` as it is if the entry has no such field. */
+static void read_field(sd_journal *journal, const char *field, char *ret, size_t ret_size) {
+        size_t size, prefix = strlen(field) + 1;
+        const void *data;
+
+        if (sd_journal_get_data(journal, field, &data, &size) >= 0 && size - prefix < ret_size)
+                snprintf(ret, ret_size, "%.*s", (int)(size - prefix), (const char *)data + prefix);
+}
 
 /* Returns their number, or -errno. */
 static int read_senders(Sender senders[ENTRIES_MAX]) {
@@ -30,11 +40,14 @@ static int read_senders(Sender senders[ENTRIES_MAX]) {
         for (; count < ENTRIES_MAX && sd_journal_previous(journal) > 0 &&
                sd_journal_get_realtime_usec(journal, &at_usec) >= 0 && at_usec >= since_usec;
              count++) {
-                size_t size, prefix = strlen(FIELD "=");
-                const void *data;
+                char uid[16] = "", id[CGROUP_PATH_MAX] = "";
 
-                if (sd_journal_get_data(journal, FIELD, &data, &size) >= 0 && size - prefix < CGROUP_PATH_MAX)
-                        memcpy(senders[count].path, (const char *)data + prefix, size - prefix);
+                read_field(journal, "_SYSTEMD_CGROUP", senders[count].path, CGROUP_PATH_MAX);
+                read_field(journal, "_UID", uid, sizeof(uid));
+                read_field(journal, "CONTAINER_ID_FULL", id, sizeof(id));
+                /* Docker and Podman send on a container's behalf. Anybody could write that field. */
+                if (strcmp(uid, "0") == 0 && container_id_in(id) == id)
+                        memcpy(senders[count].path, id, sizeof(id));
         }
         return count;
 }
@@ -54,7 +67,7 @@ int journal_find_main_sender(char ret[CGROUP_PATH_MAX]) {
         const Sender *middle = &senders[count / 2];
         for (int i = 0; i < count; i++)
                 n_sent += compare_senders(&senders[i], middle) == 0;
-        if (n_sent <= count / 2 || middle->path[0] != '/')
+        if (n_sent <= count / 2 || !middle->path[0])
                 return 0;
         memcpy(ret, middle->path, CGROUP_PATH_MAX);
         return 1;

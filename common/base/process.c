@@ -124,6 +124,21 @@ int process_read_oom_score_adj(pid_t pid, int *ret) {
         return 0;
 }
 
+static int take_pending_signals(const char *line, void *userdata) {
+        if (strncmp(line, "ShdPnd:", strlen("ShdPnd:")) != 0)
+                return 0;
+        *(uint64_t *)userdata = strtoull(line + strlen("ShdPnd:"), NULL, 16);
+        return 1;
+}
+
+uint64_t process_pending_signals(pid_t pid) {
+        ProcPath path = proc_path(pid, "status");
+        uint64_t signals = 0;
+
+        file_each_line(AT_FDCWD, path.text, take_pending_signals, &signals);
+        return signals;
+}
+
 static int copy_unified_path(const char *line, void *userdata) {
         if (strncmp(line, "0::", 3) != 0)
                 return 0;

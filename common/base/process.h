@@ -30,6 +30,9 @@ int process_read_disk_use(pid_t pid, DiskUse *ret);
 int process_read_oom_score_adj(pid_t pid, int *ret);
 int process_read_cgroup(pid_t pid, char ret[CGROUP_PATH_MAX]);
 
+/* Those for the process as a whole; bit 0 is signal 1. None if it cannot be read. */
+uint64_t process_pending_signals(pid_t pid);
+
 /* A pidfd for this very process, or -ESRCH. */
 int process_open(const Process *process);
 int process_signal(int pidfd, int signal);

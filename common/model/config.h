@@ -53,7 +53,15 @@ typedef enum PatternKind {
         PATTERN_UNIT, /* has none: a glob on the last component, at any depth */
         PATTERN_POD,
         PATTERN_CONTAINER,
+        PATTERN_LABEL,
+        PATTERN_IMAGE,
+        PATTERN_KIND_COUNT,
 } PatternKind;
+
+/* Whether it goes by what a runtime says, and not by the path. */
+static inline bool pattern_kind_has_prefix(PatternKind kind) {
+        return kind >= PATTERN_POD;
+}
 
 typedef struct Pattern {
         PatternKind kind;
@@ -106,6 +114,7 @@ typedef enum Confirm {
 typedef enum Pick {
         PICK_CULPRIT,
         PICK_NEWEST,
+        PICK_KUBELET,
         PICK_COUNT,
 } Pick;
 
@@ -131,6 +140,7 @@ typedef struct Rule {
         uint64_t for_usec;
         unsigned causes; /* bits index Resource */
         Confirm confirm;
+        double starved_share; /* a sufferer that gets more of the disk or the CPUs does not count */
 
         Selector targets[SELECTORS_MAX]; /* in order of preference */
         unsigned n_targets;
@@ -150,6 +160,7 @@ typedef struct Rule {
 typedef struct Kubernetes {
         bool is_used;
         bool protect_critical;
+        Amount reserve; /* a share is of RAM */
         const char *api;
         const char *node;
         const char *token_file;

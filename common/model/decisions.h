@@ -22,6 +22,7 @@ typedef enum Knob {
         KNOB_IO_MAX,
         KNOB_CPU_MAX,
         KNOB_CPU_WEIGHT,
+        KNOB_MEMORY_MAX,
         KNOB_COUNT,
 } Knob;
 
@@ -63,10 +64,16 @@ typedef enum Overflow {
         OVERFLOW_EVENTS = 1 << 2,
 } Overflow;
 
+typedef enum LogPlace {
+        LOGS_NOWHERE,
+        LOGS_IN_JOURNAL,
+        LOGS_IN_FILES, /* a container runtime's */
+} LogPlace;
+
 typedef struct Decisions {
         uint64_t deadline_usec;
         Sampling sampling; /* at that deadline */
-        bool wants_log_sender;
+        LogPlace wants_log_sender;
         unsigned overflows;
         Claim claims[CLAIMS_MAX];
         unsigned n_claims;

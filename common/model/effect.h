@@ -38,6 +38,11 @@ static inline unsigned action_effects(const Action *action) {
         return action_types[action->type].effects;
 }
 
+/* It ends its target, or has it evicted. */
+static inline bool action_removes(const Action *action) {
+        return (action_effects(action) & EFFECT_ENDS) || action->type == ACTION_EVICT;
+}
+
 static inline bool action_is_for_host(const Action *action) {
         return action_effects(action) & EFFECT_FOR_HOST;
 }

@@ -24,10 +24,15 @@ const char *const reason_clauses[REASON_COUNT] = {
 
 Reason outcome_reason(Outcome outcome) {
         static const Reason reasons[] = {
-                [OUTCOME_STARTED] = REASON_OK,      [OUTCOME_DONE] = REASON_OK,
-                [OUTCOME_GONE] = REASON_GONE,       [OUTCOME_REFUSED] = REASON_REFUSED,
-                [OUTCOME_FOREIGN] = REASON_FOREIGN, [OUTCOME_UNAVAILABLE] = REASON_UNAVAILABLE,
-                [OUTCOME_FAILED] = REASON_FAILED,   [OUTCOME_DENIED] = REASON_BUDGET,
+                [OUTCOME_STARTED] = REASON_OK,
+                [OUTCOME_DONE] = REASON_OK,
+                [OUTCOME_GONE] = REASON_GONE,
+                [OUTCOME_REFUSED] = REASON_REFUSED,
+                [OUTCOME_FOREIGN] = REASON_FOREIGN,
+                [OUTCOME_UNAVAILABLE] = REASON_UNAVAILABLE,
+                [OUTCOME_FAILED] = REASON_FAILED,
+                [OUTCOME_DENIED] = REASON_BUDGET,
+                [OUTCOME_ASKED_TO_STOP] = REASON_ASKED_TO_STOP,
         };
 
         return reasons[outcome];

@@ -39,7 +39,7 @@ typedef enum EventType {
           "shared memory (tmpfs or System V) that no running workload owns is the cause")                    \
         X(KERNEL_MEMORY, "kernel-memory", "memory that belongs to no workload is the cause")                 \
         X(STEADY, "steady", "at its pace, memory is not about to run out")                                   \
-        X(LOG_FLOOD, "log-flood", "it floods the journal, and journald is never held")                       \
+        X(LOG_FLOOD, "log-flood", "it floods its log, and what writes logs is never held")                   \
         /* A step is skipped. */                                                                             \
         X(NOT_ALLOWED, "not-allowed", "its group does not allow it")                                         \
         X(NO_SWAP, "no-swap", "its memory is not cache, and there is too little swap to take it")            \
@@ -56,6 +56,7 @@ typedef enum EventType {
         X(TOO_MANY_HOLDS, "too-many-holds", "as many workloads are held as reliefd has room for")            \
         X(NOT_A_POD, "not-a-pod", "it is not in a pod whose name is known")                                  \
         X(NOT_NAMED, "not-named", "nobody named it, and it may be a login")                                  \
+        X(CLEAN_EXIT, "clean-exit", "a clean exit would pass for finished work")                             \
         X(BACKLOG, "backlog", "what it has written would still go to the disk")                              \
         /* A step is checked. */                                                                             \
         X(SWAPPING, "swapping", "its disk use is swap, and everybody's reclaim would wait for it")           \
@@ -78,6 +79,7 @@ typedef enum EventType {
         X(MADE_WORSE, "made-worse", "it holds a lock that the stalled workload needs")                       \
         X(PROLONGS, "prolongs-stall", "its wait for a turn keeps the stalled workload short of memory")      \
         X(ENDING, "ending", "the hold would delay its exit")                                                 \
+        X(ASKED_TO_STOP, "asked-to-stop", "its runtime has asked it to stop")                                \
         X(RELOAD, "reload", "its rule has changed")                                                          \
         X(STOPPING, "stopping", "reliefd is stopping")                                                       \
         /* An operator steps in. */                                                                          \
@@ -128,6 +130,7 @@ typedef struct Event {
         double stall_share;
         uint64_t stall_usec; /* the sufferer's, in one window of the rule's condition */
         uint64_t headroom_bytes;
+        bool is_under_pods_limit; /* that headroom is */
 
         char target[CGROUP_PATH_MAX]; /* the chief one; empty: none */
         Names target_names;
@@ -141,7 +144,8 @@ typedef struct Event {
         ActionType action;
         char action_name[CONFIG_NAME_MAX];
         int signal;
-        Limit limit; /* for all the targets together */
+        Limit limit;        /* for all the targets together */
+        bool is_hard_limit; /* it is memory.max */
         Device device;
         Result result; /* of an operator's event, only `detail`, which says who asked */
         uint64_t reaction_usec;

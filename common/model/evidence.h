@@ -10,6 +10,7 @@
 
 typedef struct Candidate {
         char cgroup[CGROUP_PATH_MAX];
+        Names names;
         bool is_target;
         double score; /* a share of the disk or the CPUs; for memory, bytes, or bytes a second by growth */
         Memory memory;

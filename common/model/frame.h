@@ -70,7 +70,8 @@ typedef enum Trait {
         TRAIT_UNTOUCHABLE = 1 << 0, /* marked user.oomd_omit, or home to PID 1 or reliefd */
         TRAIT_WATCHDOG = 1 << 1,
         TRAIT_POD = 1 << 2,
-        TRAIT_SERVICE = 1 << 3, /* it is itself a service of the system's manager: read Cgroup.traits */
+        TRAIT_SERVICE = 1 << 3,   /* it is itself a service of the system's manager: read Cgroup.traits */
+        TRAIT_CONTAINER = 1 << 4, /* in Cgroup.traits: it is one or lies in one */
 } Trait;
 
 /* What follows from a cgroup's place in the tree: see inherited_traits_refresh(). */
@@ -120,6 +121,12 @@ static inline Membership cgroup_membership(const Cgroup *cgroup, const Config *c
         return membership_of(config, cgroup->path, cgroup->identity, cgroup->tenant_length);
 }
 
+/* Memory that can run out. */
+typedef struct MemoryPool {
+        uint64_t size_bytes;
+        uint64_t headroom_bytes;
+} MemoryPool;
+
 typedef struct Host {
         uint64_t ram_bytes;
         uint64_t headroom_bytes;
@@ -131,6 +138,9 @@ typedef struct Host {
         uint64_t swap_free_bytes;
         uint64_t cpu_stall_usec; /* real-time work can starve the thread that fires triggers */
         unsigned n_cpus;
+        Slot pods; /* the cgroup of all pods, while its limit leaves less than the host does; else SLOT_ROOT
+                    */
+        MemoryPool pods_pool;
 
         /* Only in a full sample. */
         uint64_t reclaimed_bytes; /* for want of RAM, not at a cgroup's limit */
@@ -143,10 +153,17 @@ typedef struct Host {
         Disk disks[HOST_DISKS_MAX];
 } Host;
 
-static inline const Condition *headroom_breach(const Rule *rule, const Host *host) {
+/* The host's, unless the subtree is that of the pods. */
+static inline MemoryPool host_pool(const Host *host, Slot subtree) {
+        return subtree != SLOT_ROOT && subtree == host->pods
+                       ? host->pods_pool
+                       : (MemoryPool){ host->ram_bytes, host->headroom_bytes };
+}
+
+static inline const Condition *headroom_breach(const Rule *rule, MemoryPool pool) {
         for (const Condition *condition = rule->when; condition < rule->when + rule->n_when; condition++)
                 if (condition->is_headroom &&
-                    host->headroom_bytes < amount_bytes(condition->headroom, host->ram_bytes))
+                    pool.headroom_bytes < amount_bytes(condition->headroom, pool.size_bytes))
                         return condition;
         return NULL;
 }
@@ -172,7 +189,8 @@ typedef enum Outcome {
         OUTCOME_FOREIGN,     /* someone else has set the knob */
         OUTCOME_UNAVAILABLE, /* this kernel or host cannot do it */
         OUTCOME_FAILED,
-        OUTCOME_DENIED, /* by a disruption budget */
+        OUTCOME_DENIED,        /* by a disruption budget */
+        OUTCOME_ASKED_TO_STOP, /* by its runtime, so the knob has been restored */
 } Outcome;
 
 #define RESULT_DETAIL_MAX 160
@@ -215,7 +233,7 @@ typedef struct Frame {
         uint64_t fired_usec;
         bool has_probes;
         Slot n_slots;
-        Slot log_sender; /* of most of the journal's latest entries, if that was asked; else SLOT_ROOT */
+        Slot log_sender; /* of most of what was logged lately, if that was asked; else SLOT_ROOT */
         Host host;
         const Cgroup *cgroups;
         /* Any other slot is as in the last frame. NULL: not known. It saves work, and no decision depends on
@@ -235,6 +253,12 @@ static inline uint64_t frame_sized_usec(const Frame *frame, Slot slot) {
 
 static inline uint64_t frame_counted_usec(const Frame *frame, Slot slot) {
         return max_u64(frame->cgroups[slot].counted_usec, frame->now_usec);
+}
+
+/* This very cgroup, and its name is known. */
+static inline bool cgroup_is_named_container(const Cgroup *cgroup) {
+        return cgroup->identity && cgroup->identity->names.container[0] &&
+               cgroup->path[cgroup->identity->container_length] == '\0';
 }
 
 static inline bool cgroup_is_live(const Cgroup *cgroup) {

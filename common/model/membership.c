@@ -30,7 +30,7 @@ static size_t innermost_match(const Pattern *pattern, Subject subject) {
         const char *path = subject.path;
         char ancestor[CGROUP_PATH_MAX];
 
-        if (pattern->kind == PATTERN_POD || pattern->kind == PATTERN_CONTAINER)
+        if (pattern_kind_has_prefix(pattern->kind))
                 return pattern_named_length(pattern, subject.identity);
         size_t length = strnlen(path, sizeof(ancestor) - 1);
         if (matches_within(pattern, subject, path, length))
@@ -159,8 +159,9 @@ static bool awaits_shielding_name(const Config *config, const Identity *identity
         for (unsigned i = 0; i < config->n_patterns; i++) {
                 const Pattern *pattern = &config->patterns[i];
 
-                if (((pattern->kind == PATTERN_POD && identity->awaits_pod_name) ||
-                     (pattern->kind == PATTERN_CONTAINER && identity->awaits_container_name)) &&
+                if (pattern_kind_has_prefix(pattern->kind) &&
+                    (pattern->kind == PATTERN_POD ? identity->awaits_pod_name
+                                                  : identity->awaits_container_name) &&
                     (pattern->is_exclude || is_in_range(config->groups[GROUP_NEVER].cgroups, i) ||
                      is_in_range(config->groups[GROUP_PROTECTED].cgroups, i)))
                         return true;

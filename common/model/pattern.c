@@ -2,7 +2,10 @@
 #include "common/model/pattern.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
+
+#include "common/model/strings.h"
 
 #define CGROUP_MOUNT "/sys/fs/cgroup/"
 
@@ -68,7 +71,7 @@ static void take_levels(Progress *progress) {
                         progress->reached[i + 1] = true;
 }
 
-static bool glob_matches(const char *glob, const char *end, const char *subject) {
+static bool glob_matches(const char *glob, const char *end, const char *subject, bool has_levels) {
         Progress progress; /* no initializer: only the subject's length of it is used */
 
         progress.subject = subject;
@@ -90,7 +93,7 @@ static bool glob_matches(const char *glob, const char *end, const char *subject)
                         take_levels(&progress);
                         length++;
                 } else {
-                        take_star(&progress, length > 1);
+                        take_star(&progress, length > 1 || !has_levels);
                 }
                 at += length;
         }
@@ -110,7 +113,7 @@ bool pattern_is_anchored(const Pattern *pattern) {
 bool pattern_matches(const Pattern *pattern, const char *path) {
         const char *subject = pattern->kind == PATTERN_UNIT ? strrchr(path, '/') : path;
 
-        if (pattern->kind == PATTERN_POD || pattern->kind == PATTERN_CONTAINER)
+        if (pattern_kind_has_prefix(pattern->kind))
                 return false;
         if (!subject || *subject != '/')
                 return false;
@@ -119,19 +122,83 @@ bool pattern_matches(const Pattern *pattern, const char *path) {
         const char *end = glob + strlen(glob);
         while (end > glob && end[-1] == '/')
                 end--;
-        return glob_matches(glob, end, subject + 1);
+        return glob_matches(glob, end, subject + 1, true);
+}
+
+static const char *after_prefix(const Pattern *pattern) {
+        return strchr(pattern->text, ':') + 1;
+}
+
+static bool name_matches(const char *glob, const char *name, bool has_levels) {
+        return glob_matches(glob, glob + strlen(glob), name, has_levels);
+}
+
+/* Docker leaves out what Podman spells in full. */
+static const char *short_reference(const char *image) {
+        return text_after(image, "docker.io/library/") ?: text_after(image, "docker.io/") ?: image;
+}
+
+/* NAME[:TAG][@DIGEST]. A pattern may leave out the digest, or the tag too. */
+static bool image_matches(const char *glob, const char *image) {
+        int tagged_length = (int)strcspn(image, "@");
+        const char *last_word = memrchr(image, '/', tagged_length) ?: image;
+        int name_length = (int)(last_word - image + strcspn(last_word, ":@"));
+        char name[CGROUP_PATH_MAX], tagged[CGROUP_PATH_MAX];
+
+        snprintf(name, sizeof(name), "%.*s", name_length, image);
+        snprintf(tagged, sizeof(tagged), "%.*s%s", tagged_length, image, image[name_length] ? "" : ":latest");
+        return image[0] && (name_matches(glob, image, false) || name_matches(glob, tagged, false) ||
+                            name_matches(glob, name, false));
+}
+
+static bool description_matches(const Pattern *pattern, const char *description) {
+        if (pattern->kind == PATTERN_IMAGE)
+                return image_matches(short_reference(after_prefix(pattern)), short_reference(description));
+        for (const char *label = description;
+             pattern->kind == PATTERN_LABEL && *(label += strlen(label) + 1);)
+                if (name_matches(after_prefix(pattern), label, false))
+                        return true;
+        return false;
+}
+
+/* Where the pattern is among the selections, or would go; SELECTIONS_MAX if there is no room. */
+static unsigned selection_index(const Identity *identity, uint32_t digest) {
+        unsigned index = 0;
+
+        while (index < SELECTIONS_MAX && identity->selections[index] && identity->selections[index] != digest)
+                index++;
+        return index;
+}
+
+static uint32_t digest_of(const Pattern *pattern) {
+        return (uint32_t)text_hash(pattern->text) ?: 1;
+}
+
+bool patterns_select(const Config *config, const char *description, Identity *identity) {
+        memset(identity->selections, 0, sizeof(identity->selections));
+        for (unsigned i = 0; description && i < config->n_patterns; i++) {
+                if (!description_matches(&config->patterns[i], description))
+                        continue;
+                unsigned index = selection_index(identity, digest_of(&config->patterns[i]));
+                if (index == SELECTIONS_MAX)
+                        return false;
+                identity->selections[index] = digest_of(&config->patterns[i]);
+        }
+        return true;
 }
 
 size_t pattern_named_length(const Pattern *pattern, const Identity *identity) {
-        bool is_pod = pattern->kind == PATTERN_POD;
-
-        if (!identity || (!is_pod && pattern->kind != PATTERN_CONTAINER))
+        if (!identity || !pattern_kind_has_prefix(pattern->kind))
                 return 0;
-        const char *glob = strchr(pattern->text, ':') + 1;
-        if (!glob_matches(glob, glob + strlen(glob),
-                          is_pod ? identity->names.pod : identity->names.container))
-                return 0;
-        return is_pod ? identity->pod_length : identity->container_length;
+        if (pattern->kind == PATTERN_POD)
+                return name_matches(after_prefix(pattern), identity->names.pod, true) ? identity->pod_length
+                                                                                      : 0;
+        if (pattern->kind == PATTERN_CONTAINER)
+                return name_matches(after_prefix(pattern), identity->names.container, true)
+                               ? identity->container_length
+                               : 0;
+        unsigned index = selection_index(identity, digest_of(pattern));
+        return index < SELECTIONS_MAX && identity->selections[index] ? identity->container_length : 0;
 }
 
 bool pattern_is_literal(const Pattern *pattern) {

@@ -4,8 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/model/strings.h"
+
 #define HEX "0123456789abcdef"
-#define CONTAINER_ID_LENGTH 64
 #define UUID_LENGTH 36
 #define STATIC_POD_UID_LENGTH 32
 
@@ -18,11 +19,6 @@ static RuntimeLayout layout_with_id(RuntimeKind kind, const char *id, size_t len
         return layout;
 }
 
-/* What follows the prefix, or NULL. */
-static const char *after(const char *text, const char *prefix) {
-        return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
-}
-
 static bool is_container_id(const char *id, const char *suffix) {
         return id && strspn(id, HEX) == CONTAINER_ID_LENGTH && strcmp(id + CONTAINER_ID_LENGTH, suffix) == 0;
 }
@@ -30,15 +26,16 @@ static bool is_container_id(const char *id, const char *suffix) {
 /* podUID under the kubelet's cgroupfs driver, and kubepods-QOS-podUID.slice under its systemd driver. The
  * name is the part of the path from `name` to `end`. */
 static RuntimeLayout as_pod(const char *path, const char *name, const char *end) {
-        const char *last_word = memrchr(name, '-', end - name), *suffix = "", *uid = after(name, "pod");
+        const char *last_word = memrchr(name, '-', end - name), *suffix = "", *uid = text_after(name, "pod");
 
         if (!uid && last_word) {
-                uid = after(last_word, "-pod");
+                uid = text_after(last_word, "-pod");
                 suffix = ".slice";
         }
         size_t length = uid ? strspn(uid, HEX "-_") : 0;
         if ((length != UUID_LENGTH && length != STATIC_POD_UID_LENGTH) ||
-            after(uid + length, suffix) != end || !memmem(path, uid - path, "kubepods", strlen("kubepods")))
+            text_after(uid + length, suffix) != end ||
+            !memmem(path, uid - path, "kubepods", strlen("kubepods")))
                 return (RuntimeLayout){ 0 };
 
         RuntimeLayout layout = layout_with_id(RUNTIME_POD, uid, length);
@@ -83,10 +80,10 @@ static RuntimeLayout as_container(const char *path, const char *name, bool is_in
         };
 
         for (size_t i = 0; i < ELEMENTSOF(forms); i++) {
-                const char *id = after(name, forms[i].prefix);
+                const char *id = text_after(name, forms[i].prefix);
 
                 if (is_container_id(id, forms[i].suffix) &&
-                    (!forms[i].parent || after(path, forms[i].parent) == name))
+                    (!forms[i].parent || text_after(path, forms[i].parent) == name))
                         return layout_with_id(is_in_pod ? RUNTIME_POD_CONTAINER : forms[i].outside_pods, id,
                                               CONTAINER_ID_LENGTH);
         }
@@ -95,7 +92,7 @@ static RuntimeLayout as_container(const char *path, const char *name, bool is_in
 
 /* /lxc.payload.NAME, and Proxmox's /lxc/NUMBER. */
 static RuntimeLayout as_lxc_container(const char *path) {
-        const char *name = after(path, "/lxc.payload.") ?: after(path, "/lxc/");
+        const char *name = text_after(path, "/lxc.payload.") ?: text_after(path, "/lxc/");
 
         return name && !strchr(name, '/') ? layout_with_id(RUNTIME_LXC, name, strlen(name))
                                           : (RuntimeLayout){ 0 };
@@ -116,7 +113,8 @@ RuntimeLayout runtime_layout_of(const char *path, const Identity *above) {
 
         if (above)
                 return above->container_length == 0 ? as_container(path, name, true) : (RuntimeLayout){ 0 };
-        RuntimeLayout layout = after(path, "/nomad.slice/") ? as_nomad_task(name) : as_lxc_container(path);
+        RuntimeLayout layout =
+                text_after(path, "/nomad.slice/") ? as_nomad_task(name) : as_lxc_container(path);
         if (layout.kind == RUNTIME_NONE)
                 layout = as_pod(path, name, name + strlen(name));
         if (layout.kind == RUNTIME_NONE)
@@ -143,6 +141,40 @@ RuntimeLayout pod_around(const char *path) {
                        : layout_with_id(RUNTIME_POD, layout.pod_uid, strlen(layout.pod_uid));
 }
 
+RuntimeLayout container_around(const char *path) {
+        char ancestor[CGROUP_PATH_MAX];
+        const Identity *above = NULL, pod = { 0 };
+
+        for (const char *end = path; end[0] && end[1];) {
+                end = strchrnul(end + 1, '/');
+                snprintf(ancestor, sizeof(ancestor), "%.*s", (int)(end - path), path);
+                RuntimeLayout layout = runtime_layout_of(ancestor, above);
+
+                if (layout.kind == RUNTIME_POD)
+                        above = &pod;
+                else if (layout.kind != RUNTIME_NONE)
+                        return layout;
+        }
+        return (RuntimeLayout){ 0 };
+}
+
+bool path_is_in_container(const char *path) {
+        /* The steps of a build have no names: BuildKit's under either cgroup driver, and Buildah's. */
+        return container_around(path).kind != RUNTIME_NONE || strstr(path, ".slice:docker:") ||
+               strstr(path, "/buildkit/") || strstr(path, "-buildah-");
+}
+
+const char *container_id_in(const char *text) {
+        for (size_t length; *text; text += length ?: 1)
+                if ((length = strspn(text, HEX)) == CONTAINER_ID_LENGTH)
+                        return text;
+        return NULL;
+}
+
+bool layout_is_of_static_pod(const RuntimeLayout *layout) {
+        return strlen(layout->pod_uid) == STATIC_POD_UID_LENGTH;
+}
+
 Identity identity_of_layout(const RuntimeLayout *layout, const char *path, const Identity *above) {
         Identity identity = above ? *above : (Identity){ 0 };
 
@@ -150,6 +182,8 @@ Identity identity_of_layout(const RuntimeLayout *layout, const char *path, const
         if (layout->pod_uid[0]) {
                 identity.pod_length = strlen(path);
                 identity.awaits_pod_name = true;
+                identity.is_critical = layout_is_of_static_pod(layout);
+                identity.has_request = strstr(path, "besteffort") != NULL; /* of nothing */
         }
         if (layout->kind != RUNTIME_POD) {
                 identity.container_length = strlen(path);

@@ -6,6 +6,7 @@
 #include "common/model/identity.h"
 
 #define POD_UID_MAX 40
+#define CONTAINER_ID_LENGTH 64
 
 typedef enum RuntimeKind {
         RUNTIME_NONE,
@@ -32,6 +33,18 @@ RuntimeLayout runtime_layout_of(const char *path, const Identity *above);
 /* The UID of the pod that the cgroup is, lies in or is detached from, as an id; RUNTIME_NONE if there is
  * none. */
 RuntimeLayout pod_around(const char *path);
+
+/* The container that the cgroup is or lies in, whoever made it; RUNTIME_NONE if there is none. */
+RuntimeLayout container_around(const char *path);
+
+/* Or in a step of an image's build. */
+bool path_is_in_container(const char *path);
+
+/* Where the first container's id starts in the text, or NULL. */
+const char *container_id_in(const char *text);
+
+/* The kubelet runs it from a file, and counts it as critical. */
+bool layout_is_of_static_pod(const RuntimeLayout *layout);
 
 /* The identity of a new place, still without its name. */
 Identity identity_of_layout(const RuntimeLayout *layout, const char *path, const Identity *above);

@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 
 #include "common/base/cleanup.h"
-#include "common/model/frame.h"
+#include "common/model/decisions.h"
 
 #define UNIT_NAME_MAX 256
 #define ENVIRONMENT_BYTES_MAX 1536
@@ -35,6 +35,7 @@ typedef struct HelperRequest {
         char path[CGROUP_PATH_MAX];
         char unit[UNIT_NAME_MAX]; /* empty: the unit that `path` is */
         UnitVerb verb;
+        LogPlace log_place;
         Invocation invocation; /* its timeout is that of any request */
 } HelperRequest;
 

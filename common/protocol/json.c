@@ -56,3 +56,10 @@ json_t *counts_json(const char *const names[], const uint64_t counts[], unsigned
                 json_object_set_new(object, names[i], json_integer((json_int_t)counts[i]));
         return object;
 }
+
+void json_add_names(json_t *object, const Names *names) {
+        if (names->pod[0])
+                json_object_set_new(object, "pod", json_name(names->pod));
+        if (names->container[0])
+                json_object_set_new(object, "container", json_name(names->container));
+}

@@ -8,6 +8,9 @@
 /* Escaped as in the journal: JSON must be valid UTF-8, and a name need not be. */
 json_t *json_name(const char *name);
 
+/* As "pod" and "container", where they are known. */
+void json_add_names(json_t *object, const Names *names);
+
 /* The journal's fields in lower case, all the "targets", and the sentence as "message". */
 json_t *event_json(const Event *event);
 

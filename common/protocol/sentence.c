@@ -80,6 +80,8 @@ static void add_budget(Text *text, const Event *event) {
         text_add_limit(text, event);
         if (event_count_targets(event) > 1)
                 text_add(text, " in all");
+        if (event->is_hard_limit)
+                text_add(text, ", a hard limit that follows its name through restarts");
 }
 
 static void add_signal(Text *text, int signal) {
@@ -142,9 +144,9 @@ static void add_symptom(Text *text, const Event *event) {
                 return;
         }
         if (!event->sufferer[0]) {
-                text_add(text, "The host has only ");
+                text_add(text, event->is_under_pods_limit ? "The pods have only " : "The host has only ");
                 text_add_bytes(text, event->headroom_bytes);
-                text_add(text, " of memory left");
+                text_add(text, " of memory left%s", event->is_under_pods_limit ? " under their limit" : "");
                 return;
         }
         text_add_workload(text, event->sufferer, &event->sufferer_names);
@@ -162,7 +164,7 @@ static void add_use(Text *text, const Event *event) {
         if (n_members > 1)
                 text_add(text, " and %u more)", n_members - 1);
         if (event->reason == REASON_LOG_FLOOD) {
-                text_add(text, " flood%s the journal, so that journald takes %.0f%% of %s", s,
+                text_add(text, " flood%s its log, and writing that takes %.0f%% of %s", s,
                          100 * event->use_share, resource_words[event->cause]);
                 return;
         }
@@ -201,7 +203,7 @@ static void tell_incident(Text *text, const Event *event) {
         add_finding(text, event);
         if (event->reason != REASON_OK)
                 text_add(text, ". %s: %s", event->has_host_steps ? "Nobody is held" : "No action",
-                         event->reason == REASON_LOG_FLOOD ? "journald is never held"
+                         event->reason == REASON_LOG_FLOOD ? "what writes logs is never held"
                                                            : reason_clauses[event->reason]);
 }
 
@@ -267,7 +269,7 @@ static void tell_operator(Text *text, const Event *event) {
                  event->reason == REASON_RESUMED  ? "Resumed"
                  : event->reason == REASON_PAUSED ? "Paused"
                                                   : "Released ");
-        text_add_escaped(text, event->target);
+        text_add_workload(text, event->target, &event->target_names);
         if (event->duration_usec != 0) {
                 text_add(text, " for ");
                 text_add_duration(text, event->duration_usec);

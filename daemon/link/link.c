@@ -192,12 +192,18 @@ static void take_result(Link *link, const json_t *report) {
 }
 
 static void take_mark(Link *link, const json_t *report) {
-        PodMark mark = { .is_critical = flag_at(report, "critical") };
+        PodMark mark = { .is_critical = flag_at(report, "critical"),
+                         .restart = restart_by_name(string_at(report, "restart")),
+                         .priority = (int32_t)integer_at(report, "priority"),
+                         .request_bytes = (uint64_t)integer_at(report, "request_bytes") };
 
         snprintf(mark.uid, sizeof(mark.uid), "%s", string_at(report, "uid"));
         if (strlen(string_at(report, "group")) < sizeof(mark.label))
                 snprintf(mark.label, sizeof(mark.label), "%s", string_at(report, "group"));
-        naming_mark_pod(link->naming, &mark);
+        if (flag_at(report, "gone"))
+                naming_forget_pod(link->naming, mark.uid);
+        else
+                naming_mark_pod(link->naming, &mark);
 }
 
 static void send_snapshot(Link *link) {

@@ -12,14 +12,11 @@
 
 static json_t *kubernetes_json(const Config *config) {
         const Kubernetes *kubernetes = &config->kubernetes;
-        bool wants_pods = kubernetes->protect_critical;
 
-        for (unsigned g = 0; g < config->n_groups; g++)
-                wants_pods |= config->groups[g].trust_labels;
-        return !kubernetes->is_used ? NULL
-                                    : json_pack("{ss* ss* ss* ss* sb}", "api", kubernetes->api, "node",
-                                                kubernetes->node, "token_file", kubernetes->token_file,
-                                                "ca_file", kubernetes->ca_file, "wants_pods", wants_pods);
+        return !kubernetes->is_used
+                       ? NULL
+                       : json_pack("{ss* ss* ss* ss*}", "api", kubernetes->api, "node", kubernetes->node,
+                                   "token_file", kubernetes->token_file, "ca_file", kubernetes->ca_file);
 }
 
 json_t *settings_json(const Config *config) {

@@ -6,6 +6,7 @@
 #include "common/base/process.h"
 #include "common/protocol/json.h"
 #include "config/load.h"
+#include "sense/gaps.h"
 
 #define STALLED_TASKS_SHOWN 5
 
@@ -98,6 +99,8 @@ static json_t *watched_json(const Sensor *sensor) {
                                   "memory", totals[stall_counter(RESOURCE_MEMORY, STALL_SOME)], "io",
                                   totals[stall_counter(RESOURCE_IO, STALL_SOME)], "cpu",
                                   totals[stall_counter(RESOURCE_CPU, STALL_SOME)]);
+                if (cgroup->identity)
+                        json_add_names(object, &cgroup->identity->names);
                 if (sensor->probes)
                         json_object_update_new(object,
                                                json_pack("{sI sI}", "memstall_usec",
@@ -185,6 +188,7 @@ json_t *status_build(const Sensor *sensor, const Triggers *triggers, const Polic
                                                                              : "unused"));
         json_object_set_new(status, "rules", rules_json(tree, &sensor->frame, policy));
         json_object_set_new(status, "unmatched_patterns", unmatched_json(tree));
+        json_object_set_new(status, "gaps", gaps_json(tree));
         json_object_set_new(status, "limitations", limitations_json());
         json_object_set_new(status, "triggers", triggers_json(triggers));
         json_object_set_new(status, "watched", watched_json(sensor));

@@ -5,6 +5,7 @@
 
 #include "policy/resources/memory.h"
 
+#include "policy/pods.h"
 #include "policy/resources/disk.h"
 
 static double move_bytes(const View *view) {
@@ -150,7 +151,23 @@ typedef struct Takers {
         double top_turnover;
         double pinned_bytes;
         double shared_bytes;
+
+        /* With "pick = kubelet". */
+        double requested_pace;       /* of pods within their requests */
+        double requested_left_bytes; /* what those may still take */
+        double over_request_bytes;   /* held by unprotected pods that are over theirs */
 } Takers;
+
+static void count_pod(const View *view, const Shortage *shortage, Slot slot, Takers *takers) {
+        double excess = pod_excess_bytes(view, slot);
+
+        if (excess > 0 && !is_protected(view, shortage, slot)) {
+                takers->over_request_bytes += freed(view, slot);
+        } else if (excess < 0 && pace(view, slot) > 0) {
+                takers->requested_pace += pace(view, slot);
+                takers->requested_left_bytes -= excess;
+        }
+}
 
 static Takers count_takers(const View *view, const Workloads *workloads, const Shortage *shortage) {
         Takers takers = { 0 };
@@ -170,6 +187,8 @@ static Takers count_takers(const View *view, const Workloads *workloads, const S
                         takers.top_grown_bytes =
                                 larger(takers.top_grown_bytes, grown_bytes(view->growth, *slot));
                 }
+                if (is_judged_as_pod(view, shortage->finding->symptom.rule, *slot))
+                        count_pod(view, shortage, *slot, &takers);
                 takers.pinned_bytes += (double)pinned_bytes(memory);
                 takers.shared_bytes += (double)memory->shared_bytes;
         }
@@ -186,9 +205,10 @@ static bool growth_matters(const View *view, const Takers *takers, double bytes)
 static void measure_headroom(const View *view, const Takers *takers, Shortage *shortage) {
         const Host *host = view->host;
         const Symptom *symptom = &shortage->finding->symptom;
-        double headroom = (double)host->headroom_bytes, least = (double)host->reserve_bytes / MOST;
+        MemoryPool pool = host_pool(host, shortage->finding->contention.subtree);
+        double headroom = (double)pool.headroom_bytes, least = (double)host->reserve_bytes / MOST;
         double safe = smaller(least + takers->pace * seconds(DANGER_USEC),
-                              (double)amount_bytes(symptom->condition->headroom, host->ram_bytes));
+                              (double)amount_bytes(symptom->condition->headroom, pool.size_bytes));
 
         shortage->measure = growth_matters(view, takers, headroom) ? BY_GROWTH : BY_USE;
         shortage->is_no_danger = shortage->measure != BY_GROWTH || headroom >= safe;
@@ -201,7 +221,7 @@ static void measure_headroom(const View *view, const Takers *takers, Shortage *s
                                    smaller(larger(headroom - least, 0) / takers->pace, seconds(DANGER_USEC)));
         else
                 shortage->unowned_score = larger(
-                        (double)less_by(host->ram_bytes, host->headroom_bytes) - takers->pinned_bytes, 0);
+                        (double)less_by(pool.size_bytes, pool.headroom_bytes) - takers->pinned_bytes, 0);
 }
 
 static bool churns(const View *view, const Shortage *shortage, Slot slot) {
@@ -225,8 +245,10 @@ static void measure_stall(const View *view, const Workloads *workloads, const Ta
         shortage->least_score =
                 NEGLIGIBLE * larger(takers->top_turnover, turnover_bytes_per_sec(view, sufferer));
         shortage->time_left_usec =
-                (uint64_t)(SEC(1) * smaller((double)view->host->headroom_bytes / larger(takers->pace, 1),
-                                            seconds(DANGER_USEC)));
+                (uint64_t)(SEC(1) *
+                           smaller((double)host_pool(view->host, contention->subtree).headroom_bytes /
+                                           larger(takers->pace, 1),
+                                   seconds(DANGER_USEC)));
         for (const Slot *slot = workloads->slots; slot < workloads->slots + workloads->count; slot++) {
                 double cache = (double)view->cgroups[*slot].memory.cache_bytes;
 
@@ -254,6 +276,26 @@ static void measure_stall(const View *view, const Workloads *workloads, const Ta
                 shortage->is_no_danger = spare + larger(unowned, 0) >= shortage->deficit;
 }
 
+/* A pod was promised its request, and its growth within that has an end. */
+static void measure_requested_growth(const View *view, const Takers *takers, Shortage *shortage) {
+        double room = (double)host_pool(view->host, shortage->finding->contention.subtree).headroom_bytes -
+                      (double)view->host->reserve_bytes / MOST;
+
+        if (shortage->finding->symptom.sufferer == SLOT_NONE) {
+                shortage->is_no_danger |= takers->requested_left_bytes <= room;
+                shortage->deficit =
+                        smaller(shortage->deficit, larger(takers->requested_left_bytes - room, 0));
+        }
+        shortage->is_owed_to_pods =
+                !shortage->is_no_danger && takers->over_request_bytes >= HALF * shortage->deficit;
+        shortage->blames_within_request = !shortage->is_owed_to_pods;
+        if (!shortage->is_owed_to_pods)
+                return;
+        shortage->measure = BY_USE;
+        shortage->deficit = smaller(shortage->deficit, MOST * takers->over_request_bytes);
+        shortage->deficit_is_a_guess = false;
+}
+
 static void measure(const View *view, const Workloads *workloads, Shortage *shortage) {
         const Contention *contention = &shortage->finding->contention;
         Takers takers = count_takers(view, workloads, shortage);
@@ -262,10 +304,13 @@ static void measure(const View *view, const Workloads *workloads, Shortage *shor
                 measure_headroom(view, &takers, shortage);
         else
                 measure_stall(view, workloads, &takers, shortage);
+        if (shortage->measure == BY_GROWTH && takers.requested_pace > HALF * takers.pace)
+                measure_requested_growth(view, &takers, shortage);
         shortage->growers_bytes = takers.growers_bytes;
         if (takers.unprotected_grown_bytes >= move_bytes(view))
                 shortage->least_grown_bytes = NEGLIGIBLE * takers.top_grown_bytes;
-        if (shortage->measure != BY_USE || contention->subtree != SLOT_ROOT || contention->numa_nodes != 0)
+        if (shortage->measure != BY_USE || shortage->is_owed_to_pods || contention->subtree != SLOT_ROOT ||
+            contention->numa_nodes != 0)
                 return;
         /* Left behind by workloads that have exited. */
         double shared = larger((double)view->host->shared_bytes - takers.shared_bytes, 0);
@@ -277,7 +322,11 @@ static void measure(const View *view, const Workloads *workloads, Shortage *shor
 static double score(const View *view, const Shortage *shortage, Slot slot) {
         const Memory *memory = &view->cgroups[slot].memory;
         const Symptom *symptom = &shortage->finding->symptom;
+        bool is_pod = is_judged_as_pod(view, symptom->rule, slot) && shortage->measure != BY_CHURN;
 
+        if (is_pod ? pod_excess_bytes(view, slot) <= 0 && !shortage->blames_within_request
+                   : shortage->is_owed_to_pods)
+                return 0;
         if (shortage->measure == BY_GROWTH) {
                 /* What has only just begun to grow may as soon stop. */
                 return smaller(pace(view, slot), grown_bytes(view->growth, slot) / seconds(HURRY_USEC));
@@ -290,7 +339,7 @@ static double score(const View *view, const Shortage *shortage, Slot slot) {
                                                   : turnover_bytes_per_sec(view, slot) * seconds(RECENT_USEC))
                                : 0;
         /* Cache counts as headroom already, and swap is no loss to a sufferer. */
-        if (symptom->sufferer == SLOT_NONE)
+        if (symptom->sufferer == SLOT_NONE || is_pod)
                 return (double)pinned_bytes(memory);
         if (grown_bytes(view->growth, slot) < shortage->least_grown_bytes &&
             !is_sufferers_own(view, symptom, slot))
@@ -302,6 +351,8 @@ static double score(const View *view, const Shortage *shortage, Slot slot) {
 
 /* A job that has just started has the fastest pace, and has taken little. */
 static double taken(const View *view, const Shortage *shortage, Slot slot) {
+        if (is_judged_as_pod(view, shortage->finding->symptom.rule, slot))
+                return -(double)pod_order(view, slot);
         return shortage->measure == BY_GROWTH ? grower_bytes(view, slot) : score(view, shortage, slot);
 }
 
@@ -316,7 +367,7 @@ static bool explains(const Shortage *shortage, const Scores *scores) {
 /* What has held its memory quietly is not ended for a moment's stall. */
 static bool is_doubtful(const Shortage *shortage, double use_share, unsigned effects) {
         (void)use_share;
-        return (effects & EFFECT_ENDS) && shortage->measure == BY_USE;
+        return (effects & EFFECT_ENDS) && shortage->measure == BY_USE && !shortage->is_owed_to_pods;
 }
 
 static double sum_over(const View *view, const Members *members, double (*bytes)(const View *, Slot)) {

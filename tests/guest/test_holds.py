@@ -115,11 +115,10 @@ def test_throttle_survives_daemon_reload_and_yields_to_an_operator(guest, relief
 
 @pytest.mark.slow
 def test_throttle_fits_a_burst(guest, reliefd):
-    _, job = start_contest(guest)
-    guest.run(
-        "cd /sys/fs/cgroup && echo +cpu | tee cgroup.subtree_control batch.slice/cgroup.subtree_control"
-    )
+    web = start_contestant(guest)
+    job = start_rival(guest, properties={"CPUWeight": "100"})  # so that systemd keeps the controller
     job.write("cpu.max.burst", "50000")
+    wait_starved(web)
 
     reliefd.start(contest_config("throttle"))
 

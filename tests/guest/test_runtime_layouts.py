@@ -108,7 +108,7 @@ def test_container_gives_way_as_a_whole(guest, reliefd, start_in, workload, insi
     start_in(workload + inside, SPINNERS)
     wait_starved(web)
 
-    reliefd.start(role_config("container-host"))
+    reliefd.start(role_config("container-host", "[group protected]\ncgroups += web.service\n"))
 
     step = reliefd.wait_event(event="action", action="throttle", sufferer=web.cgroup, result="ok")
     assert step.targets == (workload,) and step.fields.get("RELIEF_CONTAINER") == name

@@ -185,6 +185,8 @@ static void set_knob(Workload *workload, const Claim *claim) {
                 workload->frozen = true;
         } else if (claim->knob == KNOB_MEMORY_HIGH) {
                 tighten(&workload->our_caps.memory_bytes, (double)claim->limit.amount);
+        } else if (claim->knob == KNOB_MEMORY_MAX) {
+                workload->our_hard_limit_bytes = (double)claim->limit.amount;
         } else if (claim->knob == KNOB_CPU_MAX) {
                 tighten(&workload->our_caps.cpus, (double)claim->limit.amount / SEC(1));
         } else if (claim->knob == KNOB_CPU_WEIGHT) {
@@ -208,6 +210,7 @@ static void reconcile_claims(const Actuator *actuator, Machine *machine, const D
                 Workload *workload = &machine->workloads[slot];
 
                 workload->our_caps = (Caps){ 0 };
+                workload->our_hard_limit_bytes = 0;
                 memset(workload->our_io_limits, 0, machine->n_disks * sizeof(Limit));
                 workload->has_least_weight = workload->frozen = false;
         }

@@ -73,6 +73,7 @@ typedef struct Workload {
         bool holds_lock; /* that Machine.lock_waiter needs */
 
         Caps our_caps;
+        double our_hard_limit_bytes;        /* the kernel kills it there */
         Limit our_io_limits[MACHINE_DISKS]; /* for reads and for writes, each */
         bool has_least_weight;
         bool frozen;
@@ -133,6 +134,7 @@ typedef struct Machine {
         Slot lock_waiter;      /* SLOT_ROOT: none */
         bool lock_is_seen;     /* it is a file lock */
         Slot log_sender;
+        Slot pods; /* SLOT_ROOT: none. It has a cap of its own on memory */
 
         Slot n_slots;
         uint64_t last_id;

@@ -96,6 +96,17 @@ static void sample_host(const Machine *machine, Host *host) {
                 };
 }
 
+static void sample_pods(const Machine *machine, Host *host) {
+        double limit_bytes = machine->workloads[machine->pods].own_caps.memory_bytes,
+               left_bytes = limit_bytes;
+
+        FOREACH_WORKLOAD(workload, machine)
+                if (slot_is_within(machine->cgroups, machine_slot(machine, workload), machine->pods))
+                        left_bytes -= workload->heap_bytes;
+        host->pods = machine->pods;
+        host->pods_pool = (MemoryPool){ (uint64_t)limit_bytes, (uint64_t)greater(left_bytes, 0) };
+}
+
 void machine_sample(Machine *machine, Sampling sampling, Frame *frame) {
         Memory all = { .shared_bytes = (uint64_t)machine->orphaned_tmpfs_bytes };
         double cpu_stall_usec = machine->totals[SLOT_ROOT].counters[stall_counter(RESOURCE_CPU, STALL_SOME)];
@@ -122,6 +133,8 @@ void machine_sample(Machine *machine, Sampling sampling, Frame *frame) {
                 .cgroups = machine->cgroups,
                 .n_slots = machine->n_slots,
         };
+        if (machine->pods != SLOT_ROOT)
+                sample_pods(machine, &frame->host);
         if (sampling >= SAMPLE_SIZES)
                 sample_sizes(machine);
         if (sampling == SAMPLE_FULL) {

@@ -12,6 +12,7 @@ libtriage = static_library(
   'diagnose/tasks.c',
   'diagnose/triage.c',
   'output.c',
+  'runtime_terms.c',
   dependencies: [sense, smartcols],
 )
 triage = declare_dependency(link_with: libtriage, dependencies: [sense, smartcols])

@@ -35,6 +35,15 @@ const char *workload_name(const char *path, const Names *names, char *buffer, si
         return buffer;
 }
 
+const char *name_in(const json_t *object, const char *otherwise, char *buffer, size_t size) {
+        const char *container = string_at(object, "container"), *pod = string_at(object, "pod");
+
+        if (!container[0] && !pod[0])
+                return otherwise;
+        return formatted(buffer, size, "%s%s%s%s%s", container[0] ? "container:" : "", container,
+                         container[0] && pod[0] ? " of " : "", pod[0] ? "pod:" : "", pod);
+}
+
 const char *style(Style wanted) {
         static const char *const sequences[] = { "\033[0m", "\033[1m", "\033[32m", "\033[1;33m",
                                                  "\033[1;31m" };

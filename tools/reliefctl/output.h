@@ -30,6 +30,10 @@ const char *short_name(const char *path);
 #define WORKLOAD(path, names) workload_name(path, names, (char[1024]){ 0 }, 1024)
 const char *workload_name(const char *path, const Names *names, char *buffer, size_t size);
 
+/* The same of an object to which json_add_names() was applied, or else `otherwise`. */
+#define NAME_IN(object, otherwise) name_in(object, otherwise, (char[2048]){ 0 }, 2048)
+const char *name_in(const json_t *object, const char *otherwise, char *buffer, size_t size);
+
 typedef enum Style {
         STYLE_PLAIN,
         STYLE_BOLD,

@@ -83,6 +83,9 @@ static void print_lists(const json_t *status) {
         json_array_foreach(json_object_get(status, "unmatched_patterns"), i, item)
                 print_item(&title, FORMAT("%s:%lld: %s", string_at(item, "file"), integer_at(item, "line"),
                                           string_at(item, "pattern")));
+        title = "Protection that does nothing:";
+        json_array_foreach(json_object_get(status, "gaps"), i, item)
+                print_item(&title, FORMAT("%s %s", string_at(item, "message"), string_at(item, "fix")));
         title = "Limitations:";
         json_object_foreach(json_object_get(status, "limitations"), name, item)
                 print_item(&title, json_string_value(item) ?: name);

@@ -1,6 +1,7 @@
 """Containers in the guest: pods as a kubelet lays them out, and real ones under Podman and Docker."""
 
 import hashlib
+import json
 import shlex
 from collections.abc import Sequence
 from typing import Any
@@ -35,25 +36,32 @@ def make_root(guest: Guest, folder: str, programs: Sequence[str]) -> None:
     )
 
 
-def start_runtime(guest: Guest, runtime: str) -> None:
-    """Also makes IMAGE, which has spin and grow."""
+def start_runtime(guest: Guest, runtime: str, programs: Sequence[str] = ()) -> None:
+    """Also makes IMAGE, which has the workloads and these programs."""
     guest.reusable = False
     guest.run("modprobe overlay")
     if runtime == "docker":
-        guest.start_unit(
-            "dockerd.service",
-            "dockerd --iptables=false --bridge=none".split(),
-            properties={"Type": "notify", "Delegate": "yes"},
-        )
-    make_root(guest, "/run/image", ["/usr/local/bin/spin", "/usr/local/bin/grow", "/usr/bin/taskset"])
-    guest.run(f"tar -c -C /run/image . | {runtime} import - {IMAGE}", timeout=RUNTIME_TIMEOUT_SECONDS)
+        guest.run("mkdir -p /etc/docker && echo docker:x:999: >> /etc/group")
+        guest.write("/etc/docker/daemon.json", '{"iptables": false, "bridge": "none"}')
+        guest.run("systemctl start containerd docker", timeout=RUNTIME_TIMEOUT_SECONDS)
+    workloads = [f"/usr/local/bin/{name}" for name in ("spin", "grow", "web", "flood")]
+    make_root(guest, "/run/image", [*workloads, "/usr/bin/taskset", "/bin/sh", *programs])
+    guest.run(
+        f"tar -c -C /run/image . | {runtime} import --change 'ENV PATH=/usr/local/bin:/usr/bin:/bin' - {IMAGE}"
+        " && rm -r /run/image",
+        timeout=RUNTIME_TIMEOUT_SECONDS,
+    )
+
+
+def inspect(guest: Guest, runtime: str, name: str) -> Any:
+    return json.loads(guest.run([runtime, "inspect", name], timeout=RUNTIME_TIMEOUT_SECONDS).stdout)[0]
 
 
 def run_container(guest: Guest, command: str) -> Unit:
-    """Takes "podman run …" or "docker run …"."""
+    """Takes "podman run …" or "docker run …". The host's namespaces let a workload report as itself."""
     runtime, _, rest = command.partition(" run ")
     container_id = guest.run(
-        f"{runtime} run --detach --network=host {rest}", timeout=RUNTIME_TIMEOUT_SECONDS
+        f"{runtime} run --detach --network=host --cgroupns=host {rest}", timeout=RUNTIME_TIMEOUT_SECONDS
     ).stdout.strip()
     if runtime == "docker":
         return Unit(guest, f"docker-{container_id}.scope", "system.slice")

@@ -1,4 +1,4 @@
-"""A container host with thousands of services, all of which its role watches."""
+"""A container host with thousands of services, all of which are protected."""
 
 import time
 
@@ -8,7 +8,10 @@ from .incidents import INCIDENTS
 from .layouts import role_config
 from .unit import Unit
 
-CONFIG = role_config("container-host", "[group batch]\ncgroups += batch.slice/*\n")
+CONFIG = role_config(
+    "container-host",
+    "[group protected]\ncgroups += system.slice/*.service\n[group batch]\ncgroups += batch.slice/*\n",
+)
 FLOOD = INCIDENTS["flood"]
 SETTLE_SECONDS = 5
 CPU_SECONDS = 10

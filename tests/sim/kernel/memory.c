@@ -175,6 +175,10 @@ void share_memory(Tick *tick) {
 
         FOREACH_WORKLOAD(workload, machine)
                 grow(tick, workload);
+        FOREACH_WORKLOAD(workload, machine)
+                if (workload->our_hard_limit_bytes > 0 &&
+                    workload->heap_bytes > workload->our_hard_limit_bytes)
+                        machine_end(machine, machine_slot(machine, workload));
         for (unsigned i = machine->n_live; i-- > 0;) {
                 const Workload *workload = &machine->workloads[machine->order[i]];
                 double limit_bytes =

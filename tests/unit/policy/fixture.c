@@ -74,6 +74,25 @@ Workload *start(const char *path, Demand demand) {
         return &sim->machine.workloads[machine_start(&sim->machine, path, demand)];
 }
 
+Workload *start_container(const char *path, Identity identity, Demand demand) {
+        static Identity identities[MACHINE_SLOTS];
+        Workload *workload = start(path, demand);
+        Slot slot = slot_of(workload), parent = sim->machine.cgroups[slot].parent;
+
+        if (identity.names.pod[0]) {
+                identity.pod_length = strrchr(path, '/') - path;
+                identities[parent] = identity;
+                identities[parent].names.container[0] = '\0';
+                sim->machine.cgroups[parent].identity = &identities[parent];
+        }
+        identity.container_length = strlen(path);
+        identities[slot] = identity;
+        sim->machine.cgroups[slot].identity = &identities[slot];
+        machine_set_traits(&sim->machine, slot, TRAIT_CONTAINER | (identity.names.pod[0] ? TRAIT_POD : 0));
+        machine_set_config(&sim->machine, config);
+        return workload;
+}
+
 Slot slot_of(const Workload *workload) {
         return workload - sim->machine.workloads;
 }

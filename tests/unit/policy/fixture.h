@@ -34,6 +34,8 @@ int shut_down(void **state);
 #define POLICY_TEST(test) cmocka_unit_test_teardown(test, shut_down)
 
 Workload *start(const char *path, Demand demand);
+/* In a container of that identity. With a pod's name, the cgroup above is its pod. */
+Workload *start_container(const char *path, Identity identity, Demand demand);
 Slot slot_of(const Workload *workload);
 void run(uint64_t duration_usec);
 

@@ -1,6 +1,6 @@
 libpolicy_fixture = static_library('policy-fixture', 'fixture.c', dependencies: [sim, cmocka])
 
-foreach name : ['blame', 'delegation', 'diagnose', 'ladder', 'operator', 'release']
+foreach name : ['blame', 'containers', 'delegation', 'diagnose', 'ladder', 'operator', 'pods', 'release']
   test(
     name,
     executable(

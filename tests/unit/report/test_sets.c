@@ -100,7 +100,7 @@ static void test_sentences(void **state) {
         assert_told(
                 set_of(EVENT_INCIDENT, 0, false), REASON_LOG_FLOOD,
                 FINDING CHIEF
-                " floods the journal, so that journald takes 95% of the CPUs. No action: journald is never held.");
+                " floods its log, and writing that takes 95% of the CPUs. No action: what writes logs is never held.");
         assert_told(set_of(EVENT_ACTION, 24, false), REASON_OK,
                     "Throttled " CHIEF " and 23 more to 50% of one CPU in all.");
         assert_told(set_of(EVENT_ACTION, 24, true), REASON_OK,

@@ -20,7 +20,7 @@ test(
     'test_layouts.c',
     link_args: ['-Wl,--wrap=container_name_read', '-Wl,--wrap=fstatat64'],
     link_with: config_fixture,
-    dependencies: [sense, cmocka],
+    dependencies: [sense, cmocka, dependency('sqlite3')],
   ),
   suite: 'sense',
 )

@@ -105,7 +105,7 @@ static bool is_requested(LogSender *sender, uint64_t now_usec) {
         int fds[2];
 
         assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds), 0);
-        log_sender_request(sender, fds[0], now_usec);
+        log_sender_request(sender, LOGS_IN_JOURNAL, fds[0], now_usec);
         bool was_sent = recv(fds[1], &request, sizeof(request), MSG_DONTWAIT) > 0;
         close(fds[0]);
         close(fds[1]);

@@ -45,7 +45,9 @@ static void print_overview(const json_t *report) {
 
 static void print_finding(const json_t *finding, bool is_in_container) {
         const json_t *process = json_object_get(finding, "process");
-        const char *workload = string_at(finding, "workload"), *severity = string_at(finding, "severity");
+        const char *workload = NAME_IN(json_object_get(finding, "workload_names"),
+                                       string_at(finding, "workload")),
+                   *severity = string_at(finding, "severity");
         bool is_hosts = is_in_container && strcmp(string_at(finding, "scope"), "host") == 0;
         json_int_t score = integer_at(finding, "score");
 
@@ -63,7 +65,8 @@ static void print_finding(const json_t *finding, bool is_in_container) {
         else if (workload[0])
                 print_wrapped("  Workload: ", workload);
         if (string_at(finding, "sufferer")[0])
-                print_wrapped("  Sufferer: ", string_at(finding, "sufferer"));
+                print_wrapped("  Sufferer: ", NAME_IN(json_object_get(finding, "sufferer_names"),
+                                                      string_at(finding, "sufferer")));
         print_wrapped("  Remedy:   ", string_at(finding, "remedy"));
 }
 

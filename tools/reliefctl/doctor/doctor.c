@@ -6,6 +6,7 @@
 #include "common/base/file.h"
 #include "common/base/process.h"
 #include "config/load.h"
+#include "sense/gaps.h"
 #include "sense/naming.h"
 #include "tools/reliefctl/client.h"
 #include "tools/reliefctl/commands.h"
@@ -33,8 +34,7 @@ static Config *check_config(json_t *checks, const char *path) {
 }
 
 /* The service has a sandbox, and so may lack what works here. */
-static void check_daemon(json_t *checks) {
-        json_auto_t *status = client_ask("status", NULL);
+static void check_daemon(json_t *checks, const json_t *status) {
         const char *name;
         json_t *limitation;
 
@@ -71,12 +71,23 @@ static void check_probes(json_t *checks) {
         probes_free(probes);
 }
 
-static void check_patterns(json_t *checks, const Cgroupfs *fs, const Config *config) {
+static void note_gaps(json_t *checks, const json_t *gaps) {
+        const json_t *gap;
+        size_t i;
+
+        json_array_foreach(gaps, i, gap)
+                note(checks, "protection", GRADE_WARNING, string_at(gap, "message"), string_at(gap, "fix"));
+}
+
+static void check_patterns(json_t *checks, const Cgroupfs *fs, const Config *config, const json_t *status) {
         static Tree tree;
 
         if (tree_init(&tree, fs, config) == 0) {
                 tree_look_up_names(&tree);
                 check_runtime(checks, &tree);
+                /* Only the daemon knows what the API server says of pods. */
+                json_auto_t *gaps = json_incref(json_object_get(status, "gaps")) ?: gaps_json(&tree);
+                note_gaps(checks, gaps);
                 for (const Pattern *pattern = config->patterns;
                      pattern < config->patterns + config->n_patterns; pattern++)
                         if (pattern_is_unmatched(&tree, pattern))
@@ -108,7 +119,7 @@ static void check_peers(json_t *checks) {
                 note(checks, "other daemons", GRADE_OK, "No other OOM daemon is running.", NULL);
 }
 
-static void check_host(json_t *checks, const Config *config) {
+static void check_host(json_t *checks, const Config *config, const json_t *status) {
         Scratch scratch = { 0 };
         int r = cgroupfs_open(&scratch.fs);
 
@@ -118,7 +129,7 @@ static void check_host(json_t *checks, const Config *config) {
                 return;
         }
         if (config)
-                check_patterns(checks, &scratch.fs, config);
+                check_patterns(checks, &scratch.fs, config, status);
         r = scratch_init(&scratch);
         if (r < 0) {
                 note(checks, "cgroups", GRADE_FAILED,
@@ -160,10 +171,11 @@ int command_doctor(const Options *options) {
         Config *config = check_config(checks, options->config_path);
         if (config)
                 check_webhooks(checks, config);
-        check_daemon(checks);
+        json_auto_t *status = client_ask("status", NULL);
+        check_daemon(checks, status);
         check_peers(checks);
         check_probes(checks);
-        check_host(checks, config);
+        check_host(checks, config, options->config_path ? NULL : status);
         config_free(config);
 
         json_array_foreach(checks, i, check)

@@ -9,6 +9,7 @@
 #include "common/model/runtime_layout.h"
 #include "common/protocol/helper_request.h"
 #include "tools/reliefctl/history/history.h"
+#include "tools/reliefctl/runtime_terms.h"
 
 static void advise(json_t *advice, const char *message) {
         json_array_append_new(advice, json_pack("{ss}", "message", message));
@@ -22,15 +23,18 @@ static bool is_safe_unit(const char *path) {
                !name[strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789:-_.@\\")];
 }
 
+static void advise_command(json_t *advice, const char *message, const char *command) {
+        json_array_append_new(advice,
+                              json_pack("{ss ss}", "message", FORMAT("%s:", message), "command", command));
+}
+
 static void advise_setting(json_t *advice, const char *message, const char *path, const char *settings) {
         const char *name = short_name(path), *quote = strchr(name, '\\') ? "'" : "";
 
         if (is_safe_unit(path) && pod_around(path).kind == RUNTIME_NONE &&
             runtime_layout_of(path, NULL).kind == RUNTIME_NONE)
-                json_array_append_new(
-                        advice,
-                        json_pack("{ss ss}", "message", FORMAT("%s:", message), "command",
-                                  FORMAT("systemctl set-property %s%s%s %s", quote, name, quote, settings)));
+                advise_command(advice, message,
+                               FORMAT("systemctl set-property %s%s%s %s", quote, name, quote, settings));
         else
                 advise(advice, FORMAT("%s, with its manager's equivalent of %s.", message, settings));
 }
@@ -46,10 +50,45 @@ static uint64_t mebibytes(uint64_t bytes) {
                           event_count_members(event) - 1)                                                    \
                  : WORKLOAD((event)->target, &(event)->target_names))
 
+/* Returns false unless it is a pod, or a container of Docker's or Podman's. */
+static bool advise_runtime_limit(json_t *advice, const char *message, const Event *throttle,
+                                 const char *disk) {
+        const char *program = runtime_program(throttle->target, &throttle->target_names),
+                   *name = throttle->target_names.container;
+        uint64_t size = mebibytes(throttle->limit.amount), operations = throttle->limit.operations;
+        double cpus = (double)throttle->limit.amount / SEC(1);
+
+        if (throttle->target_names.pod[0])
+                advise(advice,
+                       throttle->cause == RESOURCE_MEMORY
+                               ? FORMAT("%s, with a resources.limits.memory of %" PRIu64 "Mi.", message, size)
+                       : throttle->cause == RESOURCE_CPU
+                               ? FORMAT("%s, with a resources.limits.cpu of %.0fm.", message, 1000 * cpus)
+                               : "Kubernetes has no limit for a disk: give the pod a volume on another, or run it on another node.");
+        else if (!program)
+                return false;
+        else if (throttle->cause == RESOURCE_MEMORY)
+                advise_command(advice, FORMAT("%s, if it can live in that much", message),
+                               FORMAT("%s update --memory %" PRIu64 "m --memory-swap %" PRIu64 "m %s",
+                                      program, size, size, name));
+        else if (throttle->cause == RESOURCE_CPU)
+                advise_command(advice, message, FORMAT("%s update --cpus %.2f %s", program, cpus, name));
+        else
+                advise(advice, FORMAT("%s: run it with --device-read-bps %s:%" PRIu64
+                                      "mb --device-write-bps %s:%" PRIu64 "mb%s.",
+                                      message, disk, size, disk, size,
+                                      operations == 0 ? ""
+                                                      : FORMAT(" --device-read-iops %s:%" PRIu64
+                                                               " --device-write-iops %s:%" PRIu64,
+                                                               disk, operations, disk, operations)));
+        return true;
+}
+
 static void advise_limit(json_t *advice, const Event *throttle) {
         const char *parent = event_budget_parent(throttle), *members = MEMBERS(throttle);
         const char *disk =
                 FORMAT("/dev/block/%u:%u", DEVICE_MAJOR(throttle->device), DEVICE_MINOR(throttle->device));
+        const char *keep = FORMAT("Keep %s at the last limit that reliefd chose for it", members);
         Limit limit = throttle->limit;
         const char *operations =
                 limit.operations == 0
@@ -74,9 +113,8 @@ static void advise_limit(json_t *advice, const Event *throttle) {
                 advise(advice,
                        FORMAT("Put %s in one slice, and give it the limit that reliefd chose for them together: %s.",
                               members, settings));
-        else
-                advise_setting(advice, FORMAT("Keep %s at the last limit that reliefd chose for it", members),
-                               throttle->target, settings);
+        else if (!advise_runtime_limit(advice, keep, throttle, disk))
+                advise_setting(advice, keep, throttle->target, settings);
 }
 
 /* Whether a check, or the reason for lifting it, speaks against the throttle. */
@@ -120,13 +158,16 @@ static void advise_on_culprit(json_t *advice, const IncidentLog *log) {
         /* No command: a cap below what it holds now would have the kernel kill it. */
         else if (incident->cause == RESOURCE_MEMORY)
                 advise(advice,
-                       FORMAT("%s held %s%s. Find out how much it needs, and set MemoryMax= just above that, so that it alone pays for more.",
+                       FORMAT("%s held %s%s. Find out how much it needs, and set %s just above that, so that it alone pays for more.",
                               name, BYTES(incident->use_bytes),
-                              log->evidence[0].by_growth ? " and was growing, which may be a leak" : ""));
+                              log->evidence[0].by_growth ? " and was growing, which may be a leak" : "",
+                              IN_TERMS_OF(incident->target, "MemoryMax=")));
         else
-                advise(advice, FORMAT("Limit %s (%s), or run it at a quieter time.", name,
-                                      incident->cause == RESOURCE_CPU ? "CPUQuota="
-                                                                      : "IOReadIOPSMax=, IOWriteIOPSMax="));
+                advise(advice,
+                       FORMAT("Limit %s (%s), or run it at a quieter time.", name,
+                              IN_TERMS_OF(incident->target, incident->cause == RESOURCE_CPU
+                                                                    ? "CPUQuota="
+                                                                    : "IOReadIOPSMax=, IOWriteIOPSMax=")));
 }
 
 /* The most that it was seen to hold: when the incident opened it had lost some already. */
@@ -141,14 +182,26 @@ static uint64_t needed_bytes(const IncidentLog *log) {
 static void advise_on_sufferer(json_t *advice, const IncidentLog *log) {
         const Event *incident = log->incident;
         const char *name = WORKLOAD(incident->sufferer, &incident->sufferer_names);
+        const char *program = runtime_program(incident->sufferer, &incident->sufferer_names);
+        bool is_pod = incident->sufferer_names.pod[0];
 
-        if (incident->cause == RESOURCE_MEMORY)
+        if (incident->cause == RESOURCE_MEMORY && program)
+                advise_command(advice, FORMAT("Keep the memory of %s from reclaim", name),
+                               FORMAT("%s update --memory-reservation %" PRIu64 "m %s", program,
+                                      mebibytes(needed_bytes(log)), incident->sufferer_names.container));
+        else if (incident->cause == RESOURCE_MEMORY && is_pod)
+                advise(advice, FORMAT("Give %s a resources.requests.memory of at least %" PRIu64
+                                      "Mi, so that the scheduler leaves it room.",
+                                      name, mebibytes(needed_bytes(log))));
+        else if (incident->cause == RESOURCE_MEMORY)
                 advise_setting(
                         advice,
                         FORMAT("Keep the memory of %s from reclaim, and set as much on its slice", name),
                         incident->sufferer, FORMAT("MemoryLow=%" PRIu64 "M", mebibytes(needed_bytes(log))));
         else if (incident->cause == RESOURCE_CPU)
-                advise(advice, FORMAT("Or raise CPUWeight= of %s and its slice above the other's.", name));
+                advise(advice, FORMAT("Or raise %s of %s%s above the other's.",
+                                      IN_TERMS_OF(incident->sufferer, "CPUWeight="), name,
+                                      program || is_pod ? "" : " and its slice"));
         else
                 advise(advice, "Or put the two on different disks.");
 }
@@ -202,7 +255,7 @@ json_t *advice_build(const IncidentLog *log) {
                 Reason reason = dated->event.reason;
 
                 if (remedy_for(reason) && !is_given[reason])
-                        advise(advice, remedy_for(reason));
+                        advise(advice, IN_TERMS_OF(dated->event.target, remedy_for(reason)));
                 is_given[reason] = true;
         }
         return advice;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include <string.h>
 
+#include "sense/names.h"
 #include "tools/reliefctl/history/history.h"
 
 /* Broken as a shell would take it. */
@@ -20,8 +21,23 @@ static void print_command(const char *command) {
         putchar('\n');
 }
 
+/* A record has the names of each set's chief member. The others' are asked of their runtime. */
+static json_t *names_json(const IncidentLog *log, const char *path) {
+        json_t *object = json_object();
+
+        FOREACH_EVENT(dated, log)
+                if (strcmp(dated->event.target, path) == 0)
+                        json_add_names(object, &dated->event.target_names);
+        if (json_object_size(object) == 0) {
+                Names names = names_read_for_path(path);
+
+                json_add_names(object, &names);
+        }
+        return object;
+}
+
 /* Every member of every set that was blamed or acted on, in the order of their first mention. */
-static json_t *culprits_json(const IncidentLog *log) {
+static json_t *culprits_json(const IncidentLog *log, json_t *names) {
         json_auto_t *seen = json_object();
         json_t *culprits = json_array();
 
@@ -36,12 +52,13 @@ static json_t *culprits_json(const IncidentLog *log) {
                                 continue;
                         json_object_set_new_nocheck(seen, path, json_true());
                         json_array_append_new(culprits, json_name(path));
+                        json_array_append_new(names, names_json(log, path));
                 }
         }
         return culprits;
 }
 
-static void print_culprits(const json_t *culprits) {
+static void print_culprits(const json_t *culprits, const json_t *names) {
         const json_t *path;
         size_t i;
 
@@ -49,7 +66,7 @@ static void print_culprits(const json_t *culprits) {
                 return;
         print_heading(FORMAT("The %zu workloads that were blamed", json_array_size(culprits)));
         json_array_foreach(culprits, i, path)
-                print_wrapped("  ", json_string_value(path));
+                print_wrapped("  ", NAME_IN(json_array_get(names, i), json_string_value(path)));
 }
 
 static void print_explanation(const json_t *report) {
@@ -69,7 +86,7 @@ static void print_explanation(const json_t *report) {
                         flag_at(report, "torn")
                                 ? "The rest of the record is lost."
                                 : "The record ends here: the incident is still open, or reliefd was killed.");
-        print_culprits(json_object_get(report, "culprits"));
+        print_culprits(json_object_get(report, "culprits"), json_object_get(report, "culprit_names"));
         chart_print(report);
 
         print_heading("So that it does not recur");
@@ -84,10 +101,11 @@ int command_explain(const Options *options) {
         _cleanup_(incident_log_deinit) IncidentLog log;
 
         history_load(options, &log);
-        json_t *report = incident_log_summary(&log);
-        json_object_update_new(report, json_pack("{sb so so so so}", "torn", log.is_damaged, "culprits",
-                                                 culprits_json(&log), "timeline", timeline_build(&log),
-                                                 "chart", chart_build(&log), "advice", advice_build(&log)));
+        json_t *report = incident_log_summary(&log), *names = json_array();
+        json_object_update_new(report, json_pack("{sb so so so so so}", "torn", log.is_damaged, "culprits",
+                                                 culprits_json(&log, names), "culprit_names", names,
+                                                 "timeline", timeline_build(&log), "chart", chart_build(&log),
+                                                 "advice", advice_build(&log)));
         print_report(report, options->as_json, print_explanation);
         return EXIT_SUCCESS;
 }

@@ -108,6 +108,7 @@ static json_t *candidate_json(const Candidate *candidate, Resource cause) {
                                    candidate->is_target, cause == RESOURCE_MEMORY ? "score" : "share",
                                    candidate->score);
 
+        json_add_names(object, &candidate->names);
         if (cause == RESOURCE_MEMORY)
                 json_object_update_new(
                         object,
@@ -248,10 +249,10 @@ static void print_candidates(const json_t *candidates) {
                                                BYTES(integer_at(item, "cache_bytes")),
                                                BYTES(growth > 0 ? growth : 0),
                                                BYTES(integer_at(item, "turnover_bytes_per_sec")), is_target,
-                                               short_name(cgroup)));
+                                               NAME_IN(item, short_name(cgroup))));
                 else if (i == 0 || real_at(item, "share") >= 0.005)
                         table_add(table, CELLS(FORMAT("%.0f%%", percent(real_at(item, "share"))), is_target,
-                                               cgroup));
+                                               NAME_IN(item, cgroup)));
         }
         table_print(table, TIME_COLUMNS + 2);
 }

@@ -40,7 +40,7 @@ static void print_waits(const char *title, const json_t *sums, bool are_processe
                                        WAIT_CELL(sum, WAIT_RUN_QUEUE), DURATION(integer_at(sum, "cpu_usec")),
                                        are_processes ? FORMAT("%s (%lld)", string_at(sum, "name"),
                                                               integer_at(sum, "pid"))
-                                                     : short_name(cgroup)));
+                                                     : NAME_IN(sum, short_name(cgroup))));
         }
         print_heading(i > n_rows ? FORMAT("%s: the worst %zu of %zu", title, n_rows, i) : title);
         table_print(table, 2);
@@ -65,7 +65,8 @@ static void print_kinds(const json_t *cgroups) {
                 if (title)
                         print_heading(title);
                 title = NULL;
-                print_wrapped("  ", FORMAT("%s:%s", short_name(string_at(cgroup, "cgroup")), buffer));
+                print_wrapped("  ", FORMAT("%s:%s", NAME_IN(cgroup, short_name(string_at(cgroup, "cgroup"))),
+                                           buffer));
         }
 }
 

@@ -11,6 +11,7 @@
 #include "bpf/tracer.h"
 #include "common/base/cgroupfs.h"
 #include "common/base/clock.h"
+#include "sense/names.h"
 #include "tools/reliefctl/commands.h"
 #include "tools/reliefctl/output.h"
 #include "tools/reliefctl/trace/print.h"
@@ -30,7 +31,14 @@ typedef struct Sums {
 } Sums;
 
 static int note_path(int dir_fd, const char *path, void *userdata) {
-        json_object_set_new(userdata, FORMAT("%" PRIu64, cgroup_id_of(dir_fd)), json_name(path));
+        const char *id = FORMAT("%" PRIu64, cgroup_id_of(dir_fd));
+
+        if (json_object_get(userdata, id))
+                return 0;
+        json_t *cgroup = json_pack("{so}", "cgroup", json_name(path));
+        Names names = names_read_for_path(path);
+        json_add_names(cgroup, &names);
+        json_object_set_new(userdata, id, cgroup);
         return 0;
 }
 
@@ -81,13 +89,14 @@ static void take_process(const struct trace_process_key *key, const struct trace
                          void *userdata) {
         const Sums *sums = userdata;
         const char *id = FORMAT("%llu", key->cgroup_id);
-        const char *path =
-                json_string_value(json_object_get(sums->paths, id)) ?: FORMAT("(cgroup %s, gone)", id);
-        json_t *own = json_pack("{sI so ss s[]}", "pid", (json_int_t)key->pid, "name",
-                                json_name(process->name), "cgroup", path, "files");
+        json_auto_t *cgroup = json_incref(json_object_get(sums->paths, id))
+                                      ?: json_pack("{ss}", "cgroup", FORMAT("(cgroup %s, gone)", id));
+        json_t *own = json_pack("{sI so s[]}", "pid", (json_int_t)key->pid, "name", json_name(process->name),
+                                "files");
 
         json_object_set_new(sums->processes, FORMAT("%s %llu", id, key->pid), own);
-        json_object_set_new(member(sums->cgroups, id), "cgroup", json_string(path));
+        json_object_update(own, cgroup);
+        json_object_update(member(sums->cgroups, id), cgroup);
         add_process(own, process);
         add_process(member(sums->cgroups, id), process);
         add_process(sums->host, process);
