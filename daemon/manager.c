@@ -66,6 +66,7 @@ typedef struct Manager {
         uint64_t next_full_usec; /* the earliest */
         uint64_t rested_usec;
         uint64_t poll_usec;
+        uint64_t handover_usec; /* of triggers: not with the poll, which every full frame puts off */
 
         Probes *probes;
         Policy *policy;
@@ -201,6 +202,10 @@ static void run_frame(Manager *manager, Sampling sampling, const Instruction *in
                         max_u64(min_u64(POLL_REST_PER_WORK * (now_usec - frame->now_usec), POLL_MOST_USEC),
                                 POLL_LEAST_USEC);
         }
+        if (sampling == SAMPLE_FULL && now_usec >= manager->handover_usec && !has_step_in_force(manager)) {
+                manager->handover_usec = now_usec + POLL_LEAST_USEC;
+                triggers_follow_activity(&manager->triggers);
+        }
         if (frame->sampling != SAMPLE_HEADROOM)
                 manager->rested_usec =
                         now_usec + min_u64(REST_PER_WORK * (now_usec - frame->now_usec), SEC(1));
@@ -217,10 +222,7 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata) {
         if (now_usec >= sampling_deadline_usec(manager))
                 sampling =
                         now_usec >= full_deadline_usec(manager) ? SAMPLE_FULL : manager->decisions.sampling;
-        bool is_poll = now_usec >= poll_deadline_usec(manager);
         run_frame(manager, sampling, NULL);
-        if (is_poll)
-                triggers_follow_activity(&manager->triggers);
         return 0;
 }
 
