@@ -58,7 +58,7 @@ def inspect(guest: Guest, runtime: str, name: str) -> Any:
 
 
 def run_container(guest: Guest, command: str) -> Unit:
-    """Takes "podman run …" or "docker run …". The host's namespaces let a workload report as itself."""
+    """Takes "podman run …" or "docker run …". In the host's namespaces, a workload can report."""
     runtime, _, rest = command.partition(" run ")
     container_id = guest.run(
         f"{runtime} run --detach --network=host --cgroupns=host {rest}", timeout=RUNTIME_TIMEOUT_SECONDS
