@@ -230,3 +230,16 @@ def test_restart_loop_is_held_at_the_kill_limit(guest, reliefd):
     # The unit stays, to show that it is thawed, but the loop must not go on.
     guest.run(["kill", "-KILL", *(str(pid) for pid in pod.pids() - {sandbox})])
     assert_only_culprit_touched(reliefd, pod)
+
+
+@pytest.mark.slow
+def test_node_critical_pod_is_not_ended_though_no_api_server_has_told_of_it(guest, reliefd):
+    reliefd.start("[daemon]\nrole = kubernetes\nmode = enforce\n")
+    pod = "kubepods-burstable-pod12345678_1234_1234_1234_123456789abc.slice"
+
+    critical = guest.start_unit(f"cri-containerd-{'a' * 64}.scope", f"choom -n -997 -- {LEAK}".split(), pod)
+
+    refusal = reliefd.wait_event(event="skipped", result="refused", target=critical.cgroup)
+    assert "oom_score_adj" in refusal.message
+    wait_oom_victims(guest)
+    assert not reliefd.events(event="action", action=ENDING_ACTIONS, target=critical.cgroup)

@@ -41,14 +41,17 @@ def start_runtime(guest: Guest, runtime: str, programs: Sequence[str] = ()) -> N
     guest.reusable = False
     guest.run("modprobe overlay")
     if runtime == "docker":
-        guest.run("mkdir -p /etc/docker && echo docker:x:999: >> /etc/group")
+        # As the packages' scripts would have it.
+        guest.run(
+            "mkdir -p /etc/docker && echo docker:x:999: >> /etc/group && rm -rf /var/run && ln -s /run /var/run"
+        )
         guest.write("/etc/docker/daemon.json", '{"iptables": false, "bridge": "none"}')
         guest.run("systemctl start containerd docker", timeout=RUNTIME_TIMEOUT_SECONDS)
     workloads = [f"/usr/local/bin/{name}" for name in ("spin", "grow", "web", "flood")]
     make_root(guest, "/run/image", [*workloads, "/usr/bin/taskset", "/bin/sh", *programs])
+    path = "--change 'ENV PATH=/usr/local/bin:/usr/bin:/bin'"
     guest.run(
-        f"tar -c -C /run/image . | {runtime} import --change 'ENV PATH=/usr/local/bin:/usr/bin:/bin' - {IMAGE}"
-        " && rm -r /run/image",
+        f"tar -c -C /run/image . | {runtime} import {path} - {IMAGE} && rm -r /run/image",
         timeout=RUNTIME_TIMEOUT_SECONDS,
     )
 
