@@ -108,6 +108,10 @@ static bool is_worth_telling(const Context *context, const Incident *incident, c
                 return false;
         if (!is_announced)
                 return rule == incident->rule;
+        /* Another rule has the culprit, which may stall too. */
+        if (rule != incident->rule && incident->about.reason == REASON_OK &&
+            has_steps(context, incident->rule) && blame->reason == REASON_NOT_A_TARGET)
+                return false;
         return (has_steps(context, rule) || blame->reason == REASON_LOG_FLOOD) &&
                !(incident->told_findings & BIT(blame->reason)) && blame->reason != REASON_NO_STEP_LEFT &&
                !holds_anything(context, incident);

@@ -63,3 +63,10 @@ void json_add_names(json_t *object, const Names *names) {
         if (names->container[0])
                 json_object_set_new(object, "container", json_name(names->container));
 }
+
+json_t *names_json(const Names *names) {
+        json_t *object = json_object();
+
+        json_add_names(object, names);
+        return object;
+}

@@ -10,6 +10,7 @@ json_t *json_name(const char *name);
 
 /* As "pod" and "container", where they are known. */
 void json_add_names(json_t *object, const Names *names);
+json_t *names_json(const Names *names);
 
 /* The journal's fields in lower case, all the "targets", and the sentence as "message". */
 json_t *event_json(const Event *event);

@@ -40,7 +40,9 @@ def test_container_that_starves_another_is_held_by_name(guest, reliefd, reliefct
         lambda: f"{runtime} update --cpus" in reliefctl.words(f"explain {step['incident']}"), 60, "the advice"
     )
     explanation = reliefctl.words(f"explain {step['incident']}")
-    assert "container:front waits" in explanation and hog.name[:20] not in explanation
+    assert "container:front waits" in explanation and ".scope" not in explanation
+    assert " front hog " in reliefctl.words("incidents")
+    assert not reliefd.events(event="update", target=web.cgroup)
 
 
 @pytest.mark.slow

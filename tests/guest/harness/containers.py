@@ -42,9 +42,8 @@ def start_runtime(guest: Guest, runtime: str, programs: Sequence[str] = ()) -> N
     guest.run("modprobe overlay")
     if runtime == "docker":
         # As the packages' scripts would have it.
-        guest.run(
-            "mkdir -p /etc/docker && echo docker:x:999: >> /etc/group && rm -rf /var/run && ln -s /run /var/run"
-        )
+        guest.run("mkdir -p /etc/docker && echo docker:x:999: >> /etc/group")
+        guest.run("rm -rf /var/run && ln -s /run /var/run")
         guest.write("/etc/docker/daemon.json", '{"iptables": false, "bridge": "none"}')
         guest.run("systemctl start containerd docker", timeout=RUNTIME_TIMEOUT_SECONDS)
     workloads = [f"/usr/local/bin/{name}" for name in ("spin", "grow", "web", "flood")]

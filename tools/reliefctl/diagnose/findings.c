@@ -19,16 +19,10 @@ const char *matching_line(const char *text, const char *line, unsigned index) {
         return "";
 }
 
-static json_t *names_json(const char *path) {
-        Names names = names_read_for_path(path ?: "");
-        json_t *object = json_object();
-
-        json_add_names(object, &names);
-        return object;
-}
-
 void report(Triage *triage, Finding finding) {
         const SeenProcess *process = finding.culprit.process;
+        Names culprit = names_read_for_path(finding.culprit.cgroup),
+              sufferer = names_read_for_path(finding.sufferer ?: "");
 
         json_array_append_new(
                 triage->findings,
@@ -41,10 +35,10 @@ void report(Triage *triage, Finding finding) {
                         triage->is_in_container && !finding.is_hostwide ? "container" : "host", "title",
                         finding.title, "evidence", finding.evidence, "workload",
                         finding.culprit.cgroup[0] ? json_name(finding.culprit.cgroup) : NULL,
-                        "workload_names", names_json(finding.culprit.cgroup), "process",
+                        "workload_names", names_json(&culprit), "process",
                         process ? json_pack("{si so}", "pid", process->pid, "name", json_name(process->name))
                                 : NULL,
                         "sufferer", finding.sufferer ? json_name(finding.sufferer) : NULL, "sufferer_names",
-                        names_json(finding.sufferer), "remedy",
+                        names_json(&sufferer), "remedy",
                         IN_TERMS_OF(finding.culprit.cgroup, finding.remedy)));
 }

@@ -133,7 +133,8 @@ void chart_print(const json_t *report) {
         for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
                 if (strcmp(string_at(chart, "measure"), resource_names[resource]) == 0)
                         title = formatted(buffer, sizeof(buffer), "How much of the time %s waited for %s",
-                                          short_name(string_at(report, "sufferer")),
+                                          NAME_IN(json_object_get(report, "sufferer_names"),
+                                                  short_name(string_at(report, "sufferer"))),
                                           resource_words[resource]);
         print_heading(title);
         fill_columns(points, span_usec, columns);

@@ -22,18 +22,12 @@ static void print_command(const char *command) {
 }
 
 /* A record has the names of each set's chief member. The others' are asked of their runtime. */
-static json_t *names_json(const IncidentLog *log, const char *path) {
-        json_t *object = json_object();
-
+static json_t *culprit_names_json(const IncidentLog *log, const char *path) {
         FOREACH_EVENT(dated, log)
                 if (strcmp(dated->event.target, path) == 0)
-                        json_add_names(object, &dated->event.target_names);
-        if (json_object_size(object) == 0) {
-                Names names = names_read_for_path(path);
-
-                json_add_names(object, &names);
-        }
-        return object;
+                        return names_json(&dated->event.target_names);
+        Names names = names_read_for_path(path);
+        return names_json(&names);
 }
 
 /* Every member of every set that was blamed or acted on, in the order of their first mention. */
@@ -52,7 +46,7 @@ static json_t *culprits_json(const IncidentLog *log, json_t *names) {
                                 continue;
                         json_object_set_new_nocheck(seen, path, json_true());
                         json_array_append_new(culprits, json_name(path));
-                        json_array_append_new(names, names_json(log, path));
+                        json_array_append_new(names, culprit_names_json(log, path));
                 }
         }
         return culprits;

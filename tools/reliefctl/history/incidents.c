@@ -93,6 +93,7 @@ json_t *incident_log_summary(const IncidentLog *log) {
         strftime(started, sizeof(started), "%FT%T%z",
                  localtime_r(&seconds, &(struct tm){ 0 }) ?: &(struct tm){ 0 });
         json_object_del(summary, "event");
+        json_object_set_new(summary, "sufferer_names", names_json(&log->incident->sufferer_names));
         json_object_update_new(
                 summary,
                 json_pack("{ss sI so? so so}", "started", started, "realtime_usec", (json_int_t)realtime_usec,
@@ -102,13 +103,10 @@ json_t *incident_log_summary(const IncidentLog *log) {
         return summary;
 }
 
-static const char *name_or_dash(const json_t *incident, const char *key) {
-        return string_at(incident, key)[0] ? short_name(string_at(incident, key)) : "-";
-}
-
-static const char *culprit_name(const json_t *incident) {
-        return json_string_value(json_object_get(incident, "pod") ?: json_object_get(incident, "container"))
-                       ?: name_or_dash(incident, "target");
+static const char *brief_name(const json_t *names, const char *path) {
+        return json_string_value(json_object_get(names, "pod") ?: json_object_get(names, "container"))
+                       ?: path[0] ? short_name(path)
+                                  : "-";
 }
 
 static void print_incidents(const json_t *report) {
@@ -122,19 +120,21 @@ static void print_incidents(const json_t *report) {
         Table *table =
                 table_new(CELLS("ID", "STARTED", ">LASTED", "CAUSE", "~SUFFERER", "~CULPRIT", "~OUTCOME"));
         json_array_foreach(incidents, i, incident) {
-                const char *started = string_at(incident, "started");
+                const char *started = string_at(incident, "started"),
+                           *culprit = brief_name(incident, string_at(incident, "target"));
                 json_int_t duration_usec = integer_at(incident, "duration_usec");
                 size_t n_more = less_by(json_array_size(json_object_get(incident, "targets")),
                                         json_object_get(incident, "budget_parent") ? 2 : 1);
 
-                table_add(table, CELLS(FORMAT("%.6s", string_at(incident, "incident")),
-                                       FORMAT("%.5s %.5s", started + strlen("2000-"),
-                                              started + strlen("2000-01-01T")),
-                                       duration_usec ? DURATION(duration_usec) : "-",
-                                       string_at(incident, "cause"), name_or_dash(incident, "sufferer"),
-                                       n_more > 0 ? FORMAT("%s +%zu", culprit_name(incident), n_more)
-                                                  : culprit_name(incident),
-                                       string_at(incident, "outcome")));
+                table_add(
+                        table,
+                        CELLS(FORMAT("%.6s", string_at(incident, "incident")),
+                              FORMAT("%.5s %.5s", started + strlen("2000-"), started + strlen("2000-01-01T")),
+                              duration_usec ? DURATION(duration_usec) : "-", string_at(incident, "cause"),
+                              brief_name(json_object_get(incident, "sufferer_names"),
+                                         string_at(incident, "sufferer")),
+                              n_more > 0 ? FORMAT("%s +%zu", culprit, n_more) : culprit,
+                              string_at(incident, "outcome")));
         }
         table_print(table, 0);
 }
