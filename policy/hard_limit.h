@@ -12,5 +12,5 @@ bool has_come_back(const Context *context, const Incident *incident, Slot slot);
 
 void hard_limit_set(const Context *context, Hold *hold, double deficit);
 
-/* Once its container has run for a while without growing. */
-void hard_limit_release_if_idle(const Context *context, Hold *hold);
+/* Releases it once its container has run for a while without growing, or has much more room than it had. */
+void hard_limit_review(const Context *context, Hold *hold);

@@ -51,6 +51,7 @@ typedef struct Hold {
         BacklogCap backlog_cap;
         uint64_t limited_usec; /* when a hard limit was last chosen */
         uint64_t needed_usec;  /* and when its container last grew, or was away */
+        uint64_t room_bytes;   /* and what that could have had then */
         Process victim;
 
         /* As last seen. */

@@ -247,7 +247,7 @@ void upkeep(const Context *context, Incident *incident) {
                 if (view->frame->lock_waits && is_knob(context, hold) && hold->slot != SLOT_NONE)
                         undo_if_it_holds_a_lock(context, incident, hold);
                 if (hold_is_hard_limit(hold))
-                        hard_limit_release_if_idle(context, hold);
+                        hard_limit_review(context, hold);
                 enforce_hold_limit(context, incident, hold);
         }
         if (!type_of(incident)->is_rate)

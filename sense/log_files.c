@@ -32,7 +32,7 @@ int log_files_find_flood(const char *root, char ret_id[CONTAINER_ID_LENGTH + 1])
         snprintf(pattern, sizeof(pattern), "%s" LOG_FILES, root);
         if (glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &files) != 0)
                 return 0;
-        _cleanup_free_ uint64_t *before = calloc(files.gl_pathc, sizeof(*before));
+        uint64_t *before = calloc(files.gl_pathc, sizeof(*before));
         if (!before)
                 return -ENOMEM;
         for (size_t i = 0; i < files.gl_pathc; i++)
@@ -49,6 +49,7 @@ int log_files_find_flood(const char *root, char ret_id[CONTAINER_ID_LENGTH + 1])
                         id = container_id_in(files.gl_pathv[i]);
                 }
         }
+        free(before);
         if (!id || most_bytes < FLOOD_BYTES || most_bytes <= all_bytes / 2)
                 return 0;
         snprintf(ret_id, CONTAINER_ID_LENGTH + 1, "%.*s", CONTAINER_ID_LENGTH, id);

@@ -154,3 +154,19 @@ def test_log_flood_is_traced_to_its_container(guest, reliefd, driver):
     entry = reliefd.wait_event(result="log-flood")
 
     assert (entry["target"], entry["container"]) == (talker.cgroup, "talker")
+
+
+@pytest.mark.slow
+def test_step_of_a_podman_build_gives_way(guest, reliefd):
+    start_runtime(guest, "podman")
+    web = start_contestant(guest)
+    guest.run("mkdir /run/build")
+    guest.write("/run/build/Containerfile", f"FROM {IMAGE}\nRUN {SPINNERS}\n")
+    guest.start_unit("build.scope", "podman build --network=host /run/build".split(), "user.slice")
+    guest.wait_until(lambda: len(guest.run("pidof spin").stdout.split()) == 2, 180, "the step")
+    wait_starved(web)
+
+    reliefd.start(role_config("container-host", "[group protected]\ncgroups += web.service\n"))
+
+    step = reliefd.wait_event(event="action", action="throttle", sufferer=web.cgroup, timeout=40)
+    assert "buildah" in step["target"]

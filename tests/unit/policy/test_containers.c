@@ -100,6 +100,21 @@ static void test_hard_limit_is_lifted_from_a_container_that_leaks_no_more(void *
         assert_nothing_held();
 }
 
+static void test_hard_limit_is_lifted_once_others_have_made_room(void **state UNUSED) {
+        boot(CONTAINER_HOST "[group never]\ncgroups += other.service\n");
+        Workload *other = start("/system.slice/other.service", (Demand){ .heap_bytes = MIB(300) });
+
+        machine_warm_up(&sim->machine, slot_of(other));
+        for (unsigned i = 0; i < 3; i++) {
+                run_until_ended(start_leaker(LEAKER, RESTART_ALWAYS));
+                run(SEC(2));
+        }
+        assert_not_told("released");
+        machine_end(&sim->machine, slot_of(other));
+        start_leaker(LEAKER, RESTART_ALWAYS);
+        expect("released throttle calm", SEC(2));
+}
+
 static void test_hard_limit_does_not_pass_to_a_container_of_another_name(void **state UNUSED) {
         set_hard_limit();
         start_container("/system.slice/docker-b.scope", (Identity){ .names.container = "other" },
@@ -183,6 +198,7 @@ int main(void) {
                 POLICY_TEST(test_container_is_not_frozen_in_place_of_an_ending),
                 POLICY_TEST(test_container_that_leaks_after_each_restart_pays_alone),
                 POLICY_TEST(test_hard_limit_is_lifted_from_a_container_that_leaks_no_more),
+                POLICY_TEST(test_hard_limit_is_lifted_once_others_have_made_room),
                 POLICY_TEST(test_hard_limit_does_not_pass_to_a_container_of_another_name),
                 POLICY_TEST(test_throttle_follows_a_crash_looping_pod_through_its_back_off),
                 POLICY_TEST(test_services_are_only_slowed),
