@@ -50,6 +50,6 @@ int children_start(Children *ret, const Cgroupfs *fs, Ledger *ledger) {
         if (r >= 0)
                 r = ret->poller_fd = start_with_socket("reliefd-poller", poll_triggers, &ret->poller_pid);
         if (r >= 0)
-                r = ret->undo_pidfd = undo_process_start(fs, ledger, ret);
+                r = ret->undo_pidfd = undo_process_start(fs, ledger, ret->helper_fd, ret->poller_pid);
         return r < 0 ? log_error(r, "Cannot start a process") : 0;
 }

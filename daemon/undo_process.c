@@ -18,7 +18,8 @@
 typedef struct Watch {
         const Cgroupfs *fs;
         Ledger *ledger;
-        const Children *others;
+        int helper_fd;
+        pid_t poller_pid;
         int poller_pidfd;
         int daemon_pidfd;
 } Watch;
@@ -50,19 +51,23 @@ static int await_and_undo(void *userdata) {
         while (!has_exited(watch->daemon_pidfd, -1))
                 continue;
         /* This ends the commands that are under way, before their undo. */
-        shutdown(watch->others->helper_fd, SHUT_RDWR);
+        shutdown(watch->helper_fd, SHUT_RDWR);
         ledger_take_over(watch->ledger);
         undo_all(watch->fs, watch->ledger, UNDO_ALL_BUT_COMMANDS);
         if (!has_exited(watch->poller_pidfd, 0))
-                move_to_root_cgroup(watch->fs, watch->others->poller_pid);
+                move_to_root_cgroup(watch->fs, watch->poller_pid);
         ledger_close(watch->ledger);
         journal_send_deferred_lines(EXIT_SUCCESS);
         _exit(EXIT_SUCCESS);
 }
 
-int undo_process_start(const Cgroupfs *fs, Ledger *ledger, const Children *others) {
+int undo_process_start(const Cgroupfs *fs, Ledger *ledger, int helper_fd, pid_t poller_pid) {
         static _Alignas(16) char stack[KIB(512)];
-        Watch watch = { fs, ledger, others, (int)syscall(SYS_pidfd_open, others->poller_pid, 0),
+        Watch watch = { fs,
+                        ledger,
+                        helper_fd,
+                        poller_pid,
+                        (int)syscall(SYS_pidfd_open, poller_pid, 0),
                         or_errno(syscall(SYS_pidfd_open, getpid(), 0)) };
         int pidfd = -EBADF;
 

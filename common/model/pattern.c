@@ -135,7 +135,7 @@ static bool name_matches(const char *glob, const char *name, bool has_levels) {
 
 /* Docker leaves out what Podman spells in full. */
 static const char *short_reference(const char *image) {
-        return text_after(image, "docker.io/library/") ?: text_after(image, "docker.io/") ?: image;
+        return text_after(image, "docker.io/library/") ?: text_after(image, "docker.io/") ?: text_after(image, "localhost/") ?: image;
 }
 
 /* NAME[:TAG][@DIGEST]. A pattern may leave out the digest, or the tag too. */

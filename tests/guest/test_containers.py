@@ -71,10 +71,9 @@ def test_containers_are_selected_by_label_and_image_and_named_in_reports(guest, 
 @pytest.mark.parametrize("runtime", RUNTIMES)
 def test_frozen_container_stops_at_once(guest, reliefd, runtime):
     start_runtime(guest, runtime)
-    web = start_contestant(guest)
     script = f"trap 'exit 7' TERM; {SPINNERS} & wait"
     job = run_container(guest, f'{runtime} run --name=job {IMAGE} sh -c "{script}"')
-    wait_starved(web)
+    wait_starved(start_contestant(guest))  # last: Podman enables cpuset, which unpins what is running
     reliefd.start(contest_config("freeze", batch="container:job"))
     guest.wait_until(job.is_frozen, 60, "the freeze")
 
@@ -123,8 +122,9 @@ def test_container_that_leaks_after_each_restart_pays_alone(guest, reliefd, runt
     assert all("Memory cgroup out of memory" in kill.text for kill in guest.oom_kills())
     assert not reliefd.events(event="action", since=limit.time + 5) and not reliefd.events(action="freeze")
     assert not reliefd.events(result="clean-exit")
+    leaker.wait_progress()  # Podman misses a stop that comes between two runs
     guest.run(f"{runtime} stop --time 600 leaker")
-    assert not leaker.is_running()
+    leaker.wait_ended()
     reliefd.wait_event(event="released", action="throttle", container="leaker", timeout=180)
 
 
@@ -159,11 +159,11 @@ def test_log_flood_is_traced_to_its_container(guest, reliefd, driver):
 @pytest.mark.slow
 def test_step_of_a_podman_build_gives_way(guest, reliefd):
     start_runtime(guest, "podman")
-    web = start_contestant(guest)
     guest.run("mkdir /run/build")
     guest.write("/run/build/Containerfile", f"FROM {IMAGE}\nRUN {SPINNERS}\n")
     guest.start_unit("build.scope", "podman build --network=host /run/build".split(), "user.slice")
-    guest.wait_until(lambda: len(guest.run("pidof spin").stdout.split()) == 2, 180, "the step")
+    guest.wait_until(lambda: guest.run("pidof spin", check=False).stdout, 180, "the step")
+    web = start_contestant(guest)
     wait_starved(web)
 
     reliefd.start(role_config("container-host", "[group protected]\ncgroups += web.service\n"))

@@ -58,7 +58,7 @@ static bool advise_runtime_limit(json_t *advice, const char *message, const Even
         uint64_t size = mebibytes(throttle->limit.amount), operations = throttle->limit.operations;
         double cpus = (double)throttle->limit.amount / SEC(1);
 
-        if (throttle->target_names.pod[0])
+        if (pod_around(throttle->target).kind == RUNTIME_POD)
                 advise(advice,
                        throttle->cause == RESOURCE_MEMORY
                                ? FORMAT("%s, with a resources.limits.memory of %" PRIu64 "Mi.", message, size)
@@ -183,7 +183,7 @@ static void advise_on_sufferer(json_t *advice, const IncidentLog *log) {
         const Event *incident = log->incident;
         const char *name = WORKLOAD(incident->sufferer, &incident->sufferer_names);
         const char *program = runtime_program(incident->sufferer, &incident->sufferer_names);
-        bool is_pod = incident->sufferer_names.pod[0];
+        bool is_pod = pod_around(incident->sufferer).kind == RUNTIME_POD;
 
         if (incident->cause == RESOURCE_MEMORY && program)
                 advise_command(advice, FORMAT("Keep the memory of %s from reclaim", name),
