@@ -1,5 +1,7 @@
 """Real containers, under Debian's Podman and Docker: names, and what the runtime must not be surprised by."""
 
+import re
+
 import pytest
 
 from harness.containers import IMAGE, inspect, run_container, start_runtime
@@ -122,7 +124,11 @@ def test_container_that_leaks_after_each_restart_pays_alone(guest, reliefd, runt
     assert all("Memory cgroup out of memory" in kill.text for kill in guest.oom_kills())
     assert not reliefd.events(event="action", since=limit.time + 5) and not reliefd.events(action="freeze")
     assert not reliefd.events(result="clean-exit")
-    leaker.wait_progress()  # Podman misses a stop that comes between two runs
+    # Podman misses a stop that comes between two runs.
+    ended = re.search(r"Killed process (\d+)", guest.oom_kills()[-1].text)[1]
+    guest.wait_until(
+        lambda: set(guest.run("pidof grow", check=False).stdout.split()) - {ended}, 60, "the next run"
+    )
     guest.run(f"{runtime} stop --time 600 leaker")
     leaker.wait_ended()
     reliefd.wait_event(event="released", action="throttle", container="leaker", timeout=180)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shlex
+import uuid
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ RUNTIME_TIMEOUT_SECONDS = 240
 
 def start_named_pod(guest: Guest, name: str, uid: str, qos: str, argv: Sequence[str]) -> Unit:
     """Returns its container, which is called app. The namespace is shop."""
+    uid = str(uuid.UUID(uid))  # without dashes it would be a static pod's
     container_id = hashlib.sha256(uid.encode()).hexdigest()
     parent = "kubepods" if qos == "guaranteed" else f"kubepods-{qos}"
     guest.run(["mkdir", "-p", f"/var/log/pods/shop_{name}_{uid}", "/var/log/containers"])
