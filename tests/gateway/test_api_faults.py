@@ -49,7 +49,9 @@ def test_fault_is_one_clear_answer(link, start, identity, fault):
 
     assert [(outcome, detail.endswith(fault)) for outcome, detail in results] == [("failed", True)] * 2
     assert {request.authorization for request in requests} == {f"Bearer {TOKEN}"}
-    assert TOKEN not in link.log.read_text() and link.log.read_text().count("Cannot") <= 1
+    log = link.log.read_text()
+    assert TOKEN not in log and log.count("Cannot") - log.count("Cannot watch") <= 1
+    assert log.count("Cannot watch") <= 1
 
 
 def test_server_that_is_down(link, start):

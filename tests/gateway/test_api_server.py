@@ -18,7 +18,7 @@ def settings(cluster, tmp_path):
     cluster.call("PATCH", f"/api/v1/nodes/{NODE}", {"spec": {"taints": []}})
     (tmp_path / "token").write_text(cluster.new_token())
     access = {"api": cluster.url, "token_file": f"{tmp_path}/token", "ca_file": str(cluster.certificate)}
-    return {"actions": ACTIONS, "kubernetes": {"node": NODE, "wants_pods": True, **access}}
+    return {"actions": ACTIONS, "kubernetes": {"node": NODE, **access}}
 
 
 def taint(link):
@@ -53,6 +53,8 @@ def test_taint_that_comes_between_our_read_and_our_write_is_kept(cluster, link, 
     statuses = []
 
     def forward(request):
+        if "watch=1" in request.path:
+            return 503, {}
         if request.method == "PATCH" and not statuses:
             cluster.kubectl("taint", "node", NODE, "theirs=1:NoSchedule")
         status, reply = cluster.request(
@@ -62,7 +64,7 @@ def test_taint_that_comes_between_our_read_and_our_write_is_kept(cluster, link, 
         return status, reply
 
     with scripted_server(forward, (cluster.certificate, cluster.key)) as (url, _):
-        settings["kubernetes"] |= {"api": url, "wants_pods": False}
+        settings["kubernetes"]["api"] = url
         link.start(program, **settings)
         assert taint(link) == ("done", "")
 
@@ -169,25 +171,77 @@ def test_describe_tells_why(cluster, link, program, settings):
     assert "ReliefEvict" in described and "Because of evict." in described and "throttle" not in described
 
 
-def test_labels_and_priority_of_this_nodes_pods_are_told(cluster, link, program, settings):
-    def wait_told(uid, group, critical):
-        wanted = {"type": "pod", "uid": uid, "group": group, "critical": critical}
-        wait_until(
-            lambda: [report for report in link.reports if report.get("uid") == uid][-1:] == [wanted],
-            str(wanted),
-        )
+def wait_told(link, uid, **wanted):
+    def is_told():
+        reports = [report for report in link.reports if report.get("uid") == uid]
+        return reports and reports[-1].items() >= wanted.items()
 
+    wait_until(is_told, str(wanted))
+
+
+def test_labels_and_priority_of_this_nodes_pods_are_told(cluster, link, program, settings):
     elsewhere = cluster.start_pod("elsewhere", {"reliefd/group": "batch"}, nodeName="node2")
     labelled = cluster.start_pod("labelled", {"reliefd/group": "batch"})
     link.start(program, **settings)
-    wait_told(labelled, "batch", False)
-    wait_told(cluster.start_pod("dns", priorityClassName="system-cluster-critical"), "", True)
+    wait_told(link, labelled, type="pod", group="batch", critical=False, priority=0)
+    dns = cluster.start_pod("dns", priorityClassName="system-cluster-critical")
+    wait_told(link, dns, group="", critical=True, priority=2_000_000_000)
+    cluster.kubectl("create", "priorityclass", "spare", "--value=-10")
+    wait_told(link, cluster.start_pod("spare", priorityClassName="spare"), critical=False, priority=-10)
 
     cluster.kubectl("--namespace=shop", "label", "pod", "labelled", "reliefd/group-")
-    wait_told(labelled, "", False)
+    wait_told(link, labelled, group="")
     assert elsewhere not in str(link.reports)
 
     link.die()
     link.reports.clear()
     link.accept(**settings)
-    wait_told(labelled, "", False)
+    wait_told(link, labelled, group="")
+
+
+def test_restart_policy_and_end_are_told(cluster, link, program, settings):
+    link.start(program, **settings)
+    wait_told(link, once := cluster.start_pod("once", restartPolicy="Never"), restart="never")
+    wait_told(link, cluster.start_pod("retried", restartPolicy="OnFailure"), restart="on-failure")
+    wait_told(link, server := cluster.start_pod("server"), restart="always")
+
+    cluster.call("PATCH", "/api/v1/namespaces/shop/pods/server/status", {"status": {"phase": "Pending"}})
+    wait_told(link, server, restart="")
+
+    cluster.call("PATCH", "/api/v1/namespaces/shop/pods/once/status", {"status": {"phase": "Succeeded"}})
+    cluster.call("DELETE", "/api/v1/namespaces/shop/pods/server?gracePeriodSeconds=0")
+    wait_told(link, once, gone=True)
+    wait_told(link, server, gone=True)
+
+
+def asking(*quantities, prefix="app"):
+    """One that starts with a plus is a sidecar's."""
+    return [
+        {"name": f"{prefix}{number}", "image": "none", "resources": {"requests": {"memory": quantity}}}
+        | ({"restartPolicy": "Always"} if quantity.startswith("+") else {})
+        for number, quantity in enumerate(quantities)
+    ]
+
+
+REQUESTS = {
+    "none": ({}, 0),
+    "binary": ({"containers": asking("1.5Gi", "64Mi", "1Ki")}, (1600 << 20) + 1024),
+    "decimal": ({"containers": asking("1G", "129e6", "5k", "7")}, 1_129_005_007),
+    "fraction": ({"containers": asking("1500m")}, 2),
+    "huge": ({"containers": asking("7Ei", "9E", "7Ei", "1e30")}, 1 << 61),
+    "init": ({"containers": asking("10", "20"), "initContainers": asking("50", "40", prefix="init")}, 50),
+    "sidecar": ({"containers": asking("30"), "initContainers": asking("31", "+5", prefix="init")}, 35),
+    "sidecar-first": ({"containers": asking("30"), "initContainers": asking("+5", "31", prefix="init")}, 36),
+    "pod-level": ({"containers": asking("10"), "resources": {"requests": {"memory": "1Mi"}}}, 1 << 20),
+    "overhead": ({"containers": asking("10"), "runtimeClassName": "heavy"}, 1010),
+    "overhead-alone": ({"runtimeClassName": "heavy"}, 0),
+}
+
+
+def test_memory_request_is_told(cluster, link, program, settings):
+    heavy = {"metadata": {"name": "heavy"}, "handler": "heavy", "overhead": {"podFixed": {"memory": "1k"}}}
+    cluster.call("POST", "/apis/node.k8s.io/v1/runtimeclasses", heavy)
+    link.start(program, **settings)
+
+    for name, (spec, request_bytes) in REQUESTS.items():
+        wait_told(link, cluster.start_pod(name, **spec), request_bytes=request_bytes)

@@ -13,6 +13,7 @@ executable(
   'kubernetes/api.c',
   'kubernetes/events.c',
   'kubernetes/evict.c',
+  'kubernetes/memory_request.c',
   'kubernetes/pods.c',
   'kubernetes/taints.c',
   'request_queue.c',

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 
-/* Tells reliefd which of this node's pods are labelled or critical. */
+/* Tells reliefd what only the API server knows of this node's pods. */
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -11,9 +11,10 @@
 #include "common/model/runtime_layout.h"
 #include "tools/gateway/kubernetes/api.h"
 #include "tools/gateway/kubernetes/kubernetes.h"
+#include "tools/gateway/kubernetes/memory_request.h"
 
 /* That of system-cluster-critical; no other class may reach it. */
-#define CRITICAL_PRIORITY 2e9
+#define CRITICAL_PRIORITY 2000000000
 
 #define WATCH_SEC 600
 #define RETRY_USEC SEC(5)
@@ -21,31 +22,43 @@
 static atomic_bool is_outdated;
 static uint64_t next_watch_usec;
 
-static bool mark(const char *uid, const char *group, bool is_critical, unsigned uplink) {
-        return uplink_send(uplink, json_pack("{ss so so sb}", "type", "pod", "uid", json_name(uid), "group",
-                                             json_name(strlen(group) < CONFIG_NAME_MAX ? group : ""),
-                                             "critical", is_critical));
+static json_int_t priority_of(const json_t *spec) {
+        double priority = real_at(spec, "priority"); /* replies are read with every number as a real */
+
+        return priority >= INT32_MIN && priority <= INT32_MAX ? (json_int_t)priority : 0;
+}
+
+/* Empty if an exit with 0 may or may not be followed by a restart: an init container's is not. */
+static const char *restart_of(const char *policy, const char *phase) {
+        if (strcmp(policy, "Never") == 0)
+                return "never";
+        if (strcmp(policy, "OnFailure") == 0)
+                return "on-failure";
+        return strcmp(policy, "Always") == 0 && strcmp(phase, "Running") == 0 ? "always" : "";
 }
 
 static bool on_change(const json_t *change, void *userdata) {
-        const json_t *pod = json_object_get(change, "object"), *metadata = json_object_get(pod, "metadata");
-        const char *static_uid =
-                string_at(json_object_get(metadata, "annotations"), "kubernetes.io/config.mirror");
-        bool exists = strcmp(string_at(change, "type"), "DELETED") != 0;
-        bool is_critical = real_at(json_object_get(pod, "spec"), "priority") >= CRITICAL_PRIORITY;
+        const json_t *pod = json_object_get(change, "object"), *metadata = json_object_get(pod, "metadata"),
+                     *spec = json_object_get(pod, "spec");
+        const char *uid = string_at(metadata, "uid"),
+                   *group = string_at(json_object_get(metadata, "labels"), GROUP_LABEL),
+                   *phase = string_at(json_object_get(pod, "status"), "phase");
+        json_int_t priority = priority_of(spec);
         unsigned uplink = *(unsigned *)userdata;
 
         if (strcmp(string_at(pod, "kind"), "Pod") != 0)
                 return false;
-        /* A static pod's cgroup has this for its UID. Any pod could claim another's so, which is why the
-         * claim can only protect, and only a static pod, whose UID has no dashes. */
-        if (exists && is_critical && static_uid[0] && strlen(static_uid) < POD_UID_MAX &&
-            !strchr(static_uid, '-'))
-                mark(static_uid, "", true, uplink);
-        /* The kubelet ends its containers before a pod is deleted. */
-        return mark(string_at(metadata, "uid"),
-                    exists ? string_at(json_object_get(metadata, "labels"), GROUP_LABEL) : "",
-                    exists && is_critical, uplink);
+        /* The kubelet ends a pod's containers before any of these. Finished pods may be kept by the thousand.
+         */
+        if (strcmp(string_at(change, "type"), "DELETED") == 0 || strcmp(phase, "Succeeded") == 0 ||
+            strcmp(phase, "Failed") == 0)
+                return uplink_send(
+                        uplink, json_pack("{ss so sb}", "type", "pod", "uid", json_name(uid), "gone", true));
+        return uplink_send(uplink, json_pack("{ss so so sb sI sI ss}", "type", "pod", "uid", json_name(uid),
+                                             "group", json_name(strlen(group) < CONFIG_NAME_MAX ? group : ""),
+                                             "critical", priority >= CRITICAL_PRIORITY, "priority", priority,
+                                             "request_bytes", pod_memory_request(spec), "restart",
+                                             restart_of(string_at(spec, "restartPolicy"), phase)));
 }
 
 static bool goes_on(void *userdata) {
@@ -86,8 +99,7 @@ void pods_watch(json_t *cluster) {
 
         if (queue.n_queued > 0) {
                 is_outdated = !json_equal(cluster, watched_cluster);
-        } else if (flag_at(cluster, "wants_pods") && uplink_number() != 0 &&
-                   clock_now_usec() >= next_watch_usec) {
+        } else if (cluster && uplink_number() != 0 && clock_now_usec() >= next_watch_usec) {
                 json_decref(watched_cluster);
                 watched_cluster = json_incref(cluster);
                 is_outdated = false;
