@@ -1,11 +1,12 @@
 """Fixtures for tests both on the host and in the guest."""
 
 import os
+import shutil
 from collections.abc import Iterator
 
 import pytest
 
-from harness.cluster import Cluster, running_cluster, why_no_cluster
+from harness.cluster import Cluster, running_cluster
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -18,9 +19,15 @@ def pytest_runtest_makereport():
             report.longrepr = f"No test may be skipped in CI. {report.longrepr[2]}"
 
 
+@pytest.fixture(scope="session")
+def micromamba() -> None:
+    if not shutil.which("micromamba"):
+        pytest.skip(
+            "micromamba is not on the PATH, and is needed to get Kubernetes and helm from conda-forge"
+        )
+
+
 @pytest.fixture(scope="module")  # not longer: it would take CPU time from later guests
-def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
-    if reason := why_no_cluster():
-        pytest.skip(reason)
+def cluster(micromamba: None, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
     with running_cluster(tmp_path_factory.mktemp("cluster")) as started:
         yield started

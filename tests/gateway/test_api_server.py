@@ -1,4 +1,4 @@
-"""The gateway against a real API server, with the account of deploy/kubernetes/."""
+"""The gateway against a real API server, with the chart's account."""
 
 import pytest
 
@@ -11,6 +11,12 @@ ACTIONS = {
     "evict": {"type": "evict"},
     "taint": {"type": "taint", "key": "reliefd/pressure", "effect": "PreferNoSchedule"},
 }
+
+
+@pytest.fixture(scope="module", autouse=True)
+def installed(cluster):
+    cluster.install_chart()
+    cluster.call("POST", "/api/v1/nodes", {"metadata": {"name": NODE}})
 
 
 @pytest.fixture

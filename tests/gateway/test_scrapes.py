@@ -31,7 +31,7 @@ def port(link, program):
 
 def test_alert_rules_pass_their_tests():
     assert "SUCCESS" in run_tool(
-        prometheus_program("promtool"), "test", "rules", REPOSITORY / "deploy/prometheus/alerts_test.yml"
+        prometheus_program("promtool"), "test", "rules", REPOSITORY / "tests/gateway/alerts_test.yml"
     )
 
 

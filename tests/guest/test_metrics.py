@@ -1,6 +1,7 @@
 """Debian's Prometheus scrapes the gateway during an incident, and answers every query in deploy/."""
 
 import json
+import uuid
 
 import pytest
 import yaml
@@ -18,7 +19,7 @@ DEPLOY = REPOSITORY / "deploy"
 
 
 def dashboard_queries():
-    panels = json.loads((DEPLOY / "grafana/reliefd.json").read_text())["panels"]
+    panels = json.loads((DEPLOY / "chart/files/dashboard.json").read_text())["panels"]
     queries = (target["expr"] for panel in panels for target in panel.get("targets", []))
     return [query.replace("$instance", ".*").replace("$__rate_interval", "1m") for query in queries]
 
@@ -37,9 +38,9 @@ def test_every_query_is_answered(guest, reliefd, metrics_port, tmp_path):
 
         answer("relief_up == 1")
         web = start_named_pod(
-            guest, "web-1", "1" * 32, "guaranteed", "taskset --cpu-list 0 spin --threads 1".split()
+            guest, "web-1", str(uuid.uuid4()), "guaranteed", "taskset --cpu-list 0 spin --threads 1".split()
         )
-        start_named_pod(guest, "job", "2" * 32, "besteffort", SPINNERS.split())
+        start_named_pod(guest, "job", str(uuid.uuid4()), "besteffort", SPINNERS.split())
 
         for query in dashboard_queries():
             answer(f"({query}) > -Inf")  # which NaN is not
@@ -63,7 +64,7 @@ def test_every_query_is_answered(guest, reliefd, metrics_port, tmp_path):
         assert float(stall["value"][1]) <= kernels_total()
 
         # With its comparison turned round, each alert's expression has to find its series.
-        (group,) = yaml.safe_load((DEPLOY / "prometheus/alerts.yml").read_text())["groups"]
+        (group,) = yaml.safe_load((DEPLOY / "chart/files/alerts.yml").read_text())["groups"]
         for rule in group["rules"]:
             prometheus.query(rule["expr"])
             answer(rule["expr"].replace("== ", ">= -").replace("> 0.2", "> 0").replace("> 0", ">= 0"))

@@ -1,47 +1,25 @@
-"""A real kube-apiserver and etcd on loopback, with deploy/kubernetes/ applied. There is no kubelet."""
+"""A real Kubernetes control plane on loopback. node.py adds a kubelet."""
 
+import base64
 import json
-import shutil
 import ssl
-import subprocess
 import urllib.error
 import urllib.request
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from .cache import REPOSITORY, cached, progress, run_tool
-from .machine import HOST_FROM_GUEST
+from .cache import BuildError, run_tool
+from .chart import CHART, helm
+from .conda import conda_programs
+from .machine import HOST_FROM_GUEST, SERVICE_RANGE
 from .servers import free_port, running, wait_until
 
 PACKAGES = ["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd"]
 NODE = "node1"
 ADMIN_TOKEN = "admin-of-the-test"
-
-
-def why_no_cluster() -> str | None:
-    if shutil.which("micromamba"):
-        return None
-    return "micromamba is not on the PATH, and is needed to get kube-apiserver and etcd from conda-forge"
-
-
-def _install() -> Path:
-    def build(folder: Path) -> None:
-        with progress("Installing kube-apiserver and etcd from conda-forge"):
-            run_tool(
-                "micromamba",
-                "create",
-                "--yes",
-                "--prefix",
-                folder / "env",
-                "--override-channels",
-                "--channel",
-                "conda-forge",
-                *PACKAGES,
-            )
-
-    return cached("kubernetes", PACKAGES, build) / "env/bin"
+KUBELET_TOKEN = "kubelet-of-the-test"
 
 
 def make_certificate(folder: Path, name: str) -> tuple[Path, Path]:
@@ -57,11 +35,77 @@ def make_certificate(folder: Path, name: str) -> tuple[Path, Path]:
 
 class Cluster:
     def __init__(self, folder: Path) -> None:
-        self.programs = _install()
+        self.programs = conda_programs("kubernetes", PACKAGES)
         self.folder = folder
         self.port = free_port()
         self.url = f"https://127.0.0.1:{self.port}"
         self.certificate, self.key = make_certificate(folder, "apiserver")
+        self.etcd_url = f"http://127.0.0.1:{free_port()}"
+        self._kubeconfig = folder / "kubeconfig"
+        self._kubeconfig.write_text(self.kubeconfig(self.url, ADMIN_TOKEN))
+        self._api_server = ExitStack()
+
+    def kubeconfig(self, url: str, token: str) -> str:
+        authority = base64.b64encode(self.certificate.read_bytes()).decode()
+        return json.dumps(
+            {
+                "apiVersion": "v1",
+                "kind": "Config",
+                "clusters": [
+                    {"name": "test", "cluster": {"server": url, "certificate-authority-data": authority}}
+                ],
+                "users": [{"name": "test", "user": {"token": token}}],
+                "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+                "current-context": "test",
+            }
+        )
+
+    def start_api_server(self) -> None:
+        tokens = self.folder / "tokens.csv"
+        tokens.write_text(
+            f"{ADMIN_TOKEN},admin,admin,system:masters\n"
+            f"{KUBELET_TOKEN},system:node:{NODE},kubelet,system:nodes\n"
+        )
+        options = f"""
+            --etcd-servers={self.etcd_url} --bind-address=127.0.0.1 --secure-port={self.port}
+            --advertise-address=127.0.0.1 --endpoint-reconciler-type=none
+            --service-cluster-ip-range={SERVICE_RANGE}
+            --tls-cert-file={self.certificate} --tls-private-key-file={self.key}
+            --service-account-key-file={self.key} --service-account-signing-key-file={self.key}
+            --service-account-issuer=https://kubernetes.default.svc --token-auth-file={tokens}
+            --authorization-mode=Node,RBAC --enable-admission-plugins=NodeRestriction --allow-privileged
+        """
+        self._api_server.enter_context(self._running("kube-apiserver", options))
+        wait_until(self._is_ready, "the API server", 180)
+
+    def stop_api_server(self) -> None:
+        self._api_server.close()
+
+    def _is_ready(self) -> bool:
+        try:
+            return self.kubectl("get", "--raw=/readyz") == "ok"
+        except BuildError:
+            return False
+
+    def _running(self, program: str, options: str) -> AbstractContextManager[object]:
+        return running([self.programs / program, *options.split()], self.folder / f"{program}.log")
+
+    @contextmanager
+    def running_controllers(self) -> Iterator[None]:
+        """The scheduler and the controller manager."""
+        options = f"--kubeconfig={self._kubeconfig} --leader-elect=false --secure-port=0"
+        manager = f"--root-ca-file={self.certificate} --flex-volume-plugin-dir={self.folder}/plugins"
+        with (
+            self._running("kube-scheduler", options),
+            self._running("kube-controller-manager", f"{options} {manager}"),
+        ):
+            yield
+
+    def helm(self, *arguments: str | Path, values: dict[str, Any] | None = None) -> str:
+        return helm(f"--kubeconfig={self._kubeconfig}", "--namespace=reliefd", *arguments, values=values)
+
+    def install_chart(self, **values: Any) -> None:
+        self.helm("upgrade", "--install", "reliefd", CHART, values=values)
 
     def request(
         self, method: str, path: str, body: object = None, token: str = ADMIN_TOKEN
@@ -86,13 +130,8 @@ class Cluster:
         return reply
 
     def kubectl(self, *arguments: str | Path) -> str:
-        access = [
-            f"--server={self.url}",
-            f"--certificate-authority={self.certificate}",
-            f"--token={ADMIN_TOKEN}",
-        ]
-        private = ["--kubeconfig=/dev/null", f"--cache-dir={self.folder / 'kubectl'}"]
-        return run_tool(self.programs / "kubectl", *access, *private, *arguments)
+        private = [f"--kubeconfig={self._kubeconfig}", f"--cache-dir={self.folder / 'kubectl'}"]
+        return run_tool(self.programs / "kubectl", *private, *arguments)
 
     def new_token(self, *options: str) -> str:
         return self.kubectl("--namespace=reliefd", "create", "token", "reliefd", *options).strip()
@@ -107,7 +146,7 @@ class Cluster:
         ]
 
     def start_pod(self, name: str, labels: dict[str, str] | None = None, **spec: object) -> str:
-        """In the namespace shop, and running, as a kubelet would report it. Returns its UID."""
+        """In the namespace shop, and said to be running, for a cluster with no kubelet. Returns its UID."""
         spec.setdefault("nodeName", NODE)
         spec.setdefault("containers", [{"name": "app", "image": "none"}])
         pod = {
@@ -126,33 +165,19 @@ class Cluster:
 @contextmanager
 def running_cluster(folder: Path) -> Iterator[Cluster]:
     cluster = Cluster(folder)
-    clients, peers = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
-    (folder / "tokens.csv").write_text(f"{ADMIN_TOKEN},admin,admin,system:masters\n")
+    clients, peers = cluster.etcd_url, f"http://127.0.0.1:{free_port()}"
     etcd = f"""
         --data-dir={folder}/etcd --listen-client-urls={clients} --advertise-client-urls={clients}
         --listen-peer-urls={peers} --initial-advertise-peer-urls={peers} --initial-cluster=default={peers}
     """
-    apiserver = f"""
-        --etcd-servers={clients} --bind-address=127.0.0.1 --secure-port={cluster.port}
-        --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --service-cluster-ip-range=10.96.0.0/24
-        --tls-cert-file={cluster.certificate} --tls-private-key-file={cluster.key}
-        --service-account-key-file={cluster.key} --service-account-signing-key-file={cluster.key}
-        --service-account-issuer=https://kubernetes.default.svc --token-auth-file={folder}/tokens.csv
-        --authorization-mode=RBAC --allow-privileged --disable-admission-plugins=ServiceAccount
-    """
-    with (
-        running([cluster.programs / "etcd", *etcd.split()], folder / "etcd.log"),
-        running([cluster.programs / "kube-apiserver", *apiserver.split()], folder / "apiserver.log"),
-    ):
-        ready = [f"{cluster.programs}/kubectl", f"--server={cluster.url}", f"--token={ADMIN_TOKEN}"]
-        ready += [
-            f"--certificate-authority={cluster.certificate}",
-            "--kubeconfig=/dev/null",
-            "get",
-            "--raw=/readyz",
-        ]
-        wait_until(lambda: subprocess.run(ready, capture_output=True).returncode == 0, "the API server", 180)
-        cluster.kubectl("apply", "--warnings-as-errors", "--kustomize", REPOSITORY / "deploy/kubernetes")
-        cluster.call("POST", "/api/v1/nodes", {"metadata": {"name": NODE}})
-        cluster.call("POST", "/api/v1/namespaces", {"metadata": {"name": "shop"}})
-        yield cluster
+    with running([cluster.programs / "etcd", *etcd.split()], folder / "etcd.log"):
+        try:
+            cluster.start_api_server()
+            for namespace in ("reliefd", "shop"):
+                cluster.kubectl("create", "namespace", namespace)
+            cluster.kubectl("label", "namespace", "reliefd", "pod-security.kubernetes.io/enforce=privileged")
+            account = {"metadata": {"name": "default"}, "automountServiceAccountToken": False}
+            cluster.call("POST", "/api/v1/namespaces/shop/serviceaccounts", account)
+            yield cluster
+        finally:
+            cluster.stop_api_server()

@@ -17,7 +17,9 @@ SLOW_DISK_IOPS = 500
 SLOW_DISK_BYTES_PER_SECOND = 40_000_000
 SPARE_DISK_MB = 4096
 
-HOST_FROM_GUEST = "10.0.2.100"
+# The first address of the services' range is the API server's, so pods reach it with no kube-proxy.
+SERVICE_RANGE = "10.0.2.96/28"
+HOST_FROM_GUEST = "10.0.2.97"
 
 # These prepare a first boot or real hardware, and cost seconds under emulation.
 MASKED_UNITS = """
@@ -44,6 +46,7 @@ class BootOptions:
     memory_mb: int = 1024
     product: str = ""  # a build to install in place of the usual one
     command_line: str = ""
+    extra_disk: str = ""  # an image, to be /dev/vdd
     numa: bool = False  # two nodes, each with a CPU and half of the memory
     # A network on which only these ports of the host's loopback can be reached, or can reach the guest.
     api_port: int = 0  # is HOST_FROM_GUEST:443
@@ -85,6 +88,8 @@ class Machine:
                 "virtio-blk-pci",
             ),
         }
+        if options.extra_disk:
+            disks["extra"] = (Path(options.extra_disk), "virtio-blk-pci")
         argv = [
             *("setpriv", "--pdeathsig", "KILL", *emulator_command()),
             *"-nodefaults -no-reboot -display none".split(),

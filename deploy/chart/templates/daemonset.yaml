@@ -1,7 +1,7 @@
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
-  name: reliefd
+  {{- include "reliefd.metadata" . | nindent 2 }}
 spec:
   selector:
     matchLabels:
@@ -10,22 +10,26 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: reliefd
+      annotations:
+        # A changed configuration restarts the pods.
+        checksum/config: {{ include (print .Template.BasePath "/configmap.yaml") . | sha256sum }}
+        {{- with .Values.podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
     spec:
       serviceAccountName: reliefd
       priorityClassName: system-node-critical
       hostPID: true
-      nodeSelector:
-        kubernetes.io/os: linux
-      tolerations:
-        - operator: Exists # its own taints too
+      nodeSelector: {{ toJson .Values.nodeSelector }}
+      tolerations: {{ toJson .Values.tolerations }}
+      imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
       containers:
         - name: reliefd
-          image: reliefd
+          {{- include "reliefd.image" . | nindent 10 }}
           command: [/usr/sbin/run-reliefd]
           securityContext:
-            privileged: true # nothing less is given the host's cgroup namespace
-          resources:
-            requests: {cpu: 10m, memory: 16Mi} # no limits: it has to work when nothing else does
+            privileged: true # it writes the node's cgroups, signals its processes and loads BPF programs
+          resources: {{ toJson .Values.daemon.resources }}
           volumeMounts:
             - {name: cgroups, mountPath: /sys/fs/cgroup}
             - {name: run, mountPath: /run/reliefd}
@@ -35,7 +39,7 @@ spec:
             - {name: container-names, mountPath: /var/log/containers, readOnly: true}
             - {name: config, mountPath: /etc/reliefd, readOnly: true}
         - name: gateway
-          image: reliefd
+          {{- include "reliefd.image" . | nindent 10 }}
           command: [/usr/sbin/relief-gateway]
           env:
             - name: NODE_NAME
@@ -54,9 +58,8 @@ spec:
               drop: [ALL]
             seccompProfile:
               type: RuntimeDefault
-          resources:
-            requests: {cpu: 10m, memory: 24Mi}
-            limits: {memory: 128Mi}
+            seLinuxOptions: {{ toJson .Values.gateway.seLinuxOptions }}
+          resources: {{ toJson .Values.gateway.resources }}
           volumeMounts:
             - {name: link, mountPath: /run/relief-gateway, readOnly: true}
             - {name: account, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
@@ -69,7 +72,12 @@ spec:
         - {name: dbus, hostPath: {path: /run/dbus, type: DirectoryOrCreate}}
         - {name: pod-names, hostPath: {path: /var/log/pods, type: DirectoryOrCreate}}
         - {name: container-names, hostPath: {path: /var/log/containers, type: DirectoryOrCreate}}
-        - {name: config, configMap: {name: reliefd}}
+        - name: config
+          configMap:
+            name: reliefd
+            items:
+              - {key: reliefd.ini, path: reliefd.ini}
+              - {key: values.ini, path: conf.d/values.ini}
         - name: account
           projected:
             sources:

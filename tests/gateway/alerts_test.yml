@@ -1,5 +1,5 @@
 # promtool test rules alerts_test.yml. In each case, host a is in trouble and host b is not.
-rule_files: [alerts.yml]
+rule_files: [../../deploy/chart/files/alerts.yml]
 tests:
   - interval: 1m
     input_series:

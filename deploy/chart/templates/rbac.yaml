@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: reliefd
+  {{- include "reliefd.metadata" . | nindent 2 }}
 automountServiceAccountToken: false # only the gateway's container gets one
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -15,7 +15,7 @@ rules:
   - apiGroups: [""] # evict
     resources: [pods/eviction]
     verbs: [create]
-  - apiGroups: [""] # labels and priority
+  - apiGroups: [""] # labels, priority, requests and restart policy
     resources: [pods]
     verbs: [watch]
   - apiGroups: [""] # what "kubectl describe" shows
@@ -33,3 +33,4 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: reliefd
+    namespace: {{ .Release.Namespace }}
