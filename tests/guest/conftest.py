@@ -9,6 +9,7 @@ import pytest
 from harness.cluster import Cluster
 from harness.guest import Guest, SharedGuest
 from harness.machine import BootOptions
+from harness.node import Node, running_node
 from harness.reliefctl import Reliefctl
 from harness.reliefd import Reliefd
 from harness.servers import free_port
@@ -52,6 +53,10 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 def pytest_runtest_makereport(item: pytest.Function) -> Generator[None, Any, None]:
     report = (yield).get_result()
     guest = item.funcargs.get("guest")
+    if isinstance(node := item.funcargs.get("node"), Node):
+        guest = node.guest
+        if report.when == "call":
+            report.sections += node.logs(report.failed)
     if not isinstance(guest, Guest):
         return
     # "pytest -rP" shows it for tests that pass, too.
@@ -74,22 +79,30 @@ def shared_guest() -> Iterator[SharedGuest]:
 
 @pytest.fixture
 def guest(request: pytest.FixtureRequest, shared_guest: SharedGuest, kernel: str) -> Guest:
-    ports = {
-        name: request.getfixturevalue(name)
-        for name in ("api_port", "metrics_port")
-        if name in request.fixturenames
-    }
-    return shared_guest.acquire(dataclasses.replace(boot_options(request.node), **ports))
+    port = request.getfixturevalue("metrics_port") if "metrics_port" in request.fixturenames else 0
+    return shared_guest.acquire(dataclasses.replace(boot_options(request.node), metrics_port=port))
+
+
+@pytest.fixture(scope="module")
+def booted_node(
+    request: pytest.FixtureRequest, shared_guest: SharedGuest, cluster: Cluster
+) -> Iterator[Node]:
+    """A module's tests share it. The module's KUBELET adds to the kubelet's configuration."""
+    shared_guest.stop()
+    with running_node(cluster, request.module.KUBELET) as node:
+        yield node
 
 
 @pytest.fixture
-def api_port(cluster: Cluster) -> int:
-    """A test that asks for this, or for metrics_port, gets a guest with that route."""
-    return cluster.port
+def node(booted_node: Node) -> Node:
+    """With no pods, and no reliefd."""
+    booted_node.reset()
+    return booted_node
 
 
 @pytest.fixture
 def metrics_port() -> int:
+    """A test that asks for this gets a guest with that route."""
     return free_port()
 
 

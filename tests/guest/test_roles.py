@@ -1,9 +1,12 @@
-"""Each role, on the cgroups of such a host: the trouble without reliefd, then the outcome with it."""
+"""Each role, on the cgroups of such a host: the trouble without reliefd, then the outcome with it.
+
+test_kubelet.py has the kubernetes role.
+"""
 
 import pytest
 
 from harness.incidents import INCIDENTS
-from harness.layouts import Desktop, Pod, pids, role_config, start_container, start_login, start_scope
+from harness.layouts import Desktop, pids, role_config, start_container, start_login, start_scope
 from harness.placed_web import PlacedWeb
 from harness.postgres import Postgres, client
 from harness.web import Web
@@ -154,42 +157,6 @@ def test_container_host_throttles_the_container_to_blame(guest, reliefd):
     service.wait_healthy(5)
     assert bystander.is_running()
     assert_only_throttled(guest, reliefd, culprit)
-
-
-# kubernetes: two pods leak beside a Guaranteed one. The Burstable one is the larger and the faster.
-
-
-class Node:
-    def __init__(self, guest):
-        self.pods = {qos: Pod(guest, qos[:2], qos) for qos in ("guaranteed", "burstable", "besteffort")}
-        self.web = PlacedWeb(guest, lambda: self.pods["guaranteed"].start_container(["web"]))
-
-    def leak(self, qos, mb_per_second):
-        return self.pods[qos].start_container(["grow", "--mb-per-second", str(mb_per_second)])
-
-    def start_leaks(self):
-        return self.leak("burstable", 20), self.leak("besteffort", 16)
-
-
-def test_kubernetes_guaranteed_pod_stalls_without_reliefd(guest):
-    node = Node(guest)
-    node.start_leaks()
-
-    node.web.wait_bad(5)
-
-
-def test_kubernetes_ends_besteffort_then_burstable(guest, reliefd):
-    node = Node(guest)
-    reliefd.start(role_config("kubernetes"))
-    burstable, besteffort = node.start_leaks()
-
-    burstable.wait_ended(timeout=180)
-    assert not guest.oom_kills()
-    reliefd.wait_event(event="action", action=ENDING, target=burstable.cgroup)
-    assert reliefd.wait_event(event="action", action=ENDING)["target"] == besteffort.cgroup
-    node.web.wait_healthy(5)
-    assert all(pod.sandbox.is_running() for pod in node.pods.values())
-    assert targets(reliefd) == {besteffort.cgroup, burstable.cgroup}
 
 
 # desktop: one tab of a browser leaks. web plays the compositor.

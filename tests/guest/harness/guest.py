@@ -163,6 +163,9 @@ class Guest:
         with self.fast_disks():
             self.run(["guest-reset", *(unit.cgroup for unit in self._units)])
         self._units.clear()
+        self.forget_news()
+
+    def forget_news(self) -> None:
         self._reset_time = self.now()
 
     def stop(self) -> None:
