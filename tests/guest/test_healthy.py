@@ -13,13 +13,8 @@ pytestmark = [pytest.mark.soak, pytest.mark.boot(flavour="full")]
 
 SECONDS = 300
 
-SERVER_GROUPS = """
-[group protected]
-cgroups += postgresql*.service
-
-[group batch]
-cgroups += batch.slice/*
-"""
+PROTECTED = "[group protected]\ncgroups += postgresql*.service\n"
+GROUPS = {"server": PROTECTED + "[group batch]\ncgroups += batch.slice/*\n", "container-host": PROTECTED}
 
 
 @dataclass(frozen=True)
@@ -77,7 +72,7 @@ def test_busy_host_is_not_harmed(guest, reliefd, role):
     places = LAYOUTS[role](guest)
     postgres = Postgres(guest, places.database)
     pgbench = start_pgbench(postgres, login(1))
-    reliefd.start(role_config(role, SERVER_GROUPS if role == "server" else ""))
+    reliefd.start(role_config(role, GROUPS.get(role, "")))
     daemon = reliefd.pid()
     works = [pgbench, start_compile(guest, places.compile), start_copy(guest, places.copy)]
 

@@ -257,3 +257,19 @@ def test_static_pod_is_safe_with_the_api_server_down(node):
         )
     finally:
         node.cluster.start_api_server()
+
+
+@slow
+def test_priority_outlasts_a_restart_with_the_api_server_down(node):
+    node.install_reliefd()
+    # Burstable: only its priority protects it.
+    start_reading_web(node, is_guaranteed=False, priorityClassName="system-cluster-critical")
+    _, flood = start_at_gate(node, "flood", FLOOD)
+    node.cluster.stop_api_server()
+    try:
+        node.guest.run("pkill -KILL --exact 'relief-gateway|reliefd'")
+        node.open_gate()
+
+        node.wait(lambda: "io.max" in flood.holds(), "the next daemon to throttle the flood")
+    finally:
+        node.cluster.start_api_server()

@@ -129,7 +129,7 @@ def test_build_too_big_for_memory_completes(guest, reliefd):
     assert agent.cgroup not in targets(reliefd)
 
 
-# container-host: one container floods the disk of a system service; a larger one is idle.
+# container-host: one container floods the disk of a protected service; a larger one is idle.
 
 
 def start_container_host(guest):
@@ -150,7 +150,7 @@ def test_container_host_service_stalls_without_reliefd(guest):
 
 def test_container_host_throttles_the_container_to_blame(guest, reliefd):
     service, bystander = start_container_host(guest)
-    reliefd.start(role_config("container-host"))
+    reliefd.start(role_config("container-host", "[group protected]\ncgroups += web.service\n"))
     culprit = start_flooding_container(guest)
 
     reliefd.wait_event(event="action", cause="io", sufferer=service.unit.cgroup, target=culprit.cgroup)

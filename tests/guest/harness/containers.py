@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shlex
 import uuid
 from collections.abc import Sequence
 from typing import Any
@@ -70,26 +69,3 @@ def run_container(guest: Guest, command: str) -> Unit:
     if runtime == "docker":
         return Unit(guest, f"docker-{container_id}.scope", "system.slice")
     return Unit(guest, f"libpod-{container_id}.scope", "machine.slice")
-
-
-def podman_equivalent(
-    pod: Any, container: Any, root: str, folders: dict[str, str], environment: dict[str, str]
-) -> str:
-    """Gives a container what a kubelet would. `folders` stand for the volumes that are not the host's."""
-    security = container["securityContext"]
-    volumes = {
-        volume["name"]: volume.get("hostPath", {}).get("path") or folders[volume["name"]]
-        for volume in pod["volumes"]
-    }
-    options = [f"--name={container['name']}", f"--pid={'host' if pod.get('hostPID') else 'private'}"]
-    options += ["--privileged", "--cgroupns=host"] if security.get("privileged") else ["--cgroupns=private"]
-    options += [f"--user={security.get('runAsUser', 0)}:{security.get('runAsGroup', 0)}"]
-    options += [f"--cap-drop={name}" for name in security.get("capabilities", {}).get("drop", [])]
-    options += ["--read-only"] * security.get("readOnlyRootFilesystem", False)
-    options += ["--security-opt=no-new-privileges"] * (security.get("allowPrivilegeEscalation") is False)
-    options += [f"--env={name}={value}" for name, value in environment.items()]
-    options += [
-        f"--volume={volumes[mount['name']]}:{mount['mountPath']}:{'ro' if mount.get('readOnly') else 'rw'}"
-        for mount in container["volumeMounts"]
-    ]
-    return shlex.join(["podman", "run", *options, "--rootfs", f"{root}:O", *container["command"]])
