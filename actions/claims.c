@@ -5,8 +5,8 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 
-/* Nothing tells us when systemd or an operator rewrites a knob. */
-#define RECHECK_USEC MSEC(500)
+/* Nothing tells us when systemd or an operator rewrites a knob. It is to be back within half a second. */
+#define RECHECK_USEC MSEC(400)
 #define PENDING_POLL_USEC MSEC(50)
 #define RESTORE_RETRY_USEC SEC(1)
 
@@ -45,8 +45,7 @@ static bool has_new_claimant(ClaimedKnob *knob) {
 
 static bool job_is_outdated(const ClaimedKnob *knob) {
         return knob->job_restores == knob->wanted ||
-               (knob->wanted && (knob->limit.amount != knob->job_limit.amount ||
-                                 knob->limit.operations != knob->job_limit.operations));
+               (knob->wanted && memcmp(&knob->limit, &knob->job_limit, sizeof(Limit)) != 0);
 }
 
 static void submit(ClaimedKnob *knob, bool reclaims) {
@@ -61,7 +60,9 @@ static void submit(ClaimedKnob *knob, bool reclaims) {
         knob->wait = KNOB_WAITS_FOR_WORKER;
         if (reclaims)
                 knob->claims->reclaiming = knob;
-        worker_submit(reclaims ? &context->reclaimer : &context->writer, &knob->job);
+        worker_submit(reclaims || setting_type(&knob->setting)->may_hang ? &context->reclaimer
+                                                                         : &context->writer,
+                      &knob->job);
 }
 
 /* The reclaimer may be busy for seconds, so only a further step towards the same limit waits for it. */
@@ -248,6 +249,17 @@ static void drop_unlisted_claimants(ClaimedKnob *knob) {
         knob->n_claimants = n_listed;
 }
 
+static void take_claim(Claims *claims, KnobIndex *index, const Frame *frame, const Claim *claim) {
+        ClaimedKnob *knob = find_or_add(claims, index, &frame->cgroups[claim->slot], claim);
+
+        if (knob) {
+                add_claim(knob, claim);
+        } else {
+                Result full = result_of(-ENOSPC);
+                context_post(claims->context, claim->token, &full);
+        }
+}
+
 static void take_claims(Claims *claims, const Frame *frame, const Decisions *decisions) {
         KnobIndex index = { 0 };
 
@@ -256,17 +268,10 @@ static void take_claims(Claims *claims, const Frame *frame, const Decisions *dec
                 if (knob->claims)
                         index_add(&index, knob);
         }
-        for (const Claim *claim = decisions->claims; claim < decisions->claims + decisions->n_claims;
-             claim++) {
-                ClaimedKnob *knob = find_or_add(claims, &index, &frame->cgroups[claim->slot], claim);
-
-                if (knob) {
-                        add_claim(knob, claim);
-                } else {
-                        Result full = result_of(-ENOSPC);
-                        context_post(claims->context, claim->token, &full);
-                }
-        }
+        for (unsigned i = 0; i < decisions->n_claims; i++)
+                take_claim(claims, &index, frame, &decisions->claims[i]);
+        for (unsigned i = 0; i < decisions->n_standing_claims; i++)
+                take_claim(claims, &index, frame, &decisions->standing_claims[i]);
 }
 
 void claims_reconcile(Claims *claims, const Frame *frame, const Decisions *decisions) {

@@ -6,7 +6,8 @@
 
 #include "actions/setting.h"
 
-#define CLAIMED_KNOBS_MAX (CLAIMS_MAX + HOLDS_MAX) /* with room for those on their way back */
+#define CLAIMED_KNOBS_MAX                                                                                    \
+        (CLAIMS_MAX + STANDING_CLAIMS_MAX + HOLDS_MAX) /* with room for those on their way back */
 
 /* Enough to spare the loop a wake-up for each knob, and too few to keep the writer from an urgent step. */
 #define RECHECK_BATCH_MAX 32

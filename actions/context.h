@@ -16,14 +16,14 @@
 #define TASKS_MAX (2 * ORDERS_MAX)
 
 /* STARTED and DONE for everything at once. */
-#define RESULTS_QUEUED_MAX (2 * (CLAIMS_MAX + TASKS_MAX))
+#define RESULTS_QUEUED_MAX (2 * (CLAIMS_MAX + STANDING_CLAIMS_MAX + TASKS_MAX))
 
 typedef struct ActionContext {
         const Cgroupfs *fs;
         Ledger *ledger;
         Guard guard;
         Worker writer;    /* writes that return at once */
-        Worker reclaimer; /* those that reclaim memory in the writer's time */
+        Worker reclaimer; /* those that reclaim memory in the writer's time, or wait for a disk */
         int helper_fd;
         unsigned n_results;
         Result results[RESULTS_QUEUED_MAX];

@@ -2,8 +2,11 @@
 #include "actions/knob.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
+#include "actions/cpu_weight.h"
+#include "actions/io_cost.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
 
@@ -14,11 +17,16 @@
 #define CPU_QUOTA_LEAST_USEC MSEC(1)
 #define IO_LIMIT_LEAST 2 /* the kernel refuses less */
 #define GROWTH_SLACK_BYTES MIB(8)
-#define MEMORY_MAX_MARK_BYTES KIB(64) /* past a whole MiB: most containers have a limit of their own */
+#define MEMORY_MARK_BYTES KIB(64) /* past a whole MiB: most containers have a limit of their own */
+#define STOCK_WEIGHT 100
 
 static Limit lower_limit(Limit a, Limit b) {
-        return (Limit){ min_u64(a.amount, b.amount),
-                        min_u64(a.operations ?: b.operations, b.operations ?: a.operations) };
+        return (Limit){ .amount = min_u64(a.amount, b.amount),
+                        .operations = min_u64(a.operations ?: b.operations, b.operations ?: a.operations) };
+}
+
+static Limit higher_limit(Limit a, Limit b) {
+        return a.amount > b.amount ? a : b;
 }
 
 static KnobValue freeze_for(const KnobValue *original, Limit limit) {
@@ -40,13 +48,26 @@ static KnobValue memory_high_for(const KnobValue *original, Limit limit) {
         return (KnobValue){ { min_u64(original->numbers[0], max_u64(limit.amount / MIB(1), 1) * MIB(1)) } };
 }
 
+static uint64_t marked_bytes(Limit limit) {
+        return limit.amount / MIB(1) * MIB(1) + MEMORY_MARK_BYTES;
+}
+
 static KnobValue memory_max_for(const KnobValue *original, Limit limit) {
-        return (KnobValue){ { min_u64(original->numbers[0],
-                                      limit.amount / MIB(1) * MIB(1) + MEMORY_MAX_MARK_BYTES) } };
+        return (KnobValue){ { min_u64(original->numbers[0], marked_bytes(limit)) } };
+}
+
+static KnobValue memory_low_for(const KnobValue *original, Limit limit) {
+        (void)original;
+        return (KnobValue){ { marked_bytes(limit) } };
+}
+
+static bool is_set(int dir_fd, const KnobValue *found) {
+        (void)dir_fd;
+        return !knob_values_equal(found, &(KnobValue){ 0 });
 }
 
 static bool has_our_mark(const KnobValue *value) {
-        return value->numbers[0] % MIB(1) == MEMORY_MAX_MARK_BYTES;
+        return value->numbers[0] % MIB(1) == MEMORY_MARK_BYTES;
 }
 
 /* Just above what is in use, the limit stops growth and the write has nothing to reclaim. */
@@ -97,7 +118,21 @@ static bool has_unusual_period(const KnobValue *value) {
 }
 
 static bool is_least_weight(const KnobValue *value) {
-        return value->numbers[0] == 1;
+        return value->numbers[0] <= WEIGHT_LEAST;
+}
+
+static bool is_raised_weight(const KnobValue *value) {
+        return value->numbers[0] == WEIGHT_RAISED;
+}
+
+static bool has_own_weight(int dir_fd, const KnobValue *found) {
+        (void)dir_fd;
+        return found->numbers[0] != STOCK_WEIGHT;
+}
+
+static KnobValue weight_for(const KnobValue *original, Limit limit) {
+        (void)original;
+        return (KnobValue){ { limit.amount } };
 }
 
 static KnobValue cpu_weight_for(const KnobValue *original, Limit limit) {
@@ -141,10 +176,13 @@ const KnobType knob_types[KNOB_COUNT] = {
         [KNOB_CPU_WEIGHT] = { "cpu.weight",
                               "cpu",
                               { "" },
-                              .stock = { { 100 } },
+                              .stock = { { STOCK_WEIGHT } },
                               .merge = lower_limit,
                               .value_for = cpu_weight_for,
-                              .could_be_ours = is_least_weight },
+                              .fit = cpu_weight_fit,
+                              .could_be_ours = is_least_weight,
+                              .read = cpu_weight_read,
+                              .write = cpu_weight_write },
         [KNOB_MEMORY_MAX] = { "memory.max",
                               "memory",
                               { "" },
@@ -154,6 +192,56 @@ const KnobType knob_types[KNOB_COUNT] = {
                               .value_for = memory_max_for,
                               .step = next_memory_limit,
                               .could_be_ours = has_our_mark },
+        [KNOB_MEMORY_LOW] = { "memory.low",
+                              "memory",
+                              { "" },
+                              .place = KNOB_ANYWHERE,
+                              .stock = { { 0 } },
+                              .merge = higher_limit,
+                              .value_for = memory_low_for,
+                              .is_taken = is_set,
+                              .could_be_ours = has_our_mark },
+        [KNOB_CPU_WEIGHT_RAISED] = { "cpu.weight",
+                                     "cpu",
+                                     { "" },
+                                     .place = KNOB_ANYWHERE,
+                                     .stock = { { STOCK_WEIGHT } },
+                                     .merge = higher_limit,
+                                     .value_for = weight_for,
+                                     .is_taken = has_own_weight,
+                                     .could_be_ours = is_raised_weight },
+        [KNOB_IO_WEIGHT] = { "io.weight",
+                             "io",
+                             { "default " },
+                             .stock = { { STOCK_WEIGHT } },
+                             .merge = lower_limit,
+                             .value_for = weight_for,
+                             .is_taken = has_own_weight,
+                             .could_be_ours = is_least_weight },
+        [KNOB_IO_WEIGHT_RAISED] = { "io.weight",
+                                    "io",
+                                    { "default " },
+                                    .place = KNOB_ANYWHERE,
+                                    .stock = { { STOCK_WEIGHT } },
+                                    .merge = higher_limit,
+                                    .value_for = weight_for,
+                                    .is_taken = has_own_weight,
+                                    .could_be_ours = is_raised_weight },
+        [KNOB_IO_COST] = { "io.cost.qos",
+                           NULL,
+                           { IO_COST_KEYS, "qos=" },
+                           .has_line_per_device = true,
+                           .outlasts_daemon_reload = true,
+                           .may_hang = true,
+                           .place = KNOB_ANYWHERE,
+                           .stock = { { 0 } },
+                           .merge = higher_limit,
+                           .value_for = io_cost_for,
+                           .is_taken = is_set,
+                           .could_be_ours = io_cost_is_ours,
+                           .read = io_cost_read,
+                           .write = io_cost_write,
+                           .without = io_cost_without },
 };
 
 Knob knob_by_file(const char *file) {
@@ -196,11 +284,14 @@ static int read_device_line(const char *line, void *userdata) {
         return 1;
 }
 
-static int read_file(int dir_fd, const char *name, Knob knob, Device device, KnobValue *ret) {
-        char text[KNOB_TEXT_MAX];
+static int read_in(int dir_fd, const char *folder, Knob knob, Device device, KnobValue *ret) {
+        char text[KNOB_TEXT_MAX], name[CGROUP_PATH_MAX + 64];
         int r;
 
         *ret = (KnobValue){ 0 };
+        if (knob_types[knob].read)
+                return knob_types[knob].read(dir_fd, folder, device, ret);
+        snprintf(name, sizeof(name), "%s/%s", folder, knob_file(knob));
         if (knob_types[knob].has_line_per_device) {
                 /* A disk with no limit has no line. */
                 memset(ret, 0xff, knob_count_numbers(knob) * sizeof(*ret->numbers));
@@ -213,15 +304,11 @@ static int read_file(int dir_fd, const char *name, Knob knob, Device device, Kno
 }
 
 int knob_read(int dir_fd, Knob knob, Device device, KnobValue *ret) {
-        return read_file(dir_fd, knob_file(knob), knob, device, ret);
+        return read_in(dir_fd, ".", knob, device, ret);
 }
 
 int knob_read_by_path(const Cgroupfs *fs, const char *path, Knob knob, Device device, KnobValue *ret) {
-        char buffer[CGROUP_PATH_MAX + 64];
-        Text name = TEXT_IN(buffer);
-
-        text_add(&name, ".%s/%s", path, knob_file(knob));
-        return read_file(fs->fd, buffer, knob, device, ret);
+        return read_in(fs->fd, path[1] ? path + 1 : ".", knob, device, ret);
 }
 
 void knob_format(Knob knob, Device device, const KnobValue *value, char ret[KNOB_TEXT_MAX]) {
@@ -241,10 +328,8 @@ void knob_format(Knob knob, Device device, const KnobValue *value, char ret[KNOB
 int knob_write(int dir_fd, Knob knob, Device device, const KnobValue *value) {
         char text[KNOB_TEXT_MAX];
 
+        if (knob_types[knob].write)
+                return knob_types[knob].write(dir_fd, device, value);
         knob_format(knob, device, value, text);
         return file_write(dir_fd, knob_file(knob), text);
-}
-
-bool knob_values_equal(const KnobValue *a, const KnobValue *b) {
-        return memcmp(a, b, sizeof(*a)) == 0;
 }

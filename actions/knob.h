@@ -3,20 +3,15 @@
 
 /* The cgroup files that holds set. All that differs between them is in one table. Failures are -errno. */
 
+#include "actions/knob_value.h"
 #include "common/base/cgroupfs.h"
 #include "common/model/decisions.h"
 
-#define KNOB_NUMBERS_MAX 8
 #define KNOB_TEXT_MAX 320
 
 /* Large amounts are reclaimed in steps: an rmdir waits for such a write with the kernel's cgroup lock held.
  */
 #define RECLAIM_STEP_BYTES MIB(32)
-
-/* The numbers in a knob's file, as the kernel reads them back; "max" is UINT64_MAX. */
-typedef struct KnobValue {
-        uint64_t numbers[KNOB_NUMBERS_MAX];
-} KnobValue;
 
 typedef enum KnobPlace {
         KNOB_ON_TARGETS, /* only where the guard allows it */
@@ -31,6 +26,7 @@ typedef struct KnobType {
         bool outlasts_daemon_reload; /* so it never goes back to its original by accident */
         bool reclaims;               /* in the writer's time, so the reclaimer takes the later steps */
         bool holds_back_signals;     /* so a container could not obey its runtime's "stop" */
+        bool may_hang;               /* on a disk, so the thread that thaws never writes it */
         KnobPlace place;
         KnobValue stock; /* the kernel's default */
 
@@ -49,6 +45,12 @@ typedef struct KnobType {
         bool (*is_pending)(int dir_fd);
         /* Tells the values that reliefd writes from those that are common among others. */
         bool (*could_be_ours)(const KnobValue *value);
+
+        /* For a knob that is not just one file of numbers. */
+        int (*read)(int dir_fd, const char *folder, Device device, KnobValue *ret);
+        int (*write)(int dir_fd, Device device, const KnobValue *value);
+        /* What is left of `found` once `ours` has given way to `original`. */
+        KnobValue (*without)(KnobValue found, const KnobValue *ours, const KnobValue *original);
 } KnobType;
 
 extern const KnobType knob_types[KNOB_COUNT];
@@ -64,5 +66,3 @@ int knob_read(int dir_fd, Knob knob, Device device, KnobValue *ret);
 int knob_read_by_path(const Cgroupfs *fs, const char *path, Knob knob, Device device, KnobValue *ret);
 void knob_format(Knob knob, Device device, const KnobValue *value, char ret[KNOB_TEXT_MAX]);
 int knob_write(int dir_fd, Knob knob, Device device, const KnobValue *value);
-
-bool knob_values_equal(const KnobValue *a, const KnobValue *b);

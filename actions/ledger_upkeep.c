@@ -5,8 +5,8 @@
 #include "common/base/limitation.h"
 #include "common/base/log.h"
 
-#define CHECK_USEC MSEC(500)
-#define RETRY_USEC SEC(5) /* each attempt takes what room there is, and gives it back */
+#define CHECK_USEC MSEC(400) /* with the knobs' own check, to share a wake-up */
+#define RETRY_USEC SEC(5)    /* each attempt takes what room there is, and gives it back */
 
 static void run(Job *job) {
         LedgerUpkeep *upkeep = container_of(job, LedgerUpkeep, job);

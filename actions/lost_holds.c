@@ -23,30 +23,44 @@ static void add_quoted(Text *text, const char *name) {
                          (unsigned char)*name);
 }
 
-static void tell(Search *search, const char *value) {
+static void tell(Search *search, const char *file, const char *value) {
         char buffer[LOG_LINE_MAX];
         Text path = TEXT_IN(buffer);
 
         add_quoted(&path, search->path);
         log_message(LOG_ERR, 0,
                     "A lost hold, unless someone else has set it. To free it: echo '%s' > $'%s%s/%s'", value,
-                    search->fs->mount, buffer, knob_file(search->knob));
+                    search->fs->mount, buffer, file);
         search->n_found++;
+}
+
+/* Two knobs are two files each. */
+static void tell_how_to_free(Search *search, Device device, const KnobValue *found) {
+        char buffer[KNOB_TEXT_MAX];
+        Text text = TEXT_IN(buffer);
+
+        if (search->knob == KNOB_CPU_WEIGHT && found->numbers[0] == WEIGHT_IDLE) {
+                tell(search, "cpu.idle", "0");
+        } else if (search->knob == KNOB_IO_COST) {
+                text_add(&text, "%u:%u ctrl=auto", DEVICE_MAJOR(device), DEVICE_MINOR(device));
+                tell(search, "io.cost.model", buffer);
+                text_add(&text, " enable=0");
+                tell(search, "io.cost.qos", buffer);
+        } else {
+                knob_format(search->knob, device, &knob_types[search->knob].stock, buffer);
+                tell(search, knob_file(search->knob), buffer);
+        }
 }
 
 static int check_line(const char *line, void *userdata) {
         Search *search = userdata;
         const KnobType *type = &knob_types[search->knob];
         Device device = type->has_line_per_device ? text_device(line) : 0;
-        char text[KNOB_TEXT_MAX];
         KnobValue found;
 
         if (knob_read(search->dir_fd, search->knob, device, &found) == 0 &&
-            !knob_values_equal(&found, &type->stock) &&
-            (!type->could_be_ours || type->could_be_ours(&found))) {
-                knob_format(search->knob, device, &type->stock, text);
-                tell(search, text);
-        }
+            !knob_values_equal(&found, &type->stock) && (!type->could_be_ours || type->could_be_ours(&found)))
+                tell_how_to_free(search, device, &found);
         return 0;
 }
 

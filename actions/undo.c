@@ -11,7 +11,12 @@
 #include "common/base/text.h"
 
 static KnobValue without_ours(const KnobRecord *record, KnobValue value) {
-        if (!knob_types[record->knob].has_line_per_device)
+        const KnobType *type = &knob_types[record->knob];
+
+        if (type->without)
+                return type->without(type->without(value, &record->intended, &record->original),
+                                     &record->previous, &record->original);
+        if (!type->has_line_per_device)
                 return knob_values_equal(&value, &record->intended) ||
                                        knob_values_equal(&value, &record->previous)
                                ? record->original
@@ -109,11 +114,17 @@ static int replay_controller(const Cgroupfs *fs, const ControllerRecord *record)
 static LedgerEntry entries[LEDGER_ENTRIES_MAX];
 static Recipient signalled[LEDGER_ENTRIES_MAX];
 
+static bool may_hang(const UndoRecord *record) {
+        return record->kind == UNDO_KNOB && record->knob.knob != KNOB_COUNT &&
+               knob_types[record->knob.knob].may_hang;
+}
+
 void undo_knobs_for_now(const Cgroupfs *fs, const Ledger *ledger) {
         UndoRecord record;
 
         for (unsigned i = 0, count = ledger_list(ledger, entries); i < count; i++)
-                if (ledger_read(ledger, entries[i], &record) == 0 && record.kind == UNDO_KNOB)
+                if (ledger_read(ledger, entries[i], &record) == 0 && record.kind == UNDO_KNOB &&
+                    !may_hang(&record))
                         replay_knob(fs, &record.knob);
 }
 
@@ -145,17 +156,23 @@ static bool take_turn(const SignalRecord *record, unsigned *n_signalled) {
         return true;
 }
 
-/* Returns whether entries of this kind are left for another round. */
-static bool undo_round(const Cgroupfs *fs, Ledger *ledger, UndoKind kind, unsigned *n_failed) {
+typedef struct Stage {
+        UndoKind kind;
+        bool may_hang;
+} Stage;
+
+/* Returns whether entries of this stage are left for another round. */
+static bool undo_round(const Cgroupfs *fs, Ledger *ledger, Stage stage, unsigned *n_failed) {
         unsigned n_signalled = 0;
         bool has_more = false;
 
         for (unsigned i = 0, count = ledger_list(ledger, entries); i < count; i++) {
                 UndoRecord record;
 
-                if (ledger_read(ledger, entries[i], &record) < 0 || record.kind != kind)
+                if (ledger_read(ledger, entries[i], &record) < 0 || record.kind != stage.kind ||
+                    may_hang(&record) != stage.may_hang)
                         continue;
-                if (kind == UNDO_SIGNAL && !take_turn(&record.signal, &n_signalled))
+                if (stage.kind == UNDO_SIGNAL && !take_turn(&record.signal, &n_signalled))
                         has_more = true;
                 else
                         *n_failed += replay(fs, ledger, &entries[i], &record) < 0;
@@ -165,13 +182,14 @@ static bool undo_round(const Cgroupfs *fs, Ledger *ledger, UndoKind kind, unsign
 
 unsigned undo_all(const Cgroupfs *fs, Ledger *ledger, UndoScope scope) {
         /* Knobs first: a frozen process cannot handle its undo signal, and a limit keeps its controller in
-         * use. */
-        static const UndoKind order[] = { UNDO_KNOB, UNDO_SIGNAL, UNDO_CONTROLLER, UNDO_DAMAGED,
-                                          UNDO_COMMAND };
+         * use. But a hung disk must hold up no other undo. */
+        static const Stage order[] = { { UNDO_KNOB, false },       { UNDO_SIGNAL, false },
+                                       { UNDO_CONTROLLER, false }, { UNDO_DAMAGED, false },
+                                       { UNDO_KNOB, true },        { UNDO_COMMAND, false } };
         unsigned n_failed = 0;
 
         for (size_t i = 0; i < ELEMENTSOF(order); i++)
-                while ((order[i] != UNDO_COMMAND || scope == UNDO_EVERYTHING) &&
+                while ((order[i].kind != UNDO_COMMAND || scope == UNDO_EVERYTHING) &&
                        undo_round(fs, ledger, order[i], &n_failed))
                         usleep(UNDO_GAP_USEC);
         return n_failed;

@@ -53,6 +53,35 @@ static void print_reserve(Printer *printer, const void *field) {
                 value_amount.print(printer, field);
 }
 
+#define ALL_RESOURCES ((unsigned)BIT(RESOURCE_COUNT) - 1)
+
+/* "yes" and "no" stand for a whole list, so nothing may stand beside them. */
+static void parse_prevented(Parser *parser, char *text, void *field) {
+        Words words = words_of(resource_names, RESOURCE_COUNT);
+        unsigned *prevents = field;
+
+        for (size_t i = 0; i < ELEMENTSOF(yes_then_no); i++)
+                words_add(&words, yes_then_no[i]);
+        int index = parser_choose(parser, &words, "value", text);
+        if (index < RESOURCE_COUNT)
+                *prevents |= index < 0 ? 0 : BIT(index);
+        else if (parser->setting->appends || strchr(parser->setting->value, ','))
+                parser_refuse(parser, "'%s' cannot be part of a list; write it alone, or list resources",
+                              text);
+        else
+                *prevents = (index - RESOURCE_COUNT) % 2 == 0 ? ALL_RESOURCES : 0;
+}
+
+static void print_prevented(Printer *printer, const void *field) {
+        unsigned prevents = *(const unsigned *)field;
+
+        if (prevents == 0 || prevents == ALL_RESOURCES)
+                printer_add(printer, "%s", prevents != 0 ? "yes" : "no");
+        else
+                print_resources(printer, field);
+}
+
+static const ValueType value_prevented = LIST_OF(parse_prevented, clear_resources, print_prevented);
 static const ValueType value_reserve = { .parse = parse_reserve, .print = print_reserve, .is_numeric = true };
 static const ValueType value_role = { .parse = parse_role, .print = print_role };
 static const ValueType value_trusted_groups =
@@ -61,6 +90,7 @@ static const ValueType value_trusted_groups =
 const Key daemon_keys[] = {
         { "role", &value_role, IN_STORE(config.role) },
         { "mode", &value_keyword, IN_STORE(config.mode), ONE_OF(mode_names), .least = MODE_OBSERVE },
+        { "prevent", &value_prevented, IN_STORE(config.prevents) },
         { "trust-labels", &value_trusted_groups, IN_STORE(groups) },
         { 0 },
 };

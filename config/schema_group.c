@@ -49,6 +49,7 @@ const Key group_keys[] = {
         { "cgroups", &value_cgroups, MEMBER_OF_EACH(groups, cgroups) },
         { "exclude", &value_exclude, MEMBER_OF_EACH(groups, exclude) },
         { "allow", &value_allowed, MEMBER_OF_EACH(groups, allowed_actions) },
+        { "trim", &value_boolean, MEMBER_OF_EACH(groups, trim) },
         { 0 },
 };
 
@@ -81,7 +82,7 @@ void group_check_use(Parser *parser) {
         if (meant && *meant == *group->name && !strpbrk(group->name, "0123456789-_."))
                 error_at(parser->messages, origin, "no rule names the group '%s'; did you mean '%s'?",
                          group->name, meant);
-        else if (group->allowed_actions == UINT64_MAX)
+        else if (group->allowed_actions == UINT64_MAX && !group->trim)
                 warning_at(parser->messages, origin, "the group '%s' has no effect: no rule names '@%s'",
                            group->name, group->name);
 }

@@ -16,17 +16,6 @@ static void parse_cause(Parser *parser, char *text, void *field) {
                 *(unsigned *)field |= BIT(resource);
 }
 
-static void clear_causes(Parser *parser, void *field) {
-        (void)parser;
-        *(unsigned *)field = 0;
-}
-
-static void print_causes(Printer *printer, const void *field) {
-        for (unsigned resource = 0; resource < RESOURCE_COUNT; resource++)
-                if (*(const unsigned *)field & BIT(resource))
-                        printer_add(printer, "%s", resource_names[resource]);
-}
-
 static void parse_step(Parser *parser, char *text, void *field) {
         Rule *rule = field;
         Words actions = store_action_names(parser->store);
@@ -85,7 +74,7 @@ static void print_share(Printer *printer, const void *field) {
 }
 
 static const ValueType value_share = { .parse = parse_share, .print = print_share, .is_numeric = true };
-static const ValueType value_causes = LIST_OF(parse_cause, clear_causes, print_causes);
+static const ValueType value_causes = LIST_OF(parse_cause, clear_resources, print_resources);
 static const ValueType value_steps = LIST_OF(parse_step, clear_steps, print_steps);
 static const ValueType value_kill_limit = {
         .parse = parse_kill_limit,

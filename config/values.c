@@ -20,8 +20,20 @@ static void print_keyword(Printer *printer, const void *field) {
 
 const ValueType value_keyword = { .parse = parse_keyword, .print = print_keyword };
 
+void clear_resources(Parser *parser, void *field) {
+        (void)parser;
+        *(unsigned *)field = 0;
+}
+
+void print_resources(Printer *printer, const void *field) {
+        for (unsigned resource = 0; resource < RESOURCE_COUNT; resource++)
+                if (*(const unsigned *)field & BIT(resource))
+                        printer_add(printer, "%s", resource_names[resource]);
+}
+
+const char *const yes_then_no[8] = { "yes", "no", "on", "off", "true", "false", "1", "0" };
+
 static void parse_boolean(Parser *parser, char *text, void *field) {
-        static const char *const yes_then_no[] = { "yes", "no", "on", "off", "true", "false", "1", "0" };
         Words words = words_of(yes_then_no, ELEMENTSOF(yes_then_no));
 
         *(bool *)field = parser_choose(parser, &words, "value", text) % 2 == 0;

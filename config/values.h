@@ -31,3 +31,10 @@ extern const ValueType value_cgroups; /* PatternRange */
 extern const ValueType value_exclude; /* PatternRange */
 extern const ValueType value_watch;   /* Rule */
 extern const ValueType value_targets; /* Rule */
+
+/* The spellings of a boolean, in pairs. */
+extern const char *const yes_then_no[8];
+
+/* For a list that is kept as bits, which index Resource. */
+void clear_resources(Parser *parser, void *field);
+void print_resources(Printer *printer, const void *field);

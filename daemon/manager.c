@@ -20,6 +20,8 @@
 #include "daemon/realtime.h"
 #include "daemon/reload.h"
 #include "daemon/report/reporter.h"
+#include "daemon/report/sizes.h"
+#include "daemon/report/standing_claims.h"
 #include "daemon/report/status.h"
 #include "daemon/saved_limits.h"
 #include "daemon/startup.h"
@@ -87,6 +89,8 @@ typedef struct Manager {
         Naming naming;
         Link link;
         SavedLimits saved_limits;
+        ClaimLog claim_log;
+        Learnt learnt;
 } Manager;
 
 static uint64_t fired_deadline_usec(const Manager *manager) {
@@ -113,9 +117,15 @@ static bool has_step_in_force(const Manager *manager) {
         return false;
 }
 
-/* A hold follows a unit across a restart, and leaves a parent in which something untouchable is born. */
+/* A hold follows a unit across a restart, and leaves a parent in which something untouchable is born. A
+ * standing claim has to be there before a new job has got going. */
+static bool follows_tree_closely(const Manager *manager) {
+        return has_step_in_force(manager) ||
+               (manager->config->prevents != 0 && manager->config->mode == MODE_ENFORCE);
+}
+
 static uint64_t tree_deadline_usec(const Manager *manager) {
-        return manager->tree_has_changed && has_step_in_force(manager)
+        return manager->tree_has_changed && follows_tree_closely(manager)
                        ? manager->sensor.frame.now_usec + TREE_FRAME_GAP_USEC
                        : USEC_NEVER;
 }
@@ -148,6 +158,7 @@ static void carry_out(Manager *manager, const Frame *frame) {
         link_apply(&manager->link, frame, decisions);
         for (unsigned i = 0; i < decisions->n_events; i++)
                 reporter_tell(&manager->reporter, &decisions->events[i]);
+        standing_claims_tell(&manager->claim_log, manager->policy, frame);
         overflows_tell(decisions, &manager->executor.context.growers);
         if (decisions->n_claims > 0)
                 locks_request(&manager->sensor.locks, manager->fs, &manager->blocking_work);
@@ -176,6 +187,8 @@ static void run_frame(Manager *manager, Sampling sampling, const Instruction *in
                 follow_tree(manager);
         for (unsigned i = 0; i < manager->decisions.n_claims; i++)
                 sensor_attend(sensor, manager->decisions.claims[i].slot);
+        for (unsigned i = 0; i < manager->decisions.n_measured; i++)
+                sensor_attend(sensor, manager->decisions.measured[i]);
 
         Frame *frame = sensor_sample(sensor, sampling, clock_now_usec() >= manager->rested_usec);
         manager->tree_has_changed = false;
@@ -191,6 +204,7 @@ static void run_frame(Manager *manager, Sampling sampling, const Instruction *in
         carry_out(manager, frame);
         recorder_take_frame(&manager->record_writer.recorder, manager->policy, frame, &manager->decisions);
         record_writer_kick(&manager->record_writer);
+        learnt_advance(&manager->learnt, manager->config, frame);
         frame->instruction = NULL;
         tree_reap(&sensor->tree);
 
@@ -244,7 +258,7 @@ static int on_tree_event(sd_event_source *source, int fd, uint32_t events, void 
         (void)fd, (void)events;
         if (tree_update(&manager->sensor.tree))
                 follow_tree(manager);
-        if (manager->sensor.tree.has_more_events || has_step_in_force(manager))
+        if (manager->sensor.tree.has_more_events || follows_tree_closely(manager))
                 return 0;
         sd_event_source_set_enabled(source, SD_EVENT_OFF);
         sd_event_source_set_time(manager->tree_timer, clock_now_usec() + TREE_EVENTS_GAP_USEC);
@@ -354,7 +368,8 @@ static void take_snapshot(void *userdata, MetricsSnapshot *snapshot) {
         Manager *manager = userdata;
 
         sample_unless_fresh(manager, SNAPSHOT_GAP_USEC);
-        metrics_snapshot_take(snapshot, manager->config, manager->policy, &manager->sensor.frame);
+        metrics_snapshot_take(snapshot, manager->config, manager->policy, &manager->learnt,
+                              &manager->sensor.frame);
         snapshot->n_dropped_entries = manager->reporter.n_dropped;
 }
 
@@ -367,6 +382,10 @@ static void on_command(void *userdata, const ControlRequest *request) {
                 control_reply(control, request->client,
                               status_build(&manager->sensor, &manager->triggers, manager->policy,
                                            manager->reporter.n_dropped, manager->link.connection != NULL));
+        } else if (strcmp(request->command, "sizes") == 0) {
+                sample_unless_fresh(manager, 0);
+                control_reply(control, request->client,
+                              sizes_build(&manager->learnt, &manager->sensor.frame));
         } else if (strcmp(request->command, "holds") == 0) {
                 control_reply(control, request->client,
                               status_build_brief(manager->config, manager->policy, &manager->sensor.frame));
@@ -438,6 +457,7 @@ static void connect_parts(Manager *manager, const ManagerOptions *options) {
         manager->triggers.root_is_host = sensor_sees_whole_host(&manager->sensor);
         manager->triggers.on_fired = on_fired;
         manager->triggers.userdata = manager;
+        manager->learnt.policy = manager->policy;
         manager->naming.tree = &manager->sensor.tree;
         manager->naming.on_change = follow_tree;
         manager->naming.userdata = manager;
@@ -500,6 +520,7 @@ static int start(Manager *manager, const ManagerOptions *options) {
         bool owns_runtime_dir = options->ledger->file.path != NULL;
         if (owns_runtime_dir) {
                 open_sockets(manager);
+                manager->learnt.worker = &manager->record_writer.worker;
                 saved_limits_load(&manager->saved_limits, manager->policy, &manager->naming,
                                   &manager->executor.context.writer);
         }

@@ -1,7 +1,11 @@
 libreport = static_library(
   'report',
+  'learnt.c',
+  'learnt_file.c',
   'report/control.c',
   'report/reporter.c',
+  'report/sizes.c',
+  'report/standing_claims.c',
   'report/status.c',
   dependencies: [config, policy, sense, systemd_glue],
 )

@@ -19,6 +19,11 @@ void overflows_tell(const Decisions *decisions, const Growers *growers) {
                         LIMITATION_TABLES,
                         "One sample led to over %d entries, %d steps or %d named targets, so the journal lacks some.",
                         EVENTS_MAX, BEGUN_MAX, TARGET_PATHS_MAX);
+        if (decisions->overflows & OVERFLOW_PREVENTION)
+                limitation_add(
+                        LIMITATION_TABLES,
+                        "Prevention has room for %d claims, %d working sets and %d disks, so it leaves some out: name slices in the groups, not what is in them.",
+                        STANDING_CLAIMS_MAX, WORKING_SETS_MAX, DISK_MODELS_MAX);
         if (growers->has_overflowed)
                 limitation_add(
                         LIMITATION_TABLES,

@@ -3,6 +3,7 @@
 #include "policy/assess.h"
 
 #include "policy/resources/table.h"
+#include "policy/rule_state.h"
 
 double stall_share_of(const View *view, Slot slot, Resource resource, StallKind kind) {
         double share = rate_share(view->rates, slot, stall_counter(resource, kind));
@@ -124,7 +125,8 @@ static void assess_cgroup(const View *view, unsigned r, Slot slot, double part_o
         for (const Condition *when = rule->when; when < rule->when + rule->n_when; when++) {
                 if (when->is_headroom)
                         continue;
-                Symptom symptom = { r, slot, when, stall_share_of(view, slot, when->resource, when->kind) };
+                Symptom symptom = { r, slot, when, stall_share_of(view, slot, when->resource, when->kind),
+                                    false };
                 double threshold = part_of_threshold * threshold_share(when);
 
                 /* One that is watched only as a part of the host suffers only if the host does. */
@@ -140,11 +142,16 @@ static void assess_cgroup(const View *view, unsigned r, Slot slot, double part_o
 
 /* Returns whether the pool is short of headroom. */
 static bool assess_pool(const View *view, unsigned r, Slot subtree, Assessment *assessment) {
-        const Condition *breach = headroom_breach(&view->config->rules[r], host_pool(view->host, subtree));
+        const Rule *rule = &view->config->rules[r];
+        const Condition *breach = headroom_breach(rule, host_pool(view->host, subtree));
+        bool is_beside_claims = !breach && subtree == SLOT_ROOT && view->claimed->is_wanted &&
+                                rule_only_ends(view->config, rule);
 
+        if (is_beside_claims)
+                breach = headroom_breach(rule, pool_beside_claims(view->host, view->claimed));
         if (breach && view->frame->sampling >= SAMPLE_SIZES) {
-                Finding finding =
-                        finding_of(&(Symptom){ r, SLOT_NONE, breach, 0 }, breach->resource, REASON_OK);
+                Finding finding = finding_of(&(Symptom){ r, SLOT_NONE, breach, 0, is_beside_claims },
+                                             breach->resource, REASON_OK);
 
                 finding.contention.subtree = subtree;
                 add_sufferer(assessment, &finding);

@@ -44,7 +44,8 @@ static bool is_workload(const Search *search, Slot slot) {
 
 /* An exemption is no licence to run the host out of memory. */
 static bool is_spared_by_operator(const Search *search, Slot slot) {
-        return search->symptom->sufferer != SLOT_NONE && is_exempt(search->view, slot);
+        return (search->symptom->sufferer != SLOT_NONE || search->symptom->is_beside_claims) &&
+               is_exempt(search->view, slot);
 }
 
 static bool is_passed_over(const Search *search, Slot slot) {
@@ -62,8 +63,11 @@ static bool is_passed_over(const Search *search, Slot slot) {
 }
 
 static bool is_candidate(const Search *search, Slot slot) {
-        return is_offered(search, slot) && search->view->cgroups[slot].populated &&
-               !is_passed_over(search, slot) && !is_spared_by_operator(search, slot);
+        const Cgroup *cgroup = &search->view->cgroups[slot];
+
+        return is_offered(search, slot) && cgroup->populated && !is_passed_over(search, slot) &&
+               !is_spared_by_operator(search, slot) &&
+               (!search->symptom->is_beside_claims || (cgroup->membership.groups & BIT(GROUP_BATCH)));
 }
 
 static unsigned rank_of(const Search *search, Slot slot) {

@@ -7,7 +7,8 @@
 Limit limit_of(Load load) {
         bool are_small = load.operations * SMALL_REQUEST_BYTES > load.amount;
 
-        return (Limit){ (uint64_t)load.amount, are_small ? (uint64_t)load.operations + 1 : 0 };
+        return (Limit){ .amount = (uint64_t)load.amount,
+                        .operations = are_small ? (uint64_t)load.operations + 1 : 0 };
 }
 
 static void set_limit(Budget *budget, Load limit) {

@@ -24,6 +24,7 @@ typedef struct Context {
         Incidents *incidents;
         RuleState *rules;
         Notices *notices;
+        const struct Standing *standing;
         Workspace *space;
         Decisions *out;
 } Context;

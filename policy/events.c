@@ -35,7 +35,8 @@ Event finding_event(const View *view, const Finding *finding, const Blame *blame
                 .stalled_on = symptom->condition->resource,
                 .stall_share = symptom->stall_share,
                 .stall_usec = (uint64_t)(symptom->stall_share * symptom->condition->window_usec),
-                .headroom_bytes = host_pool(view->host, finding->contention.subtree).headroom_bytes,
+                .headroom_bytes = pool_of(view, finding).headroom_bytes,
+                .is_beside_claims = symptom->is_beside_claims,
                 .is_under_pods_limit =
                         symptom->sufferer == SLOT_NONE && finding->contention.subtree != SLOT_ROOT,
                 .use_share = blame ? blame->use_share : 0,

@@ -36,6 +36,10 @@ static void size_cgroup(GrowthTrack *track, const Frame *frame, Slot slot, float
         kept_share *= fade(less_by(now.usec, max_u64(overdue_usec(track), then.usec)), MEMORY_USEC);
         track->grown_bytes =
                 (float)larger(track->grown_bytes * kept_share + (double)now.bytes - (double)then.bytes, 0);
+        float excused =
+                (float)smaller(track->excused_bytes, larger(track->peak_resident_bytes - resident, 0));
+        track->peak_resident_bytes -= excused;
+        track->excused_bytes = (track->excused_bytes - excused) * fade(now.usec - then.usec, RECENT_USEC);
         /* Only a loss that has been seen is forgotten with time. */
         track->peak_resident_bytes =
                 (float)(resident + larger(track->peak_resident_bytes - resident, 0) *
@@ -51,7 +55,7 @@ static bool prepare_track(const Growth *growth, const Cgroup *cgroup, GrowthTrac
                 return false;
         /* One that was seen being made is known to have started from nothing. */
         if (track->id != cgroup->id)
-                *track = (GrowthTrack){ cgroup->id, birth, birth, birth, 0, 0 };
+                *track = (GrowthTrack){ cgroup->id, birth, birth, birth, 0, 0, 0 };
         if (track->latest.usec <= overdue_usec(track) || track->grown_bytes >= GROWTH_LEAST_BYTES)
                 return true;
 
@@ -137,6 +141,12 @@ double grown_bytes(const Growth *growth, Slot slot) {
 double lost_bytes(const Growth *growth, const Cgroup *cgroups, Slot slot) {
         return larger(
                 growth->tracks[slot].peak_resident_bytes - (double)resident_bytes(&cgroups[slot].memory), 0);
+}
+
+void growth_excuse_loss(Growth *growth, const Frame *frame, Slot slot, uint64_t bytes) {
+        FOREACH_CGROUP(other, frame->cgroups, min_u64(frame->n_slots, growth->n_slots))
+                if (slots_are_related(frame->cgroups, other, slot))
+                        growth->tracks[other].excused_bytes = (float)bytes;
 }
 
 double fall_bytes_per_sec(const Growth *growth, const Host *host, Slot subtree) {

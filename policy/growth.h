@@ -19,6 +19,7 @@ typedef struct GrowthTrack {
         SizeMark before_high; /* and the one before */
         float grown_bytes;
         float peak_resident_bytes;
+        float excused_bytes; /* of the next loss that is seen */
 } GrowthTrack;
 
 typedef struct HeadroomTrack {
@@ -47,6 +48,9 @@ double grown_bytes(const Growth *growth, Slot slot);
 
 /* How much more of it was in RAM a short while ago. */
 double lost_bytes(const Growth *growth, const Cgroup *cgroups, Slot slot);
+
+/* What reliefd is about to take from the cgroup is no loss to it, nor to those above and below it. */
+void growth_excuse_loss(Growth *growth, const Frame *frame, Slot slot, uint64_t bytes);
 
 /* Of the headroom of host_pool(). */
 double fall_bytes_per_sec(const Growth *growth, const Host *host, Slot subtree);

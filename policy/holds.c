@@ -150,7 +150,7 @@ void holds_declare(const Holds *holds, const HoldIndex *index, const Config *con
                         if (hold->knob == KNOB_CPU_MAX)
                                 claim(out, (Claim){ .slot = hold->slot,
                                                     .knob = KNOB_CPU_WEIGHT,
-                                                    .limit.amount = 1 });
+                                                    .limit.amount = WEIGHT_LEAST });
                         if (hold->backlog_cap.high_bytes > 0)
                                 claim(out, (Claim){ .slot = hold->slot,
                                                     .knob = KNOB_MEMORY_HIGH,

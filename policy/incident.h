@@ -56,6 +56,7 @@ typedef struct Incident {
         Average while_short;  /* of the total alone */
         bool has_helped;      /* a step that is in force has */
         bool awaits_recovery; /* a step was undone for blocking the sufferer, which may only have gone idle */
+        bool awaits_test; /* its culprits are held until it is known whether a claim is worth their lives */
         double blocked_cpu_share;
         double usual_cpu_share; /* the sufferer's, as known before anything helped */
         double lasting_stall;   /* in thresholds, over twice step-after */

@@ -3,7 +3,6 @@
 #include "policy/ladder.h"
 
 #include <float.h>
-#include <string.h>
 
 #include "policy/events.h"
 #include "policy/hard_limit.h"
@@ -30,14 +29,6 @@ typedef struct Climb {
                 Reason reason;
         } skipped[LADDER_MAX];
 } Climb;
-
-static unsigned built_in_action(const Config *config, ActionType type) {
-        unsigned action = 0;
-
-        while (strcmp(config->actions[action].name, action_type_names[type]) != 0)
-                action++;
-        return action;
-}
 
 static unsigned effects_at(const Climb *climb, unsigned step) {
         return action_effects(action_at(climb->context, climb->rule->steps[step]));
@@ -119,7 +110,7 @@ static Reason why_not(Climb *climb, unsigned step, unsigned index, Slot slot) {
                 return refused ?: futile;
         if (futile == REASON_STEADY)
                 return futile;
-        if (futile == REASON_SHARED_MEMORY ||
+        if (futile == REASON_SHARED_MEMORY || futile == REASON_UNTESTED ||
             (futile == REASON_OK && (refused == REASON_NOT_ALLOWED || refused == REASON_KILL_LIMIT ||
                                      has_failed_to_end(climb->context, climb->incident, slot))))
                 add_once(&climb->unendable, slot);
@@ -209,7 +200,7 @@ static bool choose_hard_limit(const Climb *climb, const Members *among, Choice *
         const Context *context = climb->context;
         const ResourceType *type = type_of(climb->incident);
 
-        choice->action = built_in_action(context->view.config, ACTION_THROTTLE);
+        choice->action = config_built_in_action(context->view.config, ACTION_THROTTLE);
         choice->members.count = 0;
         for (const Slot *slot = among->slots; slot < among->slots + among->count && !type->is_rate; slot++)
                 if (has_come_back(context, climb->incident, *slot) &&
@@ -234,8 +225,8 @@ static unsigned find_step(Climb *climb, Choice *choice) {
              step++) {
                 bool is_listed = step < rule->n_steps;
                 unsigned action = is_listed ? rule->steps[step]
-                                            : built_in_action(climb->context->view.config,
-                                                              instead_of_ending[step - rule->n_steps]);
+                                            : config_built_in_action(climb->context->view.config,
+                                                                     instead_of_ending[step - rule->n_steps]);
 
                 if (is_listed && (effects_at(climb, step) & EFFECT_ENDS) &&
                     choose_hard_limit(climb, blamed, choice))
@@ -369,6 +360,8 @@ void ladder_climb(const Context *context, Incident *incident, const Blame *blame
                 give_up(&climb);
         else if (!step_take(context, incident, &choice))
                 tell_exhausted(&climb, REASON_TOO_MANY_HOLDS);
+        else if (step >= climb.rule->n_steps && symptom->is_beside_claims)
+                incident->awaits_test |= !context->view.claimed->is_tested;
 }
 
 bool ladder_force_next(const Context *context, Incident *incident, const Hold *hold) {

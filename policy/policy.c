@@ -7,6 +7,7 @@
 
 #include "policy/events.h"
 #include "policy/operator.h"
+#include "policy/prevention/prevention.h"
 #include "policy/reload.h"
 #include "policy/response.h"
 #include "policy/schedule.h"
@@ -28,12 +29,14 @@ struct Policy {
         Incidents incidents;
         Holds holds;
         Notices notices;
+        Prevention prevention;
         Rates rates;
         Growth growth;
 
         const Config *config;
         Assessment assessment;
         Workspace space;
+        Subtrees subtrees;
         Decisions answers; /* to questions between frames */
 };
 
@@ -52,7 +55,7 @@ void policy_free(Policy *policy) {
 }
 
 static Context context_of(Policy *policy, const Frame *frame, Decisions *out) {
-        out->n_claims = out->n_undos = out->n_orders = 0;
+        out->n_claims = out->n_standing_claims = out->n_measured = out->n_undos = out->n_orders = 0;
         out->n_begun = out->n_events = out->n_target_paths = 0;
         out->wants_log_sender = LOGS_NOWHERE;
         out->overflows = 0;
@@ -68,12 +71,15 @@ static Context context_of(Policy *policy, const Frame *frame, Decisions *out) {
                         .holds = &policy->holds,
                         .held = &policy->space.held,
                         .exemptions = &policy->operator.exemptions,
+                        .claimed = &policy->prevention.claimed,
+                        .reclaimed = &policy->prevention.sets.reclaimed,
                         .disk_memo = &policy->space.disk_memo,
                 },
                 .holds = &policy->holds,
                 .incidents = &policy->incidents,
                 .rules = policy->rules,
                 .notices = &policy->notices,
+.standing = &policy->prevention.standing,
                 .space = &policy->space,
                 .out = out,
         };
@@ -92,6 +98,7 @@ void policy_step(Policy *policy, const Frame *frame, Decisions *ret) {
         tell_results(&context);
         operator_obey(&context, &policy->operator);
         context.is_paused = policy->operator.paused_until_usec != 0;
+        prevention_observe(&policy->prevention, &context, &policy->subtrees);
 
         FOREACH_INCIDENT(incident, &policy->incidents) {
                 upkeep(&context, incident);
@@ -107,7 +114,8 @@ void policy_step(Policy *policy, const Frame *frame, Decisions *ret) {
         }
 
         holds_declare(&policy->holds, &policy->space.held, policy->config, frame->cgroups, ret);
-        schedule_next(&context, &policy->schedule);
+        schedule_next(&context, &policy->schedule,
+                      prevention_act(&policy->prevention, &context, &policy->subtrees, &policy->growth));
 }
 
 static void change_config(Policy *policy, const Config *config, const Frame *frame, bool keeps_changed,
@@ -115,6 +123,7 @@ static void change_config(Policy *policy, const Config *config, const Frame *fra
         Context context = context_of(policy, frame, ret);
 
         carry_over(&context, config, keeps_changed);
+        prevention_carry_over(&policy->prevention, config, ret);
         if (!config)
                 return;
         context.view.config = policy->config = config;
@@ -133,22 +142,32 @@ void policy_try_config(Policy *policy, const Config *config, const Frame *frame,
 }
 
 void policy_save(const Policy *policy, CheckpointPart part, RegionVisitor visit, void *userdata) {
+        const Prevention *prevention = &policy->prevention;
         const struct {
                 CheckpointPart part;
                 const void *start;
                 const void *end;
+                bool is_of_prevention;
         } regions[] = {
-                { CHECKPOINT_INCIDENTS, policy, &policy->rules[policy->config->n_rules] },
+                { CHECKPOINT_INCIDENTS, policy, &policy->rules[policy->config->n_rules], false },
                 { CHECKPOINT_INCIDENTS, &policy->incidents,
-                  &policy->incidents.table[policy->incidents.n_used] },
-                { CHECKPOINT_INCIDENTS, &policy->holds, &policy->holds.table[policy->holds.n_used] },
-                { CHECKPOINT_INCIDENTS, &policy->notices, &policy->notices.table[policy->notices.n_used] },
-                { CHECKPOINT_RATES, &policy->rates, &policy->rates.tracks[policy->rates.n_slots] },
-                { CHECKPOINT_RATES, &policy->growth, &policy->growth.tracks[policy->growth.n_slots] },
+                  &policy->incidents.table[policy->incidents.n_used], false },
+                { CHECKPOINT_INCIDENTS, &policy->holds, &policy->holds.table[policy->holds.n_used], false },
+                { CHECKPOINT_INCIDENTS, &policy->notices, &policy->notices.table[policy->notices.n_used],
+                  false },
+                { CHECKPOINT_INCIDENTS, prevention, &prevention->standing.table[prevention->standing.count],
+                  true },
+                { CHECKPOINT_INCIDENTS, &prevention->sets, &prevention->sets.table[prevention->sets.count],
+                  true },
+                { CHECKPOINT_INCIDENTS, &prevention->disks, &prevention->disks.table[prevention->disks.count],
+                  true },
+                { CHECKPOINT_RATES, &policy->rates, &policy->rates.tracks[policy->rates.n_slots], false },
+                { CHECKPOINT_RATES, &policy->growth, &policy->growth.tracks[policy->growth.n_slots], false },
         };
 
         for (size_t i = 0; i < ELEMENTSOF(regions); i++)
-                if (regions[i].part == part)
+                if (regions[i].part == part &&
+                    (!regions[i].is_of_prevention || config_prevents_or_trims(policy->config)))
                         visit((const char *)regions[i].start - (const char *)policy, regions[i].start,
                               (const char *)regions[i].end - (const char *)regions[i].start, userdata);
 }
@@ -262,4 +281,33 @@ void policy_recall_kill(Policy *policy, const char *rule, uint64_t at_usec) {
 void policy_recall_exemption(Policy *policy, const char *path, uint64_t now_usec, uint64_t left_usec) {
         if (exemptions_have_room(&policy->operator.exemptions, path, now_usec))
                 exemptions_add(&policy->operator.exemptions, path, now_usec, left_usec);
+}
+
+void policy_each_standing_claim(const Policy *policy, StandingVisitor visit, void *userdata) {
+        FOREACH_STANDING(claim, &policy->prevention.standing)
+                visit(claim, userdata);
+}
+
+void policy_each_working_set(const Policy *policy, WorkingSetVisitor visit, void *userdata) {
+        FOREACH_WORKING_SET(set, &policy->prevention.sets)
+                visit(&(WorkingSetSize){ set->slot, set->bytes, set->given_back_bytes,
+                                         set->cannot_be_measured },
+                      userdata);
+}
+
+uint64_t policy_given_back_bytes(const Policy *policy) {
+        return policy->prevention.sets.given_back_bytes;
+}
+
+void policy_each_disk(const Policy *policy, DiskVisitor visit, void *userdata) {
+        FOREACH_DISK_LIMIT(limit, &policy->prevention.disks)
+                visit(&(DiskCapacity){ limit->device, disk_model_rates(&limit->model, 1) }, userdata);
+}
+
+uint64_t policy_learnt_revision(const Policy *policy) {
+        return policy->prevention.sets.n_measurements + policy->prevention.disks.n_lessons;
+}
+
+void policy_recall_disk(Policy *policy, const DiskCapacity *capacity) {
+        disk_claims_recall(&policy->prevention.disks, capacity);
 }

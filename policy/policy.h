@@ -6,6 +6,7 @@
 
 #include "common/model/decisions.h"
 #include "common/model/evidence.h"
+#include "common/model/prevention.h"
 #include "policy/exemptions.h"
 #include "policy/incident_state.h"
 
@@ -72,3 +73,19 @@ void policy_recall_exemption(Policy *policy, const char *path, uint64_t now_usec
 /* Calls `visit` for everything in force, told as the action that it amounts to now. */
 typedef void (*HoldVisitor)(const Event *hold, void *userdata);
 void policy_each_hold(const Policy *policy, const Frame *frame, HoldVisitor visit, void *userdata);
+
+/* Prevention. In observe mode or a pause, the claims are those that it would make. */
+typedef void (*StandingVisitor)(const StandingClaim *claim, void *userdata);
+void policy_each_standing_claim(const Policy *policy, StandingVisitor visit, void *userdata);
+
+typedef void (*WorkingSetVisitor)(const WorkingSetSize *size, void *userdata);
+void policy_each_working_set(const Policy *policy, WorkingSetVisitor visit, void *userdata);
+uint64_t policy_given_back_bytes(const Policy *policy);
+
+/* Those that have not been seen saturated too. */
+typedef void (*DiskVisitor)(const DiskCapacity *capacity, void *userdata);
+void policy_each_disk(const Policy *policy, DiskVisitor visit, void *userdata);
+
+/* Changes whenever a disk or a working set has been measured. */
+uint64_t policy_learnt_revision(const Policy *policy);
+void policy_recall_disk(Policy *policy, const DiskCapacity *capacity);

@@ -22,6 +22,8 @@ typedef struct Symptom {
         Slot sufferer; /* SLOT_NONE: it is headroom that is short */
         const Condition *condition;
         double stall_share;
+        bool is_beside_claims; /* the headroom is short only once what is kept for protected work is left out
+                                */
 } Symptom;
 
 /* A symptom, and the contention that it waits on. */
@@ -178,6 +180,11 @@ static inline Load load_larger(Load a, Load b) {
 
 static inline bool is_sufferers_own(const View *view, const Symptom *symptom, Slot slot) {
         return symptom->sufferer != SLOT_NONE && slot_is_within(view->cgroups, slot, symptom->sufferer);
+}
+
+static inline MemoryPool pool_of(const View *view, const Finding *finding) {
+        return finding->symptom.is_beside_claims ? pool_beside_claims(view->host, view->claimed)
+                                                 : host_pool(view->host, finding->contention.subtree);
 }
 
 /* A finding of the symptom in the host's own contention of this resource. */

@@ -6,6 +6,7 @@
 #include "policy/events.h"
 #include "policy/evidence.h"
 #include "policy/ladder.h"
+#include "policy/prevention/standing.h"
 #include "policy/release.h"
 
 static bool has_steps(const Context *context, unsigned rule) {
@@ -211,8 +212,13 @@ static bool has_lasted(const Context *context, const Incident *incident, const B
                         ? type->certain_usec(&context->view, &incident->contention, &blame->members)
                         : 0;
 
-        return context->view.now_usec - incident->parts[rule].short_since_usec + certain_usec >=
-               rule_at(context, rule)->for_usec;
+        uint64_t lasted_usec = context->view.now_usec - incident->parts[rule].short_since_usec;
+
+        /* A claim that let too much through corrects itself, and leaves the job more than a throttle does. */
+        if (lasted_usec < 2 * SETTLE_USEC &&
+            standing_covers(context->standing, &context->view, incident->contention.disk, &blame->members))
+                return false;
+        return lasted_usec + certain_usec >= rule_at(context, rule)->for_usec;
 }
 
 static bool may_step(const Context *context, const Incident *incident, const Blame *blame) {
@@ -278,6 +284,10 @@ static void judge_contention(const Context *context, const Sufferers *sufferers)
                         incident->last_needed_usec = context->view.now_usec;
                 return;
         }
+        /* Claims hold back batch work alone, and only while it takes them. */
+        if (blame.shortage.finding->symptom.is_beside_claims && blame.reason != REASON_OK &&
+            !(incident && holds_anything(context, incident)))
+                return;
         if (rule->n_steps == 0 && (!incident || !has_steps(context, incident->rule)) &&
             is_among_known_culprits(context, &blame))
                 return;

@@ -9,9 +9,8 @@
                 for (const Condition *(when) = rule->when;                                                   \
                      (when) < rule->when + rule->n_when && rule->mode != MODE_OFF; (when)++)
 
-static uint64_t headroom_tick_usec(const View *view, Slot subtree) {
+static uint64_t pool_tick_usec(const View *view, Slot subtree, MemoryPool pool) {
         const Host *host = view->host;
-        MemoryPool pool = host_pool(host, subtree);
         double fill = (double)FILL_BYTES_PER_SEC_PER_CPU * min_u64(max_u64(host->n_cpus, 1), FILL_CPUS_MAX);
         double margin = (double)pool.headroom_bytes, fall = fall_bytes_per_sec(view->growth, host, subtree);
 
@@ -27,6 +26,24 @@ static uint64_t headroom_tick_usec(const View *view, Slot subtree) {
                 return (uint64_t)larger(margin / fall * SEC(1), NEGLIGIBLE * TICK_FAST_USEC);
         return max_u64(min_u64((uint64_t)(margin / larger(fill, 2 * fall) * SEC(1)), TICK_IDLE_USEC),
                        is_falling ? TICK_FAST_USEC : TICK_USEC);
+}
+
+static uint64_t headroom_tick_usec(const View *view) {
+        const Host *host = view->host;
+        uint64_t usec = min_u64(pool_tick_usec(view, SLOT_ROOT, host_pool(host, SLOT_ROOT)),
+                                pool_tick_usec(view, host->pods, host_pool(host, host->pods)));
+
+        return view->claimed->bytes == 0
+                       ? usec
+                       : min_u64(usec,
+                                 pool_tick_usec(view, SLOT_ROOT, pool_beside_claims(host, view->claimed)));
+}
+
+static bool is_about_to_run_out(const View *view) {
+        return memory_is_running_out(view->growth, view->host, view->host->pods) ||
+               (view->claimed->is_wanted &&
+                pool_beside_claims(view->host, view->claimed).headroom_bytes <
+                        seconds(HURRY_USEC) * fall_bytes_per_sec(view->growth, view->host, SLOT_ROOT));
 }
 
 /* When memory is being taken and little is free, or a write backlog builds up, a stall may be next. Sampling
@@ -91,7 +108,7 @@ static uint64_t full_tick_usec(const Context *context, const Schedule *schedule)
         return tick_usec;
 }
 
-void schedule_next(const Context *context, Schedule *schedule) {
+void schedule_next(const Context *context, Schedule *schedule, uint64_t prevention_usec) {
         const View *view = &context->view;
         Sampling sampling = view->frame->sampling;
         Decisions *out = context->out;
@@ -106,20 +123,17 @@ void schedule_next(const Context *context, Schedule *schedule) {
         uint64_t full_usec = tick_usec == USEC_NEVER ? USEC_NEVER : schedule->counted_usec + tick_usec;
         if (cpus_may_be_short(view, schedule) && tick_usec == USEC_NEVER && sampling != SAMPLE_FULL)
                 full_usec = view->now_usec;
+        full_usec = min_u64(full_usec, prevention_usec);
         if (sampling == SAMPLE_FULL)
                 schedule->expects_full = tick_usec != USEC_NEVER;
 
         /* Sizes are sampled as headroom moves, so that growth is known when it matters. */
         uint64_t moved_bytes = llabs((int64_t)(view->host->headroom_bytes - schedule->sized_headroom_bytes));
-        bool needs_sizes = sampling == SAMPLE_HEADROOM &&
-                           (moved_bytes > MEMORY_MOVE_SHARE * view->host->ram_bytes ||
-                            (tick_usec != USEC_NEVER &&
-                             memory_is_running_out(view->growth, view->host, view->host->pods)));
+        bool needs_sizes =
+                sampling == SAMPLE_HEADROOM && (moved_bytes > MEMORY_MOVE_SHARE * view->host->ram_bytes ||
+                                                (tick_usec != USEC_NEVER && is_about_to_run_out(view)));
         out->sampling = needs_sizes ? SAMPLE_SIZES : SAMPLE_HEADROOM;
-        out->deadline_usec =
-                view->now_usec + (needs_sizes ? 0
-                                              : min_u64(headroom_tick_usec(view, SLOT_ROOT),
-                                                        headroom_tick_usec(view, view->host->pods)));
+        out->deadline_usec = view->now_usec + (needs_sizes ? 0 : headroom_tick_usec(view));
         if (full_usec <= out->deadline_usec) {
                 out->sampling = SAMPLE_FULL;
                 out->deadline_usec = full_usec;

@@ -17,4 +17,5 @@ typedef struct Schedule {
         uint64_t cpu_stall_seen_usec;
 } Schedule;
 
-void schedule_next(const Context *context, Schedule *schedule);
+/* `prevention_usec` is when prevention needs a full frame. */
+void schedule_next(const Context *context, Schedule *schedule, uint64_t prevention_usec);

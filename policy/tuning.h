@@ -52,6 +52,24 @@
 #define CPU_HOG_SHARE 0.65          /* any job takes less than this of the CPUs while it starts */
 #define CPU_LEAST_SHARE 0.05        /* of one CPU: the kernel's least quota */
 
+/* Prevention and trimming. */
+#define RECLAIM_LEAST_SHARE                                                                                  \
+        0.005                  /* of a workload's memory: a step that it does not feel, even if all is hot */
+#define RECLAIM_HOT_SHARE 0.03 /* the most, after a step that it has read back */
+#define RECLAIM_MOST_SHARE 0.08
+#define RECLAIM_SORTING_STEPS 6          /* that are read back, before one proves that all is in use */
+#define RECLAIM_LEAST_BYTES MIB(1)       /* the kernel's counters hardly show less */
+#define RECLAIM_MOST_BYTES GIB(1)        /* a disk takes seconds to bring back more */
+#define TOLERATED_STALL_SHARE 0.01       /* more is an answer to a step */
+#define SWAP_WRITE_BYTES_PER_SEC MIB(1)  /* for the whole host: an SSD lasts for years at this pace */
+#define SWAP_SPARED_SHARE 0.2            /* of swap: it is left for an emergency */
+#define SATURATED_QUEUE_LENGTH 2         /* a saturated disk has at least this many requests waiting, */
+#define SATURATED_LATENCY_USEC MSEC(10)  /* and each takes this long */
+#define WINDOW_LEAST_OPERATIONS 8        /* fewer give no rate */
+#define DISK_LIMIT_SHARE 0.75            /* of the capacity: the kernel lets up to a quarter more through */
+#define DISK_DRAIN_SHARE 0.3             /* of the capacity, while the disk's own queue drains */
+#define DISK_PROBE_AFTER_USEC MINUTES(2) /* at the limit: looking for more room costs a moment's stall */
+
 static inline double smaller(double a, double b) {
         return a < b ? a : b;
 }

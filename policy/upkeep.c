@@ -233,6 +233,20 @@ static void give_next_job_its_turn(const Context *context, const Incident *incid
                 release_mark(context, oldest, REASON_PROLONGS);
 }
 
+/* A test either finds room for those that wait, or shows that there is none. They go on either way: only one
+ * that then grows again is ended. */
+static void follow_test_of_claims(const Context *context, Incident *incident) {
+        const ClaimedMemory *claimed = context->view.claimed;
+
+        incident->awaits_test = holds_anything(context, incident) && claimed->bytes > 0 &&
+                                !claimed->is_tested && !has_room_beside_claims(context->view.host, claimed);
+        if (!incident->awaits_test)
+                FOREACH_HOLD_OF(hold, context, incident)
+                        if (is_knob(context, hold) &&
+                            rule_only_ends(context->view.config, rule_at(context, hold->rule)))
+                                release_mark(context, hold, REASON_TESTED);
+}
+
 void upkeep(const Context *context, Incident *incident) {
         const View *view = &context->view;
 
@@ -250,7 +264,9 @@ void upkeep(const Context *context, Incident *incident) {
                         hard_limit_review(context, hold);
                 enforce_hold_limit(context, incident, hold);
         }
-        if (!type_of(incident)->is_rate)
+        if (incident->awaits_test && !step_is_unverified(incident))
+                follow_test_of_claims(context, incident);
+        else if (!type_of(incident)->is_rate)
                 give_next_job_its_turn(context, incident);
         release_marked(context);
         throttle_keep_floors(context, incident);

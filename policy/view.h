@@ -3,6 +3,7 @@
 
 /* All that may be looked at while one frame is judged.  */
 
+#include "policy/claimed_memory.h"
 #include "policy/exemptions.h"
 #include "policy/growth.h"
 #include "policy/holds.h"
@@ -26,6 +27,8 @@ typedef struct View {
         const Holds *holds;
         const HoldIndex *held;
         const Exemptions *exemptions;
+        const ClaimedMemory *claimed;
+        const SlotSet *reclaimed; /* workloads from which memory has just been taken, to measure or to trim */
         DiskMemo *disk_memo;
 } View;
 

@@ -51,7 +51,8 @@ TABLE(memory, VALUE("private_bytes", Memory, private_bytes), VALUE("shared_bytes
       VALUE("locked_bytes", Memory, locked_bytes), VALUE("dirty_bytes", Memory, dirty_bytes));
 TABLE(disk_use, VALUE("device", DiskUse, device), VALUE("operations", DiskUse, operations),
       VALUE("bytes", DiskUse, bytes));
-TABLE(limit, VALUE("amount", Limit, amount), VALUE("operations", Limit, operations));
+TABLE(limit, VALUE("amount", Limit, amount), VALUE("operations", Limit, operations),
+      DERIVED(Limit, write_amount), DERIVED(Limit, write_operations));
 TABLE(process, VALUE("pid", Process, pid), VALUE("start_ticks", Process, start_ticks),
       TEXT("name", Process, name));
 TABLE(result, VALUE("token", Result, token), WORD("outcome", Result, outcome, outcome_names),
@@ -66,7 +67,8 @@ TABLE(event, WORD("type", Event, type, event_type_names), WORD("reason", Event, 
       TEXT("sufferer", Event, sufferer), STRUCT("sufferer_names", Event, sufferer_names, workload_names),
       WORD("stalled_on", Event, stalled_on, resource_names), VALUE("stall_share", Event, stall_share),
       VALUE("stall_usec", Event, stall_usec), VALUE("headroom_bytes", Event, headroom_bytes),
-      VALUE("is_under_pods_limit", Event, is_under_pods_limit), TEXT("target", Event, target),
+      VALUE("is_under_pods_limit", Event, is_under_pods_limit),
+      VALUE("is_beside_claims", Event, is_beside_claims), TEXT("target", Event, target),
       STRUCT("target_names", Event, target_names, workload_names), DERIVED(Event, targets.paths),
       BELOW("n_targets", Event, targets.count, TARGETS_MAX + 1), VALUE("use_share", Event, use_share),
       VALUE("use_bytes", Event, use_bytes), VALUE("growth_bytes_per_sec", Event, growth_bytes_per_sec),
@@ -124,15 +126,18 @@ TABLE(memory_pool, VALUE("size_bytes", MemoryPool, size_bytes),
 TABLE(host, VALUE("ram_bytes", Host, ram_bytes), VALUE("headroom_bytes", Host, headroom_bytes),
       VALUE("reserve_bytes", Host, reserve_bytes), VALUE("free_bytes", Host, free_bytes),
       VALUE("cache_bytes", Host, cache_bytes), VALUE("shared_bytes", Host, shared_bytes),
-      VALUE("dirty_bytes", Host, dirty_bytes), VALUE("swap_free_bytes", Host, swap_free_bytes),
-      VALUE("cpu_stall_usec", Host, cpu_stall_usec), VALUE("n_cpus", Host, n_cpus), SLOT("pods", Host, pods),
+      VALUE("dirty_bytes", Host, dirty_bytes), VALUE("swap_bytes", Host, swap_bytes),
+      VALUE("swap_free_bytes", Host, swap_free_bytes), VALUE("cpu_stall_usec", Host, cpu_stall_usec),
+      VALUE("n_cpus", Host, n_cpus), SLOT("pods", Host, pods),
       STRUCT("pods_pool", Host, pods_pool, memory_pool), VALUE("reclaimed_bytes", Host, reclaimed_bytes),
       VALUE("compaction_stalls", Host, compaction_stalls), VALUE("remote_requests", Host, remote_requests),
       VALUE("full_numa_nodes", Host, full_numa_nodes), VALUE("own_cpu_usec", Host, own_cpu_usec),
       FORMER("own_cpu_mask", Host, own_cpus.words[0]), VALUES("own_cpus", Host, own_cpus.words),
       BELOW("n_disks", Host, n_disks, HOST_DISKS_MAX + 1));
 TABLE(disk, STRUCT("use", Disk, use, disk_use), VALUE("family", Disk, family),
-      VALUE("busy_usec", Disk, busy_usec));
+      VALUE("is_stacked", Disk, is_stacked), VALUE("active_usec", Disk, active_usec),
+      VALUE("busy_usec", Disk, busy_usec), VALUE("write_operations", Disk, write_operations),
+      VALUE("write_bytes", Disk, write_bytes));
 TABLE(cgroup, VALUE("id", Cgroup, id), DERIVED(Cgroup, path), DERIVED(Cgroup, identity),
       SLOT_OR_NONE("parent", Cgroup, parent), VALUE("gone", Cgroup, gone),
       VALUE("has_memory_controller", Cgroup, has_memory_controller),

@@ -37,13 +37,6 @@ typedef struct Update {
         bool is_over_limit;
 } Update;
 
-const Disk *host_find_disk(const Host *host, Device device) {
-        for (unsigned i = 0; i < host->n_disks; i++)
-                if (host->disks[i].use.device == device)
-                        return &host->disks[i];
-        return NULL;
-}
-
 /* Linux hides each path to a multipath NVMe disk (nvme0c1n1) behind its namespace (nvme0n1), which is what
  * io.stat and io.max know. */
 static void resolve_nvme_path(int root_fd, Entry *entry) {
@@ -74,6 +67,8 @@ static bool parse_entry(int root_fd, const char *line, Entry *ret) {
                 .device = DEVICE(fields[0], fields[1]),
                 .counters = { .operations = fields[3] + fields[7],
                               .sectors = fields[5] + fields[9],
+                              .write_operations = fields[7],
+                              .write_sectors = fields[9],
                               .n_in_flight = fields[11],
                               .active_msec = (uint32_t)fields[12],
                               .waited_msec = (uint32_t)fields[13] },
@@ -121,6 +116,8 @@ static void take_counters(DiskDetail *detail, const Entry *entry) {
         } else if (counters->n_paths > 0) {
                 sum->operations += counters->operations;
                 sum->sectors += counters->sectors;
+                sum->write_operations += counters->write_operations;
+                sum->write_sectors += counters->write_sectors;
                 sum->n_in_flight += counters->n_in_flight;
                 sum->active_msec += counters->active_msec;
                 sum->waited_msec += counters->waited_msec;
@@ -212,7 +209,8 @@ static Device whole_disk(int slaves_fd, const char *name) {
         return text_device(text);
 }
 
-static void join_slaves(int root_fd, Host *host, Device device) {
+static void join_slaves(int root_fd, Host *host, Disk *disk) {
+        Device device = disk->use.device;
         _cleanup_close_ int fd = open_in_sysfs(root_fd, device, "slaves");
         _Alignas(struct dirent64) char entries[2048];
 
@@ -221,17 +219,21 @@ static void join_slaves(int root_fd, Host *host, Device device) {
                         const struct dirent64 *entry = (const struct dirent64 *)&entries[at];
 
                         at += entry->d_reclen;
-                        if (entry->d_name[0] != '.')
-                                join_family(host, device, whole_disk(fd, entry->d_name));
+                        if (entry->d_name[0] == '.')
+                                continue;
+                        disk->is_stacked = true;
+                        join_family(host, device, whole_disk(fd, entry->d_name));
                 }
         }
 }
 
 static void find_families(int root_fd, Host *host) {
-        for (unsigned i = 0; i < host->n_disks; i++)
+        for (unsigned i = 0; i < host->n_disks; i++) {
                 host->disks[i].family = host->disks[i].use.device;
+                host->disks[i].is_stacked = false;
+        }
         for (unsigned i = 0; i < host->n_disks; i++)
-                join_slaves(root_fd, host, host->disks[i].use.device);
+                join_slaves(root_fd, host, &host->disks[i]);
 }
 
 /* A counter that fell shows as a huge change. The time is that since the active clock last moved, because
@@ -263,11 +265,15 @@ static bool add_change(Disk *disk, DiskDetail *detail, uint64_t now_usec) {
         if (is_same) {
                 disk->use.operations += change.operations;
                 disk->use.bytes += change.sectors * SECTOR_BYTES;
+                disk->write_operations +=
+                        min_u64(now->write_operations - last->write_operations, change.operations);
+                disk->write_bytes +=
+                        min_u64(now->write_sectors - last->write_sectors, change.sectors) * SECTOR_BYTES;
                 /* Some drivers miss active time when requests overlap, and a wait counts only once it is
                  * over.
                  */
                 disk->busy_usec += MSEC(max_u64(change.active_msec, change.waited_msec));
-                detail->active_usec += MSEC(change.active_msec);
+                disk->active_usec += MSEC(change.active_msec);
                 detail->waited_usec += MSEC(change.waited_msec);
         } else if (detail->is_new) {
                 disk->use.operations = now->operations;

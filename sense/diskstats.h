@@ -11,6 +11,8 @@
 typedef struct DiskCounters {
         uint64_t operations;
         uint64_t sectors;
+        uint64_t write_operations; /* of those */
+        uint64_t write_sectors;
         uint64_t n_in_flight;
         uint32_t active_msec;
         uint32_t waited_msec; /* by all requests together */
@@ -21,7 +23,6 @@ typedef struct DiskCounters {
  * true. */
 typedef struct DiskDetail {
         char name[DISK_NAME_MAX];
-        uint64_t active_usec;
         uint64_t waited_usec;
         uint64_t moved_usec; /* when its active clock last did */
         DiskCounters last;
@@ -37,6 +38,3 @@ typedef struct Diskstats {
 } Diskstats;
 
 void diskstats_sample(Diskstats *stats, int root_fd, Host *host, uint64_t now_usec);
-
-/* NULL for a device that is not followed. */
-const Disk *host_find_disk(const Host *host, Device device);

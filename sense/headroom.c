@@ -135,7 +135,7 @@ static void add_swap(Headroom *headroom, Host *host, const char *meminfo, bool l
         if (looks_again || total_bytes != headroom->swap_total_bytes ||
             free_bytes != headroom->swap_free_bytes)
                 swap_read(&headroom->swap, headroom->root_fd, headroom->cgroup_fd, meminfo);
-        headroom->swap_total_bytes = total_bytes;
+        host->swap_bytes = headroom->swap_total_bytes = total_bytes;
         headroom->swap_free_bytes = free_bytes;
         host->swap_free_bytes =
                 headroom->is_containers ? container_swap_room_bytes(headroom) : headroom->swap.room_bytes;

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "common/model/config.h"
 
+#include <string.h>
+
 #include "common/model/effect.h"
 
 const char *const resource_names[RESOURCE_COUNT] = { "memory", "io", "cpu" };
@@ -21,6 +23,22 @@ unsigned rule_count_host_steps(const Config *config, const Rule *rule) {
         for (unsigned i = 0; i < rule->n_steps; i++)
                 count += action_is_for_host(&config->actions[rule->steps[i]]);
         return count;
+}
+
+uint32_t config_trimmed_groups(const Config *config) {
+        uint32_t groups = 0;
+
+        for (unsigned g = 0; g < config->n_groups; g++)
+                groups |= config->groups[g].trim ? BIT(g) : 0;
+        return groups;
+}
+
+unsigned config_built_in_action(const Config *config, ActionType type) {
+        unsigned action = 0;
+
+        while (strcmp(config->actions[action].name, action_type_names[type]) != 0)
+                action++;
+        return action;
 }
 
 bool config_needs_gateway(const Config *config) {

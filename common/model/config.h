@@ -91,6 +91,7 @@ typedef struct Group {
         PatternRange exclude;
         uint64_t allowed_actions; /* bits index Config.actions; all set without "allow =" */
         bool trust_labels;
+        bool trim;
 } Group;
 
 typedef enum SelectorKind {
@@ -177,6 +178,7 @@ typedef struct UrlPlace {
 typedef struct Config {
         char role[CONFIG_NAME_MAX];
         Mode mode;
+        unsigned prevents; /* bits index Resource */
         const Pattern *patterns;
         unsigned n_patterns;
         const Group *groups;
@@ -199,5 +201,15 @@ bool rule_watches_host(const Rule *rule);
 
 /* How many of its steps concern the host as a whole, and so need no culprit. */
 unsigned rule_count_host_steps(const Config *config, const Rule *rule);
+
+/* The groups with "trim = yes", as bits. */
+uint32_t config_trimmed_groups(const Config *config);
+
+static inline bool config_prevents_or_trims(const Config *config) {
+        return config->prevents != 0 || config_trimmed_groups(config) != 0;
+}
+
+/* The action that is named after its type, which every configuration has. */
+unsigned config_built_in_action(const Config *config, ActionType type);
 
 bool config_needs_gateway(const Config *config);

@@ -10,6 +10,9 @@
 #define HOLDS_MAX 1024     /* each is one action on one cgroup */
 #define HOLDS_FOR_ENDING 4 /* of those: a table full of throttles must not stop the last resort */
 #define CLAIMS_MAX (2 * HOLDS_MAX)
+#define STANDING_CLAIMS_MAX 1024
+#define WORKING_SETS_MAX 512
+#define DISK_MODELS_MAX 256
 #define PENDING_UNDOS_MAX HOLDS_MAX
 #define ORDERS_MAX (2 * MEMBERS_MAX)
 #define EVENTS_MAX 256
@@ -23,8 +26,17 @@ typedef enum Knob {
         KNOB_CPU_MAX,
         KNOB_CPU_WEIGHT,
         KNOB_MEMORY_MAX,
+        KNOB_MEMORY_LOW,
+        KNOB_CPU_WEIGHT_RAISED,
+        KNOB_IO_WEIGHT,
+        KNOB_IO_WEIGHT_RAISED,
+        KNOB_IO_COST,
         KNOB_COUNT,
 } Knob;
+
+#define WEIGHT_IDLE 0 /* for the CPUs: cpu.idle */
+#define WEIGHT_LEAST 1
+#define WEIGHT_RAISED 1001 /* ten times the default, and a number that nobody else would choose */
 
 /* "Keep this knob at least this strict." */
 typedef struct Claim {
@@ -62,6 +74,7 @@ typedef enum Overflow {
         OVERFLOW_INCIDENTS = 1 << 0,
         OVERFLOW_HOLDS = 1 << 1,
         OVERFLOW_EVENTS = 1 << 2,
+        OVERFLOW_PREVENTION = 1 << 3,
 } Overflow;
 
 typedef enum LogPlace {
@@ -77,6 +90,10 @@ typedef struct Decisions {
         unsigned overflows;
         Claim claims[CLAIMS_MAX];
         unsigned n_claims;
+        Claim standing_claims[STANDING_CLAIMS_MAX]; /* those of prevention, which belong to no incident */
+        unsigned n_standing_claims;
+        Slot measured[WORKING_SETS_MAX]; /* to be read in the next frame, even if they do not run */
+        unsigned n_measured;
         PendingUndo undos[PENDING_UNDOS_MAX];
         unsigned n_undos;
         Order orders[ORDERS_MAX];

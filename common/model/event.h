@@ -30,6 +30,7 @@ typedef enum EventType {
         X(IDLE_WAIT, "idle-wait", "the disk is not busy")                                                    \
         X(RECOVERING, "recovering", "memory is no longer short and its cache is refilling")                  \
         X(COMPACTION, "compaction", "it waits for the kernel to make huge pages")                            \
+        X(OUR_RECLAIM, "our-reclaim", "it reads back what reliefd took to find its working set")             \
         X(REMOTE_WAIT, "remote-wait", "it waits for an NFS server")                                          \
         /* Nobody is acted on. */                                                                            \
         X(NOT_A_TARGET, "not-a-target", "it is not a target of this rule")                                   \
@@ -58,6 +59,8 @@ typedef enum EventType {
         X(NOT_NAMED, "not-named", "nobody named it, and it may be a login")                                  \
         X(CLEAN_EXIT, "clean-exit", "a clean exit would pass for finished work")                             \
         X(BACKLOG, "backlog", "what it has written would still go to the disk")                              \
+        X(UNTESTED, "untested",                                                                              \
+          "it is not yet known whether protected work needs the memory that is kept for it")                 \
         /* A step is checked. */                                                                             \
         X(SWAPPING, "swapping", "its disk use is swap, and everybody's reclaim would wait for it")           \
         X(HELPED, "helped", "the stalled workload did better")                                               \
@@ -79,6 +82,7 @@ typedef enum EventType {
         X(MADE_WORSE, "made-worse", "it holds a lock that the stalled workload needs")                       \
         X(PROLONGS, "prolongs-stall", "its wait for a turn keeps the stalled workload short of memory")      \
         X(ENDING, "ending", "the hold would delay its exit")                                                 \
+        X(TESTED, "tested", "it need no longer wait to learn how much memory protected work needs")          \
         X(ASKED_TO_STOP, "asked-to-stop", "its runtime has asked it to stop")                                \
         X(RELOAD, "reload", "its rule has changed")                                                          \
         X(STOPPING, "stopping", "reliefd is stopping")                                                       \
@@ -100,6 +104,10 @@ typedef enum Reason {
 typedef struct Limit {
         uint64_t amount;
         uint64_t operations; /* 0: no limit */
+
+        /* Only in a model of a disk, where the two above are for reads. */
+        uint64_t write_amount;
+        uint64_t write_operations;
 } Limit;
 
 /* The cgroups that an event is about, the chief one first. The paths belong to whoever made the event, so one
@@ -131,6 +139,7 @@ typedef struct Event {
         uint64_t stall_usec; /* the sufferer's, in one window of the rule's condition */
         uint64_t headroom_bytes;
         bool is_under_pods_limit; /* that headroom is */
+        bool is_beside_claims;    /* or it leaves out what is kept for protected work */
 
         char target[CGROUP_PATH_MAX]; /* the chief one; empty: none */
         Names target_names;

@@ -44,8 +44,12 @@ typedef struct DiskUse {
 
 typedef struct Disk {
         DiskUse use;
-        Device family; /* shared by the devices stacked on the same hardware */
-        uint64_t busy_usec;
+        Device family;             /* shared by the devices stacked on the same hardware */
+        bool is_stacked;           /* on other devices */
+        uint64_t active_usec;      /* with any request in flight */
+        uint64_t busy_usec;        /* that, or the sum of their waits if it is more */
+        uint64_t write_operations; /* of those in `use` */
+        uint64_t write_bytes;
 } Disk;
 
 typedef struct Memory {
@@ -135,6 +139,7 @@ typedef struct Host {
         uint64_t cache_bytes;
         uint64_t shared_bytes;
         uint64_t dirty_bytes;
+        uint64_t swap_bytes;
         uint64_t swap_free_bytes;
         uint64_t cpu_stall_usec; /* real-time work can starve the thread that fires triggers */
         unsigned n_cpus;
@@ -152,6 +157,13 @@ typedef struct Host {
         unsigned n_disks;
         Disk disks[HOST_DISKS_MAX];
 } Host;
+
+static inline const Disk *host_find_disk(const Host *host, Device device) {
+        for (unsigned i = 0; i < host->n_disks; i++)
+                if (host->disks[i].use.device == device)
+                        return &host->disks[i];
+        return NULL;
+}
 
 /* The host's, unless the subtree is that of the pods. */
 static inline MemoryPool host_pool(const Host *host, Slot subtree) {

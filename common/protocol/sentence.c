@@ -146,7 +146,10 @@ static void add_symptom(Text *text, const Event *event) {
         if (!event->sufferer[0]) {
                 text_add(text, event->is_under_pods_limit ? "The pods have only " : "The host has only ");
                 text_add_bytes(text, event->headroom_bytes);
-                text_add(text, " of memory left%s", event->is_under_pods_limit ? " under their limit" : "");
+                text_add(text, " of memory left%s",
+                         event->is_under_pods_limit ? " under their limit"
+                         : event->is_beside_claims  ? " beside what is kept for protected work"
+                                                    : "");
                 return;
         }
         text_add_workload(text, event->sufferer, &event->sufferer_names);

@@ -33,7 +33,8 @@ static const char *keep_text(MetricsSnapshot *snapshot, const char *text) {
         return copy;
 }
 
-static void add_row(MetricsSnapshot *snapshot, const Cgroup *cgroup, uint8_t blamed_for) {
+static void add_row(MetricsSnapshot *snapshot, const Cgroup *cgroup, WorkingSetSize size,
+                    uint8_t blamed_for) {
         WorkloadMetrics *row = &snapshot->rows[snapshot->n_rows++];
 
         *row = (WorkloadMetrics){
@@ -42,6 +43,8 @@ static void add_row(MetricsSnapshot *snapshot, const Cgroup *cgroup, uint8_t bla
                 .container = cgroup->identity ? keep_text(snapshot, cgroup->identity->names.container) : "",
                 .cpu_usec = cgroup->counters[COUNTER_CPU_USEC],
                 .memory_bytes = resident_bytes(&cgroup->memory),
+                .working_set_bytes = size.bytes,
+                .given_back_bytes = size.given_back_bytes,
                 .blamed_for = blamed_for,
                 .is_watched = cgroup->membership.watched_by != 0,
         };
@@ -53,6 +56,10 @@ static void add_row(MetricsSnapshot *snapshot, const Cgroup *cgroup, uint8_t bla
 
 static void count_hold(const Event *hold, void *userdata) {
         ((MetricsSnapshot *)userdata)->n_holds[hold->action]++;
+}
+
+static void count_standing_claim(const StandingClaim *claim, void *userdata) {
+        ((MetricsSnapshot *)userdata)->n_standing_claims += standing_is_in_force(claim);
 }
 
 typedef struct Blame {
@@ -82,7 +89,7 @@ static void note_incident(const Event *incident, const Evidence *evidence, void 
 }
 
 void metrics_snapshot_take(MetricsSnapshot *snapshot, const Config *config, const Policy *policy,
-                           const Frame *frame) {
+                           const Learnt *learnt, const Frame *frame) {
         Blame blame = { .snapshot = snapshot, .frame = frame };
 
         memset(snapshot, 0, offsetof(MetricsSnapshot, rows));
@@ -99,21 +106,25 @@ void metrics_snapshot_take(MetricsSnapshot *snapshot, const Config *config, cons
                         if (rank_of(&frame->cgroups[slot], blame.causes[slot] != 0) != rank)
                                 continue;
                         if (snapshot->n_rows < SNAPSHOT_WORKLOADS_MAX)
-                                add_row(snapshot, &frame->cgroups[slot], blame.causes[slot]);
+                                add_row(snapshot, &frame->cgroups[slot], learnt_size_of(learnt, frame, slot),
+                                        blame.causes[slot]);
                         else
                                 snapshot->n_omitted++;
                 }
         }
         policy_each_hold(policy, frame, count_hold, snapshot);
+        policy_each_standing_claim(policy, count_standing_claim, snapshot);
+        snapshot->given_back_bytes = policy_given_back_bytes(policy);
 }
 
 static json_t *row_json(const WorkloadMetrics *row) {
         const json_int_t *stalls = (const json_int_t *)row->stall_usec;
 
-        return json_pack("[o o o [IIIIII] I I I i b]", json_name(row->cgroup), json_name(row->pod),
+        return json_pack("[o o o [IIIIII] I I I i b I I]", json_name(row->cgroup), json_name(row->pod),
                          json_name(row->container), stalls[0], stalls[1], stalls[2], stalls[3], stalls[4],
                          stalls[5], (json_int_t)row->cpu_usec, (json_int_t)row->memory_bytes,
-                         (json_int_t)row->disk_bytes, row->blamed_for, row->is_watched);
+                         (json_int_t)row->disk_bytes, row->blamed_for, row->is_watched,
+                         (json_int_t)row->working_set_bytes, (json_int_t)row->given_back_bytes);
 }
 
 json_t *metrics_snapshot_json(const MetricsSnapshot *snapshot) {
@@ -136,5 +147,8 @@ json_t *metrics_snapshot_json(const MetricsSnapshot *snapshot) {
                           "open_incidents",
                           counts_json(resource_names, snapshot->n_open_incidents, RESOURCE_COUNT),
                           "limitations", limitations, "workloads", rows));
+        json_object_update_new(message, json_pack("{sI sI}", "standing_claims",
+                                                  (json_int_t)snapshot->n_standing_claims, "given_back_bytes",
+                                                  (json_int_t)snapshot->given_back_bytes));
         return message;
 }

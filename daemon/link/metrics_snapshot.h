@@ -5,6 +5,7 @@
 
 #include "common/base/limitation.h"
 #include "common/protocol/link.h"
+#include "daemon/learnt.h"
 #include "daemon/link/metrics_counters.h"
 #include "policy/policy.h"
 
@@ -16,6 +17,8 @@ typedef struct WorkloadMetrics {
         uint64_t cpu_usec;
         uint64_t memory_bytes;
         uint64_t disk_bytes;
+        uint64_t working_set_bytes; /* 0: not measured */
+        uint64_t given_back_bytes;
         uint8_t blamed_for; /* bits index Resource */
         bool is_watched;
 } WorkloadMetrics;
@@ -25,6 +28,8 @@ typedef struct MetricsSnapshot {
         uint64_t n_dropped_entries;
         uint64_t ram_bytes;
         uint64_t headroom_bytes;
+        uint64_t given_back_bytes;
+        uint64_t n_standing_claims; /* in force */
         uint64_t n_holds[ACTION_TYPE_COUNT];
         uint64_t n_open_incidents[RESOURCE_COUNT];
         bool is_limited[LIMITATION_COUNT];
@@ -39,5 +44,5 @@ typedef struct MetricsSnapshot {
 
 /* Fills in all but the counters and the dropped entries. */
 void metrics_snapshot_take(MetricsSnapshot *snapshot, const Config *config, const Policy *policy,
-                           const Frame *frame);
+                           const Learnt *learnt, const Frame *frame);
 json_t *metrics_snapshot_json(const MetricsSnapshot *snapshot);

@@ -6,6 +6,7 @@
 #include "common/base/process.h"
 #include "common/protocol/json.h"
 #include "config/load.h"
+#include "daemon/report/standing_claims.h"
 #include "sense/gaps.h"
 
 #define STALLED_TASKS_SHOWN 5
@@ -182,6 +183,7 @@ json_t *status_build(const Sensor *sensor, const Triggers *triggers, const Polic
                           (json_int_t)host->headroom_bytes, "dropped_entries", (json_int_t)n_dropped_entries);
 
         json_object_update_new(status, status_build_brief(tree->config, policy, &sensor->frame));
+        json_object_update_new(status, standing_claims_json(tree->config, policy, &sensor->frame));
         json_object_set_new(status, "gateway",
                             json_string(has_gateway                          ? "connected"
                                         : config_needs_gateway(tree->config) ? "missing"

@@ -3,7 +3,7 @@
 
 _reliefctl() {
         local -A words_after=(
-                [diagnose]="" [top]="" [status]="" [resume]="" [reload]=""
+                [diagnose]="" [top]="" [sizes]="" [status]="" [resume]="" [reload]=""
                 [trace]="--for" [pause]="--for" [release]="--for"
                 [doctor]="--config"
                 [incidents]="--directory"

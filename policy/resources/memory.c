@@ -84,6 +84,17 @@ static bool is_filled_by_paging(const View *view, Device family) {
         return memo->is_filled_by_paging[i];
 }
 
+/* reliefd has just taken some of its memory, and it has lost little else. */
+static bool misses_only_what_we_took(const View *view, Slot sufferer) {
+        Slot up = sufferer;
+
+        while (up != SLOT_NONE && !slot_set_has(view->reclaimed, up))
+                up = view->cgroups[up].parent;
+        return up != SLOT_NONE &&
+               lost_bytes(view->growth, view->cgroups, sufferer) <
+                       RECLAIM_MOST_SHARE * resident_bytes(&view->cgroups[sufferer].memory);
+}
+
 static bool diagnose(const View *view, const Symptom *symptom, FindingVisitor visit, void *userdata) {
         Finding finding = finding_of(symptom, RESOURCE_MEMORY, REASON_OK);
         Contention *contention = &finding.contention;
@@ -110,6 +121,7 @@ static bool diagnose(const View *view, const Symptom *symptom, FindingVisitor vi
         bool waits_for_disk = rate_share(view->rates, sufferer, stall_counter(RESOURCE_IO, STALL_SOME)) >=
                               HALF * symptom->stall_share;
         Device crowded = waits_for_disk ? disk_crowding(view, sufferer) : 0;
+        bool is_our_doing = reads_back && !is_capped && misses_only_what_we_took(view, sufferer);
         /* Then no disk, however idle, would bring its pages back. */
         bool has_no_room =
                 lost_bytes(view->growth, view->cgroups, sufferer) > (double)view->host->headroom_bytes;
@@ -118,7 +130,9 @@ static bool diagnose(const View *view, const Symptom *symptom, FindingVisitor vi
             host_rate_per_sec(view->rates, HOST_COMPACTION_STALLS) > 0 &&
             rate_per_sec(view->rates, sufferer, COUNTER_RECLAIMED_BYTES) == 0)
                 finding.dismissal = REASON_COMPACTION;
-        else if (memory_is_short && wants_memory && !is_capped &&
+        else if (is_our_doing && !crowded)
+                finding.dismissal = REASON_OUR_RECLAIM;
+        else if (memory_is_short && wants_memory && !is_capped && !is_our_doing &&
                  (!crowded || has_no_room || is_filled_by_paging(view, crowded)))
                 finding.dismissal = REASON_OK;
         else if (!crowded && (is_capped || wants_memory))
@@ -205,7 +219,7 @@ static bool growth_matters(const View *view, const Takers *takers, double bytes)
 static void measure_headroom(const View *view, const Takers *takers, Shortage *shortage) {
         const Host *host = view->host;
         const Symptom *symptom = &shortage->finding->symptom;
-        MemoryPool pool = host_pool(host, shortage->finding->contention.subtree);
+        MemoryPool pool = pool_of(view, shortage->finding);
         double headroom = (double)pool.headroom_bytes, least = (double)host->reserve_bytes / MOST;
         double safe = smaller(least + takers->pace * seconds(DANGER_USEC),
                               (double)amount_bytes(symptom->condition->headroom, pool.size_bytes));
@@ -278,7 +292,7 @@ static void measure_stall(const View *view, const Workloads *workloads, const Ta
 
 /* A pod was promised its request, and its growth within that has an end. */
 static void measure_requested_growth(const View *view, const Takers *takers, Shortage *shortage) {
-        double room = (double)host_pool(view->host, shortage->finding->contention.subtree).headroom_bytes -
+        double room = (double)pool_of(view, shortage->finding).headroom_bytes -
                       (double)view->host->reserve_bytes / MOST;
 
         if (shortage->finding->symptom.sufferer == SLOT_NONE) {
@@ -308,7 +322,9 @@ static void measure(const View *view, const Workloads *workloads, Shortage *shor
                 measure_requested_growth(view, &takers, shortage);
         shortage->growers_bytes = takers.growers_bytes;
         if (takers.unprotected_grown_bytes >= move_bytes(view))
-                shortage->least_grown_bytes = NEGLIGIBLE * takers.top_grown_bytes;
+                shortage->least_grown_bytes =
+                        (shortage->finding->symptom.is_beside_claims ? HALF : NEGLIGIBLE) *
+                        takers.top_grown_bytes;
         if (shortage->measure != BY_USE || shortage->is_owed_to_pods || contention->subtree != SLOT_ROOT ||
             contention->numa_nodes != 0)
                 return;
@@ -328,6 +344,10 @@ static double score(const View *view, const Shortage *shortage, Slot slot) {
                    : shortage->is_owed_to_pods)
                 return 0;
         if (shortage->measure == BY_GROWTH) {
+                /* While the grower waits for a test, a job that starts takes only a little of a claim. */
+                if (symptom->is_beside_claims &&
+                    grown_bytes(view->growth, slot) < shortage->least_grown_bytes)
+                        return 0;
                 /* What has only just begun to grow may as soon stop. */
                 return smaller(pace(view, slot), grown_bytes(view->growth, slot) / seconds(HURRY_USEC));
         }
@@ -393,7 +413,7 @@ static Reason why_ending_is_futile(const View *view, const Shortage *shortage, c
                 return REASON_STEADY;
         if (shortage->measure == BY_USE && sum_over(view, members, freed) < HALF * shortage->deficit)
                 return REASON_FREES_NOTHING;
-        return REASON_OK;
+        return symptom->is_beside_claims && !view->claimed->is_tested ? REASON_UNTESTED : REASON_OK;
 }
 
 static Reason why_freezing_is_futile(const View *view, const Shortage *shortage, const Members *members,

@@ -7,6 +7,7 @@ import pytest
 
 from harness.guest import ROOT_DISK, SLOW_DISK, SPARE_DISK
 from harness.outcomes import ENDING_ACTIONS, assert_no_action, assert_only_culprit_touched, stay_quiet
+from harness.prevention import PREVENTING_CONFIG, claims
 from harness.web import Web
 
 LOCK = "/run/web.lock"
@@ -170,6 +171,27 @@ def test_stacked_disk_is_seen_as_one(guest, reliefd):
 
     assert_throttle_cures(reliefd, web, job, "io")
     assert_only_culprit_touched(reliefd, job, web.unit)
+
+
+@pytest.mark.slow
+@pytest.mark.portable
+def test_stacked_disk_is_claimed_at_the_bottom(guest, reliefd):
+    web = start_reading_web(guest, "--file", add_volume(guest, "web", 0, 350))
+    job = guest.start_unit(
+        "job.service", ["flood", "--file", add_volume(guest, "job", 350, 64)], "batch.slice"
+    )
+    job.wait_progress()
+    guest.run("dmsetup remove --noudevsync --deferred web job")
+    web.wait_bad(3)
+
+    reliefd.start(PREVENTING_CONFIG + "[rule io]\nsteps =\n")
+
+    web.wait_healthy(8)
+    job.wait_progress()
+    assert [claim["disk"] for claim in claims(guest, knob="io.cost", result="ok")] == [
+        guest.read("/sys/block/vdb/dev").strip()
+    ]
+    assert not reliefd.events(event="action")
 
 
 @pytest.mark.slow

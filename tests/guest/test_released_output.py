@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from harness.containers import start_named_pod
 from harness.contest import SPINNERS, contest_config
-from harness.gateway import start_gateway
+from harness.gateway import scrape, start_gateway
 from harness.release import DOCUMENTED, assert_kept
 from test_delegation import start_receiver
 
@@ -62,9 +62,8 @@ def as_fields(keys):
 
 
 def check_metrics(guest):
-    scrape = r"exec 3<> /dev/tcp/127.0.0.1/9750 && printf 'GET /metrics HTTP/1.0\r\n\r\n' >&3 && cat <&3"
     labels = defaultdict(set)
-    for name, pairs in re.findall(r"^(\w+)(\{.*\})? \S+$", guest.run(["bash", "-c", scrape]).stdout, re.M):
+    for name, pairs in re.findall(r"^(\w+)(\{.*\})? \S+$", scrape(guest), re.M):
         labels[name].update(re.findall(r'[{,](\w+)="', pairs))
 
     assert_kept(DOCUMENTED["metrics"], labels, "the page of metrics")

@@ -27,8 +27,34 @@ static void add_deed(Actuator *actuator, const Machine *machine, Deed deed) {
         actuator->buckets[deed.token % DEED_BUCKETS] = actuator->n_deeds;
 }
 
-void actuator_accept(Actuator *actuator, const Machine *machine, const Decisions *decisions) {
+static bool is_foreign(const Machine *machine, const Claim *claim) {
+        return claim->knob == KNOB_MEMORY_LOW && machine->workloads[claim->slot].has_own_low;
+}
+
+static void answer_standing_claims(Actuator *actuator, const Machine *machine, const Decisions *decisions) {
+        uint32_t last_token = actuator->last_standing_token;
+
+        for (unsigned i = 0; i < decisions->n_standing_claims; i++) {
+                const Claim *claim = &decisions->standing_claims[i];
+
+                if (claim->token > last_token)
+                        actuator_report(actuator, machine, claim->token,
+                                        is_foreign(machine, claim) ? OUTCOME_FOREIGN : OUTCOME_DONE);
+                actuator->last_standing_token = max_u64(actuator->last_standing_token, claim->token);
+        }
+}
+
+static void trim(Actuator *actuator, Machine *machine, const Order *order) {
+        actuator->n_trims++;
+        if (!machine->lacks_memory_reclaim)
+                machine->workloads[order->slot].reclaim_bytes += (double)order->amount_bytes;
+        actuator_report(actuator, machine, order->token,
+                        machine->lacks_memory_reclaim ? OUTCOME_UNAVAILABLE : OUTCOME_DONE);
+}
+
+void actuator_accept(Actuator *actuator, Machine *machine, const Decisions *decisions) {
         actuator->has_news = true;
+        answer_standing_claims(actuator, machine, decisions);
         for (const Claim *claim = decisions->claims; claim < decisions->claims + decisions->n_claims; claim++)
                 if (claim->token != 0 && !actuator_find(actuator, claim->token))
                         add_deed(actuator, machine,
@@ -38,16 +64,19 @@ void actuator_accept(Actuator *actuator, const Machine *machine, const Decisions
                                          .device = claim->device,
                                          .slot = claim->slot });
         for (const Order *order = decisions->orders; order < decisions->orders + decisions->n_orders; order++)
-                add_deed(actuator, machine,
-                         (Deed){ .token = order->token,
-                                 .undo_id = order->undo_id,
-                                 .type = order->action->type,
-                                 .knob = KNOB_COUNT,
-                                 .slot = order->slot,
-                                 .scope = order->victim.pid != 0 ? SCOPE_LARGEST : order->scope,
-                                 .ends_growers = order->ends_growers,
-                                 .amount_bytes = (double)order->amount_bytes,
-                                 .look_usec = order->ends_growers ? order->look_usec : 0 });
+                if (is_trim(order))
+                        trim(actuator, machine, order);
+                else
+                        add_deed(actuator, machine,
+                                 (Deed){ .token = order->token,
+                                         .undo_id = order->undo_id,
+                                         .type = order->action->type,
+                                         .knob = KNOB_COUNT,
+                                         .slot = order->slot,
+                                         .scope = order->victim.pid != 0 ? SCOPE_LARGEST : order->scope,
+                                         .ends_growers = order->ends_growers,
+                                         .amount_bytes = (double)order->amount_bytes,
+                                         .look_usec = order->ends_growers ? order->look_usec : 0 });
 }
 
 void actuator_report(Actuator *actuator, const Machine *machine, uint32_t token, Outcome outcome) {
@@ -191,6 +220,12 @@ static void set_knob(Workload *workload, const Claim *claim) {
                 tighten(&workload->our_caps.cpus, (double)claim->limit.amount / SEC(1));
         } else if (claim->knob == KNOB_CPU_WEIGHT) {
                 workload->has_least_weight = true;
+        } else if (claim->knob == KNOB_CPU_WEIGHT_RAISED) {
+                workload->has_raised_weight = true;
+        } else if (claim->knob == KNOB_IO_WEIGHT) {
+                workload->has_least_io_weight = true;
+        } else if (claim->knob == KNOB_MEMORY_LOW) {
+                workload->our_low_bytes = (double)claim->limit.amount;
         } else if (claim->knob == KNOB_IO_MAX && disk < MACHINE_DISKS) {
                 tighten_io(&workload->our_io_limits[disk].amount, claim->limit.amount);
                 tighten_io(&workload->our_io_limits[disk].operations, claim->limit.operations);
@@ -212,7 +247,19 @@ static void reconcile_claims(const Actuator *actuator, Machine *machine, const D
                 workload->our_caps = (Caps){ 0 };
                 workload->our_hard_limit_bytes = 0;
                 memset(workload->our_io_limits, 0, machine->n_disks * sizeof(Limit));
-                workload->has_least_weight = workload->frozen = false;
+                workload->our_low_bytes = 0;
+                workload->has_least_weight = workload->has_raised_weight = workload->has_least_io_weight =
+                        workload->frozen = false;
+        }
+        for (unsigned disk = 0; disk < machine->n_disks; disk++)
+                machine->disks[disk].our_model = (Limit){ 0 };
+        for (unsigned i = 0; i < decisions->n_standing_claims; i++) {
+                const Claim *claim = &decisions->standing_claims[i];
+
+                if (claim->knob == KNOB_IO_COST)
+                        machine->disks[claim->device - MACHINE_DISK].our_model = claim->limit;
+                else if (!is_foreign(machine, claim))
+                        set_knob(&machine->workloads[claim->slot], claim);
         }
         for (const Claim *claim = decisions->claims; claim < decisions->claims + decisions->n_claims; claim++)
                 if (is_in_force(actuator, machine, claim))
@@ -220,7 +267,14 @@ static void reconcile_claims(const Actuator *actuator, Machine *machine, const D
         for (unsigned i = 1; i < machine->n_live; i++) {
                 Slot slot = machine->order[i];
 
-                machine->workloads[slot].frozen |= machine->workloads[machine->cgroups[slot].parent].frozen;
+                const Workload *parent = &machine->workloads[machine->cgroups[slot].parent];
+
+                machine->workloads[slot].frozen |= parent->frozen;
+                machine->workloads[slot].has_least_io_weight |= parent->has_least_io_weight;
+                machine->workloads[slot].has_raised_weight |= parent->has_raised_weight;
+                if (machine->cgroups[slot].parent != SLOT_ROOT)
+                        machine->workloads[slot].our_low_bytes =
+                                lesser(machine->workloads[slot].our_low_bytes, parent->our_low_bytes);
         }
 }
 

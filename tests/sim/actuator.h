@@ -46,12 +46,15 @@ typedef struct Actuator {
         Result results[RESULTS_QUEUED_MAX]; /* a frame takes the first RESULTS_MAX */
         unsigned n_results;
 
+        uint32_t last_standing_token;
+        unsigned n_trims; /* steps that take memory outside any incident; they are no deeds */
+
         bool has_news; /* the knobs may be out of line */
         uint64_t last_cgroup_id;
 } Actuator;
 
 /* Notes what is new in the decisions. */
-void actuator_accept(Actuator *actuator, const Machine *machine, const Decisions *decisions);
+void actuator_accept(Actuator *actuator, Machine *machine, const Decisions *decisions);
 
 /* Does what is due, and brings knobs and pending undos into line with the decisions. */
 void actuator_work(Actuator *actuator, Machine *machine, const Decisions *decisions);
@@ -59,6 +62,10 @@ void actuator_work(Actuator *actuator, Machine *machine, const Decisions *decisi
 uint64_t actuator_next_usec(const Actuator *actuator, const Machine *machine);
 void actuator_report(Actuator *actuator, const Machine *machine, uint32_t token, Outcome outcome);
 const Deed *actuator_find(const Actuator *actuator, uint32_t token);
+
+static inline bool is_trim(const Order *order) {
+        return order->context.incident == 0;
+}
 
 static inline bool is_ending(ActionType type) {
         return type == ACTION_TERMINATE || type == ACTION_KILL;

@@ -70,12 +70,17 @@ typedef struct Workload {
         bool ignores_sigterm;
         bool never_freezes; /* a task is stuck in D state */
         uint64_t exit_delay_usec;
-        bool holds_lock; /* that Machine.lock_waiter needs */
+        bool has_own_low; /* an operator's, which only keeps ours off */
+        bool holds_lock;  /* that Machine.lock_waiter needs */
 
         Caps our_caps;
         double our_hard_limit_bytes;        /* the kernel kills it there */
         Limit our_io_limits[MACHINE_DISKS]; /* for reads and for writes, each */
         bool has_least_weight;
+        bool has_raised_weight;
+        bool has_least_io_weight;
+        double our_low_bytes;
+        double reclaim_bytes; /* asked of its subtree, and taken in the next tick */
         bool frozen;
         unsigned n_signals; /* of the kind that is undone; each halves its I/O and its CPU use */
 
@@ -104,7 +109,11 @@ typedef struct MachineDisk {
         double bytes_per_sec;
         unsigned parallelism;         /* it looks busy all the time at this fraction of what it can do */
         bool lacks_cgroup_write_back; /* the root is charged, so io.max misses buffered writes */
+        double active_usec;
         double busy_usec;
+        double write_operations;
+        double write_bytes;
+        Limit our_model; /* io.cost */
 } MachineDisk;
 
 typedef struct Machine {
@@ -129,6 +138,7 @@ typedef struct Machine {
         unsigned n_disks;
         bool disk_is_degraded; /* always busy, however little it is asked */
 
+        bool lacks_memory_reclaim;
         bool has_probes;
         bool probes_are_blind; /* they see no stall, whatever PSI says */
         Slot lock_waiter;      /* SLOT_ROOT: none */

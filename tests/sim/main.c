@@ -34,8 +34,8 @@ static bool play_seeds(uint64_t count, const char *program) {
         unsigned n_tested[PROPERTY_COUNT] = { 0 }, n_broken[PROPERTY_COUNT] = { 0 };
         bool passed = true;
 
-        for (uint64_t seed = 1; seed <= count; seed++) {
-                Judgement judgement = play_seed(seed, false);
+        for (uint64_t seed = 1; seed <= 2 * count; seed++) {
+                Judgement judgement = play_seed(seed <= count ? seed : PLAIN_SEEDS_MAX + seed - count, false);
 
                 for (Property p = 0; p < PROPERTY_COUNT; p++) {
                         n_tested[p] += (judgement.tested >> p) & 1;
@@ -67,7 +67,7 @@ int main(int argc, char **argv) {
             (argc != 3 || (!replay && strcmp(argv[1], "--count") != 0) || !parse_number(argv[2], &number))) {
                 fprintf(stderr,
                         "Usage: %s [--count N | --seed N]\n"
-                        "  --count N   Play seeds 1 to N (default %d).\n"
+                        "  --count N   Play seeds 1 to N (default %d), without and then with prevention.\n"
                         "  --seed N    Play one with a trace. A workload shows heap+cache, and its stall in %% on\n"
                         "              memory/io/cpu. * is an event, . a minor one, = the claims and ! the orders.\n",
                         argv[0], DEFAULT_SEEDS);

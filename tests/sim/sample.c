@@ -92,7 +92,10 @@ static void sample_host(const Machine *machine, Host *host) {
                 host->disks[host->n_disks++] = (Disk){
                         .use = disk_use_of(&machine->totals[SLOT_ROOT], disk),
                         .family = MACHINE_DISK + disk,
+                        .active_usec = (uint64_t)machine->disks[disk].active_usec,
                         .busy_usec = (uint64_t)machine->disks[disk].busy_usec,
+                        .write_operations = (uint64_t)machine->disks[disk].write_operations,
+                        .write_bytes = (uint64_t)machine->disks[disk].write_bytes,
                 };
 }
 
@@ -127,6 +130,7 @@ void machine_sample(Machine *machine, Sampling sampling, Frame *frame) {
                 .host.cache_bytes = all.cache_bytes,
                 .host.shared_bytes = all.shared_bytes,
                 .host.dirty_bytes = all.dirty_bytes,
+                .host.swap_bytes = (uint64_t)machine->swap_bytes,
                 .host.swap_free_bytes = (uint64_t)machine_swap_free_bytes(machine),
                 .host.cpu_stall_usec = (uint64_t)cpu_stall_usec,
                 .host.n_cpus = machine->n_cpus,

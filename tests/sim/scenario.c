@@ -31,7 +31,7 @@ static const char *const extra_rules[] = {
         "cause = io, cpu\ntargets = @batch\nsteps = throttle, freeze\n",
 };
 
-static Config *configs[ROLES_MAX * ELEMENTSOF(allowances) * ELEMENTSOF(extra_rules)];
+static Config *configs[ROLES_MAX * ELEMENTSOF(allowances) * ELEMENTSOF(extra_rules) * 2];
 
 bool path_is_off_limits(const char *path) {
         return strstr(path, "/never-") || strstr(path, "/omitted-") || strstr(path, "/init.scope") ||
@@ -42,19 +42,21 @@ bool path_is_batch(const char *path) {
         return strstr(path, "/batch");
 }
 
-static const Config *config_for(unsigned role, unsigned allowance, unsigned extra) {
+static const Config *config_for(unsigned role, unsigned allowance, unsigned extra, bool prevents) {
         char text[512];
 
         assert(role < ROLES_MAX);
         Config **config =
-                &configs[(role * ELEMENTSOF(allowances) + allowance) * ELEMENTSOF(extra_rules) + extra];
+                &configs[((role * ELEMENTSOF(allowances) + allowance) * ELEMENTSOF(extra_rules) + extra) * 2 +
+                         prevents];
         if (!*config) {
                 snprintf(text, sizeof(text),
-                         "[daemon]\nrole = %s\nmode = enforce\n"
+                         "[daemon]\nrole = %s\nmode = enforce\nprevent = %s\n"
                          "[group never]\ncgroups += never-*.service\n"
-                         "[group protected]\ncgroups += web.service\n"
+                         "[group protected]\ncgroups += web.service\ntrim = %s\n"
                          "[group batch]\ncgroups += batch.slice/*, batch-*.service\nallow = %s\n%s",
-                         shipped_roles[role].name, allowances[allowance].words, extra_rules[extra]);
+                         shipped_roles[role].name, prevents ? "yes" : "no", prevents && extra ? "yes" : "no",
+                         allowances[allowance].words, extra_rules[extra]);
                 *config = config_from_text(text);
         }
         return *config;
@@ -80,12 +82,12 @@ static void draw_faults(Scenario *scenario) {
 }
 
 Scenario scenario_new_scaled(uint64_t seed, unsigned scale) {
-        Scenario scenario = { .random = seed, .scale = scale };
+        Scenario scenario = { .random = seed % PLAIN_SEEDS_MAX, .scale = scale };
         uint64_t *random = &scenario.random;
         unsigned role = below(random, n_shipped_roles);
         unsigned allowance = chance(random, 0.7) ? 0 : below(random, ELEMENTSOF(allowances));
 
-        scenario.sim = sim_new(config_for(role, allowance, chance(random, 0.25)));
+        scenario.sim = sim_new(config_for(role, allowance, chance(random, 0.25), seed > PLAIN_SEEDS_MAX));
         scenario.allowed_types = allowances[allowance].types;
         if (chance(random, 0.1))
                 draw_faults(&scenario);

@@ -5,6 +5,10 @@
 
 #include "tests/sim/setting.h"
 
+/* Added to a seed, this plays the same scenario with "prevent = yes". A quarter of them trim the service too.
+ */
+#define PLAIN_SEEDS_MAX 1000000
+
 Scenario scenario_new(uint64_t seed);
 
 /* The same, with every size and rate multiplied. */

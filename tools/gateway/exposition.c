@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "tools/gateway/exposition.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "common/base/cleanup.h"
+#include "common/model/prevention.h"
 #include "common/protocol/json.h"
 
 /* The places in a metrics snapshot's row. */
@@ -17,6 +19,8 @@ enum {
         ROW_DISK_BYTES,
         ROW_BLAMED_FOR,
         ROW_IS_WATCHED,
+        ROW_WORKING_SET_BYTES,
+        ROW_GIVEN_BACK_BYTES,
 };
 
 static void declare(FILE *out, const char *name, const char *help) {
@@ -102,6 +106,23 @@ static void write_use(FILE *out, const json_t *rows, size_t place, const char *n
         }
 }
 
+/* Only of the workloads for which the figure is known. `derive` may be NULL. */
+static void write_measured(FILE *out, const json_t *rows, size_t place, uint64_t (*derive)(uint64_t),
+                           const char *name, const char *help) {
+        const json_t *row;
+        size_t i;
+
+        declare(out, name, help);
+        json_array_foreach(rows, i, row) {
+                uint64_t bytes = number_in(row, place);
+
+                if (bytes == 0)
+                        continue;
+                begin_series(out, name, row);
+                fprintf(out, "} %" PRIu64 "\n", derive ? derive(bytes) : bytes);
+        }
+}
+
 static void write_parts_played(FILE *out, const json_t *rows) {
         const json_t *row;
         size_t i;
@@ -135,6 +156,10 @@ static void write_decisions(FILE *out, json_t *snapshot) {
                 { "open_incidents", "cause", "relief_open_incidents", "Incidents that are open." },
                 { "exhausted", "cause", "relief_exhausted_total", "Times that a rule could do no more." },
                 { "holds", "action", "relief_holds", "Holds in force." },
+                { "standing_claims", NULL, "relief_standing_claims",
+                  "Claims of prevention that are in force." },
+                { "given_back_bytes", NULL, "relief_host_given_back_bytes_total",
+                  "Cold memory taken from all workloads, which they did not read back." },
                 { "enforcing", NULL, "relief_enforcing", "Whether the mode is enforce." },
                 { "paused", NULL, "relief_paused", "Whether an operator has paused reliefd." },
                 { "limitations", "name", "relief_limitation",
@@ -199,4 +224,12 @@ void exposition_write(FILE *out, json_t *snapshot) {
                   "Memory that a workload holds, with its cache.");
         write_use(out, rows, ROW_DISK_BYTES, "relief_disk_bytes_total",
                   "Bytes that a workload has moved on its busiest disk.");
+        write_measured(out, rows, ROW_WORKING_SET_BYTES, NULL, "relief_working_set_bytes",
+                       "Memory that a workload was measured to need.");
+        write_measured(out, rows, ROW_WORKING_SET_BYTES, suggested_low_bytes, "relief_suggested_low_bytes",
+                       "The protection that fits its working set.");
+        write_measured(out, rows, ROW_WORKING_SET_BYTES, suggested_high_bytes, "relief_suggested_high_bytes",
+                       "The limit that fits its working set.");
+        write_measured(out, rows, ROW_GIVEN_BACK_BYTES, NULL, "relief_given_back_bytes_total",
+                       "Cold memory taken from a workload, which it did not read back.");
 }

@@ -16,6 +16,7 @@ typedef struct Options {
 /* Each returns the exit status. */
 int command_status(const Options *options);
 int command_top(const Options *options);
+int command_sizes(const Options *options);
 int command_incidents(const Options *options);
 int command_explain(const Options *options);
 int command_replay(const Options *options);

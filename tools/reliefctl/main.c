@@ -16,6 +16,7 @@ static const char usage[] =
         "  diagnose                     Check CPUs, disks, memory and network, in 2 s\n"
         "  top                          Watch each cgroup's stalls and use of resources\n"
         "  trace [--for TIME]           Which processes stall, and on which files (5 s)\n"
+        "  sizes                        Each workload's memory, and the limits to give it\n"
         "\n"
         "What happened\n"
         "  incidents                    List the recorded incidents\n"
@@ -46,6 +47,7 @@ typedef struct Subcommand {
 static const Subcommand subcommands[] = {
         { "status", command_status, "", NULL },
         { "top", command_top, "", NULL },
+        { "sizes", command_sizes, "", NULL },
         { "incidents", command_incidents, "d", NULL },
         { "explain", command_explain, "d", ID_WANTED },
         { "replay", command_replay, "cd", ID_WANTED },

@@ -37,6 +37,7 @@ executable(
   'history/timeline.c',
   'main.c',
   'request.c',
+  'sizes.c',
   'status.c',
   'top/board.c',
   'top/top.c',

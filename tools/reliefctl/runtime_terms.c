@@ -25,17 +25,20 @@ static const struct {
           "a higher log level" },
 };
 
-static bool takes_flags(const char *path) {
+Terms terms_of(const char *path) {
         RuntimeKind kind = container_around(path).kind;
 
-        return kind == RUNTIME_DOCKER || kind == RUNTIME_PODMAN || kind == RUNTIME_NERDCTL;
+        if (pod_around(path).kind == RUNTIME_POD)
+                return TERMS_POD;
+        return kind == RUNTIME_DOCKER || kind == RUNTIME_PODMAN || kind == RUNTIME_NERDCTL ? TERMS_FLAGS
+                                                                                           : TERMS_SYSTEMD;
 }
 
 const char *in_terms_of(const char *path, const char *text, char *buffer, size_t size) {
-        bool is_pod = pod_around(path).kind == RUNTIME_POD;
+        Terms kind = terms_of(path);
         Text out = text_in(buffer, size);
 
-        if (!is_pod && !takes_flags(path))
+        if (kind == TERMS_SYSTEMD)
                 return text;
         while (*text) {
                 size_t i = 0;
@@ -46,7 +49,7 @@ const char *in_terms_of(const char *path, const char *text, char *buffer, size_t
                         text_add(&out, "%c", *text++);
                         continue;
                 }
-                text_add(&out, "%s", is_pod ? terms[i].field : terms[i].flag);
+                text_add(&out, "%s", kind == TERMS_POD ? terms[i].field : terms[i].flag);
                 text += strlen(terms[i].setting);
         }
         return buffer;

@@ -5,6 +5,15 @@
 
 #include "tools/reliefctl/output.h"
 
+typedef enum Terms {
+        TERMS_SYSTEMD,
+        TERMS_FLAGS, /* of docker, podman or nerdctl */
+        TERMS_POD,
+        TERMS_COUNT,
+} Terms;
+
+Terms terms_of(const char *path);
+
 /* The text, with each of systemd's settings replaced by the runtime's own. Valid until the end of the block.
  */
 #define IN_TERMS_OF(path, text) in_terms_of(path, text, (char[2048]){ 0 }, 2048)

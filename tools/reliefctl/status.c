@@ -33,6 +33,9 @@ static void print_summary(const json_t *status) {
                 puts("Gateway:  connected");
         else if (strcmp(string_at(status, "gateway"), "missing") == 0)
                 print_styled(STYLE_WARNING, "Gateway:  ", "needed, and not connected. " GATEWAY_FIX);
+        if (integer_at(status, "given_back_bytes") > 0)
+                printf("Trimmed:  %s of cold memory given back\n",
+                       BYTES(integer_at(status, "given_back_bytes")));
         putchar('\n');
 }
 
@@ -75,6 +78,14 @@ static void print_lists(const json_t *status) {
         json_array_foreach(json_object_get(status, "holds"), i, item)
                 print_item(&title, FORMAT("%s (rule %s, for %s)", string_at(item, "message"),
                                           string_at(item, "rule"), DURATION(integer_at(item, "held_usec"))));
+        title = "Standing claims:";
+        json_array_foreach(json_object_get(status, "claims"), i, item)
+                print_item(&title, string_at(item, "message"));
+        json_array_foreach(json_object_get(status, "unclaimed_disks"), i, item)
+                print_item(
+                        &title,
+                        FORMAT("None on disk %s, which has not been seen saturated, so the rules stand alone there.",
+                               json_string_value(item) ?: ""));
         title = "Released by an operator:";
         json_array_foreach(json_object_get(status, "released"), i, item)
                 print_item(&title, FORMAT("%s, for another %s", string_at(item, "cgroup"),

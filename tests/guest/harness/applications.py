@@ -43,7 +43,7 @@ class Application:
     load: str = ""  # more work for the server, which is not timed
 
 
-def _wait_for(guest: Guest, command: str, what: str) -> None:
+def wait_for(guest: Guest, command: str, what: str) -> None:
     guest.wait_until(lambda: guest.run(f"sleep 0.2; {command}", check=False).status == 0, 120, what)
 
 
@@ -53,7 +53,7 @@ def _start_postgres_on(guest: Guest, data: str, template: str) -> Unit:
     script = f"rm -f /tmp/.s.PGSQL.* && cp -a {template} {data} && sync -f {data} && exec {server}"
     unit = start_as_debian_does(guest, ["sh", "-c", script])
     ready = shlex.join(client("pg_isready"))
-    _wait_for(guest, f"grep -qs ^ready {data}/postmaster.pid && {ready}", "PostgreSQL to answer")
+    wait_for(guest, f"grep -qs ^ready {data}/postmaster.pid && {ready}", "PostgreSQL to answer")
     return unit
 
 
@@ -75,7 +75,7 @@ def start_postgres(guest: Guest, folder: str) -> Unit:
 def start_redis(guest: Guest, folder: str) -> Unit:
     options = f"--bind 127.0.0.1 --port {REDIS_PORT} --dir {folder} --appendonly yes --appendfsync always"
     unit = guest.start_unit("redis.service", ["redis-server", *options.split()])
-    _wait_for(guest, f"redis-cli -p {REDIS_PORT} ping | grep -q PONG", "Redis to answer")
+    wait_for(guest, f"redis-cli -p {REDIS_PORT} ping | grep -q PONG", "Redis to answer")
     return unit
 
 
@@ -85,7 +85,7 @@ def start_nginx(guest: Guest, folder: str) -> Unit:
     guest.run(f"rm -f /run/nginx.pid && head -c 16K /dev/urandom > {folder}/page && sync -f {folder}")
     # Not nginx.service: systemd refuses a transient unit with the name of an installed one.
     unit = guest.start_unit("nginx-site.service", "nginx -e stderr -c /run/nginx.conf".split())
-    _wait_for(guest, "test -s /run/nginx.pid", "nginx to listen")
+    wait_for(guest, "test -s /run/nginx.pid", "nginx to listen")
     return unit
 
 

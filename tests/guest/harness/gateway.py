@@ -20,3 +20,9 @@ def wait_connected(guest: Guest, since: float) -> None:
         60,
         "the gateway to connect",
     )
+
+
+def scrape(guest: Guest) -> str:
+    """Of "metrics = 127.0.0.1:9750"."""
+    script = r"exec 3<> /dev/tcp/127.0.0.1/9750 && printf 'GET /metrics HTTP/1.0\r\n\r\n' >&3 && cat <&3"
+    return guest.run(["bash", "-c", script]).stdout

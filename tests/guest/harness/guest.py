@@ -150,6 +150,10 @@ class Guest:
         finally:
             self._machine.set_disks_slow(True)
 
+    def change_slow_disk(self, speed: float = 1, burst_seconds: int = 0) -> None:
+        """Until the next reset, or the end of the next fast_disks()."""
+        self._machine.change_slow_disk(speed, burst_seconds)
+
     @contextmanager
     def slow_root_disk(self) -> Iterator[None]:
         self._machine.set_disks_slow(True, ("root",))

@@ -19,6 +19,7 @@ BASE_PACKAGES = """
 
 APPLICATION_PACKAGES = """
     postgresql redis-server nginx wrk gcc libc6-dev make rsync xz-utils xfsprogs btrfs-progs dpkg nano numactl
+    oomd
 """.split()
 
 FLEET_PACKAGES = """

@@ -16,6 +16,7 @@ from .image import build_image
 SLOW_DISK_IOPS = 500
 SLOW_DISK_BYTES_PER_SECOND = 40_000_000
 SPARE_DISK_MB = 4096
+NO_LIMITS = dict.fromkeys(("bps", "bps_rd", "bps_wr", "iops", "iops_rd", "iops_wr"), 0)
 
 # The first address of the services' range is the API server's, so pods reach it with no kube-proxy.
 SERVICE_RANGE = "10.0.2.96/28"
@@ -128,11 +129,19 @@ class Machine:
         self._ask_monitor("qmp_capabilities")
 
     def set_disks_slow(self, slow: bool, names: tuple[str, ...] = ("slow", "spare")) -> None:
-        limits = dict.fromkeys(("bps", "bps_rd", "bps_wr", "iops", "iops_rd", "iops_wr"), 0)
+        limits = dict(NO_LIMITS)
         if slow:
             limits |= {"bps": SLOW_DISK_BYTES_PER_SECOND, "iops": SLOW_DISK_IOPS}
         for name in names:
             self._ask_monitor("block_set_io_throttle", device=name, **limits)
+
+    def change_slow_disk(self, speed: float, burst_seconds: int) -> None:
+        """With burst credit, it is twice as fast for that long."""
+        rates = {"bps": int(speed * SLOW_DISK_BYTES_PER_SECOND), "iops": int(speed * SLOW_DISK_IOPS)}
+        limits = NO_LIMITS | rates
+        for name, rate in rates.items() if burst_seconds else ():
+            limits |= {f"{name}_max": 2 * rate, f"{name}_max_length": burst_seconds}
+        self._ask_monitor("block_set_io_throttle", device="slow", **limits)
 
     def stop(self) -> None:
         self._process.kill()

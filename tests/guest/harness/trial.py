@@ -63,9 +63,9 @@ class Trial:
         self.guest.write(f"{CLIENT_FOLDER}/{name}.sh", script)
         return self.guest.start_unit(name, ["sh", f"{CLIENT_FOLDER}/{name}.sh"], slice)
 
-    def start_reliefd(self, role: str) -> None:
+    def start_reliefd(self, role: str, more: str = "") -> None:
         protected = f"[group protected]\ncgroups += {self.server.name}\n"
-        Reliefd(self.guest).start(role_config(role, protected + ROLES[role]))
+        Reliefd(self.guest).start(role_config(role, protected + ROLES[role] + more))
 
     def start_oracle(self, bytes_per_second: int) -> Unit:
         """It limits the job's writes at the application's first stall, and reports when."""

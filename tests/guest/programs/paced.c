@@ -17,7 +17,22 @@
 #define CLIENTS 4
 
 static const char *request = "", *expected = "";
-static uint64_t port, rate = 20, start_usec;
+static uint64_t port, rate = 20, keys = 1, stride = 1, start_usec;
+
+/* Gives each "@" in the request a random multiple of the stride, and each "#" the last number before the
+ * next. */
+static void fill_in(char *text, size_t size) {
+        uint64_t first = (uint64_t)random() % keys * stride;
+        size_t length = 0;
+
+        for (const char *c = request; *c && length + 1 < size; c++) {
+                if (*c == '@' || *c == '#')
+                        length += (size_t)snprintf(text + length, size - length, "%" PRIu64,
+                                                   *c == '@' ? first : first + stride - 1);
+                else
+                        text[length++] = *c;
+        }
+}
 
 /* The request must make the server close the connection. */
 static bool ask(void) {
@@ -25,10 +40,11 @@ static bool ask(void) {
                                        .sin_port = htons((uint16_t)port),
                                        .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
         int fd = socket(AF_INET, SOCK_STREAM, 0);
-        char reply[256] = "", rest[16384];
+        char text[256] = "", reply[256] = "", rest[65536];
 
+        fill_in(text, sizeof(text));
         if (connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0 &&
-            send(fd, request, strlen(request), MSG_NOSIGNAL) > 0 &&
+            send(fd, text, strlen(text), MSG_NOSIGNAL) > 0 &&
             recv(fd, reply, sizeof(reply) - 1, MSG_WAITALL) > 0)
                 while (recv(fd, rest, sizeof(rest), 0) > 0)
                         continue;
@@ -57,6 +73,7 @@ int main(int argc, char *argv[]) {
         const Option options[] = {
                 { "--port", .number = &port },     { "--rate", .number = &rate },
                 { "--request", .text = &request }, { "--expect", .text = &expected },
+                { "--keys", .number = &keys },     { "--stride", .number = &stride },
                 { "--log", .text = &log_path },    { 0 },
         };
 

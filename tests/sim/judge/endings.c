@@ -17,6 +17,15 @@ static bool is_in_danger(const Machine *machine) {
                true_seconds_left(machine) < DANGER_SECONDS;
 }
 
+/* With prevention, memory is also short once little is left beside the cache that the service really uses. */
+static bool is_short_beside_claim(const Referee *referee) {
+        const Workload *service = scenario_service(referee->scenario);
+
+        return service && service->our_low_bytes > 0 &&
+               machine_headroom_bytes(referee->machine) - service->demand.file_bytes <=
+                       waking_headroom_bytes(referee->machine, ACTION_KILL);
+}
+
 /* A stall under our own memory.high does not count. */
 static bool somebody_stalls_for_memory(const Referee *referee) {
         const Workload *service = scenario_service(referee->scenario);
@@ -35,7 +44,8 @@ static bool somebody_stalls_for_memory(const Referee *referee) {
 }
 
 void note_memory_shortage(Referee *referee) {
-        if (is_in_danger(referee->machine) || somebody_stalls_for_memory(referee))
+        if (is_in_danger(referee->machine) || is_short_beside_claim(referee) ||
+            somebody_stalls_for_memory(referee))
                 referee->memory_short_usec = referee->machine->now_usec;
 }
 
@@ -153,6 +163,8 @@ void judge_endings(Referee *referee) {
 
         for (const Order *order = decisions->orders; order < decisions->orders + decisions->n_orders;
              order++) {
+                if (is_trim(order))
+                        continue;
                 const Deed *deed = actuator_find(&referee->sim->actuator, order->token);
                 const Trouble *trouble = trouble_of(referee, deed->slot);
                 const Rule *rule = rule_of_name(referee->machine->config, order->context.rule);

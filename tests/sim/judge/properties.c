@@ -188,12 +188,16 @@ Judgement play_and_judge(Scenario *scenario, uint64_t seed) {
         if (scenario->sim->actuator.n_deeds > 0)
                 compare_with_no_daemon(&run, seed);
         wind_down(&run, scenario);
-        judge_telling(&run.events, &run.referee);
+        /* Prevention can end a stall for a while, with no step; and only on a disk that is slow enough to
+         * queue. */
+        bool prevents = scenario->sim->machine.config->prevents != 0;
+        if (!prevents)
+                judge_telling(&run.events, &run.referee);
         if (count_troubles_with_culprits(scenario) == 0)
                 run.referee.judgement.tested |= scenario->troubles[0].kind == TROUBLE_OWN
                                                         ? BIT(PROPERTY_CALM_LEFT_ALONE)
                                                         : BIT(PROPERTY_HEALTHY_LEFT_ALONE);
-        if (scenario->can_be_scaled && !is_race(scenario) && seed % SCALED_EVERY == 0)
+        if (!prevents && scenario->can_be_scaled && !is_race(scenario) && seed % SCALED_EVERY == 0)
                 compare_at_scale(&run, seed);
         scenario->sim->prepare = scenario->sim->observe = NULL;
         scenario->sim->userdata = NULL;

@@ -151,6 +151,30 @@ static void judge_pace(StepJudge *judge, Referee *referee, const Deed *deed, con
         *last = deed;
 }
 
+/* Only batch work is ever made to yield, and memory is taken only from what is protected or trimmed. */
+static void judge_prevention(Referee *referee) {
+        const Decisions *decisions = &referee->sim->decisions;
+        const Machine *machine = referee->machine;
+
+        for (unsigned i = 0; i < decisions->n_standing_claims; i++) {
+                const Claim *claim = &decisions->standing_claims[i];
+
+                if (claim->knob != KNOB_CPU_WEIGHT && claim->knob != KNOB_IO_WEIGHT)
+                        continue;
+                judge_limits(referee, claim->slot, ACTION_THROTTLE);
+                check(referee, PROPERTY_NEVER_TOUCHED,
+                      path_is_batch(machine->paths[claim->slot]) || !machine->workloads[claim->slot].running,
+                      "made %s yield, which is no batch work", machine->paths[claim->slot]);
+        }
+        for (const Order *order = decisions->orders; order < decisions->orders + decisions->n_orders; order++)
+                if (is_trim(order))
+                        check(referee, PROPERTY_NEVER_TOUCHED,
+                              machine->config->prevents != 0 &&
+                                      (machine->cgroups[order->slot].membership.groups &
+                                       BIT(GROUP_PROTECTED)),
+                              "took memory from %s", machine->paths[order->slot]);
+}
+
 void judge_steps(StepJudge *judge, Referee *referee, unsigned first) {
         const Actuator *actuator = &referee->sim->actuator;
         const Decisions *decisions = &referee->sim->decisions;
@@ -169,6 +193,7 @@ void judge_steps(StepJudge *judge, Referee *referee, unsigned first) {
                             (deed->knob != KNOB_FREEZE && deed->knob != KNOB_IO_MAX)))
                         judge_pace(judge, referee, deed, aim);
         }
+        judge_prevention(referee);
         if (first == actuator->n_deeds)
                 return;
         for (const Claim *claim = decisions->claims; claim < decisions->claims + decisions->n_claims; claim++)

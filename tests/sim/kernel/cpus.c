@@ -53,7 +53,8 @@ static Priority priority_of(const Workload *workload, bool has_least_weight) {
                 return PRIORITY_REALTIME;
         if (has_least_weight)
                 return PRIORITY_LEAST;
-        return workload->demand.outweighs_others ? PRIORITY_HEAVY : PRIORITY_NORMAL;
+        return workload->demand.outweighs_others || workload->has_raised_weight ? PRIORITY_HEAVY
+                                                                                : PRIORITY_NORMAL;
 }
 
 static double wanted_cpus(Tick *tick, const Pool *pools, const Workload *workload) {

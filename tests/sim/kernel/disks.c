@@ -2,6 +2,8 @@
 #include "tests/sim/kernel/disks.h"
 
 #define QUEUE_GROWTH_MAX 20.0 /* how much longer a request takes on a saturated disk */
+#define IO_COST_EXCESS 1.15   /* 1.1 to 1.22 in the guest */
+#define LEAST_WEIGHT_SHARE 0.01
 #define SWAP_OPERATION_BYTES ((double)KIB(32))
 
 /* Shares of the memory that is free or cache. */
@@ -39,6 +41,7 @@ typedef struct Queue {
         MachineDisk *disk;
         double dirty_bytes;
         bool is_flushing;
+        bool is_paced; /* by io.cost, so requests come evenly, and do not queue until the disk is full */
         unsigned n_streams;
         Stream streams[3 * MACHINE_SLOTS];
 } Queue;
@@ -151,6 +154,41 @@ static void apply_limit(Queue *queue, bool on_writes, bool in_bytes) {
                         stream->allowed *= tick->budgets[stream->charged].allowed_share;
 }
 
+/* The part of our model's capacity that a stream takes. */
+static double cost_of(const Queue *queue, const Stream *stream) {
+        const Limit *model = &queue->disk->our_model;
+        bool writes = stream->kind == STREAM_WRITE_BACK;
+        double bytes = (double)(writes ? model->write_amount : model->amount),
+               operations = (double)(writes ? model->write_operations : model->operations);
+
+        if (stream->charged == SLOT_ROOT)
+                return 0;
+        return stream->allowed *
+               ((operations > 0 ? 1 / operations : 0) +
+                (bytes > 0 ? (stream->operation_bytes - (operations > 0 ? KIB(4) : 0)) / bytes : 0));
+}
+
+static bool yields(const Queue *queue, const Stream *stream) {
+        return queue->tick->machine->workloads[stream->charged].has_least_io_weight;
+}
+
+/* io.cost: those with the least weight get what the others leave of the model, which the kernel exceeds. */
+static void apply_model(Queue *queue) {
+        Stream *end = queue->streams + queue->n_streams;
+        double costs[2] = { 0 };
+
+        for (const Stream *stream = queue->streams; stream < end; stream++)
+                costs[yields(queue, stream)] += cost_of(queue, stream) / IO_COST_EXCESS;
+        if (costs[0] + costs[1] <= 1)
+                return;
+        double least = lesser(greater(1 - costs[0], LEAST_WEIGHT_SHARE), costs[1]);
+        for (Stream *stream = queue->streams; stream < end; stream++)
+                if (cost_of(queue, stream) > 0)
+                        stream->allowed *=
+                                yields(queue, stream) ? least / costs[1] : lesser((1 - least) / costs[0], 1);
+        queue->is_paced = true;
+}
+
 static double load_of(const Queue *queue, const Stream *stream, double operations_per_sec) {
         return operations_per_sec / disk_capacity(queue->disk, stream->operation_bytes);
 }
@@ -169,6 +207,8 @@ static void serve(Queue *queue, const Stream *stream, double load) {
         if (stream->kind == STREAM_WRITE_BACK) {
                 double bytes = operations * stream->operation_bytes;
 
+                queue->disk->write_operations += operations;
+                queue->disk->write_bytes += bytes;
                 bytes = bytes + 1 >= workload->dirty_bytes ? workload->dirty_bytes : bytes;
                 workload->dirty_bytes -= bytes;
                 workload->written_bytes += bytes;
@@ -176,7 +216,8 @@ static void serve(Queue *queue, const Stream *stream, double load) {
         }
 
         double own_load = load_of(queue, stream, stream->allowed);
-        double queueing = 1 / greater(1 - (load - own_load), 1 / QUEUE_GROWTH_MAX);
+        double queueing =
+                queue->is_paced && load <= 1 ? 1 : 1 / greater(1 - (load - own_load), 1 / QUEUE_GROWTH_MAX);
         double stall = lesser(greater(own_load * queueing, 1 - stream->allowed / stream->wanted), 1);
         double refault_part = stream->refaults / stream->wanted;
 
@@ -232,14 +273,17 @@ static void share_disk(Queue *queue) {
         for (unsigned limit = 0; has_limits && limit < (queue->dirty_bytes > 0 ? 4U : 2U); limit++)
                 apply_limit(queue, limit / 2, limit % 2);
         block_syncs(queue);
+        queue->is_paced = false;
+        apply_model(queue);
         for (unsigned i = 0; i < queue->n_streams; i++)
                 load += load_of(queue, &queue->streams[i], queue->streams[i].allowed);
         for (unsigned i = 0; i < queue->n_streams; i++)
                 serve(queue, &queue->streams[i], load);
-        queue->disk->busy_usec += (machine->disk_is_degraded ? 1
-                                   : load > 1                ? FULL_QUEUE_LENGTH
-                                                             : lesser(load * queue->disk->parallelism, 1)) *
-                                  queue->tick->usec;
+        double active = machine->disk_is_degraded ? 1 : lesser(load * queue->disk->parallelism, 1);
+
+        queue->disk->active_usec += active * queue->tick->usec;
+        queue->disk->busy_usec +=
+                (load > 1 && !machine->disk_is_degraded ? FULL_QUEUE_LENGTH : active) * queue->tick->usec;
 }
 
 static double dirty_room_bytes(const Machine *machine, Slot slot, double host_room_bytes) {

@@ -145,6 +145,32 @@ static void oom_kill(const Members *members) {
         machine_end_largest_process(machine, machine_slot(machine, largest));
 }
 
+/* Returns what is still missing. */
+static double take_from(const Members *members, double missing) {
+        missing -= evict(members, missing, 0, 0);
+        for (unsigned pass = 0; pass < RECLAIM_PASSES && missing >= 1; pass++) {
+                Sizes sizes = sizes_of(members);
+                double heap = machine_swap_free_bytes(members->tick->machine) >= 1
+                                      ? HEAP_RECLAIM_WEIGHT * sizes.heap_bytes
+                                      : 0;
+                double pool = 1 + sizes.cache_bytes + heap;
+
+                missing -= evict(members, 0, missing * sizes.cache_bytes / pool, missing * heap / pool);
+        }
+        return missing;
+}
+
+static Members *without_protected(Members *members) {
+        unsigned count = 0;
+
+        for (unsigned i = 0; i < members->count; i++)
+                if (members->list[i]->our_low_bytes == 0 ||
+                    workload_resident_bytes(members->list[i]) > members->list[i]->our_low_bytes)
+                        members->list[count++] = members->list[i];
+        members->count = count;
+        return members;
+}
+
 static void reclaim(Tick *tick, bool on_node) {
         Machine *machine = tick->machine;
         double watermark_bytes = FREE_WATERMARK_SHARE * (on_node ? machine->node_bytes : machine->ram_bytes);
@@ -154,16 +180,10 @@ static void reclaim(Tick *tick, bool on_node) {
 
         if (missing < 1)
                 return;
+        if (machine->config->prevents != 0)
+                missing = take_from(without_protected(find_members(tick, SLOT_ROOT, on_node)), missing);
         const Members *members = find_members(tick, SLOT_ROOT, on_node);
-        missing -= evict(members, missing, 0, 0);
-        for (unsigned pass = 0; pass < RECLAIM_PASSES && missing >= 1; pass++) {
-                Sizes sizes = sizes_of(members);
-                double heap =
-                        machine_swap_free_bytes(machine) >= 1 ? HEAP_RECLAIM_WEIGHT * sizes.heap_bytes : 0;
-                double pool = 1 + sizes.cache_bytes + heap;
-
-                missing -= evict(members, 0, missing * sizes.cache_bytes / pool, missing * heap / pool);
-        }
+        missing = take_from(members, missing);
         machine->reclaimed_bytes += watermark_bytes - free_bytes - missing;
         /* The kernel waits for write-back before it kills. */
         if (missing > watermark_bytes + sizes_of(members).dirty_bytes)
@@ -180,12 +200,15 @@ void share_memory(Tick *tick) {
                     workload->heap_bytes > workload->our_hard_limit_bytes)
                         machine_end(machine, machine_slot(machine, workload));
         for (unsigned i = machine->n_live; i-- > 0;) {
-                const Workload *workload = &machine->workloads[machine->order[i]];
+                Workload *workload = &machine->workloads[machine->order[i]];
                 double limit_bytes =
                         stricter(workload->own_caps.memory_bytes, workload->our_caps.memory_bytes);
 
                 if (limit_bytes > 0)
                         enforce_limit(tick, machine->order[i], limit_bytes);
+                if (workload->reclaim_bytes > 0)
+                        take_from(find_members(tick, machine->order[i], false), workload->reclaim_bytes);
+                workload->reclaim_bytes = 0;
         }
         FOREACH_WORKLOAD(workload, machine)
                 workload->grown_bytes_per_sec = share_of(tick, workload)->grown_bytes / tick->seconds;

@@ -27,7 +27,8 @@ static void test_memory_high_is_whole_pages_and_never_raised(void **state) {
 static void test_each_io_limit_keeps_a_stricter_original(void **state) {
         (void)state;
         assert_strictest(KNOB_IO_MAX, (KnobValue){ { UNLIMITED, 1000, 500, UNLIMITED } },
-                         (Limit){ 4096, 100 }, (KnobValue){ { 4096, 1000, 100, 100 } });
+                         (Limit){ .amount = 4096, .operations = 100 },
+                         (KnobValue){ { 4096, 1000, 100, 100 } });
 }
 
 static void test_cpu_quotas_are_compared_across_periods(void **state) {

@@ -135,13 +135,13 @@ static void test_damage_to_any_byte_is_told_and_does_not_stop_the_others(void **
         size_t size = ledger_v2_encode(&victim, 0, bytes);
 
         (void)state;
-        before.knob.knob = KNOB_CPU_WEIGHT;
+        before.knob.knob = KNOB_MEMORY_MAX;
         for (size_t at = 0; at < 2 * size; at += at < size ? 1 : 7) {
                 add(&before);
                 LedgerEntry entry = add(&victim);
                 record_tightening();
                 put("job/memory.high", "100");
-                put("job/cpu.weight", "100");
+                put("job/memory.max", "100");
 
                 /* First each byte is changed, and then the entry is cut short. */
                 assert_int_equal(pread(ledger.file.fd, bytes, size, entry.offset), size);
@@ -156,7 +156,7 @@ static void test_damage_to_any_byte_is_told_and_does_not_stop_the_others(void **
                 assert_true(ledger.was_damaged);
                 assert_int_equal(undo_all(&fs, &ledger, UNDO_EVERYTHING), 0);
                 assert_holds("job/memory.high", "max");
-                assert_holds("job/cpu.weight", "max");
+                assert_holds("job/memory.max", "max");
                 assert_int_equal(reopen_and_undo(), 0);
         }
         assert_int_equal(access("ran", F_OK), -1);

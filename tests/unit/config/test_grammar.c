@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include <signal.h>
 
+#include "config/roles.h"
 #include "tests/unit/config/fixture.h"
 
 static void test_an_empty_file_observes_with_the_server_role(void **state) {
@@ -16,6 +17,20 @@ static void test_an_empty_file_observes_with_the_server_role(void **state) {
         assert_true(config->n_rules > 0);
         for (unsigned i = 0; i < config->n_rules; i++)
                 assert_int_not_equal(config->rules[i].mode, MODE_ENFORCE);
+}
+
+static void test_prevention_and_trimming_are_off_until_asked_for(void **state) {
+        (void)state;
+        for (unsigned i = 0; i < n_shipped_roles; i++)
+                assert_false(config_prevents_or_trims(
+                        load(formatted("[daemon]\nrole = %s\n", shipped_roles[i].name))));
+        assert_int_equal(load(BARE "prevent = Yes\n")->prevents, BIT(RESOURCE_COUNT) - 1);
+        assert_int_equal(load(BARE "prevent = off\n")->prevents, 0);
+        assert_contains(printed(load(BARE "prevent = CPU\nprevent += memory\n")), "prevent = memory, cpu\n");
+        assert_one_message(errors_of(BARE "prevent = no, io\n"), 3, "'no' cannot be part of a list");
+        assert_one_message(errors_of(BARE "prevent = disk\n"), 3, "unknown value 'disk'");
+        assert_int_equal(config_trimmed_groups(load(BARE "[group cold]\ncgroups = a.service\ntrim = yes\n")),
+                         BIT(GROUP_BATCH + 1));
 }
 
 static void test_every_key_of_a_rule(void **state) {
@@ -167,6 +182,7 @@ static void test_a_pattern_knows_its_kind_and_origin(void **state) {
 int main(void) {
         const struct CMUnitTest tests[] = {
                 CONFIG_TEST(test_an_empty_file_observes_with_the_server_role),
+                CONFIG_TEST(test_prevention_and_trimming_are_off_until_asked_for),
                 CONFIG_TEST(test_every_key_of_a_rule),
                 CONFIG_TEST(test_defaults),
                 CONFIG_TEST(test_a_rule_never_runs_above_the_daemons_mode),

@@ -43,7 +43,7 @@ static void test_lines_and_headers(void **state) {
                 { "[daemon]\n+= enforce", "is not 'key = value'" },
                 { GROUP "cgroups =#a", "has ';' or '#' in it" },
                 { "[daemon]\nmdoe = enforce", "unknown key 'mdoe' in [daemon]; did you mean 'mode'?" },
-                { "[daemon]\nverbose = 1", "expected role, mode or trust-labels" },
+                { "[daemon]\nverbose = 1", "expected role, mode, prevent or trust-labels" },
                 { "[daemon]\nmode =", "mode: a value is missing" },
                 { "[daemon]\nmode += enforce", "'+=' is for lists" },
                 { "[daemon]\nmode = enfroce", "did you mean 'enforce'?" },

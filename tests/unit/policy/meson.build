@@ -1,6 +1,6 @@
 libpolicy_fixture = static_library('policy-fixture', 'fixture.c', dependencies: [sim, cmocka])
 
-foreach name : ['blame', 'containers', 'delegation', 'diagnose', 'ladder', 'operator', 'pods', 'release']
+foreach name : ['blame', 'containers', 'delegation', 'diagnose', 'ladder', 'operator', 'pods', 'release', 'trimming']
   test(
     name,
     executable(
@@ -14,13 +14,13 @@ foreach name : ['blame', 'containers', 'delegation', 'diagnose', 'ladder', 'oper
   )
 endforeach
 
-foreach name : ['crowds', 'hosts', 'remedies']
+foreach name : ['prevention', 'scenarios_crowds', 'scenarios_hosts', 'scenarios_remedies']
   test(
-    'scenarios-' + name,
+    name,
     executable(
-      'test_scenarios_' + name,
+      'test_' + name,
       'stage.c',
-      'test_scenarios_' + name + '.c',
+      'test_' + name + '.c',
       link_with: libpolicy_fixture,
       dependencies: [sim, cmocka],
     ),

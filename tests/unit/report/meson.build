@@ -9,3 +9,10 @@ test(
   ),
   suite: 'report',
 )
+
+test(
+  'learnt-file',
+  executable('test_learnt_file', 'test_learnt_file.c', dependencies: [report, cmocka]),
+  args: meson.current_source_dir() / 'learnt-version-1.json',
+  suite: 'report',
+)

@@ -238,6 +238,7 @@ static void test_counters_pass_over_updates_and_minor_events(void **state) {
 static void test_every_member_is_blamed_among_too_many_workloads(void **state) {
         static Cgroup cgroups[2 * SNAPSHOT_WORKLOADS_MAX];
         static MetricsSnapshot snapshot;
+        static Learnt learnt;
         Config config = { 0 };
         Policy *policy = policy_new(&config, 0);
         unsigned n_blamed = 0;
@@ -251,7 +252,8 @@ static void test_every_member_is_blamed_among_too_many_workloads(void **state) {
                                           .path = from_end <= 24 ? paths[from_end] : "/idle",
                                           .inherited.is_leaf = true };
         }
-        metrics_snapshot_take(&snapshot, &config, policy,
+        learnt.policy = policy;
+        metrics_snapshot_take(&snapshot, &config, policy, &learnt,
                               &(Frame){ .cgroups = cgroups, .n_slots = ELEMENTSOF(cgroups) });
         policy_free(policy);
 

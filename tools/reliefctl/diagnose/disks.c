@@ -50,7 +50,7 @@ static void check_disk(Triage *triage, const Disk *disk) {
                 return;
         const DiskDetail *then = &triage->before->disk_details[before - triage->before->host.disks],
                          *now = &triage->after->disk_details[disk - triage->after->host.disks];
-        double busy = frame_rate(triage, then->active_usec, now->active_usec) / SEC(1),
+        double busy = frame_rate(triage, before->active_usec, disk->active_usec) / SEC(1),
                queue = frame_rate(triage, then->waited_usec, now->waited_usec) / SEC(1),
                operations = frame_rate(triage, before->use.operations, disk->use.operations),
                bytes = frame_rate(triage, before->use.bytes, disk->use.bytes);

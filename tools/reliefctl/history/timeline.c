@@ -26,11 +26,14 @@ static void add_trigger(json_t *timeline, const IncidentLog *log) {
         const char *rule = ESCAPED(log->incident->rule);
 
         add_entry(timeline, 0, "trigger",
-                  when->is_headroom ? FORMAT("Rule %s woke: under %s of memory was left.", rule,
-                                             BYTES(amount_bytes(when->headroom, evidence->ram_bytes)))
-                                    : FORMAT("Rule %s woke. It allows %s of waiting for %s in %s.", rule,
-                                             DURATION(when->threshold_usec), resource_words[when->resource],
-                                             DURATION(when->window_usec)));
+                  when->is_headroom
+                          ? FORMAT("Rule %s woke: under %s of memory was left%s.", rule,
+                                   BYTES(amount_bytes(when->headroom, evidence->ram_bytes)),
+                                   log->incident->is_beside_claims ? " beside what is kept for protected work"
+                                                                   : "")
+                          : FORMAT("Rule %s woke. It allows %s of waiting for %s in %s.", rule,
+                                   DURATION(when->threshold_usec), resource_words[when->resource],
+                                   DURATION(when->window_usec)));
 }
 
 static void add_confirmation(json_t *timeline, const IncidentLog *log) {
@@ -78,8 +81,10 @@ static void add_diagnosis(json_t *timeline, const IncidentLog *log) {
                         text_add(&text, " %d,", __builtin_ctzll(nodes));
                 text_add(&text, " though the host had %s left.", BYTES(evidence->headroom_bytes));
         } else if (evidence->sufferer == SLOT_NONE) {
-                text_add(&text, "The cause is memory: %s of %s could still be had.",
-                         BYTES(evidence->headroom_bytes), BYTES(evidence->ram_bytes));
+                text_add(&text, "The cause is memory: %s of %s could still be had%s.",
+                         BYTES(evidence->headroom_bytes), BYTES(evidence->ram_bytes),
+                         log->incident->is_beside_claims ? ", but only by taking protected work's cache"
+                                                         : "");
         } else if (log->incident->cause == RESOURCE_MEMORY) {
                 text_add(&text, "The cause is memory: %s, and the kernel was taking pages back",
                          evidence->host_reclaims ? "RAM was full" : "a limit that it shares was reached");

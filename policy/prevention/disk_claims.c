@@ -1,0 +1,192 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "policy/prevention/disk_claims.h"
+
+#include "policy/resources/disk.h"
+
+static DiskLimit *find_or_add(DiskLimits *limits, Device device) {
+        FOREACH_DISK_LIMIT(limit, limits)
+                if (limit->device == device)
+                        return limit;
+        if (limits->count == DISK_MODELS_MAX)
+                return NULL;
+        limits->table[limits->count] = (DiskLimit){ .device = device, .share = DISK_LIMIT_SHARE };
+        return &limits->table[limits->count++];
+}
+
+void disk_claims_recall(DiskLimits *limits, const DiskCapacity *capacity) {
+        DiskLimit *limit = find_or_add(limits, capacity->device);
+
+        if (limit && !disk_model_is_known(&limit->model))
+                limit->model = disk_model_from_rates(capacity->rates);
+}
+
+static bool is_lately(const View *view, uint64_t usec, uint64_t span_usec) {
+        return usec != 0 && view->now_usec < usec + span_usec;
+}
+
+/* Returns batch work's part of the disk. */
+static double follow_users(DiskLimit *limit, const View *view, const Subtrees *subtrees, Device family) {
+        double batch_share = 0, protected_share = 0;
+        bool has_backlog = false;
+
+        FOREACH_SLOT_IN(slot, view, &view->rates->busy) {
+                bool is_batch = slot_set_has(&subtrees->batch, slot);
+
+                if (!is_batch && !slot_set_has(&subtrees->protected, slot))
+                        continue;
+                uint64_t *used_usec = is_batch ? &limit->batch_used_usec : &limit->protected_used_usec;
+                DiskShares shares = disk_shares(view, slot, family);
+
+                *used_usec =
+                        max_u64(*used_usec, cgroup_load(view->rates, view->host, slot, family).used_usec);
+                batch_share += is_batch ? shares.greater : 0;
+                protected_share += is_batch ? 0 : shares.lesser;
+                has_backlog |= is_batch && has_write_backlog(view, slot, family);
+        }
+        /* Write-back counts for its cgroup in bursts, and for nothing between them. */
+        return smaller(larger(batch_share, has_backlog ? 1 - protected_share : 0), 1);
+}
+
+static bool is_needed(const DiskLimit *limit, const View *view) {
+        return is_lately(view, limit->protected_used_usec, MEMORY_USEC);
+}
+
+static void begin_saturation(DiskLimit *limit, const View *view) {
+        bool has_limit = limit->is_in_force && limit->share < LIFTED_SHARE;
+
+        limit->use.limit_share = has_limit ? limit->share : 0;
+        limit->full_since_usec = view->now_usec;
+        limit->n_relapses = limit->share > DISK_LIMIT_SHARE && is_needed(limit, view)
+                                    ? min_u64(limit->n_relapses + 1, RELAPSES_MAX)
+                                    : 0;
+}
+
+/* What is in the disk's own queue is beyond the weights, so batch work waits until that has drained. */
+static void drain(DiskLimit *limit, const View *view, double batch_share) {
+        double share = smaller(larger((1 - batch_share) / MOST, DISK_DRAIN_SHARE),
+                               (1 - NEGLIGIBLE) * DISK_LIMIT_SHARE);
+
+        limit->use.is_batch_flood |= batch_share >= HALF;
+        limit->rests_until_usec = view->now_usec + RECENT_USEC;
+        if (!is_needed(limit, view) || batch_share == 0)
+                limit->share = LIFTED_SHARE;
+        else if (batch_share >= NEGLIGIBLE &&
+                 (limit->share >= DISK_LIMIT_SHARE || share <= HALF * limit->share))
+                limit->share = share;
+}
+
+/* A disk with burst credit is fast only for a while, so each flood starts from the model again. Each change
+ * holds the disk's queue still until all that waits for the limit is through, so there are few. */
+static bool may_probe(const DiskLimit *limit, const View *view) {
+        return view->now_usec >= limit->rests_until_usec &&
+               view->now_usec - limit->full_since_usec >= DISK_PROBE_AFTER_USEC << limit->n_relapses;
+}
+
+static void review_share(DiskLimit *limit, const View *view, double fill, double batch_share) {
+        bool is_full = fill >= (1 - NEGLIGIBLE) * DISK_LIMIT_SHARE;
+
+        if (!is_lately(view, limit->full_usec, RECENT_USEC))
+                limit->full_since_usec = view->now_usec;
+        if (is_full)
+                limit->full_usec = view->now_usec;
+
+        /* With the weights against batch work, it is others that the limit holds back. */
+        if (is_full && batch_share < NEGLIGIBLE &&
+            (batch_share == 0 || view->now_usec >= limit->rests_until_usec))
+                limit->share = LIFTED_SHARE;
+        else if (!is_lately(view, limit->full_usec, RECENT_USEC))
+                limit->share = DISK_LIMIT_SHARE;
+        else if (limit->share == LIFTED_SHARE && batch_share >= NEGLIGIBLE)
+                limit->share = smaller(larger(fill, DISK_LIMIT_SHARE), LIFTED_SHARE);
+        else if (fill >= (1 - NEGLIGIBLE) * limit->share && may_probe(limit, view)) {
+                limit->share = smaller(limit->share * (1 + NEGLIGIBLE), LIFTED_SHARE);
+                limit->rests_until_usec = view->now_usec + RECENT_USEC;
+        }
+}
+
+static void steer(DiskLimit *limit, const View *view, const DiskWork *totals, double batch_share) {
+        DiskWork work = disk_work_since(&limit->mark, totals);
+        bool has_drained = limit->share < DISK_LIMIT_SHARE;
+
+        if (limit->saturation.n_windows > 0) {
+                drain(limit, view, batch_share);
+                limit->mark = *totals;
+        } else if (!is_needed(limit, view) || has_drained) {
+                limit->share = is_needed(limit, view) ? DISK_LIMIT_SHARE : LIFTED_SHARE;
+                limit->mark = *totals;
+        } else if (work.usec >= MOST * TICK_IDLE_USEC) {
+                review_share(limit, view, limit->mark.usec == 0 ? 0 : disk_model_fill(&limit->model, &work),
+                             batch_share);
+                limit->mark = *totals;
+        }
+}
+
+/* Returns whether it needs frames in quick succession. */
+static bool follow_disk(DiskLimits *limits, DiskLimit *limit, const View *view, const Disk *disk,
+                        double batch_share) {
+        DiskWork totals = disk_work_of(disk, view->now_usec);
+        bool was_saturated = limit->saturation.n_windows > 0;
+        bool lesson = saturation_follow(&limit->saturation, &limit->model, &totals, limit->use);
+        bool is_saturated = limit->saturation.n_windows > 0;
+
+        limits->n_lessons += lesson;
+        if (!is_saturated)
+                limit->use = (ModelUse){ 0 };
+        else if (!was_saturated)
+                begin_saturation(limit, view);
+        steer(limit, view, &totals, batch_share);
+        limit->seen_usec = view->now_usec;
+        if (is_saturated && !limit->saturation.is_measured)
+                return true;
+        /* If the model is wrong, the queue has to be caught as it forms. */
+        return limit->is_in_force && limit->share < LIFTED_SHARE &&
+               is_lately(view, limit->batch_used_usec, TICK_IDLE_USEC) &&
+               (is_saturated ||
+                family_load(view->rates, view->host, disk->family).queue_length >= NEGLIGIBLE ||
+                is_lately(view, limit->full_usec, RECENT_USEC));
+}
+
+/* Another disk may get its number. One that is recalled is listed only from its first use. */
+static void drop_removed(DiskLimits *limits, uint64_t now_usec) {
+        unsigned count = 0;
+
+        FOREACH_DISK_LIMIT(limit, limits)
+                if (limit->seen_usec == now_usec || limit->seen_usec == 0)
+                        limits->table[count++] = *limit;
+        limits->count = count;
+}
+
+uint64_t disk_claims_follow(DiskLimits *limits, const Context *context, const Subtrees *subtrees) {
+        const View *view = &context->view;
+        uint64_t tick_usec = TICK_IDLE_USEC;
+
+        for (const Disk *disk = view->host->disks; disk < view->host->disks + view->host->n_disks; disk++) {
+                DiskLimit *limit = disk->is_stacked ? NULL : find_or_add(limits, disk->use.device);
+
+                if (limit &&
+                    follow_disk(limits, limit, view, disk, follow_users(limit, view, subtrees, disk->family)))
+                        tick_usec = TICK_HOLDING_USEC;
+                if (!limit && !disk->is_stacked)
+                        context->out->overflows |= OVERFLOW_PREVENTION;
+        }
+        drop_removed(limits, view->now_usec);
+        return tick_usec;
+}
+
+bool disk_claims_list(Listing *listing, DiskLimits *limits) {
+        bool has_any = false;
+
+        FOREACH_DISK_LIMIT(limit, limits) {
+                if (!disk_model_is_known(&limit->model))
+                        continue;
+                StandingClaim *claim = standing_list(listing, SLOT_ROOT, KNOB_IO_COST, limit->device,
+                                                     disk_model_rates(&limit->model, limit->share));
+
+                limit->is_in_force = standing_is_in_force(claim);
+                if (claim)
+                        claim->disk_share = (float)limit->share;
+                has_any = true;
+        }
+        return has_any;
+}

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "policy/prevention/disk_model.h"
+
+/* The kernel counts an operation's first page in the cost of the operation. */
+#define IO_COST_PAGE_BYTES KIB(4)
+
+DiskWork disk_work_of(const Disk *disk, uint64_t now_usec) {
+        return (DiskWork){ now_usec,
+                           disk->active_usec,
+                           disk->busy_usec,
+                           { less_by(disk->use.bytes, disk->write_bytes),
+                             less_by(disk->use.operations, disk->write_operations), disk->write_bytes,
+                             disk->write_operations } };
+}
+
+DiskWork disk_work_since(const DiskWork *then, const DiskWork *now) {
+        DiskWork work = { .usec = now->usec - then->usec,
+                          .active_usec = less_by(now->active_usec, then->active_usec),
+                          .busy_usec = less_by(now->busy_usec, then->busy_usec) };
+
+        for (DiskFigure f = 0; f < FIGURE_COUNT; f++)
+                work.figures[f] = less_by(now->figures[f], then->figures[f]);
+        return work;
+}
+
+void disk_work_add(DiskWork *sum, const DiskWork *work) {
+        sum->usec += work->usec;
+        sum->active_usec += work->active_usec;
+        sum->busy_usec += work->busy_usec;
+        for (DiskFigure f = 0; f < FIGURE_COUNT; f++)
+                sum->figures[f] += work->figures[f];
+}
+
+bool disk_model_is_known(const DiskModel *model) {
+        for (DiskFigure f = 0; f < FIGURE_COUNT; f++)
+                if (model->per_sec[f] > 0)
+                        return true;
+        return false;
+}
+
+/* How much of the figure is charged each second. */
+static double charged_per_sec(const DiskModel *model, const DiskWork *work, DiskFigure figure) {
+        bool has_operation_cost = (figure == FIGURE_READ_BYTES || figure == FIGURE_WRITE_BYTES) &&
+                                  model->per_sec[figure + 1] > 0;
+
+        return (double)less_by(work->figures[figure],
+                               has_operation_cost ? IO_COST_PAGE_BYTES * work->figures[figure + 1] : 0) /
+               seconds(max_u64(work->usec, 1));
+}
+
+static double fill_without(const DiskModel *model, const DiskWork *work, DiskFigure left_out) {
+        double fill = 0;
+
+        for (DiskFigure f = 0; f < FIGURE_COUNT; f++)
+                if (f != left_out && model->per_sec[f] > 0)
+                        fill += charged_per_sec(model, work, f) / model->per_sec[f];
+        return fill;
+}
+
+double disk_model_fill(const DiskModel *model, const DiskWork *work) {
+        return fill_without(model, work, FIGURE_COUNT);
+}
+
+static DiskFigure figure_that_ran_out(const DiskWork *work) {
+        const uint64_t *figures = work->figures;
+        DiskFigure bytes =
+                figures[FIGURE_READ_BYTES] + SMALL_REQUEST_BYTES * figures[FIGURE_READ_OPERATIONS] >
+                                figures[FIGURE_WRITE_BYTES] +
+                                        SMALL_REQUEST_BYTES * figures[FIGURE_WRITE_OPERATIONS]
+                        ? FIGURE_READ_BYTES
+                        : FIGURE_WRITE_BYTES;
+
+        return figures[bytes] < SMALL_REQUEST_BYTES * figures[bytes + 1] ? bytes + 1 : bytes;
+}
+
+void disk_model_fit(DiskModel *model, const DiskWork *work, double fill) {
+        DiskFigure figure = figure_that_ran_out(work);
+
+        model->per_sec[figure] = 1;
+        /* If the other figures alone would have filled the disk, it has become faster. */
+        double others = fill_without(model, work, figure), excess = larger(others / (HALF * fill), 1);
+        for (DiskFigure f = 0; f < FIGURE_COUNT; f++)
+                model->per_sec[f] *= excess;
+        model->per_sec[figure] = charged_per_sec(model, work, figure) / (fill - others / excess);
+}
+
+Limit disk_model_rates(const DiskModel *model, double share) {
+        uint64_t rates[FIGURE_COUNT];
+
+        for (DiskFigure f = 0; f < FIGURE_COUNT; f++)
+                rates[f] = model->per_sec[f] > 0 ? (uint64_t)larger(share * model->per_sec[f], 1) : 0;
+        return (Limit){ rates[0], rates[1], rates[2], rates[3] };
+}
+
+DiskModel disk_model_from_rates(Limit rates) {
+        return (DiskModel){ { (double)rates.amount, (double)rates.operations, (double)rates.write_amount,
+                              (double)rates.write_operations } };
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Learns a disk's model from the times when it is saturated. Nothing is ever done to bring those about. */
+
+#include "policy/prevention/disk_model.h"
+
+typedef struct Saturation {
+        DiskWork mark;      /* the totals when the last window closed */
+        unsigned n_windows; /* saturated ones in a row */
+        uint64_t run_usec;  /* and how long they have lasted */
+        bool is_measured;   /* in this run of them */
+
+        /* The first and the last window of a run may be only partly saturated. */
+        DiskWork latest;
+        DiskWork between;
+        DiskWork busiest;
+} Saturation;
+
+/* What the model is being used for. */
+typedef struct ModelUse {
+        double limit_share; /* of the capacity, which was let through when the run began; 0: no limit */
+        bool is_batch_flood;
+} ModelUse;
+
+/* With each full frame. Says whether it has changed the model. */
+bool saturation_follow(Saturation *saturation, DiskModel *model, const DiskWork *totals, ModelUse use);

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* The table of standing claims. Each frame lists all that are wanted; this keeps their tokens and what came
+ * of them. */
+
+#include "common/model/prevention.h"
+#include "policy/context.h"
+
+typedef struct Standing {
+        unsigned count;
+        StandingClaim table[STANDING_CLAIMS_MAX];
+} Standing;
+
+#define FOREACH_STANDING(claim, standing)                                                                    \
+        for (__typeof__((standing)->table[0]) *(claim) = (standing)->table;                                  \
+             (claim) < (standing)->table + (standing)->count; (claim)++)
+
+/* One frame's list. */
+typedef struct Listing {
+        const Context *context;
+        Standing *standing;
+        unsigned cursor; /* claims come in much the same order each time, so a search starts after the last */
+        bool is_listed[STANDING_CLAIMS_MAX];
+} Listing;
+
+void standing_take_results(Standing *standing, const View *view);
+
+/* Keeps or adds the claim. NULL if there is no room. */
+StandingClaim *standing_list(Listing *listing, Slot slot, Knob knob, Device device, Limit limit);
+
+/* Drops the claims that were not listed. */
+void standing_finish(const Listing *listing);
+
+/* Asks for those that are to be in force. */
+void standing_declare(const Standing *standing, Decisions *out);
+
+/* Whether io.cost limits this family of disks, and each of the members has the weight of batch work. */
+bool standing_covers(const Standing *standing, const View *view, Device family, const Members *members);

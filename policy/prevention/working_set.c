@@ -1,0 +1,178 @@
+/* SPDX-License-Identifier: MIT */
+
+#include "policy/prevention/working_set.h"
+
+#include "policy/resources/memory.h"
+
+static Look look_at(const View *view, Slot slot) {
+        const Cgroup *cgroup = &view->cgroups[slot];
+        Look look = {
+                .usec = view->now_usec,
+                .refault_bytes = cgroup->counters[COUNTER_REFAULT_BYTES],
+                .reclaimed_bytes = cgroup->counters[COUNTER_RECLAIMED_BYTES],
+                .swap_bytes = cgroup->memory.swap_bytes,
+                .memory_stall_usec = cgroup->counters[stall_counter(RESOURCE_MEMORY, STALL_SOME)],
+                .io_stall_usec = cgroup->counters[stall_counter(RESOURCE_IO, STALL_SOME)],
+        };
+
+        for (unsigned i = 0; i < CGROUP_DISKS_MAX; i++)
+                look.disk_bytes += cgroup->disks[i].bytes;
+        return look;
+}
+
+static Look look_since(const Look *then, const Look *now) {
+        return (Look){
+                .usec = now->usec - then->usec,
+                .refault_bytes = less_by(now->refault_bytes, then->refault_bytes),
+                .reclaimed_bytes = less_by(now->reclaimed_bytes, then->reclaimed_bytes),
+                .disk_bytes = less_by(now->disk_bytes, then->disk_bytes),
+                .swap_bytes = less_by(now->swap_bytes, then->swap_bytes),
+                .memory_stall_usec = less_by(now->memory_stall_usec, then->memory_stall_usec),
+                .io_stall_usec = less_by(now->io_stall_usec, then->io_stall_usec),
+        };
+}
+
+void working_set_take_result(WorkingSet *set, const Result *result, uint64_t now_usec) {
+        if (set->phase != RECLAIM_ASKED || result->token != set->token)
+                return;
+        set->phase = result->outcome == OUTCOME_DONE ? RECLAIM_DONE : RECLAIM_RESTING;
+        set->step_usec = now_usec;
+        set->cannot_be_measured = result->outcome != OUTCOME_DONE;
+}
+
+static uint64_t outstanding_bytes(const WorkingSet *set) {
+        return less_by(set->taken_bytes, set->returned_bytes);
+}
+
+static void note_answer(WorkingSet *set, const View *view) {
+        set->measured_usec = view->now_usec;
+        set->n_answers++;
+        set->n_empty_steps = 0;
+        set->step_share = 0;
+        set->phase = RECLAIM_RESTING;
+}
+
+/* It needs all that it holds, and what it has yet to read back. */
+static void conclude(WorkingSet *set, const View *view, uint64_t missing_bytes) {
+        set->bytes = max_u64(resident_bytes(&view->cgroups[set->slot].memory) + missing_bytes, 1);
+        note_answer(set, view);
+}
+
+/* A database waits for its log whatever is taken from it. Only its reading back counts. */
+static double refault_stall_share(const Look *change) {
+        double io_usec = (double)change->io_stall_usec *
+                         share_of((double)change->refault_bytes, larger((double)change->disk_bytes, 1));
+
+        return change->refault_bytes == 0
+                       ? 0
+                       : larger((double)change->memory_stall_usec, io_usec) / (double)change->usec;
+}
+
+static bool would_come_back(const WorkingSet *set, double bytes) {
+        return set->refault_bytes_per_sec * seconds(MEMORY_USEC) >= bytes;
+}
+
+static void note_cold(WorkingSet *set) {
+        set->given_back_bytes += outstanding_bytes(set);
+        set->step_share *= set->has_stalled ? CUT_FACTOR : 2;
+        set->n_answers = set->n_empty_steps = 0;
+        set->phase = RECLAIM_RESTING;
+}
+
+/* The kernel sorts pages by their use only while it reclaims, so the first that it takes are merely old. Each
+ * step puts a tenth to a quarter of them up for eviction, and those in use then save themselves. */
+static void note_wanted_back(WorkingSet *set, const View *view) {
+        if (++set->n_wanted_back >= RECLAIM_SORTING_STEPS) {
+                conclude(set, view, outstanding_bytes(set));
+                return;
+        }
+        set->step_share = smaller(set->step_share * (set->has_stalled ? CUT_FACTOR : 2), RECLAIM_HOT_SHARE);
+        set->phase = RECLAIM_RESTING;
+}
+
+static void watch_step(WorkingSet *set, const View *view, const Look *change) {
+        bool stalls = refault_stall_share(change) >= TOLERATED_STALL_SHARE;
+
+        if (set->phase == RECLAIM_DONE) {
+                /* The kernel's own reclaim is in this counter too. */
+                set->taken_bytes = min_u64(change->reclaimed_bytes, 2 * set->asked_bytes);
+                set->swapped_bytes += change->swap_bytes;
+                set->phase = RECLAIM_WATCHED;
+        }
+        set->returned_bytes += change->refault_bytes;
+        set->has_stalled |= stalls;
+        /* Its pages are dirty, or in use at every moment. But a step may also have been cut short. */
+        if (set->taken_bytes < NEGLIGIBLE * set->asked_bytes) {
+                set->phase = RECLAIM_RESTING;
+                if (++set->n_empty_steps >= STRIKES)
+                        conclude(set, view, 0);
+        } else if (set->returned_bytes >= MOST * set->taken_bytes) {
+                note_wanted_back(set, view);
+        } else if (!stalls && !would_come_back(set, (double)outstanding_bytes(set))) {
+                note_cold(set);
+        } else if (view->now_usec - set->step_usec >= MEMORY_USEC) {
+                note_wanted_back(set, view);
+        }
+}
+
+static double least_step_bytes(const View *view, Slot slot) {
+        return larger(RECLAIM_LEAST_SHARE * resident_bytes(&view->cgroups[slot].memory), RECLAIM_LEAST_BYTES);
+}
+
+bool working_set_review(WorkingSet *set, const View *view) {
+        if (set->phase == RECLAIM_ASKED ||
+            view->now_usec < max_u64(set->look.usec, set->step_usec) + MOST * TICK_IDLE_USEC)
+                return false;
+        Look now = look_at(view, set->slot), change = look_since(&set->look, &now);
+        bool is_first = set->look.usec == 0;
+
+        set->look = now;
+        if (is_first)
+                return false;
+        /* A few pages a second come unevenly, and one quiet look must not pass for the end of them. */
+        float old = set->phase == RECLAIM_WATCHED ? fade(change.usec, TICK_IDLE_USEC) : 0;
+        set->refault_bytes_per_sec = set->refault_bytes_per_sec * old +
+                                     (double)change.refault_bytes / seconds(change.usec) * (1 - old);
+        set->is_at_ease = change.memory_stall_usec < TOLERATED_STALL_SHARE * change.usec &&
+                          change.io_stall_usec < NEGLIGIBLE * change.usec;
+        if (set->phase == RECLAIM_RESTING)
+                set->is_at_ease &= !would_come_back(
+                        set, larger(least_step_bytes(view, set->slot), (double)outstanding_bytes(set)));
+        else
+                watch_step(set, view, &change);
+        if (view->now_usec >= set->step_usec + TELL_AGAIN_USEC) {
+                set->cannot_be_measured = false;
+                set->n_wanted_back = 0;
+        }
+        return set->phase == RECLAIM_RESTING && !set->cannot_be_measured;
+}
+
+uint64_t working_set_plan_step(WorkingSet *set, const View *view, uint64_t available_bytes) {
+        double size = (double)resident_bytes(&view->cgroups[set->slot].memory);
+
+        if (available_bytes < 2 * RECLAIM_LEAST_BYTES) {
+                /* Whether it needs what could go to swap is still unknown. */
+                if (reclaimable_bytes(view, set->slot) >= 2 * RECLAIM_LEAST_BYTES)
+                        note_answer(set, view);
+                else
+                        conclude(set, view, 0);
+                return 0;
+        }
+        set->step_share = smaller(larger(set->step_share, least_step_bytes(view, set->slot) / size),
+                                  RECLAIM_MOST_SHARE);
+        return (uint64_t)smaller(larger(set->step_share * size, RECLAIM_LEAST_BYTES),
+                                 smaller(HALF * available_bytes, RECLAIM_MOST_BYTES));
+}
+
+void working_set_note_step(WorkingSet *set, uint32_t token, uint64_t bytes) {
+        set->phase = RECLAIM_ASKED;
+        set->token = token;
+        set->asked_bytes = bytes;
+        set->taken_bytes = set->returned_bytes = 0;
+        set->has_stalled = false;
+}
+
+bool working_set_is_rested(const WorkingSet *set, uint64_t now_usec) {
+        return set->n_answers == 0 ||
+               now_usec - set->measured_usec >= RETRY_USEC << min_u64(set->n_answers - 1, RELAPSES_MAX);
+}

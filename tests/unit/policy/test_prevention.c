@@ -1,0 +1,395 @@
+/* SPDX-License-Identifier: MIT */
+
+/* Standing claims, on the fixture's host. */
+
+#include <stdio.h>
+#include <string.h>
+
+#include "policy/prevention/saturation.h"
+#include "tests/unit/policy/stage.h"
+
+#define PREVENT "[daemon]\nprevent = yes\n"
+
+static const Demand writer = { .write_bytes_per_sec = MIB(200) };
+
+/* NULL if there is none. */
+static const Claim *claim_on(const char *path, Knob knob) {
+        const Decisions *decisions = &sim->decisions;
+
+        for (const Claim *claim = decisions->standing_claims;
+             claim < decisions->standing_claims + decisions->n_standing_claims; claim++)
+                if (claim->knob == knob && strcmp(sim->machine.paths[claim->slot], path) == 0)
+                        return claim;
+        return NULL;
+}
+
+static uint64_t low_of(const char *path) {
+        const Claim *claim = claim_on(path, KNOB_MEMORY_LOW);
+
+        return claim ? claim->limit.amount : 0;
+}
+
+static unsigned bad_seconds_of_next(uint64_t usec) {
+        Meter meter = meter_new(&sim->machine, slot_of(web));
+
+        for (uint64_t end_usec = sim->machine.now_usec + usec; sim->machine.now_usec < end_usec;) {
+                sim_advance(sim);
+                meter_read(&meter, &sim->machine);
+        }
+        return meter.bad_seconds;
+}
+
+/* In which web has all of its cache, near enough. */
+static void assert_keeps_cache(uint64_t usec) {
+        for (uint64_t end_usec = sim->machine.now_usec + usec; sim->machine.now_usec < end_usec;
+             sim_advance(sim))
+                assert_true(web->cache_bytes >= 0.97 * web->demand.file_bytes);
+}
+
+static void test_nothing_is_claimed_or_taken_unless_asked_for(void **state UNUSED) {
+        boot("");
+        start(JOB, scan);
+        run(MINUTES(1));
+        assert_int_equal(sim->decisions.n_standing_claims + sim->actuator.n_trims, 0);
+}
+
+static void count_observed(const StandingClaim *claim, void *userdata) {
+        *(unsigned *)userdata += claim->state == REASON_OBSERVED;
+}
+
+static void test_observing_only_reports(void **state UNUSED) {
+        unsigned n_observed = 0;
+
+        boot(PREVENT "mode = observe\n[group protected]\ntrim = yes\n");
+        start(JOB, scan);
+        run(MINUTES(1));
+        policy_each_standing_claim(sim->policy, count_observed, &n_observed);
+        assert_true(n_observed >= 3);
+        assert_int_equal(sim->decisions.n_standing_claims + sim->actuator.n_trims, 0);
+}
+
+static void test_pause_and_reload_lift_every_claim(void **state UNUSED) {
+        boot(PREVENT);
+        start(JOB, spin);
+        run(SEC(3));
+        assert_int_equal(sim->decisions.n_standing_claims, 3);
+        sim_instruct(sim, (Instruction){ .kind = INSTRUCTION_PAUSE });
+        assert_int_equal(sim->decisions.n_standing_claims, 0);
+        sim_instruct(sim, (Instruction){ .kind = INSTRUCTION_RESUME });
+        reload(PREVENT "[rule io]\nmode = off\n");
+        assert_int_equal(sim->decisions.n_standing_claims, 3);
+        reload("[daemon]\nprevent = cpu\n");
+        run(SEC(1));
+        assert_int_equal(sim->decisions.n_standing_claims, 1);
+        reload("");
+        assert_int_equal(sim->decisions.n_standing_claims, 0);
+}
+
+static void test_ancestors_pass_on_the_sum(void **state UNUSED) {
+        boot(PREVENT "[group protected]\ncgroups += db.service\n");
+        start_settled("/system.slice/db.slice/db.service", (Demand){ .heap_bytes = MIB(100) });
+        run(SEC(5));
+        assert_in_range(low_of(WEB), MIB(400), MIB(450));
+        assert_in_range(low_of("/system.slice/db.slice"), MIB(100), MIB(115));
+        assert_int_equal(low_of("/system.slice"), low_of(WEB) + low_of("/system.slice/db.slice/db.service"));
+}
+
+static void test_protected_leak_takes_neither_the_host_nor_anothers_claim(void **state UNUSED) {
+        boot(PREVENT "[group protected]\ncgroups += db.service\n");
+        web->demand.file_bytes = web->cache_bytes = MIB(100);
+        start("/system.slice/db.service",
+              (Demand){ .heap_bytes = MIB(800), .growth_bytes_per_sec = MIB(30) });
+        run(SEC(40));
+        assert_in_range(low_of(WEB), MIB(150), MIB(170));
+        assert_in_range(low_of("/system.slice"), MIB(700), MIB(768));
+}
+
+static void test_scan_takes_no_page(void **state UNUSED) {
+        boot(PREVENT);
+        start(JOB, scan);
+        assert_keeps_cache(MINUTES(2));
+        assert_untouched();
+}
+
+static void test_leak_is_held_and_ended_only_after_the_test(void **state UNUSED) {
+        boot(PREVENT);
+        web->demand.touch_bytes_per_sec = MIB(12);
+        start(JOB, leak);
+        assert_true(expect("action freeze ok", SEC(30))->event.is_beside_claims);
+        assert_keeps_cache(SEC(20));
+        assert_not_told("action terminate");
+        expect("action terminate ok", MINUTES(4));
+        assert_true(sim->actuator.n_trims >= 6);
+        assert_keeps_cache(MINUTES(2));
+        assert_nothing_held();
+}
+
+static void test_the_same_on_two_tebibytes(void **state UNUSED) {
+        boot(PREVENT);
+        sim->machine.ram_bytes = GIB(2048);
+        sim->machine.disks[0] =
+                (MachineDisk){ .operations_per_sec = 1e6, .bytes_per_sec = GIB(10), .parallelism = 1 };
+        web->demand.file_bytes = web->cache_bytes = GIB(700);
+        web->demand.touch_bytes_per_sec = GIB(20);
+        run(SEC(5));
+        start(JOB, (Demand){ .heap_bytes = GIB(4096), .growth_bytes_per_sec = GIB(5) });
+        assert_keeps_cache(MINUTES(7));
+        assert_int_equal(count_told("action terminate ok"), 1);
+}
+
+static void test_job_gets_cold_cache_and_lives(void **state UNUSED) {
+        boot(PREVENT);
+        web->demand.file_bytes = web->cache_bytes = MIB(100);
+        web->written_bytes = MIB(500);
+        run(SEC(5));
+        Workload *job = start(JOB, (Demand){ .heap_bytes = MIB(700), .growth_bytes_per_sec = MIB(60) });
+        assert_keeps_cache(MINUTES(2));
+        assert_true(job->running && !job->frozen && job->heap_bytes == MIB(700));
+        assert_true(count_told("released freeze tested") > 0);
+}
+
+/* The scan has the claim tested long before the job needs it. */
+static void test_old_answer_costs_no_life(void **state UNUSED) {
+        boot(PREVENT);
+        start("/batch.slice/scan.service", scan);
+        run(MINUTES(10));
+        web->demand.file_bytes = web->cache_bytes = MIB(100);
+        web->written_bytes = MIB(250);
+        run(SEC(30));
+        Workload *job = start(JOB, (Demand){ .heap_bytes = MIB(700), .growth_bytes_per_sec = MIB(60) });
+        run(MINUTES(2));
+        assert_true(job->running && job->heap_bytes == MIB(700));
+}
+
+static void test_claim_that_cannot_be_tested_costs_no_life(void **state UNUSED) {
+        boot(PREVENT "[rule memory]\nmode = off\n");
+        sim->machine.lacks_memory_reclaim = true;
+        Workload *job = start(JOB, plateau);
+        run(MINUTES(1));
+        assert_true(job->running && !job->frozen && job->heap_bytes == plateau.heap_bytes);
+}
+
+static void test_claims_hold_back_only_batch_work(void **state UNUSED) {
+        boot(PREVENT);
+        start_settled(JOB, (Demand){ .heap_bytes = MIB(20) });
+        start("/system.slice/other.service",
+              (Demand){ .heap_bytes = MIB(590), .growth_bytes_per_sec = MIB(30) });
+        run(MINUTES(1));
+        assert_untouched();
+        assert_not_told("incident");
+}
+
+static void test_operators_own_protection_is_not_counted_or_tested(void **state UNUSED) {
+        boot("");
+        web->has_own_low = true;
+        reload(PREVENT);
+        start(JOB, (Demand){ .heap_bytes = MIB(600), .growth_bytes_per_sec = MIB(30) });
+        run(MINUTES(1));
+        assert_untouched();
+        assert_int_equal(sim->actuator.n_trims, 0);
+}
+
+static void test_batch_yields_at_the_level_where_it_competes(void **state UNUSED) {
+        boot(PREVENT "[group batch]\ncgroups += backup.service, *.scope\n");
+        start(JOB, spin);
+        start("/system.slice/backup.service", spin);
+        run(SEC(3));
+        assert_int_equal(claim_on("/batch.slice", KNOB_CPU_WEIGHT)->limit.amount, WEIGHT_IDLE);
+        assert_non_null(claim_on("/system.slice/backup.service", KNOB_CPU_WEIGHT));
+        assert_null(claim_on(JOB, KNOB_CPU_WEIGHT));
+        assert_null(claim_on("/system.slice", KNOB_CPU_WEIGHT));
+
+        start("/batch.slice/sshd.service", (Demand){ 0 });
+        run(SEC(3));
+        assert_null(claim_on("/batch.slice", KNOB_CPU_WEIGHT));
+        assert_non_null(claim_on(JOB, KNOB_CPU_WEIGHT));
+        /* That would raise the backup too. */
+        assert_null(claim_on("/system.slice", KNOB_CPU_WEIGHT_RAISED));
+
+        machine_end(&sim->machine, slot_of(running_at("/system.slice/backup.service")));
+        run(SEC(3));
+        assert_non_null(claim_on("/system.slice", KNOB_CPU_WEIGHT_RAISED));
+}
+
+static void test_container_is_never_made_idle(void **state UNUSED) {
+        boot(PREVENT);
+        start_container("/batch.slice/docker-1.scope", (Identity){ .names.container = "job" }, spin);
+        run(SEC(3));
+        assert_int_equal(claim_on("/batch.slice", KNOB_CPU_WEIGHT)->limit.amount, WEIGHT_LEAST);
+}
+
+static void test_released_job_yields_nothing(void **state UNUSED) {
+        boot(PREVENT);
+        Workload *job = start(JOB, spin);
+        run(SEC(3));
+        sim_instruct(sim, (Instruction){ .kind = INSTRUCTION_RELEASE,
+                                         .slot = slot_of(job),
+                                         .duration_usec = MINUTES(1) });
+        assert_null(claim_on("/batch.slice", KNOB_CPU_WEIGHT));
+        assert_null(claim_on(JOB, KNOB_CPU_WEIGHT));
+}
+
+static void test_crowd_of_jobs_leaves_room_for_protected_work(void **state UNUSED) {
+        char path[MACHINE_PATH_MAX];
+
+        boot(PREVENT
+             "[group protected]\ncgroups += db.service\n[group batch]\ncgroups += job-*.service\ntrim = yes\n");
+        for (unsigned i = 0; i < STANDING_CLAIMS_MAX; i++) {
+                snprintf(path, sizeof(path), "/system.slice/job-%u.service", i);
+                start(path, (Demand){ 0 });
+        }
+        run(SEC(3));
+        start_settled("/system.slice/db.service", (Demand){ .heap_bytes = MIB(100) });
+        run(SEC(3));
+        assert_true(low_of("/system.slice/db.service") >= MIB(100));
+        assert_true(sim->overflows & OVERFLOW_PREVENTION);
+}
+
+/* Only prevention is left to protect it. */
+static void boot_and_saturate(Demand demand) {
+        boot(PREVENT "[rule io]\nmode = off\n[rule memory]\nmode = off\n");
+        run(SEC(10));
+        assert_null(claim_on("/", KNOB_IO_COST));
+        Workload *job = start(JOB, demand);
+        assert_true(bad_seconds_of_next(SEC(10)) > 0);
+        machine_end(&sim->machine, slot_of(job));
+        run(SEC(40));
+}
+
+static double disk_bytes_per_sec_of_next(uint64_t usec) {
+        double before = sim->machine.totals[SLOT_ROOT].disk_bytes[0];
+
+        run(usec);
+        return (sim->machine.totals[SLOT_ROOT].disk_bytes[0] - before) * SEC(1) / (double)usec;
+}
+
+static void scale_disk(double factor) {
+        sim->machine.disks[0].bytes_per_sec *= factor;
+        sim->machine.disks[0].operations_per_sec *= factor;
+}
+
+static void test_second_flood_costs_no_second(void **state UNUSED) {
+        Demand small = flood;
+
+        small.requests_are_small = true;
+        boot_and_saturate(small);
+        assert_in_range(claim_on("/", KNOB_IO_COST)->limit.operations, 350, 400);
+        assert_int_equal(claim_on("/", KNOB_IO_COST)->limit.write_amount, 0);
+        start(JOB, small);
+        assert_in_range(bad_seconds_of_next(MINUTES(5)), 0, 2);
+}
+
+static void test_writer_keeps_most_of_the_disk(void **state UNUSED) {
+        boot_and_saturate(writer);
+        start(JOB, writer);
+        assert_int_equal(bad_seconds_of_next(SEC(25)), 0);
+        assert_true(disk_bytes_per_sec_of_next(MINUTES(2)) >= 0.85 * DISK_BYTES_PER_SEC);
+}
+
+static void test_model_follows_a_disk_that_halves_and_recovers(void **state UNUSED) {
+        boot_and_saturate(writer);
+        scale_disk(0.5);
+        start(JOB, writer);
+        assert_in_range(bad_seconds_of_next(SEC(30)), 0, 2);
+        assert_in_range(claim_on("/", KNOB_IO_COST)->limit.write_amount, MIB(12), MIB(17));
+        scale_disk(2);
+        assert_in_range(bad_seconds_of_next(MINUTES(4)), 0, 2);
+        assert_true(disk_bytes_per_sec_of_next(SEC(30)) >= 0.85 * DISK_BYTES_PER_SEC);
+}
+
+static void test_batch_alone_gets_all_of_a_faster_disk(void **state UNUSED) {
+        boot_and_saturate(writer);
+        web->demand.direct_operations_per_sec = 0;
+        run(SEC(65));
+        scale_disk(2);
+        start(JOB, writer);
+        run(SEC(2));
+        assert_true(disk_bytes_per_sec_of_next(SEC(20)) >= 0.99 * 2 * DISK_BYTES_PER_SEC);
+}
+
+static void test_stale_model_does_not_hold_protected_work_back(void **state UNUSED) {
+        boot_and_saturate(flood);
+        scale_disk(10);
+        start(JOB, flood);
+        web->demand.direct_operations_per_sec = 5 * DISK_OPERATIONS_PER_SEC;
+        run(SEC(4));
+        assert_true(disk_bytes_per_sec_of_next(MINUTES(1)) >=
+                    5 * DISK_OPERATIONS_PER_SEC * DISK_OPERATION_BYTES);
+}
+
+static void test_corrected_model_spares_the_job_a_throttle(void **state UNUSED) {
+        Demand small = flood;
+
+        small.requests_are_small = true;
+        boot(PREVENT);
+        policy_recall_disk(sim->policy,
+                           &(DiskCapacity){ MACHINE_DISK, { .operations = 2 * DISK_OPERATIONS_PER_SEC } });
+        start_settled("/batch.slice/idle.service", (Demand){ .heap_bytes = MIB(1) });
+        run(SEC(5));
+        start(JOB, small);
+        assert_in_range(bad_seconds_of_next(SEC(20)), 0, 2);
+        assert_true(claim_on("/", KNOB_IO_COST)->limit.operations < DISK_OPERATIONS_PER_SEC);
+        assert_int_equal(sim->actuator.n_deeds, 0);
+}
+
+/* The model after windows of 100 ms in which ten requests wait, and an idle one. */
+static double mib_per_sec_after(unsigned n_windows, uint64_t active_usec) {
+        DiskModel model = { .per_sec[FIGURE_WRITE_BYTES] = MIB(40) };
+        DiskWork totals = { .usec = SEC(10) };
+        Saturation saturation = { 0 };
+        ModelUse use = { DISK_LIMIT_SHARE, true };
+
+        for (unsigned i = 0; i <= n_windows; i++) {
+                disk_work_add(&totals, &(DiskWork){ MSEC(100), active_usec, SEC(1), { 0, 0, MIB(1), 10 } });
+                saturation_follow(&saturation, &model, &totals, use);
+        }
+        totals.usec += SEC(2);
+        saturation_follow(&saturation, &model, &totals, use);
+        return model.per_sec[FIGURE_WRITE_BYTES] / MIB(1);
+}
+
+static void test_model_falls_as_far_as_the_evidence_goes(void **state UNUSED) {
+        assert_float_equal(mib_per_sec_after(30, MSEC(40)), 40, 0.1);
+        assert_float_equal(mib_per_sec_after(1, MSEC(100)), 36, 0.1);
+        assert_float_equal(mib_per_sec_after(6, MSEC(100)), 20, 0.1);
+        assert_float_equal(mib_per_sec_after(30, MSEC(100)), 10, 0.1);
+}
+
+static void test_recalled_disk_is_claimed_at_once(void **state UNUSED) {
+        boot(PREVENT);
+        policy_recall_disk(sim->policy, &(DiskCapacity){ MACHINE_DISK, { .write_amount = MIB(40) } });
+        run(SEC(5));
+        assert_in_range(claim_on("/", KNOB_IO_COST)->limit.write_amount, MIB(29), MIB(31));
+}
+
+int main(void) {
+        const struct CMUnitTest tests[] = {
+                POLICY_TEST(test_nothing_is_claimed_or_taken_unless_asked_for),
+                POLICY_TEST(test_observing_only_reports),
+                POLICY_TEST(test_pause_and_reload_lift_every_claim),
+                POLICY_TEST(test_ancestors_pass_on_the_sum),
+                POLICY_TEST(test_protected_leak_takes_neither_the_host_nor_anothers_claim),
+                POLICY_TEST(test_scan_takes_no_page),
+                POLICY_TEST(test_leak_is_held_and_ended_only_after_the_test),
+                POLICY_TEST(test_the_same_on_two_tebibytes),
+                POLICY_TEST(test_job_gets_cold_cache_and_lives),
+                POLICY_TEST(test_old_answer_costs_no_life),
+                POLICY_TEST(test_claim_that_cannot_be_tested_costs_no_life),
+                POLICY_TEST(test_claims_hold_back_only_batch_work),
+                POLICY_TEST(test_operators_own_protection_is_not_counted_or_tested),
+                POLICY_TEST(test_batch_yields_at_the_level_where_it_competes),
+                POLICY_TEST(test_container_is_never_made_idle),
+                POLICY_TEST(test_released_job_yields_nothing),
+                POLICY_TEST(test_crowd_of_jobs_leaves_room_for_protected_work),
+                POLICY_TEST(test_second_flood_costs_no_second),
+                POLICY_TEST(test_writer_keeps_most_of_the_disk),
+                POLICY_TEST(test_model_follows_a_disk_that_halves_and_recovers),
+                POLICY_TEST(test_batch_alone_gets_all_of_a_faster_disk),
+                POLICY_TEST(test_stale_model_does_not_hold_protected_work_back),
+                POLICY_TEST(test_corrected_model_spares_the_job_a_throttle),
+                cmocka_unit_test(test_model_falls_as_far_as_the_evidence_goes),
+                POLICY_TEST(test_recalled_disk_is_claimed_at_once),
+        };
+
+        return cmocka_run_group_tests(tests, NULL, NULL);
+}
