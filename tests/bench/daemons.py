@@ -9,6 +9,7 @@ from harness.agent import USEC_PER_SEC
 from harness.disks import PRODUCT_BUILD
 from harness.guest import Guest
 from harness.incidents import JOB_CGROUP, Incident
+from harness.prevention import PREVENTING_CONFIG, set_as_an_expert, show_saturation
 from harness.reliefd import SHORT_CONFIG, Reliefd
 from harness.web import WEB_CGROUP
 
@@ -47,6 +48,21 @@ class ReliefdDaemon(Daemon):
     def finish(self, guest: Guest) -> list[float]:
         guest.run("systemctl is-active reliefd.service")
         return [action.time for action in Reliefd(guest).events(event="action")]
+
+
+class Preventing(ReliefdDaemon):
+    """It is told no size or speed. It sees the disk saturated once, where that is the trouble."""
+
+    name = "reliefd-prevent"
+
+    def start(self, guest: Guest, incident: Incident) -> None:
+        Reliefd(guest).start(PREVENTING_CONFIG)
+        if incident.cause == "io":
+            show_saturation(guest, incident.batch_command)
+        self._start_time = guest.now()
+
+    def finish(self, guest: Guest) -> list[float]:
+        return [time for time in super().finish(guest) if time >= self._start_time]
 
 
 class Oracle(Daemon):
@@ -229,5 +245,20 @@ PEERS = [
         command="/usr/bin/oomd --interval 1 --config /run/oomd.json",
     ),
 ]
+
+
+class Expert(Daemon):
+    """Static settings with the true numbers, and a killer that knows web's size."""
+
+    name = "expert"
+    _killer = next(peer for peer in PEERS if peer.name == "earlyoom-tuned")
+
+    def start(self, guest: Guest, incident: Incident) -> None:
+        set_as_an_expert(guest, "web.service")
+        self._killer.start(guest, incident)
+
+    def finish(self, guest: Guest) -> list[float]:
+        return self._killer.finish(guest)
+
 
 DAEMONS = {daemon.name: daemon for daemon in (Daemon(), *PEERS, Oracle(), ReliefdDaemon())}
