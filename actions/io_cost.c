@@ -19,7 +19,7 @@ enum {
 /* With no percentile, the latency only sets the kernel's period, which is twenty times as long. A cgroup that
  * wakes may send half a period's work at once; but with a short one, each pause of protected work lets more
  * through than the model allows. The odd figure marks the line as ours. */
-#define OUR_QOS "enable=1 ctrl=user rpct=0.00 rlat=12501 wpct=0.00 wlat=12501 min=100.00 max=100.00"
+#define OUR_QOS "enable=1 ctrl=user rpct=0.00 rlat=5001 wpct=0.00 wlat=5001 min=100.00 max=100.00"
 
 static const char *const keys[N_MODEL_NUMBERS] = { IO_COST_KEYS };
 

@@ -66,7 +66,7 @@
 #define SATURATED_QUEUE_LENGTH 2         /* a saturated disk has at least this many requests waiting, */
 #define SATURATED_LATENCY_USEC MSEC(10)  /* and each takes this long */
 #define WINDOW_LEAST_OPERATIONS 8        /* fewer give no rate */
-#define DISK_LIMIT_SHARE 0.75            /* of the capacity: the kernel lets up to a quarter more through */
+#define DISK_LIMIT_SHARE 0.75            /* of the capacity: the kernel lets more through than it is told */
 #define DISK_DRAIN_SHARE 0.3             /* of the capacity, while the disk's own queue drains */
 #define DISK_PROBE_AFTER_USEC MINUTES(2) /* at the limit: looking for more room costs a moment's stall */
 

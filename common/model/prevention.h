@@ -5,9 +5,6 @@
 
 #include "common/model/decisions.h"
 
-/* Of a disk's capacity, in a model that is to hold nobody back. */
-#define LIFTED_SHARE 100
-
 typedef struct StandingClaim {
         Claim claim;
         uint64_t cgroup_id;
@@ -15,7 +12,10 @@ typedef struct StandingClaim {
         bool is_answered; /* so the state is known */
         bool is_news;     /* in this frame: it is new, or its state is */
         uint64_t retry_usec;
-        float disk_share; /* of io.cost: the part of the disk's capacity that the claim lets through */
+
+        /* Of io.cost. */
+        Limit disk_capacity;
+        bool is_lifted; /* it is to hold nobody back */
 } StandingClaim;
 
 static inline bool standing_is_in_force(const StandingClaim *claim) {

@@ -24,7 +24,7 @@ static const char *file_of(const Claim *claim) {
         }
 }
 
-static void add_rates(Text *text, const Limit *rates, double share) {
+static void add_rates(Text *text, const Limit *rates) {
         const struct {
                 uint64_t per_sec;
                 bool is_bytes;
@@ -36,9 +36,9 @@ static void add_rates(Text *text, const Limit *rates, double share) {
         const char *lead = "";
 
         for (size_t i = 0; i < ELEMENTSOF(figures); i++) {
-                uint64_t per_sec = (uint64_t)((double)figures[i].per_sec / share);
+                uint64_t per_sec = figures[i].per_sec;
 
-                if (figures[i].per_sec == 0)
+                if (per_sec == 0)
                         continue;
                 text_add(text, "%s", lead);
                 if (figures[i].is_bytes)
@@ -56,14 +56,16 @@ static void add_disk_claim(Text *text, const StandingClaim *standing) {
 
         text_add(text, " on disk %u:%u, which did ", DEVICE_MAJOR(claim->device),
                  DEVICE_MINOR(claim->device));
-        add_rates(text, &claim->limit, standing->disk_share);
+        add_rates(text, &standing->disk_capacity);
         text_add(text, " when it was last saturated. ");
-        if (standing->disk_share >= LIFTED_SHARE)
+        if (standing->is_lifted) {
                 text_add(text,
                          "It limits nothing for now, as batch work and protected work do not compete for it");
-        else
-                text_add(text, "%.0f%% of that is let through, so that the weights decide who waits",
-                         100 * standing->disk_share);
+                return;
+        }
+        text_add(text, "It lets ");
+        add_rates(text, &claim->limit);
+        text_add(text, " through, so that the weights decide who waits");
 }
 
 static void add_cgroup_claim(Text *text, const Claim *claim, const Cgroup *cgroup) {

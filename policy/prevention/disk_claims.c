@@ -4,6 +4,19 @@
 
 #include "policy/resources/disk.h"
 
+/* Of a disk's capacity, in a model that is to hold nobody back. */
+#define LIFTED_SHARE 100
+
+/* What a share is taken of. The kernel lets most of protected work's requests through on top of the limit.
+ * They are small, so that counts where operations run out. */
+static DiskModel usable_model(const DiskLimit *limit) {
+        DiskModel model = limit->model;
+
+        model.per_sec[FIGURE_READ_OPERATIONS] *= FILL_SHARE;
+        model.per_sec[FIGURE_WRITE_OPERATIONS] *= FILL_SHARE;
+        return model;
+}
+
 static DiskLimit *find_or_add(DiskLimits *limits, Device device) {
         FOREACH_DISK_LIMIT(limit, limits)
                 if (limit->device == device)
@@ -107,6 +120,7 @@ static void review_share(DiskLimit *limit, const View *view, double fill, double
 
 static void steer(DiskLimit *limit, const View *view, const DiskWork *totals, double batch_share) {
         DiskWork work = disk_work_since(&limit->mark, totals);
+        DiskModel usable = usable_model(limit);
         bool has_drained = limit->share < DISK_LIMIT_SHARE;
 
         if (limit->saturation.n_windows > 0) {
@@ -116,7 +130,7 @@ static void steer(DiskLimit *limit, const View *view, const DiskWork *totals, do
                 limit->share = is_needed(limit, view) ? DISK_LIMIT_SHARE : LIFTED_SHARE;
                 limit->mark = *totals;
         } else if (work.usec >= MOST * TICK_IDLE_USEC) {
-                review_share(limit, view, limit->mark.usec == 0 ? 0 : disk_model_fill(&limit->model, &work),
+                review_share(limit, view, limit->mark.usec == 0 ? 0 : disk_model_fill(&usable, &work),
                              batch_share);
                 limit->mark = *totals;
         }
@@ -180,12 +194,15 @@ bool disk_claims_list(Listing *listing, DiskLimits *limits) {
         FOREACH_DISK_LIMIT(limit, limits) {
                 if (!disk_model_is_known(&limit->model))
                         continue;
+                DiskModel usable = usable_model(limit);
                 StandingClaim *claim = standing_list(listing, SLOT_ROOT, KNOB_IO_COST, limit->device,
-                                                     disk_model_rates(&limit->model, limit->share));
+                                                     disk_model_rates(&usable, limit->share));
 
                 limit->is_in_force = standing_is_in_force(claim);
-                if (claim)
-                        claim->disk_share = (float)limit->share;
+                if (claim) {
+                        claim->disk_capacity = disk_model_rates(&limit->model, 1);
+                        claim->is_lifted = limit->share >= LIFTED_SHARE;
+                }
                 has_any = true;
         }
         return has_any;

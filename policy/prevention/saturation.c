@@ -11,19 +11,11 @@ static bool is_saturated(const DiskWork *window) {
                window->busy_usec >= SATURATED_LATENCY_USEC * operations;
 }
 
-static double pace_of(const DiskWork *window) {
-        return (double)(window->figures[FIGURE_READ_BYTES] + window->figures[FIGURE_WRITE_BYTES] +
-                        SMALL_REQUEST_BYTES * disk_work_operations(window)) /
-               seconds(max_u64(window->usec, 1));
-}
-
 static bool extend_run(Saturation *saturation, DiskModel *model, const DiskWork *window) {
         if (saturation->n_windows++ > 1)
                 disk_work_add(&saturation->between, &saturation->latest);
         saturation->latest = *window;
         saturation->run_usec += window->usec;
-        if (pace_of(window) > pace_of(&saturation->busiest))
-                saturation->busiest = *window;
         if (saturation->between.usec < SETTLE_USEC)
                 return false;
         disk_model_fit(model, &saturation->between, 1);
@@ -36,19 +28,23 @@ static bool extend_run(Saturation *saturation, DiskModel *model, const DiskWork 
  * disk, so it counts only where batch work caused it. The shorter it was, the less it cuts the model, and
  * never by more than half. */
 static bool learn_from_short_run(const Saturation *saturation, DiskModel *model, ModelUse use) {
-        const DiskWork *work =
-                saturation->between.usec >= HALF * SETTLE_USEC ? &saturation->between : &saturation->busiest;
-        double fill = disk_model_fill(model, work);
+        DiskWork work = saturation->between;
+
+        if (work.usec < HALF * HURRY_USEC) {
+                disk_work_add(&work, &saturation->latest);
+                work.usec = min_u64(work.usec, work.active_usec);
+        }
+        double fill = disk_model_fill(model, &work);
 
         if (!use.is_batch_flood || (fill >= NEGLIGIBLE && use.limit_share == 0))
                 return false;
         if (fill < NEGLIGIBLE) {
-                disk_model_fit(model, work, 1);
+                disk_model_fit(model, &work, 1);
                 return true;
         }
         double least = 1 - CUT_FACTOR * smaller(seconds(saturation->run_usec) / seconds(HURRY_USEC), 1),
                capacity = larger(smaller(fill, (1 - NEGLIGIBLE) * use.limit_share / DISK_LIMIT_SHARE), least);
-        disk_model_fit(model, work, fill / capacity);
+        disk_model_fit(model, &work, fill / capacity);
         return true;
 }
 

@@ -11,10 +11,10 @@ typedef struct Saturation {
         uint64_t run_usec;  /* and how long they have lasted */
         bool is_measured;   /* in this run of them */
 
-        /* The first and the last window of a run may be only partly saturated. */
+        /* The first window of a run may hold a burst that the disk had saved up for, and the last may be
+         * partly idle. */
         DiskWork latest;
         DiskWork between;
-        DiskWork busiest;
 } Saturation;
 
 /* What the model is being used for. */

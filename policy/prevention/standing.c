@@ -109,8 +109,8 @@ bool standing_covers(const Standing *standing, const View *view, Device family, 
                                            ? host_find_disk(view->host, claim->claim.device)
                                            : NULL;
 
-                is_limited |= disk && disk->family == family && standing_is_in_force(claim) &&
-                              claim->disk_share < LIFTED_SHARE;
+                is_limited |=
+                        disk && disk->family == family && standing_is_in_force(claim) && !claim->is_lifted;
         }
         for (unsigned i = 0; i < members->count && is_limited; i++)
                 if (!has_io_weight(standing, view, members->slots[i]))

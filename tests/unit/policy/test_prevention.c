@@ -273,7 +273,7 @@ static void test_second_flood_costs_no_second(void **state UNUSED) {
 
         small.requests_are_small = true;
         boot_and_saturate(small);
-        assert_in_range(claim_on("/", KNOB_IO_COST)->limit.operations, 350, 400);
+        assert_in_range(claim_on("/", KNOB_IO_COST)->limit.operations, 280, 320);
         assert_int_equal(claim_on("/", KNOB_IO_COST)->limit.write_amount, 0);
         start(JOB, small);
         assert_in_range(bad_seconds_of_next(MINUTES(5)), 0, 2);
