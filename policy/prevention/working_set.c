@@ -101,16 +101,15 @@ static void watch_step(WorkingSet *set, const View *view, const Look *change) {
         }
         set->returned_bytes += change->refault_bytes;
         set->has_stalled |= stalls;
+        bool is_back = set->returned_bytes >= MOST * set->taken_bytes;
         /* Its pages are dirty, or in use at every moment. But a step may also have been cut short. */
         if (set->taken_bytes < NEGLIGIBLE * set->asked_bytes) {
                 set->phase = RECLAIM_RESTING;
                 if (++set->n_empty_steps >= STRIKES)
                         conclude(set, view, 0);
-        } else if (set->returned_bytes >= MOST * set->taken_bytes) {
-                note_wanted_back(set, view);
-        } else if (!stalls && !would_come_back(set, (double)outstanding_bytes(set))) {
+        } else if (!is_back && !stalls && !would_come_back(set, (double)outstanding_bytes(set))) {
                 note_cold(set);
-        } else if (view->now_usec - set->step_usec >= MEMORY_USEC) {
+        } else if (is_back || view->now_usec - set->step_usec >= MEMORY_USEC) {
                 note_wanted_back(set, view);
         }
 }

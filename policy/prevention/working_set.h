@@ -26,19 +26,19 @@ typedef struct Look {
 
 typedef struct WorkingSet {
         uint64_t cgroup_id;
-        Slot slot;
         uint64_t bytes; /* 0: not measured */
         uint64_t measured_usec;
         uint64_t given_back_bytes;
+        Slot slot;
         bool cannot_be_measured;
 
         Look look;
-        bool is_at_ease; /* between the last two looks, it neither stalled nor read anything back */
         double refault_bytes_per_sec;
         uint64_t swapped_bytes; /* by the steps, and not yet counted against the host's allowance */
         unsigned n_answers;     /* in a row: each doubles the rest before the next trim */
         unsigned n_empty_steps;
         unsigned n_wanted_back; /* steps, since it was last left alone for long */
+        bool is_at_ease;        /* between the last two looks, it neither stalled nor read anything back */
 
         /* The latest step. */
         ReclaimPhase phase;
@@ -50,9 +50,8 @@ typedef struct WorkingSet {
         uint64_t returned_bytes;
         bool has_stalled;
 
-        /* Its claim. */
+        bool is_kept; /* its claim is in force */
         uint64_t low_bytes;
-        bool is_kept; /* that is in force */
 } WorkingSet;
 
 void working_set_take_result(WorkingSet *set, const Result *result, uint64_t now_usec);
