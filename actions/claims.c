@@ -7,6 +7,8 @@
 
 /* Nothing tells us when systemd or an operator rewrites a knob. It is to be back within half a second. */
 #define RECHECK_USEC MSEC(400)
+/* systemd makes a cgroup first, and writes its own values a moment later. */
+#define FIRST_RECHECK_USEC MSEC(25)
 #define PENDING_POLL_USEC MSEC(50)
 #define RESTORE_RETRY_USEC SEC(1)
 
@@ -113,6 +115,14 @@ static void start_recheck(Claims *claims) {
                 worker_submit(&claims->context->writer, &claims->recheck_job);
 }
 
+/* The first checks come sooner, each after twice as long as the last. */
+static uint64_t next_recheck_usec(const ClaimedKnob *knob, uint64_t now_usec) {
+        uint64_t age_usec = now_usec - knob->claimed_usec;
+
+        return age_usec < RECHECK_USEC ? next_tick_usec(now_usec + age_usec, FIRST_RECHECK_USEC)
+                                       : next_tick_usec(now_usec, RECHECK_USEC);
+}
+
 static void finish_recheck(Job *job) {
         Claims *claims = container_of(job, Claims, recheck_job);
         uint64_t now_usec = clock_now_usec();
@@ -121,7 +131,7 @@ static void finish_recheck(Job *job) {
                 ClaimedKnob *knob = claims->rechecked[i];
 
                 knob->wait = KNOB_WAITS_FOR_TIME;
-                knob->due_usec = knob->is_settled ? next_tick_usec(now_usec, RECHECK_USEC) : 0;
+                knob->due_usec = knob->is_settled ? next_recheck_usec(knob, now_usec) : 0;
                 advance(knob, now_usec);
         }
         start_recheck(claims);
@@ -171,7 +181,9 @@ static void finish_job(Job *job) {
                         period_usec = setting_type(&knob->setting)->is_pending ? PENDING_POLL_USEC : 0;
         }
         knob->is_settled = !knob->job_restores && knob->result.outcome == OUTCOME_DONE;
-        knob->due_usec = period_usec == 0 ? 0 : next_tick_usec(now_usec, period_usec);
+        knob->due_usec = knob->is_settled   ? next_recheck_usec(knob, now_usec)
+                         : period_usec == 0 ? 0
+                                            : next_tick_usec(now_usec, period_usec);
         knob->wait = KNOB_WAITS_FOR_TIME;
         if (knob->job_reclaims)
                 pass_on_reclaimer(knob->claims);
@@ -213,6 +225,7 @@ static ClaimedKnob *find_or_add(Claims *claims, KnobIndex *index, const Cgroup *
         knob = &claims->knobs[index->first_vacant];
         *knob = (ClaimedKnob){
                 .claims = claims,
+                .claimed_usec = clock_now_usec(),
                 .job = { .run = run_job, .done = finish_job },
                 .setting.record = { .cgroup = cgroup_ref(cgroup),
                                     .knob = claim->knob,

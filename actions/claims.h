@@ -34,6 +34,7 @@ typedef struct ClaimedKnob {
         struct ClaimedKnob *next_in_bucket;
         KnobWait wait;
         uint64_t due_usec;
+        uint64_t claimed_usec; /* when it was first wanted */
         bool wanted;
         bool given_up;
         bool told_stuck;
