@@ -3,7 +3,7 @@ project(
   'c',
   version: '0.2.0',
   license: 'MIT',
-  meson_version: '>= 1.0',
+  meson_version: '>= 0.63',
   default_options: ['c_std=gnu17', 'warning_level=2', 'b_pie=true', 'prefix=/usr'],
 )
 
@@ -37,7 +37,7 @@ libsystemd = dependency('libsystemd', version: '>= 248')
 jansson = dependency('jansson')
 threads = dependency('threads')
 
-install_data('README.md', 'CHANGELOG.md', install_dir: doc_dir)
+install_data('README.md', 'CHANGELOG.md', 'CONTRIBUTING.md', install_dir: doc_dir)
 install_subdir('docs', install_dir: doc_dir)
 
 subdir('common')

@@ -6,6 +6,7 @@ import pytest
 
 from harness.builds import build
 from harness.cache import REPOSITORY, run_tool
+from harness.conda import conda_programs
 from harness.contest import contest_config, start_contest
 from harness.gateway import start_gateway
 from harness.incidents import INCIDENTS
@@ -14,6 +15,7 @@ from harness.reliefd import SHORT_CONFIG
 pytestmark = pytest.mark.slow
 
 CLONE = REPOSITORY / "build/clone"
+STRICT = ["-Dwerror=true", "--auto-features=enabled", "--fatal-meson-warnings"]
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +49,18 @@ def assert_freezes_and_thaws(guest, reliefd):
 
 def test_clang_has_no_warning():
     assert (build("clang") / "daemon/reliefd").exists()
+
+
+def test_it_builds_with_the_libcurl_of_rhel_9(micromamba, tmp_path):
+    """meson warns of anything that is newer than the version that meson.build names, which is RHEL's."""
+    programs = conda_programs("old-libcurl", ["libcurl=7.76.1"])
+    (tmp_path / "libcurl.pc").symlink_to(programs.parent / "lib/pkgconfig/libcurl.pc")
+    out = tmp_path / "out"
+
+    log = run_tool("env", f"PKG_CONFIG_PATH={tmp_path}", "meson", "setup", out, REPOSITORY, *STRICT)
+    run_tool("ninja", "-C", out, "tools/gateway/relief-gateway")
+
+    assert "libcurl found: YES 7.76.1" in log
 
 
 @pytest.mark.parametrize("name", ["stalls", "trace"])

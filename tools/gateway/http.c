@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "tools/gateway/http.h"
 
+/* What replaces CURLOPT_PROTOCOLS came only with libcurl 7.85. */
+#define CURL_DISABLE_DEPRECATION
 #include <curl/curl.h>
 #include <stdio.h>
 #include <string.h>
@@ -77,7 +79,8 @@ static int on_progress(void *userdata, curl_off_t a, curl_off_t b, curl_off_t c,
 static void set_options(CURL *curl, const Request *request, Reception *reception) {
         curl_easy_setopt(curl, CURLOPT_URL, request->url);
         curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
-        curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, request->token ? "https" : "http,https");
+        curl_easy_setopt(curl, CURLOPT_PROTOCOLS,
+                         (long)(CURLPROTO_HTTPS | (request->token ? 0 : CURLPROTO_HTTP)));
         curl_easy_setopt(curl, CURLOPT_USERAGENT, "relief-gateway/" RELIEFD_VERSION);
         curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
         curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)max_u64(request->timeout_usec / MSEC(1), 1));

@@ -1,4 +1,4 @@
-libcurl = dependency('libcurl', version: '>= 7.85', required: get_option('gateway'))
+libcurl = dependency('libcurl', version: '>= 7.76', required: get_option('gateway'))
 microhttpd = dependency('libmicrohttpd', required: get_option('gateway'))
 has_gateway = libcurl.found() and microhttpd.found()
 if not has_gateway
