@@ -2,8 +2,11 @@
 
 /* The terminate and kill actions. They are done only when the victims have really gone. */
 
+#include <inttypes.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/xattr.h>
 
 #include "actions/task.h"
 #include "actions/victim.h"
@@ -40,6 +43,22 @@ static Result started(int error, Process process) {
         return result;
 }
 
+static void add_to_attribute(int dir_fd, const char *name, uint64_t count) {
+        char text[24] = "";
+
+        fgetxattr(dir_fd, name, text, sizeof(text) - 1);
+        int length = snprintf(text, sizeof(text), "%" PRIu64, text_number(text) + count);
+        fsetxattr(dir_fd, name, text, length, 0);
+}
+
+/* systemd reads these when a process of the unit exits, and gives the unit the result oom-kill. */
+static void mark_as_oom_kill(const Task *task, int dir_fd, const Survey *survey) {
+        if (!task->is_for_memory || survey->n_sheltered > 0)
+                return;
+        add_to_attribute(dir_fd, "user.oomd_kill", survey->n_processes);
+        add_to_attribute(dir_fd, "user.oomd_ooms", 1);
+}
+
 static Result end_process(Task *task, Process process) {
         task->pidfd = victim_open(&process, task->cgroup.path);
         return started(task->pidfd < 0 ? task->pidfd : process_signal(task->pidfd, task->signal), process);
@@ -57,6 +76,7 @@ static int signal_cgroup(int dir_fd, const char *path, int signal, const Survey 
 }
 
 static Result end_cgroup(Task *task, int dir_fd, const Survey *survey) {
+        mark_as_oom_kill(task, dir_fd, survey);
         task->pidfd = victim_open(&survey->largest, task->cgroup.path);
         task->newest_start_ticks = max_u64(survey->newest_start_ticks, 1);
         return started(signal_cgroup(dir_fd, task->cgroup.path, task->signal, survey), (Process){ 0 });
@@ -132,6 +152,8 @@ static Result end_growers(Task *task, int dir_fd, SurveyOptions options, const S
         Growth growth = { 0 };
         int r;
 
+        if (survey->n_processes == 1 && (task->look_usec == 0 || task->has_growers))
+                mark_as_oom_kill(task, dir_fd, survey);
         if (task->look_usec == 0)
                 return end_process_or_its_group(task, survey->largest);
         if (!task->has_growers) {
@@ -185,6 +207,8 @@ static Result choose_and_end(Task *task, int dir_fd) {
 
         if (task->ends_growers)
                 return end_growers(task, dir_fd, options, &survey);
+        if (survey.n_processes == 1 && task->scope != SCOPE_CGROUP)
+                mark_as_oom_kill(task, dir_fd, &survey);
         if (task->scope == SCOPE_MAIN || task->scope == SCOPE_LARGEST)
                 return end_process(task, task->scope == SCOPE_MAIN ? survey.main : survey.largest);
         if (task->scope == SCOPE_AUTO && survey.largest_bytes > half_bytes)
@@ -194,6 +218,7 @@ static Result choose_and_end(Task *task, int dir_fd) {
 
 static void prepare(Task *task, const Order *order, const Frame *frame) {
         (void)frame;
+        task->is_for_memory = order->context.cause == RESOURCE_MEMORY;
         task->ends_growers = order->ends_growers;
         task->look_usec = order->look_usec;
 }

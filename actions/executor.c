@@ -23,6 +23,7 @@
 static const TaskType *const task_types[ACTION_TYPE_COUNT] = {
         [ACTION_RECLAIM] = &task_reclaim, [ACTION_SIGNAL] = &task_signal, [ACTION_TERMINATE] = &task_end,
         [ACTION_KILL] = &task_end,        [ACTION_EXEC] = &task_exec,     [ACTION_UNIT] = &task_unit,
+        [ACTION_ALERT] = &task_alert,
 };
 
 int executor_start(Executor *executor, const Cgroupfs *fs, Ledger *ledger, const Config *config,

@@ -1,5 +1,6 @@
 libactions = static_library(
   'actions',
+  'alert.c',
   'claims.c',
   'command.c',
   'context.c',

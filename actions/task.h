@@ -21,7 +21,7 @@ typedef struct TaskType {
         bool goes_to_helper; /* after start() has succeeded */
 } TaskType;
 
-extern const TaskType task_signal, task_end, task_reclaim, task_exec, task_unit;
+extern const TaskType task_signal, task_end, task_reclaim, task_exec, task_unit, task_alert;
 
 typedef enum TaskState {
         TASK_QUEUED, /* until the helper has room */
@@ -65,6 +65,7 @@ struct Task {
         /* Of an ending. */
         int pidfd;                   /* the victim's, or that of the largest process */
         uint64_t newest_start_ticks; /* 0 unless the whole cgroup was signalled */
+        bool is_for_memory;
         bool ends_growers;
         bool has_growers; /* it has rows in their table */
         uint64_t look_usec;

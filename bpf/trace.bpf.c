@@ -47,6 +47,7 @@ struct super_block {
 struct inode {
         unsigned short i_mode;
         unsigned long i_ino;
+        long long i_size;
         __u32 i_generation;
         struct super_block *i_sb;
 };
@@ -287,7 +288,12 @@ static __always_inline int holds_data(const struct inode *inode) {
                magic != CGROUP_SUPER_MAGIC && magic != CGROUP2_SUPER_MAGIC;
 }
 
-static __always_inline int count_access(const struct file *file, int access) {
+static __always_inline void add_access(struct trace_file *use, int access, __u64 bytes) {
+        __sync_fetch_and_add(&use->counts[access], 1);
+        __sync_fetch_and_add(&use->bytes[access], bytes);
+}
+
+static __always_inline int count_access(const struct file *file, int access, __u64 bytes) {
         const struct task_struct *task = bpf_get_current_task_btf();
         const struct inode *inode = BPF_CORE_READ(file, f_inode);
 
@@ -298,13 +304,13 @@ static __always_inline int count_access(const struct file *file, int access) {
                                         BPF_CORE_READ(inode, i_generation) } };
         struct trace_file *use = bpf_map_lookup_elem(&files, &key);
         if (use) {
-                __sync_fetch_and_add(&use->counts[access], 1);
+                add_access(use, access, bytes);
                 return 0;
         }
 
         if (!process_of(task) || !(use = add(&files, &key)))
                 return 0;
-        __sync_fetch_and_add(&use->counts[access], 1);
+        add_access(use, access, bytes);
         /* Only the one who makes the entry fills it in. */
         const void *blank = only_entry(&zeroes);
         struct trace_path *path = blank && bpf_map_update_elem(&paths, &key.inode, blank, BPF_NOEXIST) == 0
@@ -315,16 +321,53 @@ static __always_inline int count_access(const struct file *file, int access) {
         return 0;
 }
 
+/* A read gets no more than a regular file has left. */
+static __always_inline int note_size(const struct file *file, const void *position, __u64 bytes,
+                                     int is_read) {
+        const struct inode *inode = BPF_CORE_READ(file, f_inode);
+        struct trace_task *state = state_of(bpf_get_current_task_btf());
+        long long offset = 0, size = BPF_CORE_READ(inode, i_size);
+
+        bpf_probe_read_kernel(&offset, sizeof(offset), position);
+        __u64 left = size > offset ? size - offset : 0;
+        if (state)
+                state->call_bytes =
+                        is_read && (BPF_CORE_READ(inode, i_mode) & S_IFMT) == S_IFREG && left < bytes ? left
+                                                                                                      : bytes;
+        return 0;
+}
+
+/* This knows the size of every call. Some kernels have it inlined in the next two. */
+SEC("fentry/rw_verify_area")
+int any_size(const void *const *arguments) {
+        return note_size(arguments[1], arguments[2], (__u64)arguments[3], (int)(long)arguments[0] == 0);
+}
+
+SEC("fentry/vfs_read")
+int read_size(const void *const *arguments) {
+        return note_size(arguments[0], arguments[3], (__u64)arguments[2], 1);
+}
+
+SEC("fentry/vfs_write")
+int write_size(const void *const *arguments) {
+        return note_size(arguments[0], arguments[3], (__u64)arguments[2], 0);
+}
+
 /* Every kind of read and write passes here, those of AIO and io_uring too. */
 SEC("fentry/security_file_permission")
 int file_access(const void *const *arguments) {
+        struct trace_task *state = state_of(bpf_get_current_task_btf());
+        __u64 bytes = state ? state->call_bytes : 0;
+
+        if (state)
+                state->call_bytes = 0;
         return count_access(arguments[0],
-                            (unsigned long)arguments[1] & MAY_WRITE ? ACCESS_WRITE : ACCESS_READ);
+                            (unsigned long)arguments[1] & MAY_WRITE ? ACCESS_WRITE : ACCESS_READ, bytes);
 }
 
 SEC("fentry/filemap_fault")
 int file_fault(const struct vm_fault *const *arguments) {
         const struct vm_fault *fault = arguments[0];
 
-        return count_access(BPF_CORE_READ(fault, vma, vm_file), ACCESS_FAULT);
+        return count_access(BPF_CORE_READ(fault, vma, vm_file), ACCESS_FAULT, 0);
 }

@@ -59,6 +59,7 @@ struct trace_process {
 struct trace_task {
         struct trace_process_key process;
         __u64 since_usec[WAIT_COUNT]; /* 0: not waiting */
+        __u64 call_bytes;             /* of the read or write that it has begun */
         __u32 memstall_kind;
         __u32 next_memstall_kind; /* by the code that it is in */
 };
@@ -76,6 +77,7 @@ struct trace_file_key {
 
 struct trace_file {
         __u64 counts[ACCESS_COUNT];
+        __u64 bytes[ACCESS_COUNT]; /* of a fault, none */
 };
 
 /* The names from the file up to the root, each ended by a NUL. */

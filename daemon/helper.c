@@ -12,6 +12,7 @@
 #include "daemon/realtime.h"
 #include "sense/log_files.h"
 #include "sense/tree.h"
+#include "systemd/desktop.h"
 #include "systemd/journal_sender.h"
 #include "systemd/units.h"
 
@@ -76,6 +77,8 @@ static int run_request(const HelperRequest *request, const Cgroupfs *fs, pid_t d
         switch (request->kind) {
         case HELPER_UNIT_VERB:
                 return unit_run_verb(request, reply);
+        case HELPER_ALERT:
+                return desktop_notify(request, reply);
         case HELPER_HAS_WATCHDOG:
                 return sd_booted() > 0 ? unit_has_watchdog(request, reply) : 0;
         case HELPER_ENABLE_IO:

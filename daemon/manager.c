@@ -19,6 +19,7 @@
 #include "daemon/overflows.h"
 #include "daemon/realtime.h"
 #include "daemon/reload.h"
+#include "daemon/report/owners.h"
 #include "daemon/report/reporter.h"
 #include "daemon/report/sizes.h"
 #include "daemon/report/standing_claims.h"
@@ -84,6 +85,7 @@ typedef struct Manager {
         Executor executor;
         Triggers triggers;
         Reporter reporter;
+        Owners owners;
         RecordWriter record_writer;
         Notifier notifier;
         Naming naming;
@@ -156,8 +158,10 @@ static void carry_out(Manager *manager, const Frame *frame) {
                 }
         }
         link_apply(&manager->link, frame, decisions);
-        for (unsigned i = 0; i < decisions->n_events; i++)
+        for (unsigned i = 0; i < decisions->n_events; i++) {
                 reporter_tell(&manager->reporter, &decisions->events[i]);
+                owners_tell(&manager->owners, manager->config, &decisions->events[i], manager->helper_fd);
+        }
         standing_claims_tell(&manager->claim_log, manager->policy, frame);
         overflows_tell(decisions, &manager->executor.context.growers);
         if (decisions->n_claims > 0)

@@ -3,6 +3,7 @@ libreport = static_library(
   'learnt.c',
   'learnt_file.c',
   'report/control.c',
+  'report/owners.c',
   'report/reporter.c',
   'report/sizes.c',
   'report/standing_claims.c',

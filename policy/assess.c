@@ -4,6 +4,7 @@
 
 #include "policy/resources/table.h"
 #include "policy/rule_state.h"
+#include "policy/yielding.h"
 
 double stall_share_of(const View *view, Slot slot, Resource resource, StallKind kind) {
         double share = rate_share(view->rates, slot, stall_counter(resource, kind));
@@ -106,7 +107,9 @@ static void take_finding(const Finding *diagnosed, void *userdata) {
 static bool examine(const View *view, const Symptom *symptom, Assessment *assessment) {
         Examination examination = { view, assessment, false };
 
-        if (is_held_or_above(view->held, view->cgroups, symptom->sufferer, HELD_THROTTLED | HELD_FROZEN)) {
+        if (is_held_or_above(view->held, view->cgroups, symptom->sufferer, HELD_THROTTLED | HELD_FROZEN) ||
+            (view->config->rules[symptom->rule].n_steps == 0 &&
+             yields_by_weight(view, symptom->sufferer, symptom->condition->resource))) {
                 Finding finding = finding_of(symptom, symptom->condition->resource, REASON_OUR_HOLD);
 
                 take_finding(&finding, &examination);

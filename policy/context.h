@@ -24,7 +24,6 @@ typedef struct Context {
         Incidents *incidents;
         RuleState *rules;
         Notices *notices;
-        const struct Standing *standing;
         Workspace *space;
         Decisions *out;
 } Context;

@@ -22,6 +22,16 @@ static void set_held_target(Event *event, const Hold *hold) {
         event->target_names = hold->names;
 }
 
+static bool is_named_by_acting_rule(const Config *config, const Cgroup *cgroup, Resource cause) {
+        uint32_t rules = cgroup->inherited.target_of & ~cgroup->membership.by_host;
+
+        for (unsigned r = 0; r < config->n_rules; r++)
+                if ((rules & BIT(r)) && config->rules[r].mode != MODE_OFF &&
+                    (config->rules[r].causes & BIT(cause)))
+                        return true;
+        return false;
+}
+
 Event finding_event(const View *view, const Finding *finding, const Blame *blame, EventType type) {
         const Symptom *symptom = &finding->symptom;
         const Rule *rule = &view->config->rules[symptom->rule];
@@ -51,8 +61,10 @@ Event finding_event(const View *view, const Finding *finding, const Blame *blame
         for (unsigned i = 0; blame && i < blame->members.count; i++) {
                 const Cgroup *member = &view->cgroups[blame->members.slots[i]];
 
-                if (i == 0)
+                if (i == 0) {
                         set_target(&event, member);
+                        event.is_others_target = is_named_by_acting_rule(view->config, member, event.cause);
+                }
                 event.use_bytes += resident_bytes(&member->memory) + member->memory.swap_bytes;
                 event.growth_bytes_per_sec += growing_bytes_per_sec(view->growth, blame->members.slots[i]);
         }

@@ -69,6 +69,10 @@ static Reason why_futile(const Climb *climb, unsigned step, const Action *action
         bool may_end = ((effects & EFFECT_STOPS) || action->type == ACTION_EVICT) &&
                        may_end_after(climb, step, slot);
 
+        if (action_types[action->type].is_for_user)
+                return must_hurry(climb->context, climb->incident) && climb->rule->n_steps > 1
+                               ? REASON_NO_TIME
+                               : REASON_OK;
         if ((effects & EFFECT_STOPS) && is_throttled_to_a_sliver(climb, slot))
                 return REASON_NEGLIGIBLE;
         /* "newest" freezes jobs so that the others can finish and give their memory back. */
@@ -347,6 +351,10 @@ void ladder_climb(const Context *context, Incident *incident, const Blame *blame
                         return;
         }
         tell_skips(&climb);
+        /* A rule that ends with a warning has said all that it was meant to. */
+        if (!is_found &&
+            action_types[action_at(context, climb.rule->steps[climb.rule->n_steps - 1])->type].is_for_user)
+                return;
         /* With no danger, or while the last resort waits for an eviction, an ending is only put off. */
         if (!is_found &&
             (blame->shortage.is_no_danger || (rule_only_ends(context->view.config, climb.rule) &&

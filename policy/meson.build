@@ -45,6 +45,7 @@ libpolicy = static_library(
   'upkeep.c',
   'verify.c',
   'vitals.c',
+  'yielding.c',
   dependencies: model,
 )
 policy = declare_dependency(link_with: libpolicy, dependencies: model)

@@ -2,6 +2,7 @@
 
 #include "policy/permission.h"
 
+#include "common/model/runtime_layout.h"
 #include "policy/eviction.h"
 #include "policy/step.h"
 
@@ -113,6 +114,8 @@ Reason why_not_permitted(const Context *context, const Incident *incident, unsig
         const Hold *hold = find(context, incident, index, slot);
         unsigned effects = action_effects(action), count = hold ? hold->count : 0;
 
+        if (action_types[action->type].is_for_user && path_user_id(view->cgroups[slot].path) < 0)
+                return SPENT;
         if (slot != SLOT_ROOT && !(view->cgroups[slot].inherited.allowed_actions & BIT(index)))
                 return REASON_NOT_ALLOWED;
         Reason barred = why_barred(context, incident, index, slot, is_urgent);

@@ -72,6 +72,7 @@ static Context context_of(Policy *policy, const Frame *frame, Decisions *out) {
                         .held = &policy->space.held,
                         .exemptions = &policy->operator.exemptions,
                         .claimed = &policy->prevention.claimed,
+.standing = &policy->prevention.standing,
                         .reclaimed = &policy->prevention.sets.reclaimed,
                         .disk_memo = &policy->space.disk_memo,
                 },
@@ -79,7 +80,6 @@ static Context context_of(Policy *policy, const Frame *frame, Decisions *out) {
                 .incidents = &policy->incidents,
                 .rules = policy->rules,
                 .notices = &policy->notices,
-.standing = &policy->prevention.standing,
                 .space = &policy->space,
                 .out = out,
         };

@@ -6,8 +6,8 @@
 #include "policy/events.h"
 #include "policy/evidence.h"
 #include "policy/ladder.h"
-#include "policy/prevention/standing.h"
 #include "policy/release.h"
+#include "policy/yielding.h"
 
 static bool has_steps(const Context *context, unsigned rule) {
         return rule_at(context, rule)->n_steps > 0;
@@ -204,6 +204,13 @@ static void note_shortage(const Context *context, Incident *incident, const Blam
         context->out->wants_log_sender = blame->wants_log_sender ?: context->out->wants_log_sender;
 }
 
+static bool are_left_to_weights(const View *view, Device family, const Members *members) {
+        for (unsigned i = 0; i < members->count; i++)
+                if (!yields_by_weight(view, members->slots[i], RESOURCE_IO))
+                        return false;
+        return disk_has_weights(view, family);
+}
+
 static bool has_lasted(const Context *context, const Incident *incident, const Blame *blame) {
         unsigned rule = blame->shortage.finding->symptom.rule;
         const ResourceType *type = type_of(incident);
@@ -216,7 +223,7 @@ static bool has_lasted(const Context *context, const Incident *incident, const B
 
         /* A claim that let too much through corrects itself, and leaves the job more than a throttle does. */
         if (lasted_usec < 2 * SETTLE_USEC &&
-            standing_covers(context->standing, &context->view, incident->contention.disk, &blame->members))
+            are_left_to_weights(&context->view, incident->contention.disk, &blame->members))
                 return false;
         return lasted_usec + certain_usec >= rule_at(context, rule)->for_usec;
 }

@@ -231,8 +231,7 @@ bool step_take(const Context *context, Incident *incident, const Choice *choice)
         incident->n_thawed = 0;
         incident->awaits_recovery = false;
         incident->state = INCIDENT_ACTING;
-        /* A slow server gets no more time than a quick one, and holds up nothing that can be done here. */
-        if (action_is_delegated(action)) {
+        if (!action_is_awaited(action)) {
                 incident->parts[choice->rule].waits_until_usec =
                         context->view.now_usec + time_to_work_usec(context, &incident->step);
                 incident->state = INCIDENT_HOLDING;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Every constant of the policy. docs/decisions.md gives each in its place. */
+/* Every constant of the policy. */
 
 #include "common/model/units.h"
 

@@ -3,6 +3,7 @@
 
 /* All that may be looked at while one frame is judged.  */
 
+#include "common/model/prevention.h"
 #include "policy/claimed_memory.h"
 #include "policy/exemptions.h"
 #include "policy/growth.h"
@@ -28,6 +29,7 @@ typedef struct View {
         const HoldIndex *held;
         const Exemptions *exemptions;
         const ClaimedMemory *claimed;
+        const Standing *standing;
         const SlotSet *reclaimed; /* workloads from which memory has just been taken, to measure or to trim */
         DiskMemo *disk_memo;
 } View;

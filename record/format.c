@@ -72,12 +72,12 @@ TABLE(event, WORD("type", Event, type, event_type_names), WORD("reason", Event, 
       STRUCT("target_names", Event, target_names, workload_names), DERIVED(Event, targets.paths),
       BELOW("n_targets", Event, targets.count, TARGETS_MAX + 1), VALUE("use_share", Event, use_share),
       VALUE("use_bytes", Event, use_bytes), VALUE("growth_bytes_per_sec", Event, growth_bytes_per_sec),
-      VALUE("has_host_steps", Event, has_host_steps), VALUE("has_action", Event, has_action),
-      WORD("action", Event, action, action_type_names), TEXT("action_name", Event, action_name),
-      VALUE("signal", Event, signal), STRUCT("limit", Event, limit, limit),
-      VALUE("is_hard_limit", Event, is_hard_limit), VALUE("device", Event, device),
-      STRUCT("result", Event, result, result), VALUE("reaction_usec", Event, reaction_usec),
-      VALUE("duration_usec", Event, duration_usec));
+      VALUE("has_host_steps", Event, has_host_steps), VALUE("is_others_target", Event, is_others_target),
+      VALUE("has_action", Event, has_action), WORD("action", Event, action, action_type_names),
+      TEXT("action_name", Event, action_name), VALUE("signal", Event, signal),
+      STRUCT("limit", Event, limit, limit), VALUE("is_hard_limit", Event, is_hard_limit),
+      VALUE("device", Event, device), STRUCT("result", Event, result, result),
+      VALUE("reaction_usec", Event, reaction_usec), VALUE("duration_usec", Event, duration_usec));
 TABLE(target, TEXT("path", SavedTarget, path));
 
 /* The log. */

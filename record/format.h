@@ -2,7 +2,7 @@
 #pragma once
 
 /* An incident's record is two files of JSON lines, each line a part. The log is what "explain" tells; the
- * frames are what "replay" needs. docs/records.md describes them. */
+ * frames are what "replay" needs. docs/architecture.md describes them. */
 
 #include "common/model/decisions.h"
 #include "common/model/evidence.h"

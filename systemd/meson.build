@@ -1,5 +1,6 @@
 libglue = static_library(
   'glue',
+  'desktop.c',
   'journal.c',
   'journal_sender.c',
   'socket.c',

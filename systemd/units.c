@@ -57,13 +57,12 @@ static int on_job_removed(sd_bus_message *message, void *userdata, sd_bus_error 
         return 0;
 }
 
-static int run_job(Session *session, const HelperRequest *request, JobWait *wait) {
-        static const char *const methods[UNIT_VERB_COUNT] = { "StopUnit", "StartUnit", "RestartUnit" };
+/* Makes the call, and waits for the job that it starts. */
+static int run_job(Session *session, sd_bus_message *call, JobWait *wait) {
         int r = sd_bus_match_signal(session->bus, NULL, MANAGER, "JobRemoved", on_job_removed, wait);
 
         if (r >= 0)
-                r = sd_bus_call_method(session->bus, MANAGER, methods[request->verb], &session->error,
-                                       &session->answer, "ss", unit_of(request), "replace");
+                r = sd_bus_call(session->bus, call, 0, &session->error, &session->answer);
         if (r >= 0)
                 r = sd_bus_message_read(session->answer, "o", &wait->path);
         while (r >= 0 && !wait->result[0]) {
@@ -95,6 +94,8 @@ static int refuse_alias(Session *session, const HelperRequest *request, HelperRe
 }
 
 int unit_run_verb(const HelperRequest *request, HelperReply *reply) {
+        static const char *const methods[UNIT_VERB_COUNT] = { "StopUnit", "StartUnit", "RestartUnit" };
+        _cleanup_(sd_bus_message_unrefp) sd_bus_message *call = NULL;
         JobWait wait = { 0 };
         Session session;
         int r = session_open(&session, request);
@@ -102,13 +103,58 @@ int unit_run_verb(const HelperRequest *request, HelperReply *reply) {
         if (r >= 0 && request->unit[0] && request->verb != UNIT_START)
                 r = refuse_alias(&session, request, reply);
         if (r >= 0)
-                r = run_job(&session, request, &wait);
+                r = sd_bus_message_new_method_call(session.bus, &call, MANAGER, methods[request->verb]);
+        if (r >= 0)
+                r = sd_bus_message_append(call, "ss", unit_of(request), "replace");
+        if (r >= 0)
+                r = run_job(&session, call, &wait);
         if (r >= 0) {
                 r = strcmp(wait.result, "done") == 0 ? 0 : -EPROTO;
                 snprintf(reply->detail, sizeof(reply->detail), "%s %.100s: %s",
                          unit_verb_names[request->verb], unit_of(request), wait.result);
         }
         return session_close(&session, r, reply);
+}
+
+static int append_service(sd_bus_message *call, const char *user, const char *const argv[],
+                          uint64_t timeout_usec) {
+        char name[64];
+
+        snprintf(name, sizeof(name), "reliefd-alert-%d.service", getpid());
+        /* Only memory can fail here, and systemd then refuses the message. */
+        sd_bus_message_append(call, "ss", name, "fail");
+        sd_bus_message_open_container(call, 'a', "(sv)");
+        sd_bus_message_append(call, "(sv)(sv)(sv)(sv)(sv)(sv)", "Description", "s",
+                              "A notification from reliefd", "Type", "s", "oneshot", "User", "s", user,
+                              "NoNewPrivileges", "b", true, "CollectMode", "s", "inactive-or-failed",
+                              "TimeoutStartUSec", "t", timeout_usec);
+        sd_bus_message_open_container(call, 'r', "sv");
+        sd_bus_message_append(call, "s", "ExecStartEx");
+        sd_bus_message_open_container(call, 'v', "a(sasas)");
+        sd_bus_message_open_container(call, 'a', "(sasas)");
+        sd_bus_message_open_container(call, 'r', "sasas");
+        sd_bus_message_append(call, "s", argv[0]);
+        sd_bus_message_append_strv(call, (char **)argv);
+        sd_bus_message_append(call, "as", 1, "no-env-expand");
+        for (int depth = 5; depth > 0; depth--)
+                sd_bus_message_close_container(call);
+        return sd_bus_message_append(call, "a(sa(sv))", 0);
+}
+
+int unit_run_as_user(const HelperRequest *request, const char *user, const char *const argv[],
+                     HelperReply *reply) {
+        _cleanup_(sd_bus_message_unrefp) sd_bus_message *call = NULL;
+        JobWait wait = { 0 };
+        Session session;
+        int r = session_open(&session, request);
+
+        if (r >= 0)
+                r = sd_bus_message_new_method_call(session.bus, &call, MANAGER, "StartTransientUnit");
+        if (r >= 0)
+                r = append_service(call, user, argv, request->invocation.timeout_usec);
+        if (r >= 0)
+                r = run_job(&session, call, &wait);
+        return session_close(&session, r < 0 ? r : strcmp(wait.result, "done") == 0 ? 0 : -EPROTO, reply);
 }
 
 int unit_has_watchdog(const HelperRequest *request, HelperReply *reply) {

@@ -14,3 +14,7 @@ int unit_has_watchdog(const HelperRequest *request, HelperReply *reply);
 /* Starts an empty slice of this name that asks for the io controller. systemd then keeps that
  * enabled for all of its siblings, through any daemon-reload, until `owner`'s unit stops. */
 int unit_start_anchor(const HelperRequest *request, const char *name, pid_t owner, HelperReply *reply);
+
+/* As a service that runs once. -EPROTO: the command has failed. */
+int unit_run_as_user(const HelperRequest *request, const char *user, const char *const argv[],
+                     HelperReply *reply);

@@ -36,7 +36,11 @@ void text_add_bytes(Text *text, uint64_t bytes) {
 }
 
 void text_add_duration(Text *text, uint64_t usec) {
-        if (usec >= MINUTES(2))
+        if (usec >= 48 * MINUTES(60))
+                text_add(text, "%.0f days", (double)usec / (24 * MINUTES(60)));
+        else if (usec >= 3 * MINUTES(60))
+                text_add(text, "%.0f h", (double)usec / MINUTES(60));
+        else if (usec >= MINUTES(2))
                 text_add(text, "%.0f min", (double)usec / MINUTES(1));
         else if (usec >= SEC(1))
                 text_add(text, "%.*f s", usec < SEC(10) && usec % SEC(1) != 0, (double)usec / SEC(1));

@@ -26,6 +26,9 @@
           .defaults = { .timeout_usec = SEC(10) }) \
         X(UNIT, "unit", .effects = EFFECT_EXTERNAL, \
           .defaults = { .timeout_usec = SEC(10) }) \
+        X(ALERT, "alert", .effects = EFFECT_EXTERNAL, .is_for_user = true, \
+          .verbs = { "warn the owner of", "Warned the owner of", NULL }, \
+          .defaults = { .timeout_usec = SEC(30) }) \
         X(NOTIFY, "notify", .effects = EFFECT_EXTERNAL | EFFECT_FOR_HOST, \
           .verbs = { "ask services to drop their caches", "Asked services to drop their caches", NULL }, \
           .defaults = { .socket = "/run/reliefd/memory-pressure" }) \

@@ -28,6 +28,7 @@ typedef struct ActionTypeInfo {
         bool has_undo;    /* without one being configured */
         bool sets_weight; /* to shed_weight_percent(), in as many steps as that takes */
         bool needs_kubernetes;
+        bool is_for_user; /* who owns the target */
         ActionVerbs verbs;
         Action defaults;
 } ActionTypeInfo;
@@ -49,6 +50,11 @@ static inline bool action_is_for_host(const Action *action) {
 
 static inline bool action_is_delegated(const Action *action) {
         return action_effects(action) & EFFECT_DELEGATED;
+}
+
+/* A slow server or desktop gets no more time than a quick one, and holds up nothing that can be done here. */
+static inline bool action_is_awaited(const Action *action) {
+        return !action_is_delegated(action) && !action_types[action->type].is_for_user;
 }
 
 /* Whether it is carried out once and has something to be undone with. */

@@ -33,7 +33,7 @@ typedef enum EventType {
         X(OUR_RECLAIM, "our-reclaim", "it reads back what reliefd took to find its working set")             \
         X(REMOTE_WAIT, "remote-wait", "it waits for an NFS server")                                          \
         /* Nobody is acted on. */                                                                            \
-        X(NOT_A_TARGET, "not-a-target", "it is not a target of this rule")                                   \
+        X(NOT_A_TARGET, "not-a-target", "no rule may hold it")                                               \
         X(OWN_LOAD, "own-load", "its own load is the cause")                                                 \
         X(NO_CULPRIT, "no-culprit", "no workload uses enough to be the cause")                               \
         X(UNOWNED_MEMORY, "shared-memory",                                                                   \
@@ -148,7 +148,8 @@ typedef struct Event {
         uint64_t use_bytes;
         double growth_bytes_per_sec;
 
-        bool has_host_steps; /* so the rule acts even with nobody to hold */
+        bool has_host_steps;   /* so the rule acts even with nobody to hold */
+        bool is_others_target; /* this rule may not hold the culprit, and one that has not woken may */
         bool has_action;
         ActionType action;
         char action_name[CONFIG_NAME_MAX];

@@ -18,6 +18,15 @@ typedef struct StandingClaim {
         bool is_lifted; /* it is to hold nobody back */
 } StandingClaim;
 
+typedef struct Standing {
+        unsigned count;
+        StandingClaim table[STANDING_CLAIMS_MAX];
+} Standing;
+
+#define FOREACH_STANDING(claim, standing)                                                                    \
+        for (__typeof__((standing)->table[0]) *(claim) = (standing)->table;                                  \
+             (claim) < (standing)->table + (standing)->count; (claim)++)
+
 static inline bool standing_is_in_force(const StandingClaim *claim) {
         return claim && claim->is_answered && claim->state == REASON_OK;
 }

@@ -191,3 +191,15 @@ Identity identity_of_layout(const RuntimeLayout *layout, const char *path, const
         }
         return identity;
 }
+
+int64_t path_user_id(const char *path) {
+        static const char prefix[] = "/user.slice/user-", suffix[] = ".slice/";
+        int64_t id = 0;
+
+        if (strncmp(path, prefix, strlen(prefix)) != 0)
+                return -1;
+        const char *digits = path + strlen(prefix), *end = digits;
+        for (; *end >= '0' && *end <= '9' && id <= UINT32_MAX; end++)
+                id = 10 * id + (*end - '0');
+        return end > digits && strncmp(end, suffix, strlen(suffix)) == 0 ? id : -1;
+}

@@ -48,3 +48,6 @@ bool layout_is_of_static_pod(const RuntimeLayout *layout);
 
 /* The identity of a new place, still without its name. */
 Identity identity_of_layout(const RuntimeLayout *layout, const char *path, const Identity *above);
+
+/* The user in whose slice the cgroup lies, or -1. */
+int64_t path_user_id(const char *path);

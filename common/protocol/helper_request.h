@@ -24,6 +24,7 @@ typedef enum HelperRequestKind {
         HELPER_COMMAND,
         HELPER_UNDO_COMMAND,
         HELPER_UNIT_VERB,
+        HELPER_ALERT,
         HELPER_HAS_WATCHDOG,
         HELPER_ENABLE_IO,
         HELPER_FIND_LOG_SENDER,

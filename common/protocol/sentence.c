@@ -202,12 +202,19 @@ static void add_finding(Text *text, const Event *event) {
         }
 }
 
+const char *why_no_action(const Event *event) {
+        if (event->reason == REASON_LOG_FLOOD)
+                return "what writes logs is never held";
+        if (event->reason == REASON_NOT_A_TARGET && event->is_others_target)
+                return "this stall has not woken a rule that may hold it";
+        return reason_clauses[event->reason];
+}
+
 static void tell_incident(Text *text, const Event *event) {
         add_finding(text, event);
         if (event->reason != REASON_OK)
                 text_add(text, ". %s: %s", event->has_host_steps ? "Nobody is held" : "No action",
-                         event->reason == REASON_LOG_FLOOD ? "what writes logs is never held"
-                                                           : reason_clauses[event->reason]);
+                         why_no_action(event));
 }
 
 static void tell_action(Text *text, const Event *event) {

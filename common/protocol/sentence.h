@@ -23,3 +23,6 @@ void sentence_tell(Text *text, const Event *event);
 
 /* For a reader who has not seen the incident's own entry. */
 void sentence_tell_with_cause(Text *text, const Event *event);
+
+/* The clause for a finding that leads to no step. */
+const char *why_no_action(const Event *event);

@@ -6,7 +6,8 @@ _reliefctl() {
                 [diagnose]="" [top]="" [sizes]="" [status]="" [resume]="" [reload]=""
                 [trace]="--for" [pause]="--for" [release]="--for"
                 [doctor]="--config"
-                [incidents]="--directory"
+                [setup]="--yes --enforce --prevent --role --protect --batch" [run]=""
+                [incidents]="--directory --summary --for"
                 [explain]="--directory last"
                 [replay]="--directory --config last"
         )
@@ -15,7 +16,12 @@ _reliefctl() {
         case $3 in
         --config) compopt -o default && return ;;
         --directory) compopt -o dirnames && return ;;
-        --for) return ;;
+        --role)
+                mapfile -t COMPREPLY < <(compgen -W "server database build container-host kubernetes desktop" -- "$2")
+                return
+                ;;
+        --) mapfile -t COMPREPLY < <(compgen -c -- "$2") && return ;;
+        --for | --protect | --batch) return ;;
         esac
         for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
                 if [[ $word =~ ^[a-z]+$ && -v words_after[$word] ]]; then

@@ -92,28 +92,3 @@ void standing_declare(const Standing *standing, Decisions *out) {
                 if (claim->claim.token != 0)
                         out->standing_claims[out->n_standing_claims++] = claim->claim;
 }
-
-static bool has_io_weight(const Standing *standing, const View *view, Slot slot) {
-        FOREACH_STANDING(claim, standing)
-                if (claim->claim.knob == KNOB_IO_WEIGHT && standing_is_in_force(claim) &&
-                    slot_is_within(view->cgroups, slot, claim->claim.slot))
-                        return true;
-        return false;
-}
-
-bool standing_covers(const Standing *standing, const View *view, Device family, const Members *members) {
-        bool is_limited = false;
-
-        FOREACH_STANDING(claim, standing) {
-                const Disk *disk = claim->claim.knob == KNOB_IO_COST
-                                           ? host_find_disk(view->host, claim->claim.device)
-                                           : NULL;
-
-                is_limited |=
-                        disk && disk->family == family && standing_is_in_force(claim) && !claim->is_lifted;
-        }
-        for (unsigned i = 0; i < members->count && is_limited; i++)
-                if (!has_io_weight(standing, view, members->slots[i]))
-                        return false;
-        return is_limited;
-}

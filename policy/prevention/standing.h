@@ -7,15 +7,6 @@
 #include "common/model/prevention.h"
 #include "policy/context.h"
 
-typedef struct Standing {
-        unsigned count;
-        StandingClaim table[STANDING_CLAIMS_MAX];
-} Standing;
-
-#define FOREACH_STANDING(claim, standing)                                                                    \
-        for (__typeof__((standing)->table[0]) *(claim) = (standing)->table;                                  \
-             (claim) < (standing)->table + (standing)->count; (claim)++)
-
 /* One frame's list. */
 typedef struct Listing {
         const Context *context;
@@ -34,6 +25,3 @@ void standing_finish(const Listing *listing);
 
 /* Asks for those that are to be in force. */
 void standing_declare(const Standing *standing, Decisions *out);
-
-/* Whether io.cost limits this family of disks, and each of the members has the weight of batch work. */
-bool standing_covers(const Standing *standing, const View *view, Device family, const Members *members);

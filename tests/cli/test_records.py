@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -162,6 +163,50 @@ def test_advice_never_caps_memory_below_what_is_held(story):
     assert not any("MemoryMax=" in item.get("command", "") for item in advice)
 
 
+def dated(lines, minutes_ago):
+    opening = json.loads(lines[0])
+    opening[2]["realtime_usec"] = int((time.time() - 60 * minutes_ago) * 1e6)
+    return json.dumps(opening) + "\n" + "".join(lines[1:])
+
+
+def add_later_incident(story, minutes):
+    """It leads to no step, and was a minute ago."""
+    lines = story.read_text().splitlines(True)
+    story.write_text(dated(lines, minutes + 1))
+    text = dated([line for line in lines if '"has_action":true' not in line], 1)
+    story.with_name("000900-00000000000000aa.jsonl").write_text(text.replace("job.service", "other.service"))
+
+
+@pytest.mark.parametrize("minutes, culprit", [(1, JOB), (120, "/batch.slice/other.service")])
+def test_last_is_the_rescue_while_that_is_recent(story, minutes, culprit):
+    add_later_incident(story, minutes)
+
+    assert explained(story)["target"] == culprit
+
+
+def test_summary_adds_up_each_trouble(story):
+    add_later_incident(story, 1)
+    shutil.copy(story, story.with_name("000800-00000000000000ab.jsonl"))
+
+    twice, once = json.loads(reliefctl(story, "incidents", "--summary", "--json").stdout)["troubles"]
+    text = reliefctl(story, "incidents", "--summary").stdout
+
+    assert (twice["sufferer"], twice["culprit"], twice["incidents"]) == ("web.service", "job.service", 2)
+    assert twice["outcomes"] == {"took the step throttle": 2} and once["steps_taken"] == 0
+    assert 500_000 < once["stalled_usec"] == twice["stalled_usec"] / 2 < 3_000_000
+    assert "in 2 incidents, because job.service took the disk" in " ".join(text.split())
+    assert text.endswith(f"reliefctl explain {incident_id(story)[:6]}\n")
+    assert max(map(len, text.splitlines())) <= 80
+    assert "No incident" in reliefctl(story, "incidents", "--summary", "--for", "1s").stdout
+
+
+def test_list_breaks_no_name(story):
+    name = "a-rather-long-name-of-a-nightly-job@production-eu.service"
+    story.write_text(story.read_text().replace("job.service", name))
+
+    assert name in reliefctl(story, "incidents").stdout
+
+
 def test_torn_record_does_not_hide_the_others(story):
     story.with_name("000900-00000000000000aa.jsonl").write_text('["opening",0,{"vers')
     story.with_name("000901-00000000000000ab.jsonl").write_text('["opening",0,{"version":99,"news":1}]\n')
@@ -191,7 +236,8 @@ def test_replay_with_a_mistaken_configuration_or_no_frames(story):
         (["explain", "zz"], 1, '"reliefctl incidents" lists them'),
         (["explain"], 64, "takes an incident's ID"),
         (["explian", "last"], 64, "no command"),
-        (["incidents", "--for", "5s"], 64, "takes no --for"),
+        (["explain", "last", "--for", "5s"], 64, "takes no --for"),
+        (["setup", "--batch", "a\nmode = enforce"], 64, "not one name"),
         (["incidents", "--for", "5"], 64, "needs a unit"),
     ],
 )

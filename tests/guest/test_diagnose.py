@@ -164,3 +164,15 @@ def test_container_tells_the_hosts_figures_from_its_own(guest):
     print(text)
     assert "This is a container" in text and "Workload:" not in text
     assert "The CPUs are full (the host's figures)\n" in text and "using up the local ports\n" in text
+
+
+def test_zombies_and_the_limit_on_pids(guest, reliefctl):
+    guest.write("/dev/shm/parent", "for _ in $(seq 19); do sleep 2 & done; exec sleep infinity")
+    parent = guest.start_unit("parent.service", ["sh", "/dev/shm/parent"], properties={"TasksMax": "20"})
+
+    zombies, limit = reliefctl.finding("zombies"), reliefctl.finding("pids-limit")
+
+    assert zombies["workload"] == limit["workload"] == parent.cgroup
+    assert {zombies["process"]["pid"]} == parent.pids()
+    assert "It has 20 tasks, and may have 20" in limit["evidence"]
+    guest.wait_until(lambda: "19 of its children" in reliefctl.words("diagnose"), 30, "all the zombies")

@@ -65,6 +65,25 @@ def test_incident_is_diagnosed_traced_and_explained(guest, reliefd, reliefctl, n
         assert reliefctl.json(f"replay {listed['incident']}")["difference"] is None
 
 
+@pytest.mark.portable
+def test_trace_counts_bytes(guest, reliefctl):
+    """Each round asks for 1 MiB twice, and gets the file's 3,000 bytes once."""
+    guest.run("head -c 3000 /dev/zero > /slow/scratch/from")
+    guest.write(
+        "/dev/shm/copy", "cd /slow/scratch; while dd if=from of=to bs=1M status=none; do sleep 0.1; done"
+    )
+    guest.start_unit("copy.service", ["sh", "/dev/shm/copy"])
+
+    processes = reliefctl.json("trace --for 3s")["processes"]
+
+    files = {
+        (file["path"], file["reads"], file["read_bytes"], file["writes"], file["written_bytes"])
+        for process in processes
+        for file in process["files"]
+    }
+    assert {("/slow/scratch/from", 2, 3000, 0, 0), ("/slow/scratch/to", 0, 0, 1, 3000)} <= files
+
+
 @pytest.mark.slow
 @pytest.mark.portable
 def test_trace_tells_kinds_of_stall_and_leaves_no_hook(guest, reliefctl):

@@ -11,6 +11,9 @@
 
 #define OUTPUT_COLUMNS 80
 
+/* These mean nothing to a shell, a pattern or systemd. */
+#define PLAIN_NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
+
 /* These three are valid until the end of the enclosing block. */
 #define FORMAT(...) formatted((char[2048]){ 0 }, 2048, __VA_ARGS__)
 #define BYTES(bytes) measured(text_add_bytes, bytes, (char[24]){ 0 }, 24)

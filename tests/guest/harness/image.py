@@ -31,6 +31,7 @@ FLAVOURS = {
     "full": BASE_PACKAGES + APPLICATION_PACKAGES,
     "dpkg": BASE_PACKAGES + ["dpkg", "init-system-helpers", "perl-base"],
     "peers": BASE_PACKAGES + ["earlyoom", "nohang", "systemd-oomd", "oomd"],
+    "desktop": BASE_PACKAGES + ["dbus-user-session", "dunst", "xvfb", "fonts-dejavu-core"],
     "fleet": BASE_PACKAGES + FLEET_PACKAGES,
 }
 

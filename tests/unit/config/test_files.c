@@ -75,7 +75,7 @@ static void test_files_are_found_beside_the_main_one(void **state) {
         write_file("conf.d/1.ini", "[group batch]\ncgroups += elsewhere\n");
 
         assert_string_equal(batch_of(load_source((ConfigSource){ .path = "etc/main.ini" }).config),
-                            "beside ");
+                            "batch.slice/relief-run-*.scope user.slice/**/relief-run-*.scope beside ");
 }
 
 static void test_only_visible_ini_files_are_read(void **state) {

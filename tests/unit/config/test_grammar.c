@@ -13,7 +13,7 @@ static void test_an_empty_file_observes_with_the_server_role(void **state) {
         assert_string_equal(config->groups[GROUP_NEVER].name, "never");
         assert_string_equal(config->groups[GROUP_PROTECTED].name, "protected");
         assert_string_equal(config->groups[GROUP_BATCH].name, "batch");
-        assert_int_equal(config->groups[GROUP_BATCH].cgroups.count, 0);
+        assert_int_equal(config->groups[GROUP_BATCH].cgroups.count, 2); /* what "reliefctl run" starts */
         assert_true(config->n_rules > 0);
         for (unsigned i = 0; i < config->n_rules; i++)
                 assert_int_not_equal(config->rules[i].mode, MODE_ENFORCE);

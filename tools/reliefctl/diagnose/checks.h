@@ -7,6 +7,7 @@
 
 void check_memory(Triage *triage);
 void check_tasks(Triage *triage);
+void check_pids(Triage *triage);
 void check_cpu(Triage *triage);
 void check_disks(Triage *triage);
 void check_network(Triage *triage);

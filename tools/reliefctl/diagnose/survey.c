@@ -114,6 +114,8 @@ static void take_process(int proc_fd, const char *name, void *userdata) {
         SeenProcess *process = &survey->processes[survey->n_processes++];
         *process = (SeenProcess){
                 .pid = stat.process.pid,
+                .parent_pid = stat.parent_pid,
+                .is_zombie = stat.is_zombie,
                 .is_kernel_thread = stat.is_kernel_thread,
                 .last_cpu = stat.last_cpu,
                 .children_faults = stat.children_faults,

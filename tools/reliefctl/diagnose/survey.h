@@ -46,7 +46,9 @@ typedef enum Activity {
 
 typedef struct SeenProcess {
         pid_t pid;
+        pid_t parent_pid;
         char name[16];
+        bool is_zombie;
         bool is_kernel_thread;
         unsigned last_cpu;
         uint64_t children_faults; /* it grows when a child is reaped */

@@ -64,6 +64,7 @@ json_t *triage_run(const Survey *before, const Survey *after) {
         /* First, as a shortage of it explains much of what the others find. */
         check_memory(&triage);
         check_tasks(&triage);
+        check_pids(&triage);
         check_cpu(&triage);
         check_disks(&triage);
         check_network(&triage);

@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: MIT */
+#include "tools/reliefctl/doctor/doctor.h"
+
 #include <err.h>
-#include <glob.h>
 #include <string.h>
 
-#include "common/base/file.h"
-#include "common/base/process.h"
 #include "config/load.h"
 #include "sense/gaps.h"
 #include "sense/naming.h"
@@ -14,6 +13,7 @@
 #include "tools/reliefctl/doctor/runtime.h"
 #include "tools/reliefctl/doctor/trigger.h"
 #include "tools/reliefctl/doctor/webhooks.h"
+#include "tools/reliefctl/other_daemons.h"
 
 static Config *check_config(json_t *checks, const char *path) {
         Config *config = config_load(
@@ -89,33 +89,30 @@ static void check_patterns(json_t *checks, const Cgroupfs *fs, const Config *con
                 json_auto_t *gaps = json_incref(json_object_get(status, "gaps")) ?: gaps_json(&tree);
                 note_gaps(checks, gaps);
                 for (const Pattern *pattern = config->patterns;
-                     pattern < config->patterns + config->n_patterns; pattern++)
-                        if (pattern_is_unmatched(&tree, pattern))
-                                note(checks, "patterns", GRADE_WARNING,
-                                     FORMAT("%s:%u: %s matches no cgroup at present.", ESCAPED(pattern->file),
-                                            pattern->line, ESCAPED(pattern->text)),
-                                     "If it should, compare it with the names in \"systemd-cgls\".");
+                     pattern < config->patterns + config->n_patterns; pattern++) {
+                        if (!pattern_is_unmatched(&tree, pattern))
+                                continue;
+                        note(checks, "patterns", GRADE_WARNING,
+                             FORMAT("%s:%u: %s matches no cgroup at present.", ESCAPED(pattern->file),
+                                    pattern->line, ESCAPED(pattern->text)),
+                             "If it should, compare it with the names in \"systemd-cgls\".");
+                        json_object_set_new(json_array_get(checks, json_array_size(checks) - 1), "pattern",
+                                            json_name(pattern->text));
+                }
         }
         tree_deinit(&tree);
 }
 
 static void check_peers(json_t *checks) {
-        size_t n_checks = json_array_size(checks);
-        glob_t processes;
+        json_auto_t *names = other_daemons_find();
+        const json_t *name;
+        size_t i;
 
-        glob("/proc/[0-9]*", GLOB_NOSORT, NULL, &processes);
-        for (size_t i = 0; i < processes.gl_pathc; i++) {
-                ProcessStat stat;
-                const char *name = stat.process.name;
-
-                if (process_read_stat((pid_t)text_number(short_name(processes.gl_pathv[i])), &stat) == 0 &&
-                    name[0] && !strchr(name, ' ') && text_has_word("earlyoom nohang oomd systemd-oomd", name))
-                        note(checks, "other daemons", GRADE_WARNING,
-                             FORMAT("%s is running too, and may kill what reliefd would only slow.", name),
-                             FORMAT("Run \"systemctl disable --now %s\".", name));
-        }
-        globfree(&processes);
-        if (json_array_size(checks) == n_checks)
+        json_array_foreach(names, i, name)
+                note(checks, "other daemons", GRADE_WARNING,
+                     FORMAT(OTHER_DAEMON_PROBLEM, json_string_value(name)),
+                     FORMAT(OTHER_DAEMON_FIX, json_string_value(name)));
+        if (json_array_size(names) == 0)
                 note(checks, "other daemons", GRADE_OK, "No other OOM daemon is running.", NULL);
 }
 
@@ -143,7 +140,7 @@ static void check_host(json_t *checks, const Config *config, const json_t *statu
         scratch_deinit(&scratch);
 }
 
-static void print_checks(const json_t *report) {
+void doctor_print(const json_t *report) {
         static const Style styles[] = { STYLE_GOOD, STYLE_WARNING, STYLE_BAD };
         const json_t *check;
         size_t i;
@@ -161,25 +158,32 @@ static void print_checks(const json_t *report) {
                                  : "reliefd cannot do all that it is configured to do on this host.");
 }
 
-int command_doctor(const Options *options) {
+json_t *doctor_examine(const char *config_path) {
         json_t *checks = json_array(), *check;
         bool is_ok = true;
         size_t i;
 
-        if (geteuid() != 0)
-                errx(EXIT_FAILURE, "Only root can try reliefd's actions. Try it with sudo.");
-        Config *config = check_config(checks, options->config_path);
+        Config *config = check_config(checks, config_path);
         if (config)
                 check_webhooks(checks, config);
         json_auto_t *status = client_ask("status", NULL);
         check_daemon(checks, status);
         check_peers(checks);
         check_probes(checks);
-        check_host(checks, config, options->config_path ? NULL : status);
+        check_host(checks, config, config_path ? NULL : status);
         config_free(config);
 
         json_array_foreach(checks, i, check)
                 is_ok &= grade_of(check) != GRADE_FAILED;
-        print_report(json_pack("{sb so}", "ok", is_ok, "checks", checks), options->as_json, print_checks);
+        return json_pack("{sb so}", "ok", is_ok, "checks", checks);
+}
+
+int command_doctor(const Options *options) {
+        if (geteuid() != 0)
+                errx(EXIT_FAILURE, "Only root can try reliefd's actions. Try it with sudo.");
+        json_t *report = doctor_examine(options->config_path);
+        bool is_ok = flag_at(report, "ok");
+
+        print_report(report, options->as_json, doctor_print);
         return is_ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -20,7 +20,7 @@ static bool is_safe_unit(const char *path) {
         const char *name = short_name(path);
 
         return path[0] && path_is_system_unit(path) && name[0] != '-' && strlen(name) < UNIT_NAME_MAX &&
-               !name[strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789:-_.@\\")];
+               !name[strspn(name, PLAIN_NAME_CHARACTERS ":@\\")];
 }
 
 static void advise_command(json_t *advice, const char *message, const char *command) {
@@ -206,41 +206,7 @@ static void advise_on_sufferer(json_t *advice, const IncidentLog *log) {
                 advise(advice, "Or put the two on different disks.");
 }
 
-static const char *remedy_for(Reason reason) {
-        switch (reason) {
-        case REASON_OBSERVED:
-                return "Set \"mode = enforce\" under [daemon], and reliefd will take the step that it only recorded.";
-        case REASON_NOT_A_TARGET:
-                return "For reliefd to hold it next time, add it to [group batch] and the sufferer to [group protected].";
-        case REASON_NOT_ALLOWED:
-                return "A step was skipped that the culprit's group does not allow: see \"allow =\".";
-        case REASON_OWN_LOAD:
-                return "The sufferer's own load is more than this host can carry: send it less, or give it a larger host.";
-        case REASON_NO_CULPRIT:
-                return "No one workload is to blame: the host has too little of this resource for all of them.";
-        case REASON_UNOWNED_MEMORY:
-        case REASON_SHARED_MEMORY:
-                return "Look for large files in tmpfs (\"df -t tmpfs\") and for System V segments (\"ipcs -m\").";
-        case REASON_KERNEL_MEMORY:
-                return "Look for the kernel's own use in /proc/meminfo and with slabtop.";
-        case REASON_KILL_LIMIT:
-                return "The culprit keeps coming back: look at what restarts it.";
-        case REASON_MADE_WORSE:
-                return "The two share a file lock, so holding one stalls the other: have the job keep it for less time.";
-        case REASON_LOG_FLOOD:
-                return "Have the sender log less, or set LogRateLimitIntervalSec= and LogRateLimitBurst= on its unit.";
-        case REASON_NOT_NAMED:
-                return "For reliefd to act on the whole of that cgroup, add it to [group batch].";
-        case REASON_NO_BITE:
-                return "The kernel did not enforce a limit: look for real-time tasks, a sched_ext scheduler, or a file system without cgroup write-back.";
-        case REASON_UNAVAILABLE:
-                return "A step could not be taken on this host: \"reliefctl doctor\" says why.";
-        default:
-                return NULL;
-        }
-}
-
-json_t *advice_build(const IncidentLog *log) {
+json_t *advice_build(const IncidentLog *log, const Config *config) {
         const Event *incident = log->incident;
         json_t *advice = json_array();
         bool is_given[REASON_COUNT] = { 0 };
@@ -253,10 +219,37 @@ json_t *advice_build(const IncidentLog *log) {
         }
         FOREACH_EVENT(dated, log) {
                 Reason reason = dated->event.reason;
+                char buffer[2048];
+                Text remedy = TEXT_IN(buffer);
 
-                if (remedy_for(reason) && !is_given[reason])
-                        advise(advice, IN_TERMS_OF(dated->event.target, remedy_for(reason)));
-                is_given[reason] = true;
+                if (!is_given[reason])
+                        text_add_remedy(&remedy, config, log, &dated->event);
+                if (remedy.length > 0)
+                        advise(advice, IN_TERMS_OF(dated->event.target, buffer));
+                is_given[reason] |= remedy.length > 0;
         }
         return advice;
+}
+
+/* Broken as a shell would take it. */
+static void print_command(const char *command) {
+        int column = printf("   ");
+
+        for (const char *word = command; *word; word += strspn(word, " ")) {
+                const char *end = word;
+
+                for (bool is_quoted = false; *end && (is_quoted || *end != ' '); end++)
+                        is_quoted ^= *end == '\'' && (is_quoted || end == word || end[-1] != '\\');
+                if (word != command && column + (end - word) + 3 > OUTPUT_COLUMNS)
+                        column = printf(" \\\n     ");
+                column += printf(" %.*s", (int)(end - word), word);
+                word = end;
+        }
+        putchar('\n');
+}
+
+void advice_print(const char *lead, const json_t *item) {
+        print_wrapped(lead, string_at(item, "message"));
+        if (string_at(item, "command")[0])
+                print_command(string_at(item, "command"));
 }

@@ -34,3 +34,16 @@ const Event *step_find_check(const IncidentLog *log, const DatedEvent *step) {
                        ? check
                        : first_clear_check(log, step, true);
 }
+
+const Event *incident_log_last_step(const IncidentLog *log) {
+        const Event *step = NULL;
+
+        FOREACH_EVENT(dated, log) {
+                const Event *event = &dated->event;
+
+                if (event_is_step(event) ||
+                    (event->type == EVENT_ACTION && event->reason == REASON_OBSERVED && !step))
+                        step = event;
+        }
+        return step;
+}

@@ -4,23 +4,6 @@
 #include "sense/names.h"
 #include "tools/reliefctl/history/history.h"
 
-/* Broken as a shell would take it. */
-static void print_command(const char *command) {
-        int column = printf("   ");
-
-        for (const char *word = command; *word; word += strspn(word, " ")) {
-                const char *end = word;
-
-                for (bool is_quoted = false; *end && (is_quoted || *end != ' '); end++)
-                        is_quoted ^= *end == '\'' && (is_quoted || end == word || end[-1] != '\\');
-                if (word != command && column + (end - word) + 3 > OUTPUT_COLUMNS)
-                        column = printf(" \\\n     ");
-                column += printf(" %.*s", (int)(end - word), word);
-                word = end;
-        }
-        putchar('\n');
-}
-
 /* A record has the names of each set's chief member. The others' are asked of their runtime. */
 static json_t *culprit_names_json(const IncidentLog *log, const char *path) {
         FOREACH_EVENT(dated, log)
@@ -83,23 +66,22 @@ static void print_explanation(const json_t *report) {
         print_culprits(json_object_get(report, "culprits"), json_object_get(report, "culprit_names"));
         chart_print(report);
 
-        print_heading("So that it does not recur");
-        json_array_foreach(json_object_get(report, "advice"), i, item) {
-                print_wrapped("- ", string_at(item, "message"));
-                if (string_at(item, "command")[0])
-                        print_command(string_at(item, "command"));
-        }
+        if (json_array_size(json_object_get(report, "advice")) > 0)
+                print_heading("So that it does not recur");
+        json_array_foreach(json_object_get(report, "advice"), i, item)
+                advice_print("- ", item);
 }
 
 int command_explain(const Options *options) {
         _cleanup_(incident_log_deinit) IncidentLog log;
 
         history_load(options, &log);
+        _cleanup_(config_release) Config *config = history_config(options);
         json_t *report = incident_log_summary(&log), *names = json_array();
         json_object_update_new(report, json_pack("{sb so so so so so}", "torn", log.is_damaged, "culprits",
                                                  culprits_json(&log, names), "culprit_names", names,
                                                  "timeline", timeline_build(&log), "chart", chart_build(&log),
-                                                 "advice", advice_build(&log)));
+                                                 "advice", advice_build(&log, config)));
         print_report(report, options->as_json, print_explanation);
         return EXIT_SUCCESS;
 }

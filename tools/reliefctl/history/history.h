@@ -7,10 +7,17 @@
 #include "record/directory.h"
 #include "record/incident_log.h"
 #include "tools/reliefctl/commands.h"
+#include "tools/reliefctl/config_in_force.h"
 #include "tools/reliefctl/output.h"
 
 /* Loads the one that the argument names, or exits with the reason. */
 RecordName history_load(const Options *options, IncidentLog *ret);
+
+/* The one to check advice against. NULL for records from another host. */
+Config *history_config(const Options *options);
+
+/* The last that was taken, or that would have been; NULL if there is none. */
+const Event *incident_log_last_step(const IncidentLog *log);
 
 /* The fields that "incidents" lists. */
 json_t *incident_log_summary(const IncidentLog *log);
@@ -42,4 +49,21 @@ void timeline_print(const json_t *timeline);
 json_t *chart_build(const IncidentLog *log);
 void chart_print(const json_t *report);
 
-json_t *advice_build(const IncidentLog *log);
+/* In these, `config` may be NULL. */
+json_t *advice_build(const IncidentLog *log, const Config *config);
+void advice_print(const char *lead, const json_t *item);
+void text_add_remedy(Text *text, const Config *config, const IncidentLog *log, const Event *event);
+
+/* What the groups lack for a rule to hold the event's culprit. */
+typedef struct Gap {
+        const char *spared_by; /* the group that keeps every rule off it, or NULL */
+        bool needs_batch;
+        bool needs_protection; /* the sufferer does */
+} Gap;
+
+Gap gap_in_groups(const Config *config, const Event *event);
+
+/* Incidents are summed up in an object, from which the report is built. */
+void summary_add(json_t *troubles, const Config *config, const IncidentLog *log);
+json_t *summary_build(json_t *troubles, const Config *config, uint64_t span_usec);
+void summary_print(const json_t *report);

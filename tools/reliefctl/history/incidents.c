@@ -6,6 +6,11 @@
 
 #include "tools/reliefctl/history/history.h"
 
+#define SUMMARY_USEC MINUTES(7 * 24 * 60)
+
+/* A stall that nobody need act on often follows a rescue. */
+#define RESCUE_RECENT_USEC MINUTES(60)
+
 static void open_directory(const Options *options, RecordDirectory *ret) {
         int r = record_directory_init(ret, options->records_folder);
 
@@ -28,14 +33,37 @@ static bool load(const Options *options, RecordName name, IncidentLog *ret) {
         return r >= 0;
 }
 
-static RecordName find(const RecordDirectory *directory, const char *id) {
+static RecordName find_last(const Options *options, const RecordDirectory *directory) {
+        uint64_t newest_usec = 0;
+
+        for (size_t i = directory->n_records; i-- > 0;) {
+                _cleanup_(incident_log_deinit) IncidentLog log;
+
+                if (incident_log_load(
+                            &log,
+                            record_path(options->records_folder, directory->records[i], LOG_SUFFIX).text) < 0)
+                        continue;
+                newest_usec = newest_usec ?: log.opening.realtime_usec;
+                if (log.opening.realtime_usec +
+                            incident_log_offset_usec(&log, log.events[log.n_events - 1].at_usec) +
+                            RESCUE_RECENT_USEC <
+                    newest_usec)
+                        break;
+                if (incident_log_last_step(&log))
+                        return directory->records[i];
+        }
+        return directory->records[directory->n_records - 1];
+}
+
+static RecordName find(const Options *options, const RecordDirectory *directory) {
+        const char *id = options->argument;
         const RecordName *found = NULL;
 
         if (directory->n_records == 0)
                 errx(EXIT_FAILURE,
                      "No incident has been recorded. \"reliefctl diagnose\" looks at the present.");
         if (strcasecmp(id, "last") == 0)
-                return directory->records[directory->n_records - 1];
+                return find_last(options, directory);
         for (const RecordName *name = directory->records; name < directory->records + directory->n_records;
              name++) {
                 if (!id[0] || strncasecmp(FORMAT("%016" PRIx64, name->incident), id, strlen(id)) != 0)
@@ -56,10 +84,14 @@ RecordName history_load(const Options *options, IncidentLog *ret) {
         _cleanup_(record_directory_deinit) RecordDirectory directory;
 
         open_directory(options, &directory);
-        RecordName name = find(&directory, options->argument);
+        RecordName name = find(options, &directory);
         if (!load(options, name, ret))
                 exit(EXIT_FAILURE);
         return name;
+}
+
+Config *history_config(const Options *options) {
+        return strcmp(options->records_folder, RECORDS_DIR) == 0 ? config_in_force() : NULL;
 }
 
 /* The last step taken, or else why there was none. */
@@ -105,51 +137,59 @@ json_t *incident_log_summary(const IncidentLog *log) {
 
 static const char *brief_name(const json_t *names, const char *path) {
         return json_string_value(json_object_get(names, "pod") ?: json_object_get(names, "container"))
-                       ?: path[0] ? short_name(path)
-                                  : "-";
+                       ?: short_name(path);
+}
+
+/* Names can be long, so they have a line of their own. */
+static void print_incident(const json_t *incident) {
+        const char *started = string_at(incident, "started"),
+                   *culprit = brief_name(incident, string_at(incident, "target"));
+        const char *sufferer =
+                brief_name(json_object_get(incident, "sufferer_names"), string_at(incident, "sufferer"));
+        json_int_t duration_usec = integer_at(incident, "duration_usec");
+        size_t n_more = less_by(json_array_size(json_object_get(incident, "targets")),
+                                json_object_get(incident, "budget_parent") ? 2 : 1);
+
+        print_wrapped(FORMAT("%.6s  %.5s %.5s  %8s  %-6s  ", string_at(incident, "incident"),
+                             started + strlen("2000-"), started + strlen("2000-01-01T"),
+                             duration_usec ? DURATION(duration_usec) : "-", string_at(incident, "cause")),
+                      string_at(incident, "outcome"));
+        print_wrapped("        ", FORMAT("%s%s%s%s", sufferer[0] ? sufferer : "The host",
+                                         culprit[0] ? " suffered because of " : " suffered", culprit,
+                                         n_more > 0 ? FORMAT(" +%zu", n_more) : ""));
 }
 
 static void print_incidents(const json_t *report) {
         const json_t *incidents = json_object_get(report, "incidents"), *incident;
         size_t i;
 
-        if (json_array_size(incidents) == 0) {
-                puts("No incident has been recorded.");
-                return;
-        }
-        Table *table =
-                table_new(CELLS("ID", "STARTED", ">LASTED", "CAUSE", "~SUFFERER", "~CULPRIT", "~OUTCOME"));
-        json_array_foreach(incidents, i, incident) {
-                const char *started = string_at(incident, "started"),
-                           *culprit = brief_name(incident, string_at(incident, "target"));
-                json_int_t duration_usec = integer_at(incident, "duration_usec");
-                size_t n_more = less_by(json_array_size(json_object_get(incident, "targets")),
-                                        json_object_get(incident, "budget_parent") ? 2 : 1);
-
-                table_add(
-                        table,
-                        CELLS(FORMAT("%.6s", string_at(incident, "incident")),
-                              FORMAT("%.5s %.5s", started + strlen("2000-"), started + strlen("2000-01-01T")),
-                              duration_usec ? DURATION(duration_usec) : "-", string_at(incident, "cause"),
-                              brief_name(json_object_get(incident, "sufferer_names"),
-                                         string_at(incident, "sufferer")),
-                              n_more > 0 ? FORMAT("%s +%zu", culprit, n_more) : culprit,
-                              string_at(incident, "outcome")));
-        }
-        table_print(table, 0);
+        puts(json_array_size(incidents) == 0 ? "No incident has been recorded."
+                                             : "ID      STARTED        LASTED  CAUSE   OUTCOME");
+        json_array_foreach(incidents, i, incident)
+                print_incident(incident);
 }
 
 int command_incidents(const Options *options) {
         _cleanup_(record_directory_deinit) RecordDirectory directory;
-        json_t *incidents = json_array();
+        uint64_t span_usec = options->for_usec ?: options->is_summary ? SUMMARY_USEC : USEC_NEVER;
+        json_auto_t *incidents = json_array(), *troubles = json_object();
 
         open_directory(options, &directory);
+        _cleanup_(config_release) Config *config = options->is_summary ? history_config(options) : NULL;
         for (size_t i = 0; i < directory.n_records; i++) {
                 _cleanup_(incident_log_deinit) IncidentLog log;
 
-                if (load(options, directory.records[i], &log))
+                if (!load(options, directory.records[i], &log) ||
+                    log.opening.realtime_usec < less_by(SEC(time(NULL)), span_usec))
+                        continue;
+                if (options->is_summary)
+                        summary_add(troubles, config, &log);
+                else
                         json_array_append_new(incidents, incident_log_summary(&log));
         }
-        print_report(json_pack("{so}", "incidents", incidents), options->as_json, print_incidents);
+        if (options->is_summary)
+                print_report(summary_build(troubles, config, span_usec), options->as_json, summary_print);
+        else
+                print_report(json_pack("{sO}", "incidents", incidents), options->as_json, print_incidents);
         return EXIT_SUCCESS;
 }

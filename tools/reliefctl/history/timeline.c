@@ -227,7 +227,7 @@ json_t *timeline_build(const IncidentLog *log) {
                         add_event(timeline, log, dated);
                 else if (event->type == EVENT_INCIDENT && event->reason != REASON_OK)
                         add_entry(timeline, incident_log_offset_usec(log, dated->at_usec), "verdict",
-                                  FORMAT("No action: %s.", reason_clauses[event->reason]));
+                                  FORMAT("No action: %s.", why_no_action(event)));
         }
         return timeline;
 }

@@ -96,7 +96,8 @@ static void print_histogram(const json_t *host) {
 /* Processes of one name that use one file share a line. */
 static json_t *merge_files(const json_t *processes) {
         json_auto_t *by_key = json_object();
-        json_t *lines = json_array(), *process, *file;
+        json_t *lines = json_array(), *process, *file, *figure;
+        const char *name;
         size_t i, j;
 
         json_array_foreach(processes, i, process) {
@@ -113,9 +114,9 @@ static json_t *merge_files(const json_t *processes) {
                         }
                         json_object_set_new(line, "processes",
                                             json_integer(integer_at(line, "processes") + 1));
-                        for (unsigned access = 0; access <= ACCESS_COUNT; access++) {
-                                const char *name = access < ACCESS_COUNT ? access_keys[access] : "accesses";
-
+                        json_object_foreach(file, name, figure) {
+                                if (!json_is_integer(figure))
+                                        continue;
                                 json_object_set_new(
                                         line, name,
                                         json_integer(integer_at(line, name) + integer_at(file, name)));
@@ -126,16 +127,21 @@ static json_t *merge_files(const json_t *processes) {
         return lines;
 }
 
+#define CALLS_CELL(line, calls, bytes)                                                                       \
+        (integer_at(line, calls) == 0                                                                        \
+                 ? "-"                                                                                       \
+                 : FORMAT("%s/%lld", BYTES(integer_at(line, bytes)), integer_at(line, calls)))
+
 static void print_files(const json_t *processes) {
-        Table *table = table_new(CELLS(">READS", ">WRITES", ">FAULTS", "PROCESS", "~FILE"));
+        Table *table = table_new(CELLS(">READ", ">WRITTEN", ">FAULTS", "PROCESS", "~FILE"));
         json_auto_t *lines = merge_files(processes);
         size_t count = json_array_size(lines);
 
         for (size_t i = 0; i < count && i < ROWS_MAX; i++) {
                 const json_t *line = json_array_get(lines, i), *process = json_object_get(line, "process");
 
-                table_add(table, CELLS(FORMAT("%lld", integer_at(line, "reads")),
-                                       FORMAT("%lld", integer_at(line, "writes")),
+                table_add(table, CELLS(CALLS_CELL(line, "reads", "read_bytes"),
+                                       CALLS_CELL(line, "writes", "written_bytes"),
                                        FORMAT("%lld", integer_at(line, "faults")),
                                        integer_at(line, "processes") > 1
                                                ? FORMAT("%.20s x%lld", string_at(process, "name"),
@@ -144,9 +150,10 @@ static void print_files(const json_t *processes) {
                                                         integer_at(process, "pid")),
                                        string_at(line, "path")));
         }
-        print_heading(count == 0         ? "No file was used"
-                      : count > ROWS_MAX ? FORMAT("Files: the busiest %d of %zu", ROWS_MAX, count)
-                                         : "Files");
+        print_heading(count == 0 ? "No file was used"
+                      : count > ROWS_MAX
+                              ? FORMAT("Files, in bytes and calls: the busiest %d of %zu", ROWS_MAX, count)
+                              : "Files, in bytes and calls");
         table_print(table, 2);
 }
 

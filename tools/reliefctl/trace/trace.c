@@ -111,6 +111,8 @@ static void take_file(const struct trace_process_key *key, const char *path, con
                 add_number(use, access_keys[access], file->counts[access]);
                 add_number(use, "accesses", file->counts[access]);
         }
+        add_number(use, "read_bytes", file->bytes[ACCESS_READ]);
+        add_number(use, "written_bytes", file->bytes[ACCESS_WRITE]);
         json_array_append_new(json_object_get(json_object_get(sums->processes,
                                                               FORMAT("%llu %llu", key->cgroup_id, key->pid)),
                                               "files"),

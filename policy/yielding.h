@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* Which batch work the standing claims already make give way. */
+
+#include "policy/view.h"
+
+/* Whether it has the least weight for the disks or the CPUs. */
+bool yields_by_weight(const View *view, Slot slot, Resource resource);
+
+/* Whether io.cost limits this family of disks, so that weights count there. */
+bool disk_has_weights(const View *view, Device family);

@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: MIT */
+#include "tools/reliefctl/setup/inventory.h"
+
+#include <err.h>
+#include <fcntl.h>
+#include <string.h>
+#include <systemd/sd-bus.h>
+
+#include "common/base/cgroupfs.h"
+#include "common/base/file.h"
+#include "common/model/runtime_layout.h"
+#include "config/words.h"
+#include "tools/reliefctl/diagnose/survey.h"
+#include "tools/reliefctl/output.h"
+
+#define SYSTEMD "org.freedesktop.systemd1"
+#define TCP_STATE_LISTEN "0A "
+
+typedef struct Walk {
+        Inventory *inventory;
+        json_t *ports; /* of the listening sockets, by what a descriptor of one links to */
+        const char *path;
+} Walk;
+
+static int take_socket(const char *line, void *ports) {
+        line += strspn(line, " ");
+        const char *port = strchr(text_skip_words(line, 1), ':');
+
+        if (port && text_after(text_skip_words(line, 3), TCP_STATE_LISTEN))
+                json_object_set_new(
+                        ports,
+                        FORMAT("socket:[%llu]", (unsigned long long)text_number(text_skip_words(line, 9))),
+                        json_integer(strtol(port + 1, NULL, 16)));
+        return 0;
+}
+
+static void take_descriptor(int dir_fd, const char *name, void *userdata) {
+        const Walk *walk = userdata;
+        char link[64] = "";
+        json_t *port = readlinkat(dir_fd, name, link, sizeof(link) - 1) > 0
+                               ? json_object_get(walk->ports, link)
+                               : NULL;
+
+        if (port && !json_object_get(walk->inventory->listeners, walk->path))
+                json_object_set(walk->inventory->listeners, walk->path, port);
+}
+
+static int take_process(pid_t pid, void *userdata) {
+        const Walk *walk = userdata;
+
+        each_numbered(AT_FDCWD, FORMAT("/proc/%d/fd", pid), take_descriptor, userdata);
+        return json_object_get(walk->inventory->listeners, walk->path) != NULL;
+}
+
+static int take_cgroup(int dir_fd, const char *path, void *userdata) {
+        Walk *walk = userdata;
+
+        if (cgroup_read_event(dir_fd, "populated ") != 1)
+                return 0;
+        if (path_is_in_container(path)) {
+                walk->inventory->n_containers +=
+                        container_around(FORMAT("%.*s", (int)(short_name(path) - path - 1), path)).kind ==
+                        RUNTIME_NONE;
+                return 0;
+        }
+        json_array_append_new(walk->inventory->cgroups, json_name(path));
+        walk->path = path;
+        if (path_is_system_unit(path) && text_has_suffix(path, ".service") && path_user_id(path) < 0)
+                cgroup_each_process(dir_fd, take_process, walk);
+        return 0;
+}
+
+static int take_timers(sd_bus *bus, json_t *timers) {
+        _cleanup_(sd_bus_message_unrefp) sd_bus_message *units = NULL;
+        const char *timer, *object;
+        int r = sd_bus_call_method(bus, SYSTEMD, "/org/freedesktop/systemd1", SYSTEMD ".Manager",
+                                   "ListUnitsByPatterns", NULL, &units, "asas", 1, "active", 1, "*.timer");
+
+        if (r >= 0)
+                r = sd_bus_message_enter_container(units, 'a', "(ssssssouso)");
+        while (r > 0 && (r = sd_bus_message_read(units, "(ssssssouso)", &timer, NULL, NULL, NULL, NULL, NULL,
+                                                 &object, NULL, NULL, NULL)) > 0) {
+                _cleanup_free_ char *unit = NULL;
+
+                if (sd_bus_get_property_string(bus, SYSTEMD, object, SYSTEMD ".Timer", "Unit", NULL, &unit) >=
+                            0 &&
+                    text_has_suffix(unit, ".service"))
+                        json_object_set_new(timers, unit, json_name(timer));
+        }
+        return r;
+}
+
+void inventory_init(Inventory *inventory) {
+        _cleanup_(sd_bus_flush_close_unrefp) sd_bus *bus = NULL;
+        json_auto_t *ports = json_object();
+        char meminfo[4096];
+        Cgroupfs fs;
+
+        *inventory =
+                (Inventory){ .cgroups = json_array(), .listeners = json_object(), .timers = json_object() };
+        if (cgroupfs_open(&fs) < 0)
+                errx(EXIT_FAILURE, "There is no cgroup v2. Boot with systemd.unified_cgroup_hierarchy=1.");
+        int r = sd_bus_open_system(&bus);
+        if (r < 0 || (r = take_timers(bus, inventory->timers)) < 0)
+                errx(EXIT_FAILURE, "Cannot ask systemd for its timers: %s.", strerror(-r));
+
+        file_each_line(AT_FDCWD, "/proc/net/tcp", take_socket, ports);
+        file_each_line(AT_FDCWD, "/proc/net/tcp6", take_socket, ports);
+        cgroup_each_in_subtree(fs.fd, "/", take_cgroup, &(Walk){ .inventory = inventory, .ports = ports });
+        file_read(AT_FDCWD, "/proc/meminfo", meminfo, sizeof(meminfo));
+        inventory->has_swap = text_number_after(meminfo, "SwapTotal:") > 0;
+}
+
+void inventory_deinit(Inventory *inventory) {
+        json_decref(inventory->cgroups);
+        json_decref(inventory->listeners);
+        json_decref(inventory->timers);
+}
