@@ -27,9 +27,9 @@ def dashboard_queries():
 @pytest.mark.slow
 @pytest.mark.boot(flavour="fleet")
 def test_every_query_is_answered(guest, reliefd, metrics_port, tmp_path):
-    reliefd.start(role_config("kubernetes", examples("metrics.md", "ini")[0]))
+    reliefd.start(role_config("kubernetes", examples("gateway.md", "ini")[3]))
     start_gateway(guest)
-    config = examples("metrics.md", "yaml")[0].replace("node1:9750", f"127.0.0.1:{metrics_port}")
+    config = examples("gateway.md", "yaml")[0].replace("node1:9750", f"127.0.0.1:{metrics_port}")
 
     with running_prometheus(tmp_path, "global: {scrape_interval: 2s}\n" + config) as prometheus:
 

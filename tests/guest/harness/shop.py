@@ -1,4 +1,4 @@
-"""The overload incident of docs/haproxy.md: two backends behind HAProxy, each on a slow disk of its own."""
+"""The overload incident of docs/gateway.md: two backends behind HAProxy, each on a slow disk of its own."""
 
 from .examples import examples
 from .guest import SPARE_DISK, Guest
@@ -12,7 +12,7 @@ STATISTICS_SOCKET = "/run/haproxy.socket"
 
 def shop_config() -> str:
     """The one guest stands for both backends' hosts, so b gets a copy of a's sections."""
-    (config,) = examples("haproxy.md", "ini")
+    config = examples("gateway.md", "ini")[2]
     copy = config[config.index("[action shed]") :].replace(ADDRESSES["a"], ADDRESSES["b"])
     copy = copy.replace("shed]", "shed-b]\ntype = shed").replace("steps = shed", "steps = shed-b")
     return config + copy.replace("overload]", "overload-b]").replace("web.service", "web-b.service")
@@ -28,7 +28,7 @@ class Shop(Health):
             self.backends[name] = guest.start_unit(
                 unit, ["backend", "--address", ADDRESSES[name], "--file", FILES[name]]
             )
-        (config,) = examples("haproxy.md", "haproxy")
+        (config,) = examples("gateway.md", "haproxy")
         guest.write(
             "/run/haproxy.cfg", f"global\n    stats socket {STATISTICS_SOCKET}\n    maxconn 200\n{config}"
         )
