@@ -144,25 +144,25 @@ void policy_try_config(Policy *policy, const Config *config, const Frame *frame,
 void policy_save(const Policy *policy, CheckpointPart part, RegionVisitor visit, void *userdata) {
         const Prevention *prevention = &policy->prevention;
         const struct {
-                CheckpointPart part;
                 const void *start;
                 const void *end;
+                CheckpointPart part;
                 bool is_of_prevention;
         } regions[] = {
-                { CHECKPOINT_INCIDENTS, policy, &policy->rules[policy->config->n_rules], false },
-                { CHECKPOINT_INCIDENTS, &policy->incidents,
-                  &policy->incidents.table[policy->incidents.n_used], false },
-                { CHECKPOINT_INCIDENTS, &policy->holds, &policy->holds.table[policy->holds.n_used], false },
-                { CHECKPOINT_INCIDENTS, &policy->notices, &policy->notices.table[policy->notices.n_used],
+                { policy, &policy->rules[policy->config->n_rules], CHECKPOINT_INCIDENTS, false },
+                { &policy->incidents, &policy->incidents.table[policy->incidents.n_used],
+                  CHECKPOINT_INCIDENTS, false },
+                { &policy->holds, &policy->holds.table[policy->holds.n_used], CHECKPOINT_INCIDENTS, false },
+                { &policy->notices, &policy->notices.table[policy->notices.n_used], CHECKPOINT_INCIDENTS,
                   false },
-                { CHECKPOINT_INCIDENTS, prevention, &prevention->standing.table[prevention->standing.count],
+                { prevention, &prevention->standing.table[prevention->standing.count], CHECKPOINT_INCIDENTS,
                   true },
-                { CHECKPOINT_INCIDENTS, &prevention->sets, &prevention->sets.table[prevention->sets.count],
+                { &prevention->sets, &prevention->sets.table[prevention->sets.count], CHECKPOINT_INCIDENTS,
                   true },
-                { CHECKPOINT_INCIDENTS, &prevention->disks, &prevention->disks.table[prevention->disks.count],
+                { &prevention->disks, &prevention->disks.table[prevention->disks.count], CHECKPOINT_INCIDENTS,
                   true },
-                { CHECKPOINT_RATES, &policy->rates, &policy->rates.tracks[policy->rates.n_slots], false },
-                { CHECKPOINT_RATES, &policy->growth, &policy->growth.tracks[policy->growth.n_slots], false },
+                { &policy->rates, &policy->rates.tracks[policy->rates.n_slots], CHECKPOINT_RATES, false },
+                { &policy->growth, &policy->growth.tracks[policy->growth.n_slots], CHECKPOINT_RATES, false },
         };
 
         for (size_t i = 0; i < ELEMENTSOF(regions); i++)
