@@ -8,7 +8,7 @@
 /* Nothing tells us when systemd or an operator rewrites a knob. It is to be back within half a second. */
 #define RECHECK_USEC MSEC(400)
 /* systemd makes a cgroup first, and writes its own values a moment later. */
-#define FIRST_RECHECK_USEC MSEC(25)
+#define FIRST_RECHECK_USEC (RECHECK_USEC / 16)
 #define PENDING_POLL_USEC MSEC(50)
 #define RESTORE_RETRY_USEC SEC(1)
 
@@ -115,12 +115,13 @@ static void start_recheck(Claims *claims) {
                 worker_submit(&claims->context->writer, &claims->recheck_job);
 }
 
-/* The first checks come sooner, each after twice as long as the last. */
+/* The first checks come sooner. The period doubles, so that knobs of any age share their ticks. */
 static uint64_t next_recheck_usec(const ClaimedKnob *knob, uint64_t now_usec) {
-        uint64_t age_usec = now_usec - knob->claimed_usec;
+        uint64_t period_usec = FIRST_RECHECK_USEC;
 
-        return age_usec < RECHECK_USEC ? next_tick_usec(now_usec + age_usec, FIRST_RECHECK_USEC)
-                                       : next_tick_usec(now_usec, RECHECK_USEC);
+        while (period_usec < min_u64(now_usec - knob->claimed_usec, RECHECK_USEC))
+                period_usec *= 2;
+        return next_tick_usec(now_usec, period_usec);
 }
 
 static void finish_recheck(Job *job) {

@@ -268,7 +268,8 @@ static void test_crowd_of_claims_is_answered_once_kept_and_restored(void **state
         run_frame();
         RUN_UNTIL(all_hold("cpu.max", "5000 20000"));
 
-        /* All the rechecks share a frame. */
+        /* Once the quick first ones are over, all the rechecks share a frame. */
+        run_for(SEC(1));
         t.n_frames = 0;
         run_for(SEC(1));
         assert_in_range(t.n_frames, 0, 4);
