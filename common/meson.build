@@ -16,6 +16,7 @@ model = declare_dependency(link_with: libmodel, include_directories: top)
 
 libbase = static_library(
   'base',
+  'base/capability.c',
   'base/cgroupfs.c',
   'base/controllers.c',
   'base/file.c',

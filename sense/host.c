@@ -2,11 +2,10 @@
 #include "sense/host.h"
 
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <sched.h>
 #include <string.h>
-#include <sys/syscall.h>
 
+#include "common/base/capability.h"
 #include "common/base/cleanup.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
@@ -18,19 +17,11 @@
 /* Huge pages raise vm.min_free_kbytes to a twentieth of a small host, and it ignores a container's size. */
 #define RAM_PER_RESERVE 50
 
-static bool may_arm_privileged_triggers(void) {
-        struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-        struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
-
-        syscall(SYS_capget, &header, sets);
-        return sets[CAP_TO_INDEX(CAP_SYS_RESOURCE)].effective & CAP_TO_MASK(CAP_SYS_RESOURCE);
-}
-
 void host_files_init(HostFiles *files, int root_fd) {
         *files = (HostFiles){
                 .root_fd = root_fd,
                 .cpu_pressure_fd = or_errno(openat(root_fd, "proc/pressure/cpu", O_RDONLY | O_CLOEXEC)),
-                .reads_hide_triggers = !may_arm_privileged_triggers(),
+                .reads_hide_triggers = !capability_is_effective(CAP_SYS_RESOURCE),
         };
 }
 
@@ -56,29 +47,39 @@ static void read_cpu_stall(HostFiles *files, Host *host, uint64_t now_usec) {
 }
 
 typedef struct Vmstat {
-        uint64_t reclaimed_pages;
+        uint64_t kswapd_pages;
+        uint64_t direct_pages;
+        uint64_t allocation_stalls;
         uint64_t compaction_stalls;
 } Vmstat;
 
 static int take_vmstat_line(const char *line, void *userdata) {
         Vmstat *vmstat = userdata;
 
-        /* These count only the reclaim that the host as a whole needed. */
-        if (strncmp(line, "pgsteal_", strlen("pgsteal_")) == 0)
-                vmstat->reclaimed_pages += text_number_after(line, "pgsteal_kswapd ") +
-                                           text_number_after(line, "pgsteal_direct ");
+        if (strncmp(line, "pgsteal_", strlen("pgsteal_")) == 0) {
+                vmstat->kswapd_pages += text_number_after(line, "pgsteal_kswapd ");
+                vmstat->direct_pages += text_number_after(line, "pgsteal_direct ");
+        }
+        if (strncmp(line, "allocstall_", strlen("allocstall_")) == 0)
+                vmstat->allocation_stalls += text_number(text_skip_words(line, 1));
         if (strncmp(line, "compact_stall ", strlen("compact_stall ")) != 0)
                 return 0;
         vmstat->compaction_stalls = text_number(text_skip_words(line, 1));
         return 1;
 }
 
-static void read_vmstat(const HostFiles *files, Host *host) {
+static void read_vmstat(HostFiles *files, Host *host) {
         Vmstat vmstat = { 0 };
 
         if (file_each_line(files->root_fd, "proc/vmstat", take_vmstat_line, &vmstat) < 0)
                 return;
-        host->reclaimed_bytes = vmstat.reclaimed_pages * (uint64_t)getpagesize();
+        /* Newer kernels count the reclaim at a cgroup's limit as direct too, but not as an allocation's
+         * stall. */
+        if (vmstat.allocation_stalls != files->allocation_stalls)
+                files->host_direct_pages += less_by(vmstat.direct_pages, files->direct_pages);
+        files->allocation_stalls = vmstat.allocation_stalls;
+        files->direct_pages = vmstat.direct_pages;
+        host->reclaimed_bytes = (vmstat.kswapd_pages + files->host_direct_pages) * (uint64_t)getpagesize();
         host->compaction_stalls = vmstat.compaction_stalls;
 }
 

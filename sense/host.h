@@ -12,6 +12,9 @@ typedef struct HostFiles {
         uint64_t cpu_stall_due_usec;
         uint64_t min_free_due_usec;
         uint64_t min_free_bytes;
+        uint64_t allocation_stalls;
+        uint64_t direct_pages;
+        uint64_t host_direct_pages; /* the part that the host as a whole needed */
 } HostFiles;
 
 void host_files_init(HostFiles *files, int root_fd);

@@ -79,12 +79,25 @@ static void test_full_sample_counts_reclaim_compaction_and_nfs_calls(void **stat
         (void)state;
         write_file_at(
                 root_fd, "proc/vmstat",
-                "pgsteal_kswapd 5\npgsteal_direct 2\npgscan_kswapd 90\npgsteal_file 70\ncompact_stall 11\ncompact_fail 3\n");
+                "allocstall_normal 1\npgsteal_kswapd 5\npgsteal_direct 2\npgscan_kswapd 90\npgsteal_file 70\ncompact_stall 11\ncompact_fail 3\n");
         write_file_at(root_fd, "proc/1/net/rpc/nfs", "net 0 0 0 0\nrpc 4321 2 4400\nproc3 22 0 7\n");
         host_sample(&files, &host, SAMPLE_FULL, SEC(1));
         assert_int_equal(host.reclaimed_bytes, 7 * (uint64_t)getpagesize());
         assert_int_equal(host.compaction_stalls, 11);
         assert_int_equal(host.remote_requests, 4321);
+}
+
+static void test_reclaim_at_a_cgroups_limit_is_not_the_hosts(void **state) {
+        (void)state;
+        write_file_at(root_fd, "proc/vmstat",
+                      "allocstall_normal 0\nallocstall_movable 0\npgsteal_direct 500\n");
+        host_sample(&files, &host, SAMPLE_FULL, SEC(1));
+        assert_int_equal(host.reclaimed_bytes, 0);
+
+        write_file_at(root_fd, "proc/vmstat",
+                      "allocstall_normal 0\nallocstall_movable 2\npgsteal_direct 564\n");
+        host_sample(&files, &host, SAMPLE_FULL, SEC(2));
+        assert_int_equal(host.reclaimed_bytes, 64 * (uint64_t)getpagesize());
 }
 
 #define ZONE(node, name, high, managed, protection)                                                          \
@@ -146,6 +159,7 @@ int main(void) {
                 HOST_TEST(test_cpu_stall_is_read_twice_a_second),
                 HOST_TEST(test_only_a_full_sample_risks_hiding_a_trigger),
                 HOST_TEST(test_full_sample_counts_reclaim_compaction_and_nfs_calls),
+                HOST_TEST(test_reclaim_at_a_cgroups_limit_is_not_the_hosts),
                 HOST_TEST(test_node_is_full_only_beside_one_with_plenty),
                 HOST_TEST(test_nodes_past_the_table_are_reported),
                 HOST_TEST(test_cgroup_is_on_the_nodes_that_hold_a_real_part_of_it),
