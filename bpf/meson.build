@@ -9,17 +9,18 @@ endif
 
 # asm/types.h is in the native target's folder, where clang does not look when it compiles for BPF.
 multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
+includes = libbpf.get_variable('includedir')
 
 skeletons = {}
 foreach name : ['stalls', 'trace']
   compiled = custom_target(
     input: name + '.bpf.c',
     output: name + '.debug.o',
-    depend_files: name + '.h',
+    depend_files: [name + '.h', 'hooks.bpf.h', 'io_uring.bpf.h'],
     command: [
       clang,
       ['-target', 'bpf', '-O2', '-g', '-Wall', '-Wextra', get_option('werror') ? '-Werror' : []],
-      ['-idirafter', '/usr/include' / multiarch, '-idirafter', libbpf.get_variable('includedir')],
+      ['-idirafter', '/usr/include' / multiarch, '-idirafter', includes, '-idirafter', includes / multiarch],
       ['-c', '@INPUT@', '-o', '@OUTPUT@'],
     ],
   )
@@ -40,6 +41,7 @@ endforeach
 
 libprobes = static_library(
   'probes',
+  'hooks.c',
   ['probes.c', skeletons['stalls']],
   ['tracer.c', skeletons['trace']],
   dependencies: [base, libbpf],

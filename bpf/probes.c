@@ -2,8 +2,9 @@
 #include "bpf/probes.h"
 
 #include <bpf/bpf.h>
-#include <bpf/libbpf.h>
+#include <string.h>
 
+#include "bpf/hooks.h"
 #include "bpf/stalls.h"
 #include "common/base/cleanup.h"
 #include "common/base/clock.h"
@@ -19,10 +20,29 @@ void probes_free(Probes *probes) {
 }
 
 static int attach(struct stalls *skeleton, bool with_beginnings) {
-        bpf_program__set_autoattach(skeleton->progs.memstall_enter, with_beginnings);
-        bpf_program__set_autoattach(skeleton->progs.iowait_enter, with_beginnings);
-        bpf_program__set_autoattach(skeleton->progs.timed_iowait_enter, with_beginnings);
+        struct bpf_program *program;
+
+        bpf_object__for_each_program(program, skeleton->obj)
+                bpf_program__set_autoattach(program,
+                                            with_beginnings || !strstr(bpf_program__name(program), "_enter"));
         return stalls__attach(skeleton); /* it skips those that are attached */
+}
+
+static int load(Probes *probes, HookKind kind) {
+        char buffer[256];
+        Text missing = TEXT_IN(buffer);
+
+        stalls__destroy(probes->skeleton);
+        struct stalls *skeleton = probes->skeleton = stalls__open();
+        if (!skeleton)
+                return or_errno(-1);
+        bpf_program__set_autoload(skeleton->progs.iowait_switch, kind == HOOKS_KPROBE);
+        int r = hooks_choose(skeleton->obj, kind, &missing);
+        /* A kernel may lack io_uring. Without one of the others, the probes would deny real stalls. */
+        if (strstr(buffer, "psi_") || strstr(buffer, "io_schedule"))
+                return -EOPNOTSUPP;
+        /* The ends first, or a stall that ended meanwhile would stay open. */
+        return r ?: stalls__load(skeleton) ?: attach(skeleton, false) ?: attach(skeleton, true);
 }
 
 int probes_load(Probes **ret) {
@@ -33,10 +53,9 @@ int probes_load(Probes **ret) {
         Probes *probes = calloc(1, sizeof(*probes));
         if (!probes)
                 return -ENOMEM;
-        probes->skeleton = stalls__open_and_load();
-        /* The ends first, or a stall that ended meanwhile would stay open. */
-        int r = probes->skeleton ? attach(probes->skeleton, false) ?: attach(probes->skeleton, true)
-                                 : or_errno(-1);
+        int r = load(probes, HOOKS_FENTRY);
+        if (r < 0)
+                r = load(probes, HOOKS_KPROBE);
         if (r < 0) {
                 probes_free(probes);
                 return r;
@@ -51,7 +70,9 @@ void probes_hand_over(Probes *probes, int (*keep)(int keeper_fd, int fd), int ke
         for (int i = 0; i < layout->prog_cnt; i++) {
                 struct bpf_link **link = layout->progs[i].link;
 
-                if (keep(keeper_fd, bpf_link__fd(*link)) >= 0) {
+                if (*link && keep(keeper_fd, bpf_link__fd(*link)) >= 0) {
+                        close(bpf_link__fd(*link));
+                        bpf_link__disconnect(*link); /* or a kprobe would be switched off */
                         bpf_link__destroy(*link);
                         *link = NULL;
                 }

@@ -10,7 +10,8 @@
 #ifdef RELIEFD_WITHOUT_BPF
 #define BPF_NEEDS "a build with -Dbpf=enabled"
 #else
-#define BPF_NEEDS "CAP_BPF, CAP_PERFMON, a kernel with BTF and fentry, and no confidentiality lockdown"
+#define BPF_NEEDS                                                                                            \
+        "CAP_BPF, CAP_PERFMON, a kernel with BTF and fentry or kprobes, and no confidentiality lockdown"
 #endif
 
 typedef struct Probes Probes;

@@ -1,47 +1,16 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 
 /* Time spent stalled on memory and waiting for I/O, by task and by leaf cgroup. The hooks are on the
- * paths of a task that stalls, so a host without stalls does not pay for them. */
+ * paths of a task that stalls or waits on an io_uring, so other tasks do not pay for them. */
 
 #include "stalls.h"
 
-#include <linux/bpf.h>
-
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-
-#define PF_EXITING 0x00000004
-#define PF_KTHREAD 0x00200000
-
-char LICENSE[] SEC("license") = "Dual MIT/GPL";
-
-struct task_struct {
-        unsigned int flags;
-        unsigned int in_memstall : 1;
-} __attribute__((preserve_access_index));
-
-struct kernfs_node {
-        __u64 id;
-} __attribute__((preserve_access_index));
-
-struct cgroup {
-        struct kernfs_node *kn;
-} __attribute__((preserve_access_index));
+#include "hooks.bpf.h"
+#include "io_uring.bpf.h"
 
 /* Both are allocated beforehand: the probes run when memory is short. */
-struct {
-        __uint(type, BPF_MAP_TYPE_LRU_HASH);
-        __uint(max_entries, 8192);
-        __type(key, __u32);
-        __type(value, struct task_stalls);
-} tasks SEC(".maps");
-
-struct {
-        __uint(type, BPF_MAP_TYPE_LRU_HASH);
-        __uint(max_entries, 8192);
-        __type(key, __u64);
-        __type(value, struct cgroup_stalls);
-} cgroups SEC(".maps");
+MAP(tasks, BPF_MAP_TYPE_LRU_HASH, 8192, __u32, struct task_stalls);
+MAP(cgroups, BPF_MAP_TYPE_LRU_HASH, 8192, __u64, struct cgroup_stalls);
 
 static __always_inline void *find_or_add(void *map, const void *key) {
         const struct task_stalls zeroes = { 0 }; /* the larger of the two values */
@@ -81,56 +50,48 @@ static __always_inline int begin(int probe) {
                 return 0;
 
         drop_open_stall(task, probe);
-        task->since_usec[probe] = bpf_ktime_get_ns() / 1000;
+        task->since_usec[probe] = now_usec();
         task->cgroup_id[probe] = cgroup_id;
         __sync_fetch_and_add(&cgroup->tallies[probe], 1 - (task->since_usec[probe] << TALLY_OPEN_BITS));
         return 0;
 }
 
-static __always_inline int end(int probe) {
-        __u32 tid = bpf_get_current_pid_tgid();
+static __always_inline int end_for(__u32 tid, int probe) {
         struct task_stalls *task = bpf_map_lookup_elem(&tasks, &tid);
 
         if (task && task->since_usec[probe] != 0)
-                close_stall(task, probe, bpf_ktime_get_ns() / 1000);
+                close_stall(task, probe, now_usec());
         return 0;
 }
 
-/* Memory stalls nest, and only the outermost counts. */
-SEC("fentry/psi_memstall_enter")
-int memstall_enter(void) {
-        struct task_struct *task = bpf_get_current_task_btf();
-
-        return BPF_CORE_READ_BITFIELD_PROBED(task, in_memstall) ? 0 : begin(PROBE_MEMSTALL);
+static __always_inline int end(int probe) {
+        return end_for(bpf_get_current_pid_tgid(), probe);
 }
 
-SEC("fentry/psi_memstall_leave")
-int memstall_leave(const void *const *arguments) {
-        unsigned long was_nested = 0;
+static __always_inline void count_ring_wait(const struct ring_wait *wait, __u64 usec) {
+        struct task_stalls *task = find_or_add(&tasks, &wait->tid);
+        struct cgroup_stalls *cgroup = find_or_add(&cgroups, &wait->cgroup_id);
 
-        bpf_probe_read_kernel(&was_nested, sizeof(was_nested), arguments[0]);
-        return was_nested ? 0 : end(PROBE_MEMSTALL);
+        /* With a stall open, it has left the ring and waits for something else. */
+        if (!task || !cgroup || task->since_usec[PROBE_IOWAIT] != 0)
+                return;
+        task->total_usec[PROBE_IOWAIT] += usec;
+        __sync_fetch_and_add(&cgroup->tallies[PROBE_IOWAIT], usec << TALLY_OPEN_BITS);
 }
+
+ON_ENTRY("psi_memstall_enter", memstall_enter, enters_nested_stall() ? 0 : begin(PROBE_MEMSTALL))
+ON_ENTRY("psi_memstall_leave", memstall_leave, leaves_nested_stall(arguments[0]) ? 0 : end(PROBE_MEMSTALL))
 
 /* Page faults and synced writes sleep in io_schedule(), direct reads in io_schedule_timeout(). */
-SEC("fentry/io_schedule")
-int iowait_enter(void) {
-        return begin(PROBE_IOWAIT);
-}
+ON_ENTRY("io_schedule", iowait_enter, begin(PROBE_IOWAIT))
+ON_RETURN("io_schedule", iowait_leave, end(PROBE_IOWAIT))
+ON_ENTRY("io_schedule_timeout", timed_iowait_enter, begin(PROBE_IOWAIT))
+ON_RETURN("io_schedule_timeout", timed_iowait_leave, end(PROBE_IOWAIT))
 
-SEC("fexit/io_schedule")
-int iowait_leave(void) {
-        return end(PROBE_IOWAIT);
-}
-
-SEC("fentry/io_schedule_timeout")
-int timed_iowait_enter(void) {
-        return begin(PROBE_IOWAIT);
-}
-
-SEC("fexit/io_schedule_timeout")
-int timed_iowait_leave(void) {
-        return end(PROBE_IOWAIT);
+/* Loaded only beside kprobes, for the returns that they miss. */
+SEC("tp_btf/sched_switch")
+int iowait_switch(const struct task_struct *const *arguments) {
+        return is_in_iowait(arguments[2]) ? end_for(arguments[2]->pid, PROBE_IOWAIT) : 0;
 }
 
 SEC("tp_btf/sched_process_exit")

@@ -5,41 +5,18 @@
 
 #include "trace.h"
 
-#include <linux/bpf.h>
 #include <linux/magic.h>
 
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
+#include "hooks.bpf.h"
+#include "io_uring.bpf.h"
 
-#define PF_KTHREAD 0x00200000
 #define MAY_WRITE 2
 #define S_IFMT 0170000
 #define S_IFREG 0100000
 #define S_IFBLK 0060000
 #define PATH_DEPTH_MAX 20
 
-char LICENSE[] SEC("license") = "Dual MIT/GPL";
-
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct kernfs_node {
-        __u64 id;
-};
-struct cgroup {
-        struct kernfs_node *kn;
-};
-struct css_set {
-        struct cgroup *dfl_cgrp;
-};
-struct task_struct {
-        unsigned int __state;
-        unsigned int flags;
-        unsigned int in_memstall : 1;
-        int pid;
-        int tgid;
-        struct task_struct *group_leader;
-        char comm[16];
-        struct css_set *cgroups;
-};
 struct super_block {
         __u32 s_dev;
         unsigned long s_magic;
@@ -81,14 +58,6 @@ struct vm_fault {
         struct vm_area_struct *vma;
 };
 #pragma clang attribute pop
-
-#define MAP(name, map_type, entries, key_type, value_type)                                                   \
-        struct {                                                                                             \
-                __uint(type, map_type);                                                                      \
-                __uint(max_entries, entries);                                                                \
-                __type(key, key_type);                                                                       \
-                __type(value, value_type);                                                                   \
-        } name SEC(".maps") /* NOLINT(bugprone-macro-parentheses) */
 
 MAP(control, BPF_MAP_TYPE_ARRAY, 1, __u32, struct trace_control);
 MAP(zeroes, BPF_MAP_TYPE_ARRAY, 1, __u32,
@@ -146,7 +115,7 @@ static __always_inline int begin(const struct task_struct *task, int wait) {
 
         if (!state)
                 return 0;
-        state->since_usec[wait] = bpf_ktime_get_ns() / 1000;
+        state->since_usec[wait] = now_usec();
         if (wait == WAIT_MEMSTALL)
                 state->memstall_kind = state->next_memstall_kind;
         /* So that the loader can count a stall that outlasts the trace. */
@@ -162,37 +131,32 @@ static __always_inline int end(const struct task_struct *task, int wait) {
                 return 0;
         struct trace_process *process = process_of(task);
         if (process)
-                trace_add_wait(process, state, wait, bpf_ktime_get_ns() / 1000 - state->since_usec[wait]);
+                trace_add_wait(process, state, wait, now_usec() - state->since_usec[wait]);
         state->since_usec[wait] = 0;
         return 0;
 }
 
 /* Stalls, as in stalls.bpf.c. */
 
-SEC("fentry/psi_memstall_enter")
-int memstall_enter(void) {
-        struct task_struct *task = bpf_get_current_task_btf();
+ON_ENTRY("psi_memstall_enter", memstall_enter,
+         enters_nested_stall() ? 0 : begin(bpf_get_current_task_btf(), WAIT_MEMSTALL))
+ON_ENTRY("psi_memstall_leave", memstall_leave,
+         leaves_nested_stall(arguments[0]) ? 0 : end(bpf_get_current_task_btf(), WAIT_MEMSTALL))
+ON_ENTRY("io_schedule", iowait_enter, begin(bpf_get_current_task_btf(), WAIT_IOWAIT))
+ON_RETURN("io_schedule", iowait_leave, end(bpf_get_current_task_btf(), WAIT_IOWAIT))
+ON_ENTRY("io_schedule_timeout", timed_enter, begin(bpf_get_current_task_btf(), WAIT_IOWAIT))
+ON_RETURN("io_schedule_timeout", timed_leave, end(bpf_get_current_task_btf(), WAIT_IOWAIT))
 
-        return BPF_CORE_READ_BITFIELD_PROBED(task, in_memstall) ? 0 : begin(task, WAIT_MEMSTALL);
+static __always_inline void count_ring_wait(const struct ring_wait *wait, __u64 usec) {
+        const struct trace_control *switches = only_entry(&control);
+        struct trace_process_key key = { wait->cgroup_id, wait->tgid };
+        struct trace_process *process = bpf_map_lookup_elem(&processes, &key);
+        struct trace_task *state = bpf_map_lookup_elem(&tasks, &wait->tid);
+
+        /* Both were added when it left its CPU. */
+        if (switches && switches->is_on && process && state && state->since_usec[WAIT_IOWAIT] == 0)
+                trace_add_wait(process, state, WAIT_IOWAIT, usec);
 }
-
-SEC("fentry/psi_memstall_leave")
-int memstall_leave(const void *const *arguments) {
-        unsigned long was_nested = 0;
-
-        bpf_probe_read_kernel(&was_nested, sizeof(was_nested), arguments[0]);
-        return was_nested ? 0 : end(bpf_get_current_task_btf(), WAIT_MEMSTALL);
-}
-
-#define HOOK(section, name, call)                                                                            \
-        SEC(section) int name(void) {                                                                        \
-                return call;                                                                                 \
-        }
-
-HOOK("fentry/io_schedule", iowait_enter, begin(bpf_get_current_task_btf(), WAIT_IOWAIT))
-HOOK("fexit/io_schedule", iowait_leave, end(bpf_get_current_task_btf(), WAIT_IOWAIT))
-HOOK("fentry/io_schedule_timeout", timed_enter, begin(bpf_get_current_task_btf(), WAIT_IOWAIT))
-HOOK("fexit/io_schedule_timeout", timed_leave, end(bpf_get_current_task_btf(), WAIT_IOWAIT))
 
 /* The kind of a memory stall shows in what runs within it, or in what it runs within. One that shows neither
  * waits for a page of a file. */
@@ -213,13 +177,15 @@ static __always_inline int around(int kind) {
         return 0;
 }
 
-HOOK("tp_btf/mm_vmscan_direct_reclaim_begin", direct_reclaim, within(MEMSTALL_DIRECT_RECLAIM))
-HOOK("tp_btf/mm_vmscan_memcg_reclaim_begin", limit_reclaim, within(MEMSTALL_OWN_LIMIT))
-HOOK("tp_btf/mm_compaction_try_to_compact_pages", compaction, within(MEMSTALL_COMPACTION))
-HOOK("fentry/do_swap_page", swap_enter, around(MEMSTALL_SWAP_IN))
-HOOK("fexit/do_swap_page", swap_leave, around(MEMSTALL_REFAULT))
-HOOK("fentry/mem_cgroup_handle_over_high", high_enter, around(MEMSTALL_OWN_LIMIT))
-HOOK("fexit/mem_cgroup_handle_over_high", high_leave, around(MEMSTALL_REFAULT))
+ON_TRACEPOINT("mm_vmscan_direct_reclaim_begin", direct_reclaim, within(MEMSTALL_DIRECT_RECLAIM))
+ON_TRACEPOINT("mm_vmscan_memcg_reclaim_begin", limit_reclaim, within(MEMSTALL_OWN_LIMIT))
+ON_TRACEPOINT("mm_compaction_try_to_compact_pages", compaction, within(MEMSTALL_COMPACTION))
+ON_ENTRY("do_swap_page", swap_enter, around(MEMSTALL_SWAP_IN))
+ON_RETURN("do_swap_page", swap_leave, around(MEMSTALL_REFAULT))
+ON_ENTRY("mem_cgroup_handle_over_high", high_enter, around(MEMSTALL_OWN_LIMIT))
+ON_RETURN("mem_cgroup_handle_over_high", high_leave, around(MEMSTALL_REFAULT))
+ON_ENTRY("__mem_cgroup_handle_over_high", inner_high_enter, around(MEMSTALL_OWN_LIMIT))
+ON_RETURN("__mem_cgroup_handle_over_high", inner_high_leave, around(MEMSTALL_REFAULT))
 
 /* The run queue. */
 
@@ -231,7 +197,7 @@ int wakeup(const struct task_struct *const *arguments) {
 SEC("tp_btf/sched_switch")
 int task_switch(const struct task_struct *const *arguments) {
         const struct task_struct *previous = arguments[1];
-        __u64 *since_usec = only_entry(&running_since), now_usec = bpf_ktime_get_ns() / 1000;
+        __u64 *since_usec = only_entry(&running_since), switch_usec = now_usec();
         struct trace_task *state = state_of(previous);
         struct trace_process *process = state ? process_of(previous) : NULL;
         int was_preempted = (unsigned long)arguments[0] & 1;
@@ -239,10 +205,13 @@ int task_switch(const struct task_struct *const *arguments) {
         if (!since_usec)
                 return 0;
         if (state)
-                state->since_usec[WAIT_RUN_QUEUE] = was_preempted || previous->__state == 0 ? now_usec : 0;
+                state->since_usec[WAIT_RUN_QUEUE] = was_preempted || previous->__state == 0 ? switch_usec : 0;
         if (process && *since_usec != 0)
-                __sync_fetch_and_add(&process->cpu_usec, now_usec - *since_usec);
-        *since_usec = is_traced(arguments[2]) ? now_usec : 0;
+                __sync_fetch_and_add(&process->cpu_usec, switch_usec - *since_usec);
+        *since_usec = is_traced(arguments[2]) ? switch_usec : 0;
+        /* For the returns that a kretprobe misses. */
+        if (is_in_iowait(arguments[2]))
+                end(arguments[2], WAIT_IOWAIT);
         return end(arguments[2], WAIT_RUN_QUEUE);
 }
 
@@ -338,36 +307,21 @@ static __always_inline int note_size(const struct file *file, const void *positi
 }
 
 /* This knows the size of every call. Some kernels have it inlined in the next two. */
-SEC("fentry/rw_verify_area")
-int any_size(const void *const *arguments) {
-        return note_size(arguments[1], arguments[2], (__u64)arguments[3], (int)(long)arguments[0] == 0);
-}
+ON_ENTRY("rw_verify_area", any_size,
+         note_size(arguments[1], arguments[2], (__u64)arguments[3], (int)(long)arguments[0] == 0))
+ON_ENTRY("vfs_read", read_size, note_size(arguments[0], arguments[3], (__u64)arguments[2], 1))
+ON_ENTRY("vfs_write", write_size, note_size(arguments[0], arguments[3], (__u64)arguments[2], 0))
 
-SEC("fentry/vfs_read")
-int read_size(const void *const *arguments) {
-        return note_size(arguments[0], arguments[3], (__u64)arguments[2], 1);
-}
-
-SEC("fentry/vfs_write")
-int write_size(const void *const *arguments) {
-        return note_size(arguments[0], arguments[3], (__u64)arguments[2], 0);
-}
-
-/* Every kind of read and write passes here, those of AIO and io_uring too. */
-SEC("fentry/security_file_permission")
-int file_access(const void *const *arguments) {
+static __always_inline int count_call(const struct file *file, unsigned long permissions) {
         struct trace_task *state = state_of(bpf_get_current_task_btf());
         __u64 bytes = state ? state->call_bytes : 0;
 
         if (state)
                 state->call_bytes = 0;
-        return count_access(arguments[0],
-                            (unsigned long)arguments[1] & MAY_WRITE ? ACCESS_WRITE : ACCESS_READ, bytes);
+        return count_access(file, permissions & MAY_WRITE ? ACCESS_WRITE : ACCESS_READ, bytes);
 }
 
-SEC("fentry/filemap_fault")
-int file_fault(const struct vm_fault *const *arguments) {
-        const struct vm_fault *fault = arguments[0];
-
-        return count_access(BPF_CORE_READ(fault, vma, vm_file), ACCESS_FAULT, 0);
-}
+/* Every kind of read and write passes here, those of AIO and io_uring too. */
+ON_ENTRY("security_file_permission", file_access, count_call(arguments[0], (unsigned long)arguments[1]))
+ON_ENTRY("filemap_fault", file_fault,
+         count_access(BPF_CORE_READ((const struct vm_fault *)arguments[0], vma, vm_file), ACCESS_FAULT, 0))

@@ -2,10 +2,9 @@
 #include "bpf/tracer.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
-#include <bpf/libbpf.h>
 #include <string.h>
 
+#include "bpf/hooks.h"
 #include "common/base/clock.h"
 #include "trace.skel.h"
 
@@ -15,27 +14,12 @@ struct Tracer {
         TraceCost before; /* the hooks run, and do nothing, while the others are attached */
 };
 
-static int leave_out_missing_hooks(Tracer *tracer, Text *missing) {
-        struct btf *kernel = btf__load_vmlinux_btf();
-        struct bpf_program *program;
-
-        if (!kernel)
+static int load(Tracer *tracer, HookKind kind, Text *missing) {
+        trace__destroy(tracer->skeleton);
+        tracer->skeleton = trace__open();
+        if (!tracer->skeleton)
                 return or_errno(-1);
-        bpf_object__for_each_program(program, tracer->skeleton->obj) {
-                const char *section = bpf_program__section_name(program), *hook = strchr(section, '/') + 1;
-                bool is_tracepoint = section[0] == 't';
-                char name[96];
-
-                snprintf(name, sizeof(name), "%s%s", is_tracepoint ? "btf_trace_" : "", hook);
-                if (btf__find_by_name_kind(kernel, name, is_tracepoint ? BTF_KIND_TYPEDEF : BTF_KIND_FUNC) >=
-                    0)
-                        continue;
-                bpf_program__set_autoload(program, false);
-                if (!strstr(missing->buffer, hook))
-                        text_add(missing, "%s%s", missing->length > 0 ? ", " : "", hook);
-        }
-        btf__free(kernel);
-        return 0;
+        return hooks_choose(tracer->skeleton->obj, kind, missing) ?: trace__load(tracer->skeleton) ?: trace__attach(tracer->skeleton);
 }
 
 static TraceCost cost_so_far(const Tracer *tracer) {
@@ -61,10 +45,9 @@ int tracer_start(Tracer **ret, Text *missing) {
         if (!getenv("RELIEFD_DEBUG_BPF"))
                 libbpf_set_print(NULL);
         tracer->statistics_fd = bpf_enable_stats(BPF_STATS_RUN_TIME);
-        tracer->skeleton = trace__open();
-        int r = tracer->skeleton ? leave_out_missing_hooks(tracer, missing) : or_errno(-1);
-        if (r == 0)
-                r = trace__load(tracer->skeleton) ?: trace__attach(tracer->skeleton);
+        int r = load(tracer, HOOKS_FENTRY, missing);
+        if (r < 0)
+                r = load(tracer, HOOKS_KPROBE, missing);
         if (r < 0) {
                 tracer_free(tracer);
                 return r;

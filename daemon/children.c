@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
+#include "common/base/capability.h"
 #include "common/base/log.h"
 #include "daemon/helper.h"
 #include "daemon/realtime.h"
@@ -40,6 +41,7 @@ static int start_with_socket(const char *name, void (*serve)(int socket_fd), pid
         dup3(child_fd, SOCKET_FD, O_CLOEXEC);
         close_range(SOCKET_FD + 1, ~0U, 0);
         prctl(PR_SET_NAME, name);
+        capability_drop(CAP_SYS_ADMIN);
         serve(SOCKET_FD);
         _exit(EXIT_SUCCESS);
 }

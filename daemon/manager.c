@@ -506,7 +506,6 @@ static int start(Manager *manager, const ManagerOptions *options) {
 
         getrandom(&seed, sizeof(seed), GRND_INSECURE);
         startup_note_limitations(manager->fs);
-        manager->probes = startup_load_probes(options->children.poller_fd);
         manager->policy = policy_new(manager->config, seed);
         int r = manager->policy ? sd_event_new(&manager->event) : -ENOMEM;
         if (r >= 0)
@@ -595,6 +594,7 @@ int manager_run(const ManagerOptions *options) {
         manager->config = options->config;
         manager->fs = options->fs;
         manager->helper_fd = options->children.helper_fd;
+        manager->probes = startup_load_probes(options->children.poller_fd);
         int r = reporter_start(&manager->reporter);
         if (r < 0)
                 return log_error(r, "Cannot start a thread");

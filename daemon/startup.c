@@ -5,6 +5,7 @@
 #include <sys/statvfs.h>
 
 #include "actions/lost_holds.h"
+#include "common/base/capability.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/limitation.h"
@@ -82,6 +83,7 @@ Probes *startup_load_probes(int poller_fd) {
         Probes *probes = NULL;
         int r = probes_load(&probes);
 
+        capability_drop(CAP_SYS_ADMIN);
         if (r < 0)
                 limitation_set(
                         LIMITATION_PROBES,

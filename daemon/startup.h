@@ -17,5 +17,6 @@ int startup_open_ledger(Ledger *ret, bool waits);
 /* Undoes what is in the ledger, and tells of what it has lost. Returns how many changes may be left. */
 unsigned startup_undo(const Cgroupfs *fs, Ledger *ledger, UndoScope scope, bool expects_ledger);
 
-/* NULL, and a limitation, if they cannot be loaded. */
+/* NULL, and a limitation, if they cannot be loaded. Call it before any thread starts: it then gives up
+ * CAP_SYS_ADMIN, which only kprobes need. */
 Probes *startup_load_probes(int poller_fd);

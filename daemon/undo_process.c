@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 
 #include "actions/undo.h"
+#include "common/base/capability.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "daemon/realtime.h"
@@ -40,6 +41,7 @@ static int await_and_undo(void *userdata) {
         const Watch *watch = userdata;
 
         prctl(PR_SET_NAME, "reliefd-undo");
+        capability_drop(CAP_SYS_ADMIN);
         /* A terminal's signals go to the whole group. */
         setsid();
         realtime_refuse_huge_pages();

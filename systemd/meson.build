@@ -9,6 +9,10 @@ libglue = static_library(
 )
 systemd_glue = declare_dependency(link_with: libglue, dependencies: [base, libsystemd])
 
+kprobes = '''# On arm64 before Linux 6.4 the probes are kprobes, for which Debian asks this. reliefd gives it up as it starts.
+CapabilityBoundingSet=CAP_SYS_ADMIN
+'''
+
 foreach unit : ['reliefd.service', 'reliefd-undo.service']
   configure_file(
     input: unit + '.in',
@@ -17,6 +21,7 @@ foreach unit : ['reliefd.service', 'reliefd-undo.service']
       'bindir': get_option('prefix') / get_option('bindir'),
       'sbindir': get_option('prefix') / get_option('sbindir'),
       'sandbox': import('fs').read('sandbox.conf'),
+      'kprobes': host_machine.cpu_family() == 'aarch64' ? kprobes : '',
     },
     install_dir: get_option('prefix') / 'lib' / 'systemd' / 'system',
   )

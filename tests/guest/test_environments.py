@@ -113,7 +113,7 @@ def test_counters_alone_decide_without_bpf(guest, reliefd, name):
     """The other incidents never ask the probes."""
     incident = INCIDENTS[name]
     web = incident.start_web(guest)
-    reliefd.override("CapabilityBoundingSet=~CAP_BPF CAP_PERFMON")
+    reliefd.override("CapabilityBoundingSet=~CAP_BPF CAP_PERFMON CAP_SYS_ADMIN")
     reliefd.start()
     job = incident.start_batch(guest)
 

@@ -64,10 +64,11 @@ def test_capped_thrasher_on_another_disk_is_left_alone(guest, reliefd):
     assert len(reliefd.events(event="dismissed", sufferer=job.cgroup)) == 1
 
 
+@pytest.mark.portable
 def test_idle_ring_is_dismissed(guest, reliefd):
     # Someone to blame wrongly: the lock paces it to a few reads a second.
     job = guest.start_unit("job.service", "flood --processes 1 --lock /run/job.lock".split(), "batch.slice")
-    ring = guest.start_unit("web.service", ["idle-ring"])
+    ring = guest.start_unit("web.service", ["ring"])
     guest.wait_until(ring.progress, 30, "the read to be submitted")
     guest.wait_until(lambda: guest.stall_share("io", ring) > 0.5, 30, "the wait to count as I/O pressure")
 
@@ -75,6 +76,28 @@ def test_idle_ring_is_dismissed(guest, reliefd):
 
     reliefd.wait_event(event="dismissed", result="idle-wait", sufferer=ring.cgroup, timeout=30)
     assert_no_action(reliefd, ring, job)
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize("is_direct", [1, 0], ids=["direct", "cached"])
+def test_ring_that_waits_for_a_flooded_disk_is_rescued(guest, reliefd, is_direct):
+    ring = guest.start_unit("web.service", f"ring --file /slow/web.data --direct {is_direct}".split())
+
+    def reads_per_second():
+        start_time, start = guest.now(), ring.progress()
+        guest.sleep_until(start_time + 3)
+        return (ring.progress() - start) / (guest.now() - start_time)
+
+    guest.wait_until(ring.progress, 30, "the first read")
+    alone = reads_per_second()
+    job = guest.start_unit("job.service", ["flood"], "batch.slice")
+    guest.wait_until(lambda: reads_per_second() < alone / 5, 30, "the flood to starve it")
+
+    reliefd.start()
+
+    action = reliefd.wait_event(event="action", action="throttle", target=job.cgroup, timeout=30)
+    assert action["confirmed_by"] == "ebpf"
+    guest.wait_until(lambda: reads_per_second() > alone / 3, 60, "it to recover")
 
 
 @pytest.mark.portable

@@ -61,3 +61,20 @@ def test_memstall_agrees_with_pressure(guest, reliefd):
     assert tasks[pid]["memstall_usec"] == pytest.approx(figures["pressure_usec"]["memory"], rel=0.25)
     assert figures["memstall_usec"] == pytest.approx(summed_usec, rel=0.25)
     reliefd.wait_event(event="dismissed", result="own-limit", sufferer=web.cgroup)
+
+
+@pytest.mark.portable
+def test_every_wait_of_a_crowd_ends(guest, reliefd):
+    """More tasks sleep at once than a kretprobe follows."""
+    reliefd.start()
+    web = guest.start_unit("web.service", ["flood"])
+    guest.wait_until(lambda: web.progress() > 1000, 60, "the readers to queue up")
+    web.write("cgroup.freeze", "1")
+    guest.wait_until(web.is_frozen, 30, "them to stop")
+    time.sleep(1)
+
+    waited_usec = read_probes(guest, reliefd, web)[1]["iowait_usec"]
+
+    assert waited_usec > 20 * USEC_PER_SEC
+    time.sleep(1)
+    assert read_probes(guest, reliefd, web)[1]["iowait_usec"] == waited_usec

@@ -7,6 +7,8 @@ from harness.guest import CommandFailed
 from harness.outcomes import stay_quiet
 from harness.reliefd import CONFIG_PATH, SHORT_CONFIG
 
+CAP_SYS_ADMIN = 21
+
 CLIENTS = """\
 import json, socket
 
@@ -56,6 +58,11 @@ def test_fresh_install_is_protected_and_says_that_it_changes_nothing(guest, reli
 
     assert guest.read(f"/proc/{status['pid']}/oom_score_adj").strip() == "-1000"
     assert "VmLck:\t       0 kB" not in guest.read(f"/proc/{status['pid']}/status")
+    # arm64's unit grants it, for kprobes.
+    threads = guest.run(
+        "for pid in $(pgrep ^reliefd); do grep -h CapPrm /proc/$pid/task/*/status; done"
+    ).stdout
+    assert {int(line.split()[1], 16) >> CAP_SYS_ADMIN & 1 for line in threads.splitlines()} == {0}
     assert "running" in guest.run("reliefd --undo", check=False).stderr
 
 
