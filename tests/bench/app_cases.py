@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 
+KERNELS = ("6.1", "6.12")
 FLOOD = "dd"  # the job beside which reliefd is held to the oracle
 
 POINTS_ABOVE_ORACLE = 5

@@ -16,13 +16,12 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from app_cases import DEFAULT_PLAN, FLOOD, ORACLE_MB_PER_SECOND, Case, Run, judge, median_of
+from app_cases import DEFAULT_PLAN, FLOOD, KERNELS, ORACLE_MB_PER_SECOND, Case, Run, judge, median_of
 from harness.agent import GuestLost
 from harness.applications import APPLICATIONS
 from harness.cache import REPOSITORY, BuildError
 from harness.file_systems import FILE_SYSTEMS
 from harness.guest import CommandFailed, Guest, SharedGuest
-from harness.image import KERNEL_PACKAGES
 from harness.jobs import JOBS
 from harness.machine import BootOptions
 from harness.reliefd import Reliefd
@@ -50,7 +49,7 @@ def start_oracle(trial: Trial, case: Case, arguments: argparse.Namespace) -> Ste
 CONTESTANTS = {"none": start_nothing, "reliefd": start_reliefd, "oracle": start_oracle}
 
 CHOICES = {
-    "kernel": list(KERNEL_PACKAGES),
+    "kernel": list(KERNELS),
     "file_system": list(FILE_SYSTEMS),
     "role": list(ROLES),
     "application": list(APPLICATIONS),
@@ -126,7 +125,7 @@ def measure(guests: SharedGuest, cases: list[Case], arguments: argparse.Namespac
     arguments.results.parent.mkdir(parents=True, exist_ok=True)
     for case, number in itertools.product(cases, range(arguments.runs)):
         print(f"{case}: run {number + 1} of {arguments.runs}", flush=True)
-        guest = guests.acquire(BootOptions(kernel=case.kernel, flavour="full"))
+        guest = guests.acquire(BootOptions(system=case.kernel, flavour="full"))
         for turn, contestant in enumerate(chosen_contestants(arguments, case, number)):
             if turn > 0:
                 guest.reset()  # not acquire(), which may boot anew: rivals share a boot

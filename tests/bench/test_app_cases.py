@@ -2,9 +2,8 @@
 
 import pytest
 
-from app_cases import DEFAULT_PLAN, Case, Run, judge
+from app_cases import DEFAULT_PLAN, KERNELS, Case, Run, judge
 from harness.file_systems import FILE_SYSTEMS
-from harness.image import KERNEL_PACKAGES
 from harness.jobs import JOBS
 from harness.transactions import (
     Transaction,
@@ -63,7 +62,7 @@ def test_another_job_is_judged_only_where_reliefd_took_a_step():
 
 @pytest.mark.parametrize(
     "axis, table",
-    [("kernel", KERNEL_PACKAGES), ("file_system", FILE_SYSTEMS), ("role", ROLES), ("job", JOBS)],
+    [("kernel", KERNELS), ("file_system", FILE_SYSTEMS), ("role", ROLES), ("job", JOBS)],
 )
 def test_the_default_plan_covers(axis, table):
     assert {getattr(case, axis) for case in DEFAULT_PLAN} == set(table)

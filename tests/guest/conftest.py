@@ -13,38 +13,41 @@ from harness.node import Node, running_node
 from harness.reliefctl import Reliefctl
 from harness.reliefd import Reliefd
 from harness.servers import free_port
+from harness.systems import SYSTEMS
 
-SECOND_KERNEL = "6.12"
+SECOND_SYSTEM = "6.12"
 
 
 def boot_options(item: pytest.Item) -> BootOptions:
     marker = item.get_closest_marker("boot")
     options = BootOptions(**(marker.kwargs if marker else {}))
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
-    return dataclasses.replace(options, kernel=parameters.get("kernel", options.kernel))
+    return dataclasses.replace(options, system=parameters.get("system", options.system))
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     marker = metafunc.definition.get_closest_marker("boot")
-    if "kernel" not in metafunc.fixturenames:
+    if "system" not in metafunc.fixturenames:
         return
-    if marker and "kernel" in marker.kwargs:
-        metafunc.parametrize("kernel", [marker.kwargs["kernel"]])
+    if marker and "system" in marker.kwargs:
+        metafunc.parametrize("system", [marker.kwargs["system"]])
     else:
-        second = pytest.param(SECOND_KERNEL, marks=pytest.mark.second_kernel)
-        metafunc.parametrize("kernel", [BootOptions().kernel, second])
+        first, *others = SYSTEMS
+        metafunc.parametrize(
+            "system", [first, *(pytest.param(name, marks=pytest.mark.other_system) for name in others)]
+        )
 
 
 @pytest.hookimpl(tryfirst=True)  # type: ignore[misc]
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     """Decided here, where the marks of single parameters are known too."""
     for item in list(items):
-        if not item.get_closest_marker("second_kernel"):
+        if not item.get_closest_marker("other_system"):
             continue
         is_short = item.get_closest_marker("short")
         if "without_reliefd" in item.name or not (is_short or item.get_closest_marker("portable")):
             items.remove(item)
-        elif not is_short:
+        elif not is_short or boot_options(item).system != SECOND_SYSTEM:
             item.add_marker(pytest.mark.soak)
     items.sort(key=boot_options)
 
@@ -78,7 +81,7 @@ def shared_guest() -> Iterator[SharedGuest]:
 
 
 @pytest.fixture
-def guest(request: pytest.FixtureRequest, shared_guest: SharedGuest, kernel: str) -> Guest:
+def guest(request: pytest.FixtureRequest, shared_guest: SharedGuest, system: str) -> Guest:
     port = request.getfixturevalue("metrics_port") if "metrics_port" in request.fixturenames else 0
     return shared_guest.acquire(dataclasses.replace(boot_options(request.node), metrics_port=port))
 

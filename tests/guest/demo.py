@@ -63,7 +63,7 @@ def play(guest: Guest, incident: Incident, with_reliefd: bool) -> Result:
 
 def boot(options: BootOptions) -> Guest:
     # Built before the boot's own progress line begins.
-    build_image(options.kernel, options.flavour)
+    build_image(options.system, options.flavour)
     build_slow_disk()
     build_programs()
     with progress("Booting the guest (emulated; this host is not touched)"):

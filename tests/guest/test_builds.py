@@ -63,18 +63,6 @@ def test_it_builds_with_the_libcurl_of_rhel_9(micromamba, tmp_path):
     assert "libcurl found: YES 7.76.1" in log
 
 
-@pytest.mark.parametrize("name", ["stalls", "trace"])
-def test_probes_compile_for_arm64(tmp_path, name):
-    """Against that architecture's kernel headers, from linux-libc-dev-arm64-cross."""
-    options = (
-        "-target bpfel -D__TARGET_ARCH_arm64 -O2 -g -Wall -Wextra -Werror -I/usr/aarch64-linux-gnu/include"
-    )
-
-    run_tool("clang", *options.split(), "-c", REPOSITORY / f"bpf/{name}.bpf.c", "-o", tmp_path / "probes.o")
-
-    assert b".BTF" in (tmp_path / "probes.o").read_bytes()
-
-
 @pytest.mark.boot(product="build/clone/out")
 def test_plain_meson_in_a_clone(clone, guest, reliefd):
     assert assert_freezes_and_thaws(guest, reliefd)["probes"]

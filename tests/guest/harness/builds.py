@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from .cache import REPOSITORY, progress, run_tool
+from .cross import sysroot
 
 AS_INSTALLED = ["--sysconfdir=/etc", "--localstatedir=/var"]
 SANITIZED = ["-Db_sanitize=address,undefined", "-Db_lundef=false"]
@@ -11,6 +12,7 @@ FUZZ_FLAGS = "-fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow"
 
 # Each one's compiler and options.
 BUILDS = {
+    "arm64": ("gcc", [*AS_INSTALLED, "--buildtype=debugoptimized"]),
     "clang": ("clang", ["--buildtype=release"]),
     "fuzz": ("clang", [*SANITIZED, "-Dtests=true", "-Doptimization=1", f"-Dc_args={FUZZ_FLAGS}"]),
     "least": ("gcc", [*AS_INSTALLED, "-Dbpf=disabled", "-Dgateway=disabled", "-Dman=disabled"]),
@@ -24,6 +26,8 @@ BUILDS = {
 def build(name: str, *targets: str) -> Path:
     compiler, options = BUILDS[name]
     folder = REPOSITORY / "build" / name
+    if name == "arm64":
+        options = [*options, f"--cross-file={sysroot()}/cross.ini"]
     with progress(f"Building {folder.relative_to(REPOSITORY)}"):
         if not (folder / "build.ninja").exists():
             run_tool("env", f"CC={compiler}", "meson", "setup", folder, REPOSITORY, "-Dwerror=true", *options)

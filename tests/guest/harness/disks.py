@@ -38,12 +38,12 @@ def make_sparse_file(path: Path, size_mb: int) -> Path:
     return path
 
 
-def build_payload(folder: Path, build: Path) -> Path:
+def build_payload(folder: Path, build: Path, architecture: str) -> Path:
     """Packs the overlay, the guest's programs and the product, so that changing them costs no new image."""
     payload = folder / "payload.tar"
     with tarfile.open(payload, "w") as archive:
         archive.add(GUEST_SOURCES / "overlay", ".", filter=_owned_by_root)
-        archive.add(build_programs(), "usr/local/bin", filter=_owned_by_root)
+        archive.add(build_programs(architecture), "usr/local/bin", filter=_owned_by_root)
         product = folder / "product"
         run_tool("meson", "install", "--no-rebuild", "-C", build, "--destdir", product)
         archive.add(product, ".", filter=_owned_by_root)

@@ -1,4 +1,4 @@
-"""QEMU from Debian's backports, unpacked. It uses the libraries that Debian 12's own QEMU has brought.
+"""QEMU. On Debian 12 it comes from the backports, and uses the libraries that the release's own has brought.
 
 That one, 7.2, can keep a stale translation when the guest's kernel patches its own code, as it does for each
 probe. The guest then dies of "Oops: int3" or a soft lockup.
@@ -11,26 +11,35 @@ from pathlib import Path
 
 from .apt import Apt
 from .cache import BuildError, cached, progress, run_tool
+from .systems import HOST_SUITE
 
-PACKAGES = ["qemu-system-x86", "qemu-system-data", "seabios"]
-PROGRAM = "qemu-system-x86_64"
+# Each architecture's package and program.
+EMULATORS = {
+    "amd64": ("qemu-system-x86", "qemu-system-x86_64"),
+    "arm64": ("qemu-system-arm", "qemu-system-aarch64"),
+}
 
 
 @functools.cache
-def emulator_command() -> list[str]:
+def emulator_command(architecture: str) -> list[str]:
+    package, program = EMULATORS[architecture]
+    packages = [package, "qemu-system-data", "seabios"]
+    if HOST_SUITE != "bookworm":
+        return [program]
+
     def build(folder: Path) -> None:
         with progress("Downloading QEMU from Debian's backports"):
             apt = Apt(folder / "apt")
-            apt.switch_to_backports()
-            apt.unpack_alone(PACKAGES, folder)
+            apt.switch_to("bookworm-backports")
+            apt.unpack_alone(packages, folder)
         shutil.rmtree(folder / "apt")
-        run_tool(folder / "usr/bin" / PROGRAM, "--version")
+        run_tool(folder / "usr/bin" / program, "--version")
 
     try:
-        files = cached("qemu", PACKAGES, build) / "usr"
+        files = cached(f"qemu-{architecture}", packages, build) / "usr"
     except BuildError as error:
         warnings.warn(
             f"Using the host's QEMU, under which the guest's kernel may crash now and then: {error}"
         )
-        return [PROGRAM]
-    return [f"{files}/bin/{PROGRAM}", "-L", f"{files}/share/qemu", "-L", f"{files}/share/seabios"]
+        return [program]
+    return [f"{files}/bin/{program}", "-L", f"{files}/share/qemu", "-L", f"{files}/share/seabios"]

@@ -2,14 +2,12 @@
 
 import re
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from .apt import Apt
-from .cache import GUEST_SOURCES, cached, progress, run_tool
-
-KERNEL_PACKAGES = {"6.1": "linux-image-cloud-amd64", "6.12": "linux-image-6.12-cloud-amd64"}
+from .apt import Apt, unpack
+from .cache import GUEST_SOURCES, REPOSITORY, cached, progress, run_tool
+from .systems import SYSTEMS, System
 
 BASE_PACKAGES = """
     base-files bash dash coreutils diffutils findutils grep sed mawk tar libc-bin util-linux mount procps kmod
@@ -26,10 +24,20 @@ FLEET_PACKAGES = """
     iproute2 socat haproxy podman crun docker.io containerd containernetworking-plugins redis-server
 """.split()
 
+
+def dev_packages(kind: str = r"\w+") -> list[str]:
+    """Those that ./dev installs."""
+    lists = re.findall(
+        rf"^{kind}_PACKAGES=\((.*?)\)", (REPOSITORY / "dev").read_text(), re.DOTALL | re.MULTILINE
+    )
+    return " ".join(lists).split()
+
+
 FLAVOURS = {
     "base": BASE_PACKAGES,
     "full": BASE_PACKAGES + APPLICATION_PACKAGES,
     "dpkg": BASE_PACKAGES + ["dpkg", "init-system-helpers", "perl-base"],
+    "build": BASE_PACKAGES + ["dpkg", *dev_packages("BUILD")],
     "peers": BASE_PACKAGES + ["earlyoom", "nohang", "systemd-oomd", "oomd"],
     "desktop": BASE_PACKAGES + ["dbus-user-session", "dunst", "xvfb", "fonts-dejavu-core"],
     "fleet": BASE_PACKAGES + FLEET_PACKAGES,
@@ -47,44 +55,45 @@ class Image:
     root_disk: Path
 
 
-def build_image(kernel: str, flavour: str) -> Image:
+def build_image(system: str, flavour: str) -> Image:
     def build(folder: Path) -> None:
         work = folder / "work"
-        with progress(f"Downloading the guest's packages (Linux {kernel}, {flavour})"):
-            packages = _download(work / "apt", FLAVOURS[flavour], KERNEL_PACKAGES[kernel])
+        with progress(f"Downloading the guest's packages ({system}, {flavour})"):
+            packages = _download(work / "apt", FLAVOURS[flavour], SYSTEMS[system])
         with progress("Making the guest's root disk"):
             _unpack(packages, work / "root")
-            if flavour == "dpkg":
+            if flavour in ("dpkg", "build"):
                 _register(packages, work / "root")
             _pack(work / "root", folder)
         shutil.rmtree(work)
 
-    folder = cached(f"root-{flavour}-{kernel}", [Path(__file__), INIT], build)
+    folder = cached(
+        f"root-{flavour}-{system}", [Path(__file__), INIT, repr((SYSTEMS[system], FLAVOURS[flavour]))], build
+    )
     return Image(kernel=folder / "vmlinuz", root_disk=folder / "root.img")
 
 
-def _download(state: Path, packages: list[str], kernel_package: str) -> list[Path]:
-    apt = Apt(state)
+def _download(state: Path, packages: list[str], system: System) -> list[Path]:
+    apt = Apt(state, system.architecture)
+    apt.switch_to(system.suite)
     apt.run("apt-get", "install", "--download-only", "--yes", *packages)
-    # The kernel alone: it depends on initramfs tools, which the guest does without.
-    dependencies = apt.run("apt-cache", "depends", kernel_package)
-    apt.run("apt-get", "download", *re.findall(r"Depends: (linux-image-\S+)", dependencies))
+    apt.switch_to(system.kernel_suite)
+    apt.run("apt-get", "download", *_kernel_parts(apt, system.kernel_package))
     return apt.downloaded()
 
 
+def _kernel_parts(apt: Apt, package: str) -> set[str]:
+    """Not the initramfs tools that it depends on too, which the guest does without."""
+    parts = set(
+        re.findall(
+            r"Depends: (linux-(?:image|binary|modules|base)-\S+)", apt.run("apt-cache", "depends", package)
+        )
+    )
+    return parts.union(*(_kernel_parts(apt, part) for part in parts))
+
+
 def _unpack(packages: list[Path], root: Path) -> None:
-    for name in ("bin", "sbin", "lib", "lib64"):
-        (root / "usr" / name).mkdir(parents=True)
-        (root / name).symlink_to(f"usr/{name}")
-
-    def unpack_one(package: Path) -> None:
-        script = 'dpkg-deb --fsys-tarfile "$1" | tar -x --keep-directory-symlink -C "$2" "${@:3}"'
-        excluded = [f"--exclude=./usr/share/{name}" for name in ("doc", "info", "locale", "man")]
-        run_tool("bash", "-o", "pipefail", "-c", script, "bash", package, root, *excluded)
-
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(unpack_one, packages))
-
+    unpack(packages, root)
     for name, program in ALTERNATIVES.items():
         if (root / "usr/bin" / program).exists():
             (root / "usr/bin" / name).symlink_to(program)
@@ -102,8 +111,9 @@ def _register(packages: list[Path], root: Path) -> None:
 
 
 def _pack(root: Path, folder: Path) -> None:
-    (kernel,) = root.glob("boot/vmlinuz-*")
-    run_tool("depmod", "-b", root, kernel.name.removeprefix("vmlinuz-"))
+    (modules,) = root.glob("usr/lib/modules/*")
+    run_tool("depmod", "-b", root, modules.name)
+    (kernel,) = [*modules.glob("vmlinuz")] or root.glob("boot/vmlinuz-*")
     kernel.rename(folder / "vmlinuz")
     make_file_system(root, folder / "root.img", "3G")
 

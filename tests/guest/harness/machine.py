@@ -8,10 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from .builds import build
 from .cache import REPOSITORY
 from .disks import PRODUCT_BUILD, build_payload, build_slow_disk, make_sparse_file
 from .emulator import emulator_command
 from .image import build_image
+from .systems import SYSTEMS
 
 SLOW_DISK_IOPS = 500
 SLOW_DISK_BYTES_PER_SECOND = 40_000_000
@@ -31,8 +33,11 @@ MASKED_UNITS = """
     sys-kernel-config.mount kmod-static-nodes.service
 """.split()
 
+# Each architecture's machine, and the name of its serial ports: the console, then the agent's.
+BOARDS = {"amd64": ("-M q35", "ttyS"), "arm64": ("-M virt -cpu cortex-a72", "ttyAMA")}
+
 KERNEL_COMMAND_LINE = [
-    "root=/dev/nvme0n1 rootwait rw init=/init console=ttyS0 quiet panic=-1",
+    "root=/dev/nvme0n1 rootwait rw init=/init quiet panic=-1",
     # A busy host makes the emulated clocks disagree, and the kernel would fall back to a slow one.
     "tsc=reliable no_timer_check mitigations=off cryptomgr.notests",
     "systemd.unit=guest.target",
@@ -42,7 +47,7 @@ KERNEL_COMMAND_LINE = [
 
 @dataclass(frozen=True, order=True)
 class BootOptions:
-    kernel: str = "6.1"
+    system: str = "6.1"
     flavour: str = "base"
     memory_mb: int = 1024
     product: str = ""  # a build to install in place of the usual one
@@ -71,7 +76,13 @@ class BootOptions:
 
 class Machine:
     def __init__(self, options: BootOptions) -> None:
-        image = build_image(options.kernel, options.flavour)
+        architecture = SYSTEMS[options.system].architecture
+        board, tty = BOARDS[architecture]
+        ports = f"console={tty}0 systemd.setenv=AGENT_TTY=/dev/{tty}1"
+        product = (
+            build("arm64") if architecture == "arm64" else REPOSITORY / (options.product or PRODUCT_BUILD)
+        )
+        image = build_image(options.system, options.flavour)
         slow_disk = build_slow_disk()
         self._folder = tempfile.TemporaryDirectory(prefix="reliefd-guest-")
         folder = Path(self._folder.name)
@@ -84,22 +95,19 @@ class Machine:
             "root": (image.root_disk, "nvme,serial=root"),
             "slow": (slow_disk, "virtio-blk-pci"),
             "spare": (make_sparse_file(folder / "spare.img", SPARE_DISK_MB), "virtio-blk-pci"),
-            "payload": (
-                build_payload(folder, REPOSITORY / (options.product or PRODUCT_BUILD)),
-                "virtio-blk-pci",
-            ),
+            "payload": (build_payload(folder, product, architecture), "virtio-blk-pci"),
         }
         if options.extra_disk:
             disks["extra"] = (Path(options.extra_disk), "virtio-blk-pci")
         argv = [
-            *("setpriv", "--pdeathsig", "KILL", *emulator_command()),
+            *("setpriv", "--pdeathsig", "KILL", *emulator_command(architecture)),
             *"-nodefaults -no-reboot -display none".split(),
-            *f"-M q35 -accel tcg,thread=multi -smp 2 -m {options.memory_mb}".split(),
+            *f"{board} -accel tcg,thread=multi -smp 2 -m {options.memory_mb}".split(),
             *(
                 "-kernel",
                 str(image.kernel),
                 "-append",
-                " ".join([*KERNEL_COMMAND_LINE, options.command_line]),
+                " ".join([*KERNEL_COMMAND_LINE, ports, options.command_line]),
             ),
             *("-serial", "stdio"),
             *("-chardev", f"socket,id=agent,fd={serial_end.fileno()}", "-serial", "chardev:agent"),

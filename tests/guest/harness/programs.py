@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from .cache import GUEST_SOURCES, cached, progress, run_tool
+from .cross import COMPILER, sysroot
 
 AGENT = GUEST_SOURCES / "agent"
 PROGRAMS = GUEST_SOURCES / "programs"
@@ -12,12 +13,14 @@ SUPPORT = PROGRAMS / "support"
 FLAGS = GUEST_SOURCES / "compile_flags.txt"
 
 
-def build_programs() -> Path:
+def build_programs(architecture: str = "amd64") -> Path:
+    compiler = [COMPILER, f"--sysroot={sysroot()}"] if architecture == "arm64" else ["gcc"]
+
     def build(folder: Path) -> None:
         sources = {source.stem: [source] for source in PROGRAMS.glob("*.c")}
         sources["guest-agent"] = list(AGENT.glob("*.c"))
         (folder / "bin").mkdir()
-        gcc = ["gcc", f"@{FLAGS}", f"-I{SUPPORT}", "-O2", "-g"]
+        gcc = [*compiler, f"@{FLAGS}", f"-I{SUPPORT}", "-O2", "-g"]
         with progress("Compiling the guest's programs"):
             run_tool(*gcc, "-c", *SUPPORT.glob("*.c"), cwd=folder)
             for name, files in sources.items():
@@ -26,4 +29,4 @@ def build_programs() -> Path:
                 run_tool(*gcc, "-shared", "-fPIC", source, "-o", folder / "bin" / f"{source.stem}.so")
 
     inputs = [Path(__file__), FLAGS, *sorted(AGENT.glob("*.[ch]")), *sorted(PROGRAMS.rglob("*.[ch]"))]
-    return cached("programs", inputs, build) / "bin"
+    return cached(f"programs-{architecture}", inputs, build) / "bin"
