@@ -86,7 +86,9 @@ static void note_wanted_back(WorkingSet *set, const View *view) {
                 conclude(set, view, outstanding_bytes(set));
                 return;
         }
-        set->step_share = smaller(set->step_share * (set->has_stalled ? CUT_FACTOR : 2), RECLAIM_HOT_SHARE);
+        /* Larger steps sort sooner and cost more, which is worth it only while a job waits for the answer. */
+        double factor = view->claimed->holds_back_since_usec == 0 ? 0 : set->has_stalled ? CUT_FACTOR : 2;
+        set->step_share = smaller(set->step_share * factor, RECLAIM_HOT_SHARE);
         set->phase = RECLAIM_RESTING;
 }
 
