@@ -5,6 +5,7 @@ import pytest
 from harness.contest import SPINNERS, contest_config, start_contestant
 from harness.layouts import role_config
 from harness.outcomes import ENDING_ACTIONS
+from harness.reliefd import SHORT_CONFIG
 from harness.session import Session, start_display
 
 DESKTOP = pytest.mark.boot(flavour="desktop")
@@ -64,8 +65,9 @@ def test_user_runs_batch_work(guest, reliefd):
 @pytest.mark.portable
 @pytest.mark.parametrize("policy, result", [("stop", "oom-kill"), ("continue", "success")])
 def test_unit_that_is_ended_for_memory_has_systemds_result(guest, reliefd, policy, result):
-    reliefd.start()
-    argv = "grow --mb-per-second 10 --rush-until-available-mb 90".split()
+    # Early enough for SIGTERM, on which the job exits 0. Of this guest, 5% leaves too little time.
+    reliefd.start(SHORT_CONFIG + "[rule last-resort]\nwhen = headroom < 15%\n")
+    argv = "grow --mb-per-second 10 --rush-until-available-mb 190".split()
     job = guest.start_unit(
         "job.service", argv, "batch.slice", {"OOMPolicy": policy, "RemainAfterExit": "yes"}
     )
