@@ -12,15 +12,15 @@ from harness.reliefd import SHORT_CONFIG, Reliefd
 from harness.web import Web
 from play import work_per_second
 
-CROWDED_HOST = BootOptions(flavour="peers", memory_mb=2048)
+CROWDED_HOST = BootOptions(flavour="full", memory_mb=2048)
 CGROUP_COUNTS = (10, 300, 3000)
 IDLE_SECONDS = 20
 
-REACTION_HOST = BootOptions(flavour="peers", memory_mb=1536)
+REACTION_HOST = BootOptions(flavour="full", memory_mb=1536)
 REACTION_CGROUPS = 1000
 REACTIONS = 10
 
-PROBE_HOST = BootOptions(flavour="peers")
+PROBE_HOST = BootOptions(flavour="full")
 PROBE_ROUNDS = 5
 PROBE_SECONDS = 3
 PROBE_WORKLOADS: dict[str, tuple[str, dict[str, str]]] = {

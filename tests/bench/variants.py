@@ -22,7 +22,7 @@ class Variant:
 
     @property
     def boot_options(self) -> BootOptions:
-        return BootOptions(flavour="peers", memory_mb=self.memory_mb)
+        return BootOptions(flavour="full", memory_mb=self.memory_mb)
 
     def prepare_host(self, guest: Guest) -> list[Unit]:
         """Returns the bystanders. The first sits among the batch jobs, where a careless kill finds it."""

@@ -17,8 +17,9 @@ BASE_PACKAGES = """
 
 APPLICATION_PACKAGES = """
     postgresql redis-server nginx wrk gcc libc6-dev make rsync xz-utils xfsprogs btrfs-progs dpkg nano numactl
-    oomd
 """.split()
+
+PEER_PACKAGES = ["earlyoom", "nohang", "systemd-oomd", "oomd"]
 
 FLEET_PACKAGES = """
     iproute2 socat haproxy podman crun docker.io containerd containernetworking-plugins redis-server
@@ -35,10 +36,9 @@ def dev_packages(kind: str = r"\w+") -> list[str]:
 
 FLAVOURS = {
     "base": BASE_PACKAGES,
-    "full": BASE_PACKAGES + APPLICATION_PACKAGES,
+    "full": BASE_PACKAGES + APPLICATION_PACKAGES + PEER_PACKAGES,
     "dpkg": BASE_PACKAGES + ["dpkg", "init-system-helpers", "perl-base"],
     "build": BASE_PACKAGES + ["dpkg", *dev_packages("BUILD")],
-    "peers": BASE_PACKAGES + ["earlyoom", "nohang", "systemd-oomd", "oomd"],
     "desktop": BASE_PACKAGES + ["dbus-user-session", "dunst", "xvfb", "fonts-dejavu-core"],
     "fleet": BASE_PACKAGES + FLEET_PACKAGES,
 }
