@@ -66,7 +66,7 @@ def test_setup_on_a_terminal(guest, reliefd, role, start, reason):
 
     assert f"The role is {role}, because" in screen and reason in screen
     assert "report.service, because report.timer starts it" in screen or role == "container-host"
-    assert "report.service matches no" not in screen
+    assert "report.service matches no" not in screen + guest.run("reliefctl doctor", check=False).stdout
     guest.run("systemctl is-enabled reliefd.service")
     status = reliefd.status()
     assert (status["role"], status["mode"], len(status["prevent"])) == (role, "enforce", 3)

@@ -48,6 +48,7 @@ executable(
   'setup/setup.c',
   'sizes.c',
   'status.c',
+  'timers.c',
   'top/board.c',
   'top/top.c',
   'top/view.c',

@@ -14,6 +14,7 @@
 #include "tools/reliefctl/doctor/trigger.h"
 #include "tools/reliefctl/doctor/webhooks.h"
 #include "tools/reliefctl/other_daemons.h"
+#include "tools/reliefctl/timers.h"
 
 static Config *check_config(json_t *checks, const char *path) {
         Config *config = config_load(
@@ -81,7 +82,10 @@ static void note_gaps(json_t *checks, const json_t *gaps) {
 
 static void check_patterns(json_t *checks, const Cgroupfs *fs, const Config *config, const json_t *status) {
         static Tree tree;
+        json_auto_t *timers = json_object();
 
+        /* What a timer starts has no cgroup between its runs, which is no mistake. */
+        timers_find(timers);
         if (tree_init(&tree, fs, config) == 0) {
                 tree_look_up_names(&tree);
                 check_runtime(checks, &tree);
@@ -90,14 +94,12 @@ static void check_patterns(json_t *checks, const Cgroupfs *fs, const Config *con
                 note_gaps(checks, gaps);
                 for (const Pattern *pattern = config->patterns;
                      pattern < config->patterns + config->n_patterns; pattern++) {
-                        if (!pattern_is_unmatched(&tree, pattern))
+                        if (!pattern_is_unmatched(&tree, pattern) || json_object_get(timers, pattern->text))
                                 continue;
                         note(checks, "patterns", GRADE_WARNING,
                              FORMAT("%s:%u: %s matches no cgroup at present.", ESCAPED(pattern->file),
                                     pattern->line, ESCAPED(pattern->text)),
                              "If it should, compare it with the names in \"systemd-cgls\".");
-                        json_object_set_new(json_array_get(checks, json_array_size(checks) - 1), "pattern",
-                                            json_name(pattern->text));
                 }
         }
         tree_deinit(&tree);

@@ -4,7 +4,6 @@
 #include <err.h>
 #include <fcntl.h>
 #include <string.h>
-#include <systemd/sd-bus.h>
 
 #include "common/base/cgroupfs.h"
 #include "common/base/file.h"
@@ -12,8 +11,8 @@
 #include "config/words.h"
 #include "tools/reliefctl/diagnose/survey.h"
 #include "tools/reliefctl/output.h"
+#include "tools/reliefctl/timers.h"
 
-#define SYSTEMD "org.freedesktop.systemd1"
 #define TCP_STATE_LISTEN "0A "
 
 typedef struct Walk {
@@ -70,28 +69,7 @@ static int take_cgroup(int dir_fd, const char *path, void *userdata) {
         return 0;
 }
 
-static int take_timers(sd_bus *bus, json_t *timers) {
-        _cleanup_(sd_bus_message_unrefp) sd_bus_message *units = NULL;
-        const char *timer, *object;
-        int r = sd_bus_call_method(bus, SYSTEMD, "/org/freedesktop/systemd1", SYSTEMD ".Manager",
-                                   "ListUnitsByPatterns", NULL, &units, "asas", 1, "active", 1, "*.timer");
-
-        if (r >= 0)
-                r = sd_bus_message_enter_container(units, 'a', "(ssssssouso)");
-        while (r > 0 && (r = sd_bus_message_read(units, "(ssssssouso)", &timer, NULL, NULL, NULL, NULL, NULL,
-                                                 &object, NULL, NULL, NULL)) > 0) {
-                _cleanup_free_ char *unit = NULL;
-
-                if (sd_bus_get_property_string(bus, SYSTEMD, object, SYSTEMD ".Timer", "Unit", NULL, &unit) >=
-                            0 &&
-                    text_has_suffix(unit, ".service"))
-                        json_object_set_new(timers, unit, json_name(timer));
-        }
-        return r;
-}
-
 void inventory_init(Inventory *inventory) {
-        _cleanup_(sd_bus_flush_close_unrefp) sd_bus *bus = NULL;
         json_auto_t *ports = json_object();
         char meminfo[4096];
         Cgroupfs fs;
@@ -100,8 +78,8 @@ void inventory_init(Inventory *inventory) {
                 (Inventory){ .cgroups = json_array(), .listeners = json_object(), .timers = json_object() };
         if (cgroupfs_open(&fs) < 0)
                 errx(EXIT_FAILURE, "There is no cgroup v2. Boot with systemd.unified_cgroup_hierarchy=1.");
-        int r = sd_bus_open_system(&bus);
-        if (r < 0 || (r = take_timers(bus, inventory->timers)) < 0)
+        int r = timers_find(inventory->timers);
+        if (r < 0)
                 errx(EXIT_FAILURE, "Cannot ask systemd for its timers: %s.", strerror(-r));
 
         file_each_line(AT_FDCWD, "/proc/net/tcp", take_socket, ports);

@@ -143,14 +143,7 @@ static void print_conclusion(const json_t *report) {
                         : "It only observes. After the host's busiest hours, run \"reliefctl incidents --summary\".");
 }
 
-/* What a timer starts has no cgroup between its runs, which is no mistake. */
-static void drop_warnings_of_timers(json_t *checks, const Inventory *inventory) {
-        for (size_t i = json_array_size(checks); i-- > 0;)
-                if (json_object_get(inventory->timers, string_at(json_array_get(checks, i), "pattern")))
-                        json_array_remove(checks, i);
-}
-
-static int apply(json_t *report, const Inventory *inventory, const Options *options) {
+static int apply(json_t *report, const Options *options) {
         if (string_at(report, "text")[0])
                 write_file(string_at(report, "file"), string_at(report, "text"));
         start_services();
@@ -159,7 +152,6 @@ static int apply(json_t *report, const Inventory *inventory, const Options *opti
         json_t *doctor = doctor_examine(NULL);
         bool is_ok = flag_at(doctor, "ok");
 
-        drop_warnings_of_timers(json_object_get(doctor, "checks"), inventory);
         json_object_update_new(report, json_pack("{sb ss? so}", "applied", true, "mode",
                                                  config ? mode_names[config->mode] : NULL, "doctor", doctor));
         print_report(report, options->as_json, print_conclusion);
@@ -208,7 +200,7 @@ int command_setup(const Options *options) {
         }
         if (options->assumes_yes ||
             (asks && ask(NULL, text[0] ? "Write it, and reload reliefd?" : "Reload reliefd, and check it?")))
-                return apply(report, &inventory, options);
+                return apply(report, options);
         print_report(report, options->as_json, print_refusal);
         return options->as_json ? EXIT_SUCCESS : EXIT_FAILURE;
 }
