@@ -82,7 +82,7 @@ static bool cpus_may_be_short(const View *view, Schedule *schedule) {
         return false;
 }
 
-static uint64_t rule_tick_usec(const View *view, const RuleState *state) {
+static uint64_t rule_tick_usec(const View *view, const Rule *rule, const RuleState *state) {
         if (!state->is_awake)
                 return USEC_NEVER;
         /* Evidence that was at hand, and just short of confirming the first trigger, should not wait a whole
@@ -90,14 +90,20 @@ static uint64_t rule_tick_usec(const View *view, const RuleState *state) {
         if (view->now_usec < state->awake_since_usec + TICK_USEC &&
             state->last_short_usec < state->awake_since_usec && rates_are_ready(view->rates))
                 return TICK_FAST_USEC;
-        return view->now_usec - state->woke_usec < SETTLE_USEC ? TICK_USEC : 2 * TICK_HOLDING_USEC;
+        /* A held job fires the host's triggers again and again. That is urgent only to a rule that may act
+         * soon. */
+        bool may_act_soon = rule->n_steps > 0 && rule->for_usec < SETTLE_USEC;
+        return view->now_usec - (may_act_soon ? state->woke_usec : state->awake_since_usec) < SETTLE_USEC
+                       ? TICK_USEC
+                       : 2 * TICK_HOLDING_USEC;
 }
 
 static uint64_t full_tick_usec(const Context *context, const Schedule *schedule) {
         uint64_t tick_usec = context->view.now_usec < schedule->fast_until_usec ? 2 * TICK_USEC : USEC_NEVER;
 
         for (unsigned r = 0; r < context->view.config->n_rules; r++)
-                tick_usec = min_u64(tick_usec, rule_tick_usec(&context->view, &context->rules[r]));
+                tick_usec = min_u64(tick_usec, rule_tick_usec(&context->view, &context->view.config->rules[r],
+                                                              &context->rules[r]));
         FOREACH_INCIDENT(incident, context->incidents)
                 tick_usec = min_u64(
                         tick_usec, incident->state == INCIDENT_SUSPECTED || incident->state == INCIDENT_ACTING
