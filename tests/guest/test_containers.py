@@ -43,7 +43,7 @@ def test_container_that_starves_another_is_held_by_name(guest, reliefd, reliefct
     )
     explanation = reliefctl.words(f"explain {step['incident']}")
     assert "container:front waits" in explanation and ".scope" not in explanation
-    assert " front hog " in reliefctl.words("incidents")
+    assert "front suffered because of hog" in reliefctl.words("incidents")
     assert not reliefd.events(event="update", target=web.cgroup)
 
 
