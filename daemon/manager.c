@@ -207,7 +207,7 @@ static void run_frame(Manager *manager, Sampling sampling, const Instruction *in
         policy_step(manager->policy, frame, &manager->decisions);
         carry_out(manager, frame);
         recorder_take_frame(&manager->record_writer.recorder, manager->policy, frame, &manager->decisions);
-        record_writer_kick(&manager->record_writer);
+        record_writer_kick(&manager->record_writer, manager->decisions.n_events > 0);
         learnt_advance(&manager->learnt, manager->config, frame);
         frame->instruction = NULL;
         tree_reap(&sensor->tree);

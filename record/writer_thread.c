@@ -9,6 +9,10 @@
 
 #define STOP_TIMEOUT_USEC SEC(2)
 
+/* A write costs far more than a frame, so frames that hold no event share one. */
+#define BATCH_USEC SEC(2)
+#define BATCH_MOST_SPOOL_DIVISOR 8
+
 /* A flooded disk can take seconds over one fsync(), and that loses nothing. */
 #define HUNG_SECONDS 15
 
@@ -35,13 +39,14 @@ static void finish_job(Job *job) {
         else if (archive->n_whole != record_writer->n_whole)
                 limitation_clear(LIMITATION_RECORDS);
         record_writer->n_whole = archive->n_whole;
-        record_writer_kick(record_writer);
+        record_writer_kick(record_writer, false);
 }
 
 static void submit(RecordWriter *record_writer, void (*run)(Job *job)) {
         record_writer->batch = record_writer->recorder.spool;
         record_writer->job = (Job){ .run = run, .done = finish_job };
         record_writer->submitted_usec = clock_now_usec();
+        record_writer->is_urgent = false;
         worker_submit(&record_writer->worker, &record_writer->job);
 }
 
@@ -50,7 +55,16 @@ static bool is_hung(const RecordWriter *record_writer) {
                clock_now_usec() - record_writer->submitted_usec > SEC(HUNG_SECONDS);
 }
 
-void record_writer_kick(RecordWriter *record_writer) {
+static bool is_due(const RecordWriter *record_writer) {
+        const Spool *spool = &record_writer->recorder.spool;
+
+        return spool->length > 0 &&
+               (record_writer->is_urgent || spool->length > spool->capacity / BATCH_MOST_SPOOL_DIVISOR ||
+                clock_now_usec() - record_writer->submitted_usec >= BATCH_USEC);
+}
+
+void record_writer_kick(RecordWriter *record_writer, bool is_urgent) {
+        record_writer->is_urgent |= is_urgent;
         /* It may be the loop that was away, as it is for the first sample of a very large host. */
         if (is_hung(record_writer))
                 worker_collect(&record_writer->worker);
@@ -59,7 +73,7 @@ void record_writer_kick(RecordWriter *record_writer) {
                         LIMITATION_RECORDS,
                         "Cannot write incident records (no answer for %d s), so they may be lost or cut short: check the disk that holds %s.",
                         HUNG_SECONDS, record_writer->archive.folder);
-        if (!record_writer->job.busy && record_writer->recorder.spool.length > 0)
+        if (!record_writer->job.busy && is_due(record_writer))
                 submit(record_writer, write_batch);
 }
 
@@ -76,7 +90,7 @@ int record_writer_start(RecordWriter *record_writer, const Config *config) {
 void record_writer_stop(RecordWriter *record_writer) {
         struct pollfd done = { .fd = record_writer->worker.event_fd, .events = POLLIN };
 
-        record_writer_kick(record_writer);
+        record_writer_kick(record_writer, true);
         while (record_writer->job.busy && !is_hung(record_writer) &&
                poll(&done, 1, STOP_TIMEOUT_USEC / MSEC(1)) > 0)
                 worker_collect(&record_writer->worker);

@@ -13,6 +13,7 @@ typedef struct RecordWriter {
         Job job;
         Spool batch; /* the start of the recorder's spool, while the job is busy */
         uint64_t submitted_usec;
+        bool is_urgent;   /* the spool holds an event */
         unsigned n_whole; /* the archive's, after the last job */
         Archive archive;
         Recorder recorder;
@@ -22,5 +23,6 @@ typedef struct RecordWriter {
 int record_writer_start(RecordWriter *record_writer, const Config *config);
 void record_writer_stop(RecordWriter *record_writer);
 
-/* Call it after each frame: the recorder may have something new, or the disk may have hung. */
-void record_writer_kick(RecordWriter *record_writer);
+/* Call it after each frame: the recorder may have something new, or the disk may have hung. What is not
+ * urgent waits for a later call. */
+void record_writer_kick(RecordWriter *record_writer, bool is_urgent);
