@@ -98,6 +98,19 @@ static uint64_t rule_tick_usec(const View *view, const Rule *rule, const RuleSta
                        : 2 * TICK_HOLDING_USEC;
 }
 
+static uint64_t incident_tick_usec(const View *view, const Incident *incident) {
+        /* If the stall returns, a trigger says so. */
+        bool is_calm = incident->state == INCIDENT_HOLDING &&
+                       view->now_usec - max_u64(incident->last_short_usec, incident->last_needed_usec) >=
+                               SETTLE_USEC;
+
+        if (incident->state == INCIDENT_SUSPECTED || incident->state == INCIDENT_ACTING)
+                return TICK_USEC;
+        return (incident->state == INCIDENT_WATCHING || is_calm) && !incident->check.is_open
+                       ? 2 * TICK_HOLDING_USEC
+                       : TICK_HOLDING_USEC;
+}
+
 static uint64_t full_tick_usec(const Context *context, const Schedule *schedule) {
         uint64_t tick_usec = context->view.now_usec < schedule->fast_until_usec ? 2 * TICK_USEC : USEC_NEVER;
 
@@ -105,12 +118,7 @@ static uint64_t full_tick_usec(const Context *context, const Schedule *schedule)
                 tick_usec = min_u64(tick_usec, rule_tick_usec(&context->view, &context->view.config->rules[r],
                                                               &context->rules[r]));
         FOREACH_INCIDENT(incident, context->incidents)
-                tick_usec = min_u64(
-                        tick_usec, incident->state == INCIDENT_SUSPECTED || incident->state == INCIDENT_ACTING
-                                           ? TICK_USEC
-                                   : incident->state == INCIDENT_WATCHING && !incident->check.is_open
-                                           ? 2 * TICK_HOLDING_USEC
-                                           : TICK_HOLDING_USEC);
+                tick_usec = min_u64(tick_usec, incident_tick_usec(&context->view, incident));
         return tick_usec;
 }
 
