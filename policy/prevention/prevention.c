@@ -20,6 +20,13 @@ void prevention_observe(Prevention *prevention, const Context *context, Subtrees
         memory_claims_count(&prevention->claimed, context, &prevention->sets, subtrees);
 }
 
+static uint64_t tick_without_disks_usec(const Prevention *prevention, const View *view) {
+        return view->config->prevents == 0 &&
+                               working_sets_all_rest(&prevention->sets, view->now_usec + RECENT_USEC)
+                       ? RECENT_USEC
+                       : TICK_IDLE_USEC;
+}
+
 uint64_t prevention_act(Prevention *prevention, const Context *context, const Subtrees *subtrees,
                         Growth *growth) {
         const View *view = &context->view;
@@ -30,7 +37,7 @@ uint64_t prevention_act(Prevention *prevention, const Context *context, const Su
                 prevention->full_usec =
                         view->now_usec + (prevents(context, RESOURCE_IO)
                                                   ? disk_claims_follow(&prevention->disks, context, subtrees)
-                                                  : TICK_IDLE_USEC);
+                                                  : tick_without_disks_usec(prevention, view));
         working_sets_advance(&prevention->sets, context, subtrees, growth);
 
         Listing listing = { .context = context, .standing = &prevention->standing };
@@ -46,6 +53,7 @@ uint64_t prevention_act(Prevention *prevention, const Context *context, const Su
 }
 
 void prevention_carry_over(Prevention *prevention, const Config *config, Decisions *out) {
+        prevention->full_usec = 0;
         if (!config || config->mode != MODE_ENFORCE || config->prevents == 0)
                 prevention->standing.count = 0;
         if (!config || !config_prevents_or_trims(config)) {

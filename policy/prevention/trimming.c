@@ -145,3 +145,10 @@ void working_sets_advance(WorkingSets *sets, const Context *context, const Subtr
                 context->out->measured[context->out->n_measured++] = set->slot;
         }
 }
+
+bool working_sets_all_rest(const WorkingSets *sets, uint64_t until_usec) {
+        FOREACH_WORKING_SET(set, sets)
+                if (set->phase != RECLAIM_RESTING || working_set_is_rested(set, until_usec))
+                        return false;
+        return true;
+}

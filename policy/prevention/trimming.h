@@ -33,3 +33,6 @@ bool is_testable(const WorkingSet *set, const View *view, const Subtrees *subtre
 
 /* Whether it has answered lately, and since the claims began to hold batch work back. */
 bool is_tested(const WorkingSet *set, const View *view);
+
+/* Whether none takes a step before then. */
+bool working_sets_all_rest(const WorkingSets *sets, uint64_t until_usec);

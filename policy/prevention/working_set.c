@@ -72,6 +72,11 @@ static bool would_come_back(const WorkingSet *set, double bytes) {
         return set->refault_bytes_per_sec * seconds(MEMORY_USEC) >= bytes;
 }
 
+/* Larger steps answer sooner and cost more, which is worth it only while a job waits for the answer. */
+static bool is_awaited(const View *view) {
+        return view->claimed->holds_back_since_usec != 0;
+}
+
 static void note_cold(WorkingSet *set) {
         set->given_back_bytes += outstanding_bytes(set);
         set->step_share *= set->has_stalled ? CUT_FACTOR : 2;
@@ -86,9 +91,8 @@ static void note_wanted_back(WorkingSet *set, const View *view) {
                 conclude(set, view, outstanding_bytes(set));
                 return;
         }
-        /* Larger steps sort sooner and cost more, which is worth it only while a job waits for the answer. */
-        double factor = view->claimed->holds_back_since_usec == 0 ? 0 : set->has_stalled ? CUT_FACTOR : 2;
-        set->step_share = smaller(set->step_share * factor, RECLAIM_HOT_SHARE);
+        double factor = !is_awaited(view) ? 0 : set->has_stalled ? CUT_FACTOR : 2;
+        set->step_share = smaller(set->step_share * factor, RECLAIM_MOST_SHARE);
         set->phase = RECLAIM_RESTING;
 }
 
@@ -160,7 +164,7 @@ uint64_t working_set_plan_step(WorkingSet *set, const View *view, uint64_t avail
                 return 0;
         }
         set->step_share = smaller(larger(set->step_share, least_step_bytes(view, set->slot) / size),
-                                  RECLAIM_MOST_SHARE);
+                                  is_awaited(view) ? RECLAIM_AWAITED_SHARE : RECLAIM_MOST_SHARE);
         return (uint64_t)smaller(larger(set->step_share * size, RECLAIM_LEAST_BYTES),
                                  smaller(HALF * available_bytes, RECLAIM_MOST_BYTES));
 }

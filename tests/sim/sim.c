@@ -150,6 +150,7 @@ static void feed(Sim *sim, Sampling sampling, const Instruction *instruction) {
                 actuator->n_results * sizeof(Result));
         sim->fired_rules = 0;
         sim->asleep_until_usec = frame->now_usec + sim->lateness_usec * (5 + sim->n_frames++ * 5 % 6) / 10;
+        sim->n_full_frames += frame->sampling == SAMPLE_FULL;
         machine_forget_gone(&sim->machine);
 }
 

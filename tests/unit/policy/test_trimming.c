@@ -49,6 +49,14 @@ static void test_hot_memory_is_tried_ever_more_seldom(void **state UNUSED) {
         assert_not_told("incident");
 }
 
+static void test_few_samples_are_taken_while_it_rests(void **state UNUSED) {
+        boot(TRIM);
+        run(MINUTES(20));
+        unsigned n_before = sim->n_full_frames;
+        run(MINUTES(16));
+        assert_in_range(sim->n_full_frames - n_before, 90, 300);
+}
+
 static void test_nothing_is_taken_under_io_pressure(void **state UNUSED) {
         boot_with_cold_cache();
         web->demand.direct_operations_per_sec = DISK_OPERATIONS_PER_SEC / 4;
@@ -108,6 +116,7 @@ int main(void) {
         const struct CMUnitTest tests[] = {
                 POLICY_TEST(test_cold_cache_goes_and_the_working_set_is_found),
                 POLICY_TEST(test_hot_memory_is_tried_ever_more_seldom),
+                POLICY_TEST(test_few_samples_are_taken_while_it_rests),
                 POLICY_TEST(test_nothing_is_taken_under_io_pressure),
                 POLICY_TEST(test_nothing_is_taken_during_an_incident),
                 POLICY_TEST(test_swap_writes_are_bounded),
