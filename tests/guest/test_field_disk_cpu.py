@@ -175,7 +175,9 @@ def add_volume(guest, name, start_mb, size_mb):
     """Returns a device-mapper volume on the spare disk."""
     table = f"0 {size_mb * 2048} linear {SPARE_DISK} {start_mb * 2048}"
     guest.run(f"modprobe dm-mod && dmsetup create --noudevsync {name} --table '{table}'")
-    return "/dev/" + guest.run(f"dmsetup info -c --noheadings -o blkdevname {name}").stdout.strip()
+    volume = "/dev/" + guest.run(f"dmsetup info -c --noheadings -o blkdevname {name}").stdout.strip()
+    guest.limit_read_ahead(volume)
+    return volume
 
 
 @pytest.mark.slow

@@ -40,9 +40,8 @@ class Guest:
             self.wait_until(lambda: self.news("hello"), BOOT_TIMEOUT_SECONDS, "the guest to boot")
             self._machine.open_monitor()
             self._machine.set_disks_slow(True)
-            # The newest kernels would read 8 MB ahead, which is a fifth of a second of these disks.
-            for disk in (SLOW_DISK, SPARE_DISK):
-                self.write(disk.replace("/dev", "/sys/block") + "/queue/read_ahead_kb", "128")
+            for disk in (ROOT_DISK, SLOW_DISK, SPARE_DISK):
+                self.limit_read_ahead(disk)
             self.run("systemctl is-active dbus.service && guest-reset save")
             if options.network_arguments():
                 self.run("modprobe virtio_net && ip address add 10.0.2.15/24 dev eth0 && ip link set eth0 up")
@@ -164,6 +163,10 @@ class Guest:
             yield
         finally:
             self._machine.set_disks_slow(False, ("root",))
+
+    def limit_read_ahead(self, disk: str) -> None:
+        """The newest kernels would read 8 MB ahead, which is a fifth of a second of a slow disk."""
+        self.write(disk.replace("/dev", "/sys/block") + "/queue/read_ahead_kb", "128")
 
     def reset(self) -> None:
         """Returns the guest to its state after boot, or raises."""
