@@ -176,7 +176,7 @@ static void drop_unlisted_disks(Diskstats *stats, Host *host) {
 
 static void follow_topology(Update *update) {
         drop_unlisted_disks(update->stats, update->host);
-        if (file_each_line(update->root_fd, DISKSTATS_PATH, add_disk, update) >= 0)
+        if (proc_file_each_line(&update->stats->file, update->root_fd, DISKSTATS_PATH, add_disk, update) >= 0)
                 update->stats->topology = update->topology;
         if (update->is_over_limit)
                 limitation_set(
@@ -291,7 +291,7 @@ void diskstats_sample(Diskstats *stats, int root_fd, Host *host, uint64_t now_us
 
         for (unsigned i = 0; i < host->n_disks; i++)
                 stats->details[i].is_listed = false;
-        if (file_each_line(root_fd, DISKSTATS_PATH, update_disk, &update) < 0)
+        if (proc_file_each_line(&stats->file, root_fd, DISKSTATS_PATH, update_disk, &update) < 0)
                 return;
         bool has_changed = update.topology != stats->topology;
         if (has_changed)

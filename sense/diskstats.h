@@ -4,6 +4,7 @@
 /* The host's disks, their work, and which of them share hardware. */
 
 #include "common/model/frame.h"
+#include "sense/proc_file.h"
 
 #define DISK_NAME_MAX 32
 
@@ -33,6 +34,7 @@ typedef struct DiskDetail {
 
 /* Start with this and the host's disks as zeroes. */
 typedef struct Diskstats {
+        ProcFile file;
         uint64_t topology; /* families are worked out again only when the set of devices has changed */
         DiskDetail details[HOST_DISKS_MAX]; /* in the order of Host.disks */
 } Diskstats;

@@ -7,7 +7,7 @@
 #include "common/base/cgroupfs.h"
 #include "common/base/file.h"
 
-#define CACHED_FDS_MAX 64
+#define CACHED_FDS_MAX 128
 
 typedef struct CachedFd {
         uint64_t cgroup_id;

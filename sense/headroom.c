@@ -18,7 +18,6 @@ int headroom_init(Headroom *headroom, int root_fd, const Cgroupfs *fs) {
                 .meminfo_fd = or_errno(openat(root_fd, "proc/meminfo", O_RDONLY | O_CLOEXEC)),
                 /* The real root has no such file. */
                 .is_in_container = faccessat(fs->fd, "cgroup.events", F_OK, 0) == 0,
-                .has_zfs = true,
         };
         if (headroom->meminfo_fd < 0)
                 return headroom->meminfo_fd;
@@ -103,8 +102,8 @@ static int take_arc_figure(const char *line, void *userdata) {
 static uint64_t zfs_gain_bytes(Headroom *headroom, uint64_t ram_bytes, uint64_t unexplained_bytes) {
         Arc arc = { 0 };
 
-        headroom->has_zfs =
-                file_each_line(headroom->root_fd, "proc/spl/kstat/zfs/arcstats", take_arc_figure, &arc) >= 0;
+        proc_file_each_line(&headroom->arcstats, headroom->root_fd, "proc/spl/kstat/zfs/arcstats",
+                            take_arc_figure, &arc);
         /* One that is larger than RAM is the host's, seen from a container. */
         return arc.bytes > ram_bytes ? 0 : less_by(min_u64(arc.bytes, unexplained_bytes), arc.least_bytes);
 }
@@ -158,7 +157,7 @@ static bool sample(Headroom *headroom, Host *host, const uint64_t *unswappable_b
 
         uint64_t anonymous_bytes =
                 field_bytes(meminfo, "Active(anon):") + field_bytes(meminfo, "Inactive(anon):");
-        if (!headroom->is_containers && (headroom->has_zfs || unswappable_bytes)) {
+        if (!headroom->is_containers && (headroom->arcstats.is_open || unswappable_bytes)) {
                 uint64_t explained_bytes =
                         max_u64(host->headroom_bytes, host->free_bytes + host->cache_bytes) +
                         anonymous_bytes + field_bytes(meminfo, "Unevictable:");

@@ -7,6 +7,7 @@
 
 #include "common/base/cgroupfs.h"
 #include "common/model/frame.h"
+#include "sense/proc_file.h"
 #include "sense/swap.h"
 
 typedef struct Headroom {
@@ -15,7 +16,7 @@ typedef struct Headroom {
         int meminfo_fd;
         bool is_in_container; /* the cgroup root is one that can have a limit */
         bool has_lxcfs;       /* which puts the container's figures into /proc/meminfo */
-        bool has_zfs;
+        ProcFile arcstats;
         bool is_containers; /* the latest figures are the container's, not the host's */
         uint64_t swap_total_bytes;
         uint64_t swap_free_bytes; /* as the kernel had it when `swap` was read */

@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 #include "sense/host.h"
 
-#include <fcntl.h>
 #include <sched.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/base/capability.h"
-#include "common/base/cleanup.h"
 #include "common/base/clock.h"
-#include "common/base/file.h"
 
 /* A little under half a second, so that samples at that pace all read it. */
 #define CPU_STALL_GAP_USEC MSEC(450)
@@ -20,9 +18,14 @@
 void host_files_init(HostFiles *files, int root_fd) {
         *files = (HostFiles){
                 .root_fd = root_fd,
-                .cpu_pressure_fd = or_errno(openat(root_fd, "proc/pressure/cpu", O_RDONLY | O_CLOEXEC)),
                 .reads_hide_triggers = !capability_is_effective(CAP_SYS_RESOURCE),
         };
+}
+
+void host_files_close(HostFiles *files) {
+        proc_file_close(&files->cpu_pressure);
+        proc_file_close(&files->vmstat);
+        proc_file_close(&files->nfs);
 }
 
 static void read_reserve(HostFiles *files, Host *host, uint64_t now_usec) {
@@ -42,7 +45,7 @@ static void read_cpu_stall(HostFiles *files, Host *host, uint64_t now_usec) {
         if (now_usec < files->cpu_stall_due_usec)
                 return;
         files->cpu_stall_due_usec = now_usec + CPU_STALL_GAP_USEC;
-        if (file_reread(files->cpu_pressure_fd, text, sizeof(text)) > 0)
+        if (proc_file_read(&files->cpu_pressure, files->root_fd, "proc/pressure/cpu", text, sizeof(text)) > 0)
                 host->cpu_stall_usec = text_number_after(text, "total=");
 }
 
@@ -71,7 +74,7 @@ static int take_vmstat_line(const char *line, void *userdata) {
 static void read_vmstat(HostFiles *files, Host *host) {
         Vmstat vmstat = { 0 };
 
-        if (file_each_line(files->root_fd, "proc/vmstat", take_vmstat_line, &vmstat) < 0)
+        if (proc_file_each_line(&files->vmstat, files->root_fd, "proc/vmstat", take_vmstat_line, &vmstat) < 0)
                 return;
         /* Newer kernels count the reclaim at a cgroup's limit as direct too, but not as an allocation's
          * stall. */
@@ -83,11 +86,11 @@ static void read_vmstat(HostFiles *files, Host *host) {
         host->compaction_stalls = vmstat.compaction_stalls;
 }
 
-static void read_remote_requests(const HostFiles *files, Host *host) {
+static void read_remote_requests(HostFiles *files, Host *host) {
         char text[128];
 
         /* Through PID 1, because the service has a network namespace of its own. */
-        if (file_read(files->root_fd, "proc/1/net/rpc/nfs", text, sizeof(text)) > 0)
+        if (proc_file_read(&files->nfs, files->root_fd, "proc/1/net/rpc/nfs", text, sizeof(text)) > 0)
                 host->remote_requests = text_number_after(text, "rpc ");
 }
 

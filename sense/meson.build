@@ -20,6 +20,7 @@ libsense = static_library(
   'pod_headroom.c',
   'podman_database.c',
   'pressure.c',
+  'proc_file.c',
   'container_table.c',
   'sample_plan.c',
   'sensor.c',

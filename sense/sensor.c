@@ -39,7 +39,9 @@ void sensor_deinit(Sensor *sensor) {
         tree_deinit(&sensor->tree);
         fd_cache_close_unused(&sensor->fd_cache, USEC_NEVER);
         close_and_clear(&sensor->headroom.meminfo_fd);
-        close_and_clear(&sensor->host_files.cpu_pressure_fd);
+        proc_file_close(&sensor->headroom.arcstats);
+        proc_file_close(&sensor->diskstats.file);
+        host_files_close(&sensor->host_files);
         close_and_clear(&sensor->root_fd);
 }
 

@@ -37,7 +37,7 @@ static int set_up(void **state) {
 
 static int tear_down(void **state) {
         (void)state;
-        close(files.cpu_pressure_fd);
+        host_files_close(&files);
         close(root_fd);
         return remove_folder(folder);
 }

@@ -203,7 +203,6 @@ static void take_cgroups(Survey *survey, const Sensor *sensor) {
 
 static void take_frame(Survey *survey, Sensor *sensor) {
         Tree *tree = &sensor->tree;
-        char text[256];
 
         sensor_catch_up(sensor);
         FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots)
@@ -213,7 +212,7 @@ static void take_frame(Survey *survey, Sensor *sensor) {
         survey->frame_usec = frame->now_usec;
         survey->sees_whole_host = sensor_sees_whole_host(sensor);
         survey->memory_is_containers = sensor->headroom.is_containers;
-        survey->has_pressure = file_reread(sensor->host_files.cpu_pressure_fd, text, sizeof(text)) > 0;
+        survey->has_pressure = sensor->host_files.cpu_pressure.is_open;
         survey->host = frame->host;
         survey->disk_details = checked(calloc(frame->host.n_disks + 1, sizeof(DiskDetail)));
         memcpy(survey->disk_details, sensor->diskstats.details, frame->host.n_disks * sizeof(DiskDetail));
