@@ -5,10 +5,12 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 
-/* Nothing tells us when systemd or an operator rewrites a knob. It is to be back within half a second. */
+/* A knob that systemd rewrites is to be back within half a second. Those of standing claims, which an idle
+ * host has too, are watched instead. */
 #define RECHECK_USEC MSEC(400)
 /* systemd makes a cgroup first, and writes its own values a moment later. */
 #define FIRST_RECHECK_USEC (RECHECK_USEC / 16)
+#define ALARM_RECHECK_USEC (RECHECK_USEC / 4) /* writes come in bursts */
 #define PENDING_POLL_USEC MSEC(50)
 #define RESTORE_RETRY_USEC SEC(1)
 
@@ -33,9 +35,12 @@ static void run_job(Job *job) {
 static void run_recheck(Job *job) {
         Claims *claims = container_of(job, Claims, recheck_job);
 
-        for (unsigned i = 0; i < claims->n_rechecked; i++)
-                claims->rechecked[i]->is_settled =
-                        setting_is_intact(&claims->rechecked[i]->setting, claims->context);
+        for (unsigned i = 0; i < claims->n_rechecked; i++) {
+                ClaimedKnob *knob = claims->rechecked[i];
+
+                knob->is_watched = knob->is_watched && setting_watch(&knob->setting, claims->context);
+                knob->is_settled = setting_is_intact(&knob->setting, claims->context);
+        }
 }
 
 static bool has_new_claimant(ClaimedKnob *knob) {
@@ -83,6 +88,7 @@ static void advance(ClaimedKnob *knob, uint64_t now_usec) {
         }
         knob->wait = KNOB_WAITS_FOR_TIME;
         if (!knob->wanted && !setting_is_ours(&knob->setting)) {
+                setting_unwatch(&knob->setting, claims->context);
                 knob->claims = NULL;
                 return;
         }
@@ -105,9 +111,11 @@ static void start_recheck(Claims *claims) {
         if (claims->recheck_job.busy)
                 return;
         claims->n_rechecked = 0;
+        claims->n_alarms_before_recheck = claims->context->write_watch.n_alarms;
         FOREACH_KNOB(knob, claims) {
                 if (knob->wait == KNOB_WAITS_FOR_RECHECK && claims->n_rechecked < RECHECK_BATCH_MAX) {
                         knob->wait = KNOB_WAITS_FOR_WORKER;
+                        knob->is_watched = knob->is_standing;
                         claims->rechecked[claims->n_rechecked++] = knob;
                 }
         }
@@ -127,12 +135,17 @@ static uint64_t next_recheck_usec(const ClaimedKnob *knob, uint64_t now_usec) {
 static void finish_recheck(Job *job) {
         Claims *claims = container_of(job, Claims, recheck_job);
         uint64_t now_usec = clock_now_usec();
+        bool has_alarm = claims->n_alarms_before_recheck != claims->context->write_watch.n_alarms;
 
         for (unsigned i = 0; i < claims->n_rechecked; i++) {
                 ClaimedKnob *knob = claims->rechecked[i];
 
                 knob->wait = KNOB_WAITS_FOR_TIME;
-                knob->due_usec = knob->is_settled ? next_recheck_usec(knob, now_usec) : 0;
+                knob->due_usec = !knob->is_settled ? 0
+                                 : knob->is_watched
+                                         ? next_tick_usec(now_usec, has_alarm ? ALARM_RECHECK_USEC
+                                                                              : WATCHED_RECHECK_USEC)
+                                         : next_recheck_usec(knob, now_usec);
                 advance(knob, now_usec);
         }
         start_recheck(claims);
@@ -263,10 +276,12 @@ static void drop_unlisted_claimants(ClaimedKnob *knob) {
         knob->n_claimants = n_listed;
 }
 
-static void take_claim(Claims *claims, KnobIndex *index, const Frame *frame, const Claim *claim) {
+static void take_claim(Claims *claims, KnobIndex *index, const Frame *frame, const Claim *claim,
+                       bool is_standing) {
         ClaimedKnob *knob = find_or_add(claims, index, &frame->cgroups[claim->slot], claim);
 
         if (knob) {
+                knob->is_standing = is_standing && (knob->is_standing || !knob->wanted);
                 add_claim(knob, claim);
         } else {
                 Result full = result_of(-ENOSPC);
@@ -283,9 +298,9 @@ static void take_claims(Claims *claims, const Frame *frame, const Decisions *dec
                         index_add(&index, knob);
         }
         for (unsigned i = 0; i < decisions->n_claims; i++)
-                take_claim(claims, &index, frame, &decisions->claims[i]);
+                take_claim(claims, &index, frame, &decisions->claims[i], false);
         for (unsigned i = 0; i < decisions->n_standing_claims; i++)
-                take_claim(claims, &index, frame, &decisions->standing_claims[i]);
+                take_claim(claims, &index, frame, &decisions->standing_claims[i], true);
 }
 
 void claims_reconcile(Claims *claims, const Frame *frame, const Decisions *decisions) {
@@ -306,6 +321,17 @@ void claims_reconcile(Claims *claims, const Frame *frame, const Decisions *decis
                 }
         }
         start_recheck(claims);
+}
+
+void claims_take_alarm(Claims *claims) {
+        uint64_t due_usec = next_tick_usec(clock_now_usec(), ALARM_RECHECK_USEC);
+
+        FOREACH_KNOB(knob, claims) {
+                if (knob->claims && knob->wait == KNOB_WAITS_FOR_TIME && knob->is_watched) {
+                        knob->due_usec = min_u64(knob->due_usec, due_usec);
+                        claims->due_usec = min_u64(claims->due_usec, due_usec);
+                }
+        }
 }
 
 unsigned claims_knobs_in_use(const Claims *claims) {

@@ -36,6 +36,7 @@ typedef struct ClaimedKnob {
         uint64_t due_usec;
         uint64_t claimed_usec; /* when it was first wanted */
         bool wanted;
+        bool is_standing; /* and no hold wants it */
         bool given_up;
         bool told_stuck;
         Limit limit;
@@ -46,6 +47,7 @@ typedef struct ClaimedKnob {
         bool job_restores;
         bool job_is_new_step;
         bool job_reclaims;
+        bool is_watched;
         bool is_settled; /* in full effect, and as it was written */
         Limit job_limit;
         Result result;
@@ -58,6 +60,7 @@ struct Claims {
         ClaimedKnob *reclaiming; /* one at a time, so that the release of another never waits in that queue */
 
         Job recheck_job;
+        unsigned n_alarms_before_recheck;
         unsigned n_rechecked;
         ClaimedKnob *rechecked[RECHECK_BATCH_MAX];
 
@@ -69,6 +72,9 @@ struct Claims {
 void claims_init(Claims *claims, ActionContext *context);
 
 void claims_reconcile(Claims *claims, const Frame *frame, const Decisions *decisions);
+
+/* Has the watched knobs read again soon. */
+void claims_take_alarm(Claims *claims);
 
 /* The knobs that are claimed, or on their way back, anywhere; the bits index Knob. */
 unsigned claims_knobs_in_use(const Claims *claims);

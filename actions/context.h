@@ -6,6 +6,7 @@
 #include "actions/enabled_controllers.h"
 #include "actions/growers.h"
 #include "actions/guard.h"
+#include "actions/write_watch.h"
 #include "common/base/worker.h"
 
 /* The helper runs 32 requests at a time. More would wait in its socket, with their time limits running. */
@@ -22,6 +23,7 @@ typedef struct ActionContext {
         const Cgroupfs *fs;
         Ledger *ledger;
         Guard guard;
+        WriteWatch write_watch;
         Worker writer;    /* writes that return at once */
         Worker reclaimer; /* those that reclaim memory in the writer's time, or wait for a disk */
         int helper_fd;

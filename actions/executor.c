@@ -34,6 +34,7 @@ int executor_start(Executor *executor, const Cgroupfs *fs, Ledger *ledger, const
         context->ledger = ledger;
         context->helper_fd = helper_fd;
         executor->undos.context = context;
+        write_watch_open(&context->write_watch);
         claims_init(&executor->claims, context);
         ledger_upkeep_init(&executor->upkeep, &executor->claims);
         guard_init(&context->guard, fs, config);
@@ -50,6 +51,8 @@ static void cancel_reclaim(Executor *executor) {
 bool executor_stop(Executor *executor) {
         cancel_reclaim(executor);
         int writer = worker_stop(&executor->context.writer, STOP_TIMEOUT_USEC);
+        if (writer == 0)
+                close_and_clear(&executor->context.write_watch.fd);
         return worker_stop(&executor->context.reclaimer, STOP_TIMEOUT_USEC) == 0 && writer == 0;
 }
 
@@ -297,6 +300,12 @@ void executor_take_reply(Executor *executor, const HelperReply *reply) {
                         return;
                 }
         }
+}
+
+void executor_take_alarm(Executor *executor) {
+        write_watch_take_alarm(&executor->context.write_watch);
+        claims_take_alarm(&executor->claims);
+        ledger_upkeep_take_alarm(&executor->upkeep);
 }
 
 uint64_t executor_deadline_usec(const Executor *executor) {

@@ -37,6 +37,9 @@ void executor_call_off(Executor *executor);
 void executor_apply(Executor *executor, const Frame *frame, const Decisions *decisions);
 void executor_take_reply(Executor *executor, const HelperReply *reply);
 
+/* When the descriptor of the context's write watch can be read. */
+void executor_take_alarm(Executor *executor);
+
 /* When it next needs executor_apply(): 0 if results are waiting. */
 uint64_t executor_deadline_usec(const Executor *executor);
 

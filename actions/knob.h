@@ -47,6 +47,7 @@ typedef struct KnobType {
         bool (*could_be_ours)(const KnobValue *value);
 
         /* For a knob that is not just one file of numbers. */
+        const char *second_file;
         int (*read)(int dir_fd, const char *folder, Device device, KnobValue *ret);
         int (*write)(int dir_fd, Device device, const KnobValue *value);
         /* What is left of `found` once `ours` has given way to `original`. */

@@ -27,6 +27,7 @@ libactions = static_library(
   'undo.c',
   'unit.c',
   'victim.c',
+  'write_watch.c',
   dependencies: base,
 )
 actions = declare_dependency(link_with: libactions, dependencies: base)

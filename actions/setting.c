@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "actions/setting.h"
 
+#include <stdio.h>
+
 #include "actions/undo.h"
 
 /* systemd disables a controller that no unit asks for, and the knob goes with it. */
@@ -103,6 +105,33 @@ bool setting_is_intact(const Setting *setting, const ActionContext *context) {
         return knob_read_by_path(context->fs, record->cgroup.path, record->knob, record->device, &found) ==
                        0 &&
                knob_values_equal(&found, &setting->written) && !stop_is_requested(&setting->stop_watch);
+}
+
+bool setting_watch(Setting *setting, const ActionContext *context) {
+        const KnobType *type = setting_type(setting);
+        /* The knob goes without a write if the parent disables its controller. */
+        const char *files[] = { type->file, type->second_file,
+                                type->controller ? "../cgroup.subtree_control" : NULL };
+        char path[2 * CGROUP_PATH_MAX];
+        bool is_watched = true;
+
+        for (size_t i = 0; i < ELEMENTSOF(setting->watch_ids); i++) {
+                if (!files[i])
+                        continue;
+                snprintf(path, sizeof(path), "%s%s/%s", context->fs->mount, setting->record.cgroup.path,
+                         files[i]);
+                int id = write_watch_add(&context->write_watch, path);
+                if (id != setting->watch_ids[i])
+                        write_watch_remove(&context->write_watch, setting->watch_ids[i]);
+                setting->watch_ids[i] = id;
+                is_watched &= id > 0;
+        }
+        return is_watched;
+}
+
+void setting_unwatch(const Setting *setting, const ActionContext *context) {
+        for (size_t i = 0; i < ELEMENTSOF(setting->watch_ids); i++)
+                write_watch_remove(&context->write_watch, setting->watch_ids[i]);
 }
 
 Result setting_restore(Setting *setting, ActionContext *context) {

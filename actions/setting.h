@@ -11,6 +11,7 @@ typedef struct Setting {
         LedgerEntry entry;
         KnobValue written;
         StopWatch stop_watch;
+        int watch_ids[3];
 } Setting;
 
 static inline const KnobType *setting_type(const Setting *setting) {
@@ -31,6 +32,10 @@ Result setting_apply(Setting *setting, ActionContext *context, Limit limit, Appl
 
 /* Whether it still holds what was written. This takes the fewest calls, and does not look whose it is. */
 bool setting_is_intact(const Setting *setting, const ActionContext *context);
+
+/* Whether any change from now on raises the write watch's alarm. Call it again after each alarm. */
+bool setting_watch(Setting *setting, const ActionContext *context);
+void setting_unwatch(const Setting *setting, const ActionContext *context);
 
 /* On failure the knob stays ours. */
 Result setting_restore(Setting *setting, ActionContext *context);

@@ -280,6 +280,12 @@ static int on_worker(sd_event_source *source, int fd, uint32_t events, void *use
         return 0;
 }
 
+static int on_write(sd_event_source *source, int fd, uint32_t events, void *executor) {
+        (void)source, (void)fd, (void)events;
+        executor_take_alarm(executor);
+        return 0;
+}
+
 static int on_helper(sd_event_source *source, int fd, uint32_t events, void *userdata) {
         Manager *manager = userdata;
         HelperReply reply;
@@ -426,6 +432,9 @@ static int add_sources(Manager *manager, const Children *children) {
         if (r >= 0)
                 r = sd_event_add_time(event, &manager->tree_timer, CLOCK_MONOTONIC, 1, MSEC(1), on_tree_timer,
                                       manager->tree_events);
+        if (r >= 0 && manager->executor.context.write_watch.fd >= 0)
+                r = sd_event_add_io(event, NULL, manager->executor.context.write_watch.fd, EPOLLIN, on_write,
+                                    &manager->executor);
         if (r >= 0)
                 r = sd_event_add_io(event, NULL, children->helper_fd, EPOLLIN, on_helper, manager);
         if (r >= 0)

@@ -153,13 +153,16 @@ static void run_frame(void) {
 static void turn(void) {
         ActionContext *context = &t.executor.context;
         struct pollfd fds[] = { { .fd = context->writer.event_fd, .events = POLLIN },
-                                { .fd = context->reclaimer.event_fd, .events = POLLIN } };
+                                { .fd = context->reclaimer.event_fd, .events = POLLIN },
+                                { .fd = context->write_watch.fd, .events = POLLIN } };
         HelperRequest request;
 
         if (executor_deadline_usec(&t.executor) <= clock_now_usec())
                 run_frame();
         else
                 poll(fds, ELEMENTSOF(fds), 2);
+        if (fds[2].revents)
+                executor_take_alarm(&t.executor);
         while (!t.helper_is_busy && recv(t.helper_fds[1], &request, sizeof(request), MSG_DONTWAIT) > 0) {
                 t.n_requests[request.kind]++;
                 executor_take_reply(&t.executor, &(HelperReply){ .kind = request.kind, .id = request.id });
@@ -286,6 +289,38 @@ static void test_crowd_of_claims_is_answered_once_kept_and_restored(void **state
         RUN_UNTIL(count_ledger_entries() == 0);
         assert_true(all_hold("cpu.max", "max 100000") && holds(7, "cpu.weight", "55") &&
                     holds(8, "cpu.weight", "100"));
+}
+
+static int is_watch_line(const char *line, void *userdata) {
+        (void)userdata;
+        return text_after(line, "inotify wd:") != NULL;
+}
+
+static void test_standing_claim_is_read_again_only_after_a_write(void **state) {
+        char path[128];
+
+        (void)state;
+        t.fs.mount = t.folder;
+        put(PARENT, "cgroup.subtree_control", "io");
+        put(0, "io.weight", "default 100");
+        t.decisions.standing_claims[t.decisions.n_standing_claims++] =
+                (Claim){ .token = 1, .slot = 0, .knob = KNOB_IO_WEIGHT, .limit.amount = 1 };
+        run_frame();
+        RUN_UNTIL(t.executor.claims.due_usec != USEC_NEVER &&
+                  t.executor.claims.due_usec > clock_now_usec() + SEC(5));
+        assert_true(holds(0, "io.weight", "default 1"));
+
+        /* daemon-reload resets it. */
+        uint64_t unprompted_usec = t.executor.claims.due_usec;
+        put(0, "io.weight", "default 100");
+        RUN_UNTIL(holds(0, "io.weight", "default 1"));
+        assert_true(clock_now_usec() < unprompted_usec);
+
+        t.decisions.n_standing_claims = 0;
+        run_frame();
+        RUN_UNTIL(claims_knobs_in_use(&t.executor.claims) == 0);
+        snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", t.executor.context.write_watch.fd);
+        assert_int_equal(file_each_line(AT_FDCWD, path, is_watch_line, NULL), 0);
 }
 
 static void test_every_memory_limit_gets_its_turns_at_the_reclaimer(void **state) {
@@ -653,6 +688,7 @@ static void test_kill_follows_up_on_every_grower_that_stayed(void **state) {
 int main(int argc, char *argv[]) {
         const struct CMUnitTest tests[] = {
                 EXECUTOR_TEST(test_crowd_of_claims_is_answered_once_kept_and_restored),
+                EXECUTOR_TEST(test_standing_claim_is_read_again_only_after_a_write),
                 EXECUTOR_TEST(test_every_memory_limit_gets_its_turns_at_the_reclaimer),
                 EXECUTOR_TEST(test_each_claim_on_one_knob_is_answered),
                 EXECUTOR_TEST(test_parent_is_held_unless_something_in_it_is_untouchable),
