@@ -51,6 +51,7 @@ def wait_workers(guest, server, count):
     guest.wait_until(lambda: len(server.pids()) == count + 1, 90, f"gunicorn to have {count} workers")
 
 
+@pytest.mark.slow
 def test_gunicorn_drops_workers_and_regains_them(guest, reliefd):
     guest.write("/run/busy.py", BUSY_APPLICATION)
     command = "gunicorn --pythonpath /run --bind unix:/run/gunicorn/socket --workers 3 --timeout 600 busy"

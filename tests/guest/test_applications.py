@@ -17,6 +17,7 @@ FILE_SYSTEMS = pytest.mark.parametrize(
 )
 
 
+@pytest.mark.slow
 @FILE_SYSTEMS
 def test_write_flood_without_reliefd(guest, file_system):
     trial = Trial(guest, "postgres", "dd", file_system)

@@ -70,6 +70,7 @@ def start_cpu_crowd(guest):
     return start_crowd(guest, 24, "spin --threads 1")
 
 
+@pytest.mark.slow
 def test_cpu_crowd_without_reliefd(guest):
     web = INCIDENTS["spin"].start_web(guest)
     start_cpu_crowd(guest)

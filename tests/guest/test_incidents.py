@@ -11,9 +11,9 @@ ENDING_ACTIONS = ("terminate", "kill")
 CALM_SECONDS = 12
 
 
-def incidents(*outcomes):
+def incidents(*outcomes, others=pytest.mark.portable):
     cases = [
-        pytest.param(incident, id=name, marks=pytest.mark.short if name in SHORT else pytest.mark.portable)
+        pytest.param(incident, id=name, marks=pytest.mark.short if name in SHORT else others)
         for name, incident in INCIDENTS.items()
         if incident.outcome in outcomes
     ]
@@ -42,7 +42,7 @@ def assert_nobody_else_harmed(guest, reliefd, web, batch):
     assert not guest.oom_kills()
 
 
-@incidents(Outcome.ENDED, Outcome.THROTTLED)
+@incidents(Outcome.ENDED, Outcome.THROTTLED, others=pytest.mark.slow)
 def test_trouble_without_reliefd(guest, incident):
     web, _ = play(incident, guest)
 
@@ -52,7 +52,7 @@ def test_trouble_without_reliefd(guest, incident):
         web.wait_bad(5)
 
 
-@incidents(Outcome.UNTOUCHED)
+@incidents(Outcome.UNTOUCHED, others=pytest.mark.slow)
 def test_no_trouble_without_reliefd(guest, incident):
     web, batch = play(incident, guest)
 
