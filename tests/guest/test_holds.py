@@ -94,15 +94,28 @@ def test_stop_and_reload_release_only_what_they_must(guest, reliefd):
     assert other.is_frozen()
 
 
-@pytest.mark.portable
-def test_throttle_survives_daemon_reload_and_yields_to_an_operator(guest, reliefd):
-    _, job = start_contest(guest)
-    control = guest.start_unit("control.service", ["sleep", "inf"], "batch.slice")
+@pytest.mark.parametrize(
+    "properties, command",
+    [
+        # systemd 257 resets nothing on a reload.
+        pytest.param({}, "systemctl daemon-reload", id="daemon-reload"),
+        pytest.param(
+            {"CPUWeight": "100"},
+            "for unit in job control; do systemctl set-property --runtime $unit TasksMax=999; done",
+            id="set-property",
+            marks=[pytest.mark.portable, pytest.mark.slow],
+        ),
+    ],
+)
+def test_throttle_survives_systemd_and_yields_to_an_operator(guest, reliefd, properties, command):
+    web, job = start_contestant(guest), start_rival(guest, properties=properties)
+    control = guest.start_unit("control.service", ["sleep", "inf"], "batch.slice", properties)
+    wait_starved(web)
     reliefd.start(contest_config("throttle"))
     guest.wait_until(lambda: "cpu.max" in job.holds(), 30, "a throttle")
     control.write("cpu.max", "5000 100000")
 
-    guest.run("systemctl daemon-reload")
+    guest.run(command)
 
     guest.wait_until(lambda: not control.holds(), 30, "systemd to reset a limit that nobody keeps")
     guest.wait_until(lambda: "cpu.max" in job.holds(), 30, "the throttle to be set again")
