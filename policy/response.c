@@ -325,6 +325,18 @@ static void note_dismissal(const Context *context, Dismissals *dismissals, const
         }
 }
 
+/* A shortage may account for a stall that was dismissed, unless only one of the two is about the CPUs: memory
+ * and disk stand in for each other. */
+static bool is_dismissal_superseded(const Assessment *assessment) {
+        Resource resource = assessment->dismissed.contention.resource;
+
+        for (unsigned i = 0; i < assessment->n_contentions; i++)
+                if ((assessment->contentions[i].worst[0].contention.resource == RESOURCE_CPU) ==
+                    (resource == RESOURCE_CPU))
+                        return true;
+        return false;
+}
+
 static void wake(const Context *context, unsigned rule, bool has_fired) {
         RuleState *state = &context->rules[rule];
         uint64_t now_usec = context->view.now_usec, pause_usec = rule_pause_usec(rule_at(context, rule));
@@ -355,7 +367,7 @@ void respond_for_rule(const Context *context, Dismissals *dismissals, Assessment
                 context->out->overflows |= OVERFLOW_INCIDENTS;
         for (unsigned i = 0; i < assessment->n_contentions; i++)
                 judge_contention(context, &assessment->contentions[i]);
-        if (assessment->n_contentions > 0)
+        if (is_dismissal_superseded(assessment))
                 state->dismissal = REASON_OK;
         else if (assessment->dismissed.dismissal != REASON_OK)
                 note_dismissal(context, dismissals, &assessment->dismissed);

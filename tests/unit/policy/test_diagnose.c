@@ -65,6 +65,17 @@ static void test_own_io_limit_is_dismissed(void **state UNUSED) {
         expect_only_dismissal("dismissed own-limit");
 }
 
+static void test_shortage_of_cpus_hides_no_dismissal_for_the_disk(void **state UNUSED) {
+        boot("[rule io]\nmode = off\n[rule memory]\nmode = off\n[rule explain]\nmode = off\n"
+             "[rule cpu]\nwatch = web.service, other.service\nwhen = cpu some 30%/1s, io some 30%/1s\ncause = cpu, io\nsteps =\n");
+        start(JOB, spin);
+        expect("incident", SEC(3));
+        start("/system.slice/other.service", (Demand){ .direct_operations_per_sec = 50 })
+                ->own_caps.operations_per_sec = 5;
+        assert_string_equal(expect("dismissed own-limit", SEC(5))->event.sufferer,
+                            "/system.slice/other.service");
+}
+
 static void test_ring_wait_on_an_idle_disk_is_dismissed(void **state UNUSED) {
         boot("");
         web->demand.direct_operations_per_sec = 0;
@@ -213,6 +224,7 @@ int main(void) {
                 POLICY_TEST(test_own_cpu_quota_is_dismissed),
                 POLICY_TEST(test_own_memory_limit_is_dismissed),
                 POLICY_TEST(test_own_io_limit_is_dismissed),
+                POLICY_TEST(test_shortage_of_cpus_hides_no_dismissal_for_the_disk),
                 POLICY_TEST(test_ring_wait_on_an_idle_disk_is_dismissed),
                 POLICY_TEST(test_refilling_cache_is_dismissed),
                 POLICY_TEST(test_stall_under_our_hold_is_dismissed),
