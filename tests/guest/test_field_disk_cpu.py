@@ -117,6 +117,8 @@ def test_cpu_quota_of_its_own_is_dismissed(guest, reliefd):
 def test_cpu_quota_set_by_reliefd_is_not_escalated(guest, reliefd):
     web = Web(guest, "--file /slow/flood.data --cpu-usec 6000".split())
     guest.run("systemctl set-property --runtime batch.slice CPUWeight=1000")
+    # The manual's drop-in. Starved so, an emulated arm64 takes a minute to set up the sandbox.
+    reliefd.override("CPUSchedulingPolicy=rr\nCPUSchedulingPriority=1\nCPUSchedulingResetOnFork=yes")
     job = guest.start_unit("job.service", "spin --threads 4".split(), "batch.slice")
     web.wait_bad(3)
 
