@@ -13,6 +13,7 @@ from harness.contest import (
 from harness.incidents import INCIDENTS
 from harness.outcomes import ENDING_ACTIONS, stay_quiet
 from harness.suspended_disk import suspended_disk
+from harness.systems import RELOAD_RESETS_KNOBS
 
 
 def wait_unheld(guest, unit):
@@ -97,8 +98,12 @@ def test_stop_and_reload_release_only_what_they_must(guest, reliefd):
 @pytest.mark.parametrize(
     "properties, command",
     [
-        # systemd 257 resets nothing on a reload.
-        pytest.param({}, "systemctl daemon-reload", id="daemon-reload"),
+        pytest.param(
+            {},
+            "systemctl daemon-reload",
+            id="daemon-reload",
+            marks=pytest.mark.skipif(not RELOAD_RESETS_KNOBS, reason="it resets nothing here"),
+        ),
         pytest.param(
             {"CPUWeight": "100"},
             "for unit in job control; do systemctl set-property --runtime $unit TasksMax=999; done",

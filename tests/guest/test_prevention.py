@@ -12,6 +12,7 @@ from harness.gateway import scrape, start_gateway
 from harness.incidents import INCIDENTS
 from harness.prevention import LEARNT_PATH, PREVENTING_CONFIG, claims, set_as_an_expert, show_saturation
 from harness.reliefd import SHORT_CONFIG
+from harness.systems import RELOAD_RESETS_KNOBS
 from harness.web import Health, Web
 
 slow = pytest.mark.slow
@@ -96,6 +97,7 @@ def test_crash_and_reload_remove_the_claims(guest, reliefd):
 
 
 @slow
+@pytest.mark.skipif(not RELOAD_RESETS_KNOBS, reason="it resets nothing here")
 def test_daemon_reload_lifts_no_claim_for_long(guest, reliefd):
     host = Host(guest)
     reliefd.start(PREVENTING_CONFIG)

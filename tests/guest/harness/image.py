@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .apt import Apt, unpack
 from .cache import GUEST_SOURCES, REPOSITORY, cached, progress, run_tool
-from .systems import SYSTEMS, System
+from .systems import HOST_SUITE, SYSTEMS, System
 
 BASE_PACKAGES = """
     base-files bash dash coreutils diffutils findutils grep sed mawk tar libc-bin util-linux mount procps kmod
@@ -24,6 +24,8 @@ PEER_PACKAGES = ["earlyoom", "nohang", "systemd-oomd", "oomd"]
 FLEET_PACKAGES = """
     iproute2 socat haproxy podman crun docker.io containerd containernetworking-plugins redis-server
 """.split()
+if HOST_SUITE != "bookworm":
+    FLEET_PACKAGES.append("docker-cli")  # which docker.io there only recommends
 
 
 def dev_packages(kind: str = r"\w+") -> list[str]:

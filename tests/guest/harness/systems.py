@@ -6,6 +6,9 @@ from dataclasses import dataclass
 HOST_SUITE = platform.freedesktop_os_release().get("VERSION_CODENAME", "")
 SUPPORTED_HOST_SUITES = ("bookworm", "trixie")
 
+# Of systemctl daemon-reload in the usual guest: systemd 252 does, and 257 does not.
+RELOAD_RESETS_KNOBS = HOST_SUITE == "bookworm"
+
 
 @dataclass(frozen=True)
 class System:
