@@ -4,7 +4,7 @@ import pytest
 
 from harness.incidents import INCIDENTS, Outcome
 
-SHORT = ("flood", "leak")
+SHORT = ("flood", "spike")
 ENDING_ACTIONS = ("terminate", "kill")
 
 # Long enough for the batch job to reach its size and sit there.

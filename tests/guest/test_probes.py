@@ -63,6 +63,7 @@ def test_memstall_agrees_with_pressure(guest, reliefd):
     reliefd.wait_event(event="dismissed", result="own-limit", sufferer=web.cgroup)
 
 
+@pytest.mark.slow
 @pytest.mark.portable
 def test_every_wait_of_a_crowd_ends(guest, reliefd):
     """More tasks sleep at once than a kretprobe follows."""
