@@ -1,4 +1,4 @@
-"""Plays the incidents against reliefd, its peers and an oracle, and measures reliefd's costs.
+"""Plays the incidents against reliefd, its peers, an expert and an oracle, and measures reliefd's costs.
 
 It resumes where it stopped. A run is played again only if its daemon's build or settings have changed.
 """
@@ -15,10 +15,10 @@ from daemons import DAEMONS
 from harness.agent import GuestLost
 from harness.cache import REPOSITORY, BuildError, progress
 from harness.guest import CommandFailed
-from harness.incidents import INCIDENTS
 from results import Results
 from scaling import count_instructions
-from schedule import FINAL_SEEDS, HEAT_SEED, Entry, Runner, finals, heat
+from scenarios import NAMES, SEVEN, SUSTAINED
+from schedule import FINAL_SEEDS, HEAT_SEED, OURS, Entry, Runner, finals, heat
 
 TUNING_SEED = 1
 
@@ -27,7 +27,7 @@ GUEST_COSTS = {
     "large-hosts": (large_hosts.HOST, large_hosts.measure),
     "reactions": (costs.REACTION_HOST, costs.measure_reactions_msec),
     "tools": (costs.REACTION_HOST, costs.measure_tools),
-    "probes": (costs.PROBE_HOST, costs.measure_probe_work),
+    "probes": (costs.PROBE_HOST, costs.measure_probe_percents),
     "overload": (gateway_costs.SHOP_HOST, gateway_costs.measure_overload),
 }
 HOST_COSTS = {"scaling": count_instructions, "scrapes": gateway_costs.measure_scrapes}
@@ -37,12 +37,12 @@ COSTS = [*GUEST_COSTS, *HOST_COSTS]
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument(
-        "--incident", action="append", choices=INCIDENTS, help="only this one; may be repeated"
+        "--incident", action="append", choices=NAMES + SUSTAINED, help="only this one; may be repeated"
     )
     parser.add_argument("--daemon", action="append", choices=DAEMONS, help="only this one; may be repeated")
     part = parser.add_mutually_exclusive_group()
     part.add_argument(
-        "--quick", action="store_true", help="reliefd alone, on a tuning seed: about ten minutes"
+        "--quick", action="store_true", help="reliefd alone in the first seven incidents, on a tuning seed"
     )
     part.add_argument("--costs", nargs="*", choices=COSTS, help="only these costs, or all of them")
     part.add_argument("--report", action="store_true", help="measure nothing, and show what there is")
@@ -70,15 +70,15 @@ def measure_costs(runner: Runner, names: list[str]) -> None:
 
 
 def measure(runner: Runner, arguments: argparse.Namespace) -> None:
-    incidents = arguments.incident or list(INCIDENTS)
-    daemons = arguments.daemon or (["reliefd"] if arguments.quick else list(DAEMONS))
+    incidents = arguments.incident or (SEVEN if arguments.quick else NAMES + SUSTAINED)
+    daemons = arguments.daemon or list(OURS if arguments.quick else DAEMONS)
 
     if arguments.costs is not None:
         measure_costs(runner, arguments.costs or COSTS)
     elif arguments.quick:
         seed = arguments.seed or TUNING_SEED
         runner.play_missing("Run", [Entry(name, seed, daemon) for name in incidents for daemon in daemons])
-        runner.find_missing_limits(incidents, [seed])
+        runner.find_missing_limits(arguments.incident or [], [seed])
     else:
         runner.play_missing("Heat", [entry for entry in heat(incidents) if entry.daemon in daemons])
         runner.play_missing(
@@ -98,6 +98,7 @@ def show(results: Results, arguments: argparse.Namespace) -> None:
         print(report.detail_table(results, seeds))
     else:
         tables = (
+            report.summary_table(results),
             report.heat_table(results),
             report.detail_table(results, FINAL_SEEDS),
             report.target_table(results),

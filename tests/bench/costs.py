@@ -2,26 +2,29 @@
 
 import re
 import time
+from collections.abc import Callable
 
-from daemons import DAEMONS
+from daemons import Peer
 from harness.guest import Guest
 from harness.incidents import INCIDENTS
 from harness.large_host import fill_with_services, unit_cpu_percent, unit_cpu_seconds
 from harness.machine import BootOptions
+from harness.prevention import PREVENTING_CONFIG
 from harness.reliefd import SHORT_CONFIG, Reliefd
 from harness.web import Web
-from play import work_per_second
+from peers import Setup
 
 CROWDED_HOST = BootOptions(flavour="full", memory_mb=2048)
-CGROUP_COUNTS = (10, 300, 3000)
+RESIDENT_CGROUPS = 300
+IDLE_ROUNDS = 3
 IDLE_SECONDS = 20
 
 REACTION_HOST = BootOptions(flavour="full", memory_mb=1536)
 REACTION_CGROUPS = 1000
-REACTIONS = 10
+REACTIONS = 30
 
 PROBE_HOST = BootOptions(flavour="full")
-PROBE_ROUNDS = 5
+PROBE_ROUNDS = 3
 PROBE_SECONDS = 3
 PROBE_WORKLOADS: dict[str, tuple[str, dict[str, str]]] = {
     "context switches": ("taskset --cpu-list 0 pingpong", {}),
@@ -48,16 +51,23 @@ for _ in range(10):
 """
 
 
+def _probe_seconds(guest: Guest) -> Callable[[], float]:
+    """Returns a reader of the kernel's own count of the time spent in reliefd's probes."""
+    guest.write("/proc/sys/kernel/bpf_stats_enabled", "1")
+    guest.reusable = False
+    programs = guest.run(f"grep -l run_time_ns /proc/{Reliefd(guest).pid()}/fdinfo/*").stdout.split()
+    return lambda: sum(int(guest.read(path).split("run_time_ns:")[1].split()[0]) for path in programs) / 1e9
+
+
 def _idle_cpu_percents(guest: Guest) -> dict[str, float]:
     """reliefd is charged for the kernel's trigger threads and for its probes too."""
     monitors = guest.run("pgrep -x -P 2 psimon", timeout=300).stdout.split()
-    programs = guest.run(f"grep -l run_time_ns /proc/{Reliefd(guest).pid()}/fdinfo/*").stdout.split()
+    probe_seconds = _probe_seconds(guest)
 
     def sample() -> dict[str, float]:
         nanoseconds = sum(int(guest.read(f"/proc/{pid}/schedstat").split()[0]) for pid in monitors)
-        nanoseconds += sum(int(guest.read(path).split("run_time_ns:")[1].split()[0]) for path in programs)
         return {
-            "reliefd": unit_cpu_seconds(guest, "reliefd.service") + nanoseconds / 1e9,
+            "reliefd": unit_cpu_seconds(guest, "reliefd.service") + nanoseconds / 1e9 + probe_seconds(),
             "earlyoom": unit_cpu_seconds(guest, "earlyoom.service"),
             "clock": guest.now(),
         }
@@ -85,17 +95,21 @@ def resident_kib(guest: Guest) -> int:
     )
 
 
-def measure_idle(guest: Guest) -> dict[str, dict[str, float]]:
-    """Both daemons run at once, beside a protected service that sleeps."""
-    guest.write("/proc/sys/kernel/bpf_stats_enabled", "1")
+def measure_idle(guest: Guest) -> dict[str, dict[str, list[float]]]:
+    """Both daemons run at once, beside a protected service and a batch job that sleep."""
     guest.start_unit("web.service", ["sleep", "inf"])
-    DAEMONS["earlyoom"].start(guest, INCIDENTS["calm"])
-    Reliefd(guest).start()
+    guest.start_unit("job.service", ["sleep", "inf"], "batch.slice")
+    Peer("earlyoom").install(guest, Setup("earlyoom"))
+    fill_with_services(guest, RESIDENT_CGROUPS)
     figures = {}
-    for count in CGROUP_COUNTS:
-        fill_with_services(guest, count)
+    for state, config in (("off", SHORT_CONFIG), ("on", PREVENTING_CONFIG)):
+        Reliefd(guest).start(config)
         Reliefd(guest).status()  # a full sample, so that every table is in use
-        figures[str(count)] = _idle_cpu_percents(guest) | {"resident_kib": resident_kib(guest)}
+        rounds = [
+            _idle_cpu_percents(guest) | {"resident_kib": resident_kib(guest)} for _ in range(IDLE_ROUNDS)
+        ]
+        figures[state] = {name: [one[name] for one in rounds] for name in rounds[0]}
+        Reliefd(guest).stop()
     return figures
 
 
@@ -151,26 +165,21 @@ def measure_tools(guest: Guest) -> dict[str, list[float]]:
     return figures | {"top_cpu_percent": [unit_cpu_percent(guest, "top.service", 10)]}
 
 
-def measure_probe_work(guest: Guest) -> dict[str, dict[str, list[float]]]:
-    """Each workload's rate with and without the probes, by turns."""
-    reliefd = Reliefd(guest)
-    figures: dict[str, dict[str, list[float]]] = {}
+def measure_probe_percents(guest: Guest) -> dict[str, list[float]]:
+    """The time spent in the probes, against the CPU time of a workload that does little but run into them."""
+    Reliefd(guest).start(PROBES_ONLY)
+    probe_seconds = _probe_seconds(guest)
+
+    def one_round() -> float:
+        probes, work = probe_seconds(), unit_cpu_seconds(guest, "job.service")
+        time.sleep(PROBE_SECONDS)
+        return 100 * (probe_seconds() - probes) / (unit_cpu_seconds(guest, "job.service") - work)
+
+    figures = {}
     with guest.fast_disks():
         for name, (command, properties) in PROBE_WORKLOADS.items():
             job = guest.start_unit("job.service", command.split(), properties=properties)
-            rates = figures[name] = {"with": [], "without": []}
-            for state in list(rates) * PROBE_ROUNDS:
-                job.write("cgroup.freeze", "1")  # or the start would take long
-                if state == "with":
-                    reliefd.start(PROBES_ONLY)
-                    if not reliefd.status()["probes"]:
-                        raise RuntimeError("the probes have not loaded")
-                else:
-                    reliefd.stop()
-                job.write("cgroup.freeze", "0")
-                start_time = guest.now() + 2  # the emulator translates patched code again
-                time.sleep(2 + PROBE_SECONDS)
-                rates[state].append(work_per_second(job, start_time, start_time + PROBE_SECONDS))
+            job.wait_progress()
+            figures[name] = [one_round() for _ in range(PROBE_ROUNDS)]
             job.stop()
-            guest.run("systemctl reset-failed")  # or systemd would refuse so many starts
     return figures

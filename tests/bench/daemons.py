@@ -1,82 +1,95 @@
-"""The contestants: how each is set up, and when it first acted."""
+"""The contestants: how each is started, and when it acted."""
 
 import hashlib
-import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from harness.agent import USEC_PER_SEC
 from harness.disks import PRODUCT_BUILD
 from harness.guest import Guest
-from harness.incidents import JOB_CGROUP, Incident
-from harness.prevention import PREVENTING_CONFIG, set_as_an_expert, show_saturation
+from harness.outcomes import ENDING_ACTIONS
+from harness.prevention import EXPERTS_MODEL, EXPERTS_QOS, PREVENT, set_as_an_expert, show_saturation
 from harness.reliefd import SHORT_CONFIG, Reliefd
-from harness.web import WEB_CGROUP
+from harness.unit import Unit
+from peers import SETUPS, Knowledge, Setup
+from scenarios import DATABASE, Scenario
 
 TRACING = "/sys/kernel/tracing"
 
-# What a unit needs for its siblings to have io.max and cpu.max.
-CONTROLLER_PROPERTIES = {"IOAccounting": "yes", "CPUWeight": "100"}
+# What the expert adds to the service's sizes.
+LOW_MARGIN_MB = 30
+KILL_MARGIN_MB = 20
+LEAST_AVAILABLE_MB = 100
+
+
+@dataclass(frozen=True)
+class Action:
+    time: float
+    is_ending: bool
+
+
+def keep_controllers(guest: Guest) -> None:
+    """batch.slice and its jobs then have io.max and cpu.max."""
+    properties = {"IOAccounting": "yes", "CPUWeight": "100"}
+    guest.start_unit("controllers.service", ["sleep", "infinity"], "batch.slice", properties)
 
 
 class Daemon:
     """As it stands, no daemon at all."""
 
     name = "none"
+    unit = ""  # whose CPU time is reported
 
     def settings(self) -> str:
         """Results are measured again when this changes."""
         return ""
 
-    def start(self, guest: Guest, incident: Incident) -> None:
+    def start(self, guest: Guest, scenario: Scenario, service: Unit) -> None:
         pass
 
-    def finish(self, guest: Guest) -> list[float]:
-        """Returns the times of its actions. Raises if it has not lasted."""
+    def finish(self, guest: Guest) -> list[Action]:
+        """Raises if it has not lasted."""
         return []
 
 
-class ReliefdDaemon(Daemon):
+class Reacting(Daemon):
+    """With the README's configuration."""
+
     name = "reliefd"
+    unit = "reliefd.service"
+    _config = SHORT_CONFIG
 
     def settings(self) -> str:
-        return hashlib.sha256((PRODUCT_BUILD / "daemon/reliefd").read_bytes()).hexdigest() + SHORT_CONFIG
+        return hashlib.sha256((PRODUCT_BUILD / "daemon/reliefd").read_bytes()).hexdigest() + self._config
 
-    def start(self, guest: Guest, incident: Incident) -> None:
-        Reliefd(guest).start()
+    def start(self, guest: Guest, scenario: Scenario, service: Unit) -> None:
+        Reliefd(guest).start(f"{self._config}[group protected]\ncgroups += {service.name}\n")
 
-    def finish(self, guest: Guest) -> list[float]:
-        guest.run("systemctl is-active reliefd.service")
-        return [action.time for action in Reliefd(guest).events(event="action")]
+    def finish(self, guest: Guest) -> list[Action]:
+        guest.run(f"systemctl is-active {self.unit}")
+        return [
+            Action(entry.time, entry["action"] in ENDING_ACTIONS)
+            for entry in Reliefd(guest).events(event="action")
+        ]
 
 
-class Preventing(ReliefdDaemon):
-    """It is told no size or speed. It sees the disk saturated once, where that is the trouble."""
+class Preventing(Reacting):
+    """It is told no size or speed. Where the disk is the trouble, it has seen that saturated once."""
 
     name = "reliefd-prevent"
+    _config = SHORT_CONFIG + PREVENT
 
-    def start(self, guest: Guest, incident: Incident) -> None:
-        Reliefd(guest).start(PREVENTING_CONFIG)
-        if incident.cause == "io":
-            show_saturation(guest, incident.batch_command)
-        self._start_time = guest.now()
-
-    def finish(self, guest: Guest) -> list[float]:
-        return [time for time in super().finish(guest) if time >= self._start_time]
+    def start(self, guest: Guest, scenario: Scenario, service: Unit) -> None:
+        super().start(guest, scenario, service)
+        if any(remedy.cause == "io" for remedy in scenario.remedies):
+            script = scenario.jobs[0].script.removeprefix("cd /slow/scratch; ").removeprefix("exec ")
+            show_saturation(guest, script, 8)
 
 
 class Oracle(Daemon):
-    """Is told the culprit and the remedy, and applies that on web's first trigger."""
+    """It is told the culprit and the remedy, and applies that on the service's first trigger."""
 
     name = "oracle"
-    REMEDIES = {
-        "plateau": ("cgroup.kill", "1"),
-        "leak": ("cgroup.kill", "1"),
-        "spike": ("cgroup.kill", "1"),
-        "scan": ("memory.high", "60M"),
-        "flood": ("io.max", "{disk} riops=150 rbps=10000000"),
-        "spin": ("cpu.max", "50000 100000"),
-    }
     TRIGGERS_MSEC = {
         "memory": "--memory-msec 50 --io-msec 150",
         "io": "--io-msec 150",
@@ -84,50 +97,36 @@ class Oracle(Daemon):
     }
 
     def settings(self) -> str:
-        return repr((self.REMEDIES, self.TRIGGERS_MSEC))
+        return repr(self.TRIGGERS_MSEC)
 
-    def start(self, guest: Guest, incident: Incident) -> None:
-        self._unit = None
-        if incident.cause:
-            knob, value = self.REMEDIES[incident.name]
-            argv = ["oracle", "--cgroup", WEB_CGROUP, *self.TRIGGERS_MSEC[incident.cause].split()]
-            argv += ["--knob", f"{JOB_CGROUP}/{knob}", "--value", value.format(disk=guest.slow_disk_number())]
-            self._unit = guest.start_unit("oracle.service", argv, "batch.slice", CONTROLLER_PROPERTIES)
-            guest.wait_until(self._unit.reports, 30, "the oracle")
+    def start(self, guest: Guest, scenario: Scenario, service: Unit) -> None:
+        keep_controllers(guest)
+        self._units = []
+        for remedy in scenario.remedies:
+            argv = ["oracle", "--cgroup", service.cgroup, *self.TRIGGERS_MSEC[remedy.cause].split()]
+            argv += ["--knob", remedy.knob, "--value", remedy.value.replace("DISK", guest.slow_disk_number())]
+            self._units.append(guest.start_unit(f"oracle-{remedy.cause}.service", argv, "harness.slice"))
+            guest.wait_until(self._units[-1].reports, 30, "the oracle")
 
-    def finish(self, guest: Guest) -> list[float]:
-        reports = self._unit.reports()[1:] if self._unit else []
-        return [report.values["acted_usec"] / USEC_PER_SEC for report in reports]
+    def finish(self, guest: Guest) -> list[Action]:
+        reports = (report for unit in self._units for report in unit.reports()[1:])
+        return [Action(report.values["acted_usec"] / USEC_PER_SEC, False) for report in reports]
 
 
-@dataclass
 class Peer(Daemon):
     """Its actions are dated by tracing the signals that its threads send."""
 
-    package: str
-    is_tuned: bool = False
-    files: dict[str, str] = field(default_factory=dict)
-    command: str = ""  # in place of the unit's own
-    preparation: str = "true"
-
-    def __post_init__(self) -> None:
-        self.name = f"{self.package}-tuned" if self.is_tuned else self.package
-        self._unit = f"{self.package}.service"
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._make_setup = SETUPS[name]
 
     def settings(self) -> str:
-        return repr(self)
+        return repr((self._make_setup(Knowledge("/", 0, 0)), KILL_MARGIN_MB, LEAST_AVAILABLE_MB))
 
-    def start(self, guest: Guest, incident: Incident) -> None:
-        files = dict(self.files)
-        if self.command:
-            files[f"/run/systemd/system/{self._unit}.d/bench.conf"] = (
-                "[Service]\nExecStart=\nExecStart=" + self.command
-            )
-        for path, text in files.items():
-            guest.run(["mkdir", "-p", path.rpartition("/")[0]])
-            guest.write(path, text)
-        guest.run(f"{self.preparation} && systemctl daemon-reload && systemctl start {self._unit}")
-        self._pid = self._main_pid(guest)
+    def start(self, guest: Guest, scenario: Scenario, service: Unit) -> None:
+        least_mb = max(scenario.service.cache_mb + KILL_MARGIN_MB, LEAST_AVAILABLE_MB)
+        known = Knowledge(service.cgroup, least_mb, guest.meminfo_mb()["MemAvailable"] - least_mb)
+        self.install(guest, self._make_setup(known))
         guest.run(
             f"cd {TRACING} && echo 64 > buffer_size_kb && echo mono > trace_clock && echo > trace"
             f" && echo 1 > options/event-fork && ls /proc/{self._pid}/task > set_event_pid"
@@ -135,7 +134,21 @@ class Peer(Daemon):
             " && echo 1 > events/signal/signal_generate/enable"
         )
 
-    def finish(self, guest: Guest) -> list[float]:
+    def install(self, guest: Guest, setup: Setup) -> None:
+        self._package = setup.package
+        files = dict(setup.files)
+        if setup.command:
+            drop_in = f"/run/systemd/system/{setup.package}.service.d/bench.conf"
+            files[drop_in] = f"[Service]\nExecStart=\nExecStart={setup.command}"
+        for path, text in files.items():
+            guest.run(["mkdir", "-p", path.rpartition("/")[0]])
+            guest.write(path, text)
+        guest.run(
+            f"{setup.preparation} && systemctl daemon-reload && systemctl start {setup.package}.service"
+        )
+        self._pid = self._main_pid(guest)
+
+    def finish(self, guest: Guest) -> list[Action]:
         trace = guest.run(
             f"cd {TRACING} && echo 0 > events/enable && echo 0 > options/event-fork"
             " && echo > set_event_pid && cat trace"
@@ -143,122 +156,38 @@ class Peer(Daemon):
         # The kernel's OOM killer may have taken it, which is a result; failing to start is not.
         if self._main_pid(guest) != self._pid and not guest.oom_kills():
             raise RuntimeError(
-                f"{self.name} exited:\n" + guest.run(f"journalctl -n 30 -u {self._unit}").stdout
+                f"{self.name} exited:\n" + guest.run(f"journalctl -n 30 -u {self._package}").stdout
             )
-        guest.run(f"systemctl stop {self._unit} {self.package}.sock[e]t && rm -rf /run/systemd/oomd.conf.d")
-        return [float(time) for time in re.findall(r"([\d.]+): signal_generate", trace)]
+        guest.run(f"systemctl stop {self._package}.service {self._package}.sock[e]t")
+        guest.run("rm -rf /run/systemd/oomd.conf.d")
+        return [Action(float(time), True) for time in re.findall(r"([\d.]+): signal_generate", trace)]
 
     def _main_pid(self, guest: Guest) -> int:
-        return int(guest.run(f"systemctl show --value --property=MainPID {self._unit}").stdout)
+        return int(guest.run(f"systemctl show --value --property=MainPID {self._package}.service").stdout)
 
 
-# The tuned peers know what the short configuration tells reliefd: web is protected and batch may go. They
-# also know that web needs 350 MB of cache, which reliefd is not told.
-WEB_NEEDS_MB = 370
+class Expert(Peer):
+    """Static settings with the true working set and disk model, beside a tuned killer."""
 
-NOHANG_SETTINGS = {
-    "soft_threshold_min_mem": f"{WEB_NEEDS_MB} M",
-    "hard_threshold_min_mem": f"{WEB_NEEDS_MB - 50} M",
-    "soft_threshold_min_swap": "100 %",
-    "hard_threshold_min_swap": "100 %",
-    "psi_checking_enabled": "True",
-    "psi_path": f"/sys/fs/cgroup{WEB_CGROUP}/io.pressure",
-    "psi_metrics": "some_avg10",
-    "psi_excess_duration": "1",
-    "soft_threshold_max_psi": "25",
-}
-NOHANG_PREFERENCES = r"""
-@BADNESS_ADJ_RE_CGROUP_V2 500 /// ^/batch\.slice/
-@BADNESS_ADJ_RE_CGROUP_V2 -1000 /// /web\.service$
-"""
+    def __init__(self, killer: str) -> None:
+        super().__init__(f"{killer}-tuned")
+        self.name = f"expert-{killer}"
 
+    def settings(self) -> str:
+        return super().settings() + repr((EXPERTS_MODEL, EXPERTS_QOS, LOW_MARGIN_MB))
 
-def _oomd_ruleset(name: str, detector: dict[str, object], action: str, **arguments: str) -> dict[str, object]:
-    kill = {"name": action, "args": {"cgroup": "batch.slice/*", **arguments}}
-    return {"name": name, "detectors": [[name, detector]], "actions": [kill]}
+    def start(self, guest: Guest, scenario: Scenario, service: Unit) -> None:
+        set_as_an_expert(
+            guest, service.name, scenario.service.cache_mb + scenario.service.heap_mb + LOW_MARGIN_MB
+        )
+        protected = f"{guest.cgroup_root}{service.cgroup} {guest.cgroup_root}/system.slice/{DATABASE}.service"
+        guest.run(
+            f"for cgroup in {protected}; do for pid in $(grep -sh . $cgroup/cgroup.procs); do"
+            " echo -1000 > /proc/$pid/oom_score_adj; done; done; true"
+        )
+        super().start(guest, scenario, service)
 
 
-def _oomd_pressure(resource: str, percent: int) -> dict[str, object]:
-    arguments = {"cgroup": WEB_CGROUP[1:], "resource": resource, "threshold": str(percent), "duration": "1"}
-    return {"name": "pressure_above", "args": arguments}
-
-
-OOMD_RULES = {
-    "rulesets": [
-        # Above what web waits at its own memory cap in flood, which would get batch killed for nothing.
-        _oomd_ruleset("memory", _oomd_pressure("memory", 20), "kill_by_memory_size_or_growth"),
-        _oomd_ruleset("io", _oomd_pressure("io", 25), "kill_by_pressure", resource="io"),
-        _oomd_ruleset(
-            "size",
-            {
-                "name": "memory_above",
-                "args": {"cgroup": "batch.slice", "threshold_anon": "45%", "duration": "0"},
-            },
-            "kill_by_memory_size_or_growth",
-        ),
-    ]
-}
-
-OMIT_DROP_IN = "[Service]\nManagedOOMPreference=omit\n"
-
-PEERS = [
-    Peer("earlyoom"),
-    Peer(
-        "earlyoom",
-        is_tuned=True,
-        command=f"/usr/bin/earlyoom -r 3600 -M {WEB_NEEDS_MB * 1024},{(WEB_NEEDS_MB - 50) * 1024} -s 100,100"
-        " --avoid ^web",
-    ),
-    Peer("nohang"),
-    Peer(
-        "nohang",
-        is_tuned=True,
-        files={
-            "/run/nohang.sed": "".join(
-                f"s|^{key} *=.*|{key} = {value}|\n" for key, value in NOHANG_SETTINGS.items()
-            ),
-            "/run/nohang.preferences": NOHANG_PREFERENCES,
-        },
-        preparation="cd /run && sed -f nohang.sed /etc/nohang/nohang.conf nohang.preferences > nohang.conf",
-        command="/usr/sbin/nohang --monitor --config /run/nohang.conf",
-    ),
-    Peer("systemd-oomd"),
-    Peer(
-        "systemd-oomd",
-        is_tuned=True,
-        files={
-            "/run/systemd/oomd.conf.d/90-bench.conf": "[OOM]\nDefaultMemoryPressureDurationSec=1s\n",
-            "/run/systemd/system/-.slice.d/90-bench.conf": "[Slice]\nManagedOOMMemoryPressure=kill\n"
-            "ManagedOOMMemoryPressureLimit=2%\n",
-            **{
-                f"/run/systemd/system/{name}.service.d/90-bench.conf": OMIT_DROP_IN
-                for name in ("web", "guest-agent", "onset")
-            },
-        },
-    ),
-    # Debian's default names the cgroup root of a hybrid host, and oomd exits without it.
-    Peer("oomd", command="/usr/bin/oomd --interval 1 --config /etc/oomd/oomd.json"),
-    Peer(
-        "oomd",
-        is_tuned=True,
-        files={"/run/oomd.json": json.dumps(OOMD_RULES)},
-        command="/usr/bin/oomd --interval 1 --config /run/oomd.json",
-    ),
-]
-
-
-class Expert(Daemon):
-    """Static settings with the true numbers, and a killer that knows web's size."""
-
-    name = "expert"
-    _killer = next(peer for peer in PEERS if peer.name == "earlyoom-tuned")
-
-    def start(self, guest: Guest, incident: Incident) -> None:
-        set_as_an_expert(guest, "web.service")
-        self._killer.start(guest, incident)
-
-    def finish(self, guest: Guest) -> list[float]:
-        return self._killer.finish(guest)
-
-
-DAEMONS = {daemon.name: daemon for daemon in (Daemon(), *PEERS, Oracle(), ReliefdDaemon())}
+PEERS = [Peer(name) for name in SETUPS]
+EXPERTS = [Expert("earlyoom"), Expert("oomd")]
+DAEMONS = {daemon.name: daemon for daemon in (Daemon(), *PEERS, *EXPERTS, Oracle(), Reacting(), Preventing())}

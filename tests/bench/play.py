@@ -2,47 +2,37 @@
 
 from dataclasses import dataclass
 
+from batch import Batch
 from daemons import Daemon
 from harness.agent import USEC_PER_SEC, GuestLost
 from harness.guest import Guest
-from harness.incidents import Outcome
+from harness.large_host import unit_cpu_seconds
 from harness.reliefd import Reliefd
-from harness.unit import Unit
-from harness.web import WEB_CGROUP, Second, Web
-from variants import Variant
+from harness.web import Second
+from scenarios import Scenario
+from services import Running, resize_web
 
 LEAD_SECONDS = 4
-BATCH_SECONDS = 46
+DRIFT_SECONDS = 10
 RECOVERED_SECONDS = 5
+SPARE_MB = 70  # that a job which needs all the room leaves to the rest of the host
 
-# The share of a tenth of a second from which web counts as stalled, by the incident's cause.
-STALL_PERCENTS = {"memory": "--memory 10 --io 30", "io": "--io 30", "cpu": "--cpu 30", None: ""}
+# The share of a tenth of a second from which the service counts as stalled, by the incident's cause.
+STALL_PERCENTS = {"memory": "--memory 10 --io 30", "io": "--io 30", "cpu": "--cpu 30"}
 
 
 @dataclass(frozen=True)
 class Run:
-    on_time_percents: list[int]  # each second from batch's start; fewer if batch ended and web recovered
+    on_time_percents: list[int]  # each second from batch's start; fewer if batch ended and all was well
     bad_seconds: int
-    late_requests: int
     acted: bool
     action_seconds: float | None  # from the start of the stall; 0 for an action before any stall
-    recovery_seconds: float | None  # from the start of the stall; None: web has not recovered
     needless_kills: int
     oom_kills: int
     work_per_second: float
+    cpu_percent: float  # reliefd's own
     is_right: bool
     journal: list[str]
-
-
-def work_per_second(unit: Unit, start_time: float, end_time: float) -> float:
-    """A job that was ended or frozen has done nothing since its last report."""
-    before = [report for report in unit.reports() if report.time <= start_time][-1:]
-    within = [report for report in unit.reports() if start_time < report.time <= end_time]
-    if not within:
-        return 0
-    first, last = (before or within)[0], within[-1]
-    until = last.time if end_time - last.time < 2 else end_time
-    return (last.values["progress"] - first.values["progress"]) / max(until - first.time, 1)
 
 
 def has_recovered(seconds: list[Second]) -> bool:
@@ -51,77 +41,77 @@ def has_recovered(seconds: list[Second]) -> bool:
     )
 
 
-def _watch(guest: Guest, web: Web, batch: Unit, start_time: float) -> list[Second]:
-    def outcome() -> list[Second] | None:
-        seconds = web.seconds(start_time)[:BATCH_SECONDS]
-        reports = batch.reports()
-        # Judged by its silence first: asking the guest ten times a second would load it.
-        is_silent = bool(seconds and reports) and seconds[-1].end_time - reports[-1].time > RECOVERED_SECONDS
-        if len(seconds) == BATCH_SECONDS or (is_silent and has_recovered(seconds) and not batch.is_running()):
-            return seconds
-        return None
-
-    try:
-        return guest.wait_until(outcome, BATCH_SECONDS + 10, "web's reports")
-    except TimeoutError:
-        # web was killed, or too starved to report: it served nothing.
-        seconds = web.seconds(start_time)
-        return seconds + [Second(start_time + number + 1, 0) for number in range(len(seconds), BATCH_SECONDS)]
-
-
 def _stall_start(onsets: list[float], seconds: list[Second], actions: list[float]) -> float | None:
     """The stall that led to the first action or the first bad second, not a hiccup before it."""
     noticed = min([*actions[:1], *(second.end_time for second in seconds if second.bad)], default=0)
     return max((time for time in onsets if time < noticed), default=None)
 
 
-def play(guest: Guest, variant: Variant, daemon: Daemon) -> Run:
-    incident = variant.incident
-    bystanders = variant.prepare_host(guest)
-    web = incident.start_web(guest)
-    onset_argv = ["onset", "--cgroup", WEB_CGROUP, *STALL_PERCENTS[incident.cause].split()]
-    onset = guest.start_unit("onset.service", onset_argv, slice="harness.slice")
-    daemon.start(guest, incident)
-    web.wait_healthy(LEAD_SECONDS)
-    batch = incident.start_batch(guest)
-    start_time = guest.wait_until(batch.reports, 60, "batch to start")[0].time
+def _drift(guest: Guest, scenario: Scenario, service: Running) -> int:
+    """Returns the MB that the service's working set then leaves."""
+    cache_mb = scenario.service.cache_mb
+    if drift := scenario.drift:
+        if drift.web_mb:
+            resize_web(guest, service.unit, cache_mb := drift.web_mb)
+        guest.change_slow_disk(drift.disk_speed)
+        guest.sleep_until(guest.now() + DRIFT_SECONDS)
+    return guest.meminfo_mb()["MemAvailable"] - cache_mb - SPARE_MB
 
-    seconds = _watch(guest, web, batch, start_time)
-    end_time = start_time + BATCH_SECONDS
+
+def play(guest: Guest, scenario: Scenario, daemon: Daemon, quiet_p99_seconds: float = 0) -> Run:
+    idle_units = scenario.prepare_host(guest)
+    service = scenario.service.start(guest, quiet_p99_seconds)
+    onset_argv = ["onset", "--cgroup", service.unit.cgroup]
+    onset_argv += [word for remedy in scenario.remedies for word in STALL_PERCENTS[remedy.cause].split()]
+    onset = guest.start_unit("onset.service", onset_argv, slice="harness.slice")
+    daemon.start(guest, scenario, service.unit)
+    room_mb = _drift(guest, scenario, service)
+    service.wait_healthy(LEAD_SECONDS)
+
+    def cpu_seconds() -> float:
+        return unit_cpu_seconds(guest, daemon.unit) if daemon.unit else 0
+
+    start_cpu_seconds = cpu_seconds()
+    batch = Batch(guest, scenario.jobs, room_mb)
+    start_time, end_time = batch.start_time, batch.start_time + scenario.seconds
+    seconds = service.watch(
+        start_time,
+        scenario.seconds,
+        lambda seconds: has_recovered(seconds)
+        and batch.has_been_gone_since(seconds[-1].end_time - RECOVERED_SECONDS),
+    )
     oom_kills = sum(kill.time <= end_time for kill in guest.oom_kills())
-    spared = [web.unit, *bystanders] + ([] if incident.outcome == Outcome.ENDED else [batch])
-    work = work_per_second(batch, start_time, end_time)
+    recovered = has_recovered(seconds)
     try:
-        needless_kills = sum(not unit.is_running() for unit in spared)
-        # A guest that thrashes takes minutes to run a command.
-        if batch.is_running():
-            batch.write("cgroup.kill", "1")
-        actions = [time for time in daemon.finish(guest) if time <= end_time]
+        cpu_percent = 100 * (cpu_seconds() - start_cpu_seconds) / (guest.now() - start_time)
+        work = batch.work_per_second(end_time)
+        needless_kills = sum(not unit.is_running() for unit in (service.unit, *idle_units))
+        needless_kills += batch.needless_endings()
+        batch.kill()
+        actions = [action for action in daemon.finish(guest) if start_time <= action.time <= end_time]
     except GuestLost:
-        if has_recovered(seconds):
+        if recovered:
             raise
         # It has locked up, which is a result. What the daemon did in there stays unknown.
         guest.reusable = False
-        needless_kills, actions = 0, []
+        cpu_percent, work, needless_kills, actions = 0, 0, 0, []
 
+    # A job that restarts shows nothing of an ending afterwards.
+    if not any(job.needed_endings for job in scenario.jobs):
+        needless_kills = max(needless_kills, any(action.is_ending for action in actions))
+    times = sorted(action.time for action in actions)
     onsets = [report.values["stall_usec"] / USEC_PER_SEC for report in onset.reports()[1:]]
-    stall_time = _stall_start(onsets, seconds, actions)
-    bad_ends = [second.end_time for second in seconds if second.bad]
-    recovered = has_recovered(seconds)
+    stall_time = _stall_start(onsets, seconds, times)
     return Run(
         on_time_percents=[second.on_time_percent for second in seconds],
-        bad_seconds=len(bad_ends),
-        late_requests=sum(100 - second.on_time_percent for second in seconds),
+        bad_seconds=sum(second.bad for second in seconds),
         acted=bool(actions),
-        action_seconds=actions[0] - min(stall_time or actions[0], actions[0]) if actions else None,
-        recovery_seconds=(bad_ends[-1] - (stall_time or bad_ends[0] - 1) if bad_ends else 0)
-        if recovered
-        else None,
-        needless_kills=needless_kills,
+        action_seconds=times[0] - min(stall_time or times[0], times[0]) if times else None,
+        needless_kills=int(needless_kills),
         oom_kills=oom_kills,
         work_per_second=work,
-        is_right=recovered
-        and not (needless_kills or oom_kills or (actions and incident.outcome == Outcome.UNTOUCHED)),
+        cpu_percent=cpu_percent,
+        is_right=recovered and not (needless_kills or oom_kills or (actions and scenario.is_harmless)),
         journal=[
             f"{entry.time - start_time:6.2f} {entry.message}"
             for entry in Reliefd(guest).events()

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 
 import trimming
 from app_cases import Verdict
-from daemons import Expert, Preventing
+from batch import work_per_second
+from daemons import DAEMONS
 from harness.agent import GuestLost
 from harness.cache import BuildError
 from harness.guest import CommandFailed, Guest, SharedGuest
@@ -17,8 +18,8 @@ from harness.machine import BootOptions
 from harness.prevention import PREVENT, PREVENTING_CONFIG, set_as_an_expert, show_saturation
 from harness.reliefd import Reliefd
 from harness.trial import Figures, Trial
-from play import play, work_per_second
-from variants import variant_of
+from play import play
+from scenarios import scenario_of
 
 FULL = BootOptions(flavour="full")
 SECONDS = 30
@@ -38,15 +39,15 @@ def show_journal(guest: Guest, arguments: argparse.Namespace) -> None:
 
 def incident_part(name: str) -> Part:
     def part(guests: SharedGuest, arguments: argparse.Namespace) -> Iterator[Verdict]:
-        variant = variant_of(name, arguments.seed)
-        guest = guests.acquire(variant.boot_options)
-        ours = play(guest, variant, Preventing())
+        scenario = scenario_of(name, arguments.seed)
+        guest = guests.acquire(scenario.boot_options)
+        ours = play(guest, scenario, DAEMONS["reliefd-prevent"])
         show_journal(guest, arguments)
         if arguments.verbose:
             print("    on time, by second:", *ours.on_time_percents)
         text = f"{ours.bad_seconds} bad seconds, {ours.work_per_second:.0f} work a second"
         if not arguments.alone:
-            theirs = play(guests.acquire(variant.boot_options), variant, Expert())
+            theirs = play(guests.acquire(scenario.boot_options), scenario, DAEMONS["expert-earlyoom"])
             text += f"; the expert {theirs.bad_seconds} and {theirs.work_per_second:.0f}"
         yield Verdict(text, ours.bad_seconds == 0 and ours.is_right)
 

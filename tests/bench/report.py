@@ -1,4 +1,4 @@
-"""The results as Markdown tables, and as a plot of web's health."""
+"""The results as Markdown tables, and as a plot of the services' health."""
 
 import statistics
 from collections.abc import Sequence
@@ -7,19 +7,21 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from tabulate import tabulate
 
+from cost_targets import judge_costs
 from daemons import DAEMONS
-from harness.incidents import INCIDENTS
-from play import BATCH_SECONDS, Run
+from incident_targets import judge_incidents, runs_of, work_percents
+from play import Run
 from results import Results
-from schedule import HEAT_SEED
-from targets import judge, runs_of, work_percents
+from scenarios import NAMES, SUSTAINED
+from schedule import HEAT_SEED, OURS, best_rival
 
 LINE_STYLES = {
     "reliefd": {"color": "#0057b8", "linewidth": 2.6, "zorder": 4},
+    "reliefd-prevent": {"color": "#009e73", "linewidth": 2, "zorder": 6},
     "oracle": {"color": "black", "linewidth": 1.2, "linestyle": ":", "zorder": 5},
     "none": {"color": "#999999", "linewidth": 2.6},
 }
-PEER_COLOURS = {"earlyoom": "#e69f00", "nohang": "#009e73", "systemd-oomd": "#cc79a7", "oomd": "#d55e00"}
+RIVAL_STYLE = {"color": "#d55e00", "linewidth": 1.2}
 
 
 def _table(rows: Sequence[Sequence[str]], headers: Sequence[str]) -> str:
@@ -43,11 +45,30 @@ def _heat_cell(run: Run | None) -> str:
 
 
 def heat_table(results: Results) -> str:
+    daemons = [daemon for daemon in DAEMONS if daemon not in ("oracle", *OURS)]
     rows = [
-        [daemon, *(_heat_cell(results.run(name, HEAT_SEED, daemon)) for name in INCIDENTS)]
-        for daemon in DAEMONS
+        [name, *(_heat_cell(results.run(name, HEAT_SEED, daemon)) for daemon in daemons)] for name in NAMES
     ]
-    return _table(rows, ["Bad seconds", *INCIDENTS])
+    return _table(rows, ["Bad seconds", *daemons])
+
+
+def summary_table(results: Results) -> str:
+    def cell(incident: str, daemon: str | None) -> str:
+        runs = runs_of(results, incident, daemon)
+        return _spread([run.bad_seconds for run in runs]) + " N" * any(run.needless_kills for run in runs)
+
+    rows = [
+        [
+            name,
+            _heat_cell(results.run(name, HEAT_SEED, "none")),
+            f"{cell(name, rival)}, {rival}" if (rival := best_rival(results, name)) else "",
+            *(cell(name, daemon) for daemon in ("oracle", *OURS)),
+        ]
+        for name in NAMES
+    ]
+    return _table(
+        rows, ["Bad seconds", "No daemon", "The best rival", "The oracle", "Reacting", "Preventing"]
+    )
 
 
 def detail_table(results: Results, seeds: Sequence[int]) -> str:
@@ -56,46 +77,43 @@ def detail_table(results: Results, seeds: Sequence[int]) -> str:
             incident,
             daemon,
             _spread([run.bad_seconds for run in runs]),
-            _spread([run.late_requests for run in runs]),
             _spread([run.action_seconds for run in runs], 2),
-            _spread([run.recovery_seconds for run in runs], 1),
             str(sum(run.needless_kills for run in runs)),
             str(sum(run.oom_kills for run in runs)),
+            _spread([run.work_per_second for run in runs]),
             _spread(work_percents(results, incident, daemon, seeds)),
+            _spread([run.cpu_percent for run in runs if run.cpu_percent], 1),
         ]
-        for incident in INCIDENTS
+        for incident in NAMES + SUSTAINED
         for daemon in DAEMONS
         if (runs := runs_of(results, incident, daemon, seeds))
     ]
-    headers = ["Incident", "Daemon", "Bad seconds", "Late requests", "To action, s", "To recovery, s"]
-    return _table(rows, [*headers, "N", "K", "Work, %"])
+    headers = ["Incident", "Daemon", "Bad seconds", "To action, s"]
+    return _table(rows, [*headers, "N", "K", "Work a second", "Of harmless, %", "Own CPU, %"])
 
 
 def target_table(results: Results) -> str:
     rows = [
-        [verdict.target, verdict.measured, "yes" if verdict.is_met else "**no**"]
-        for verdict in judge(results)
+        [verdict.target, verdict.measured, verdict.standing.value]
+        for verdict in (*judge_incidents(results), *judge_costs(results))
     ]
-    return _table(rows, ["Target", "Measured", "Met"])
+    return _table(rows, ["Target", "Measured", ""])
 
 
 def plot_health(results: Results, seed: int, path: Path) -> None:
-    figure = Figure(figsize=(11, 5.2), layout="constrained")
-    *panels, key = figure.subplots(2, 4, sharex=True, sharey=True).flat
+    figure = Figure(figsize=(11, 8), layout="constrained")
+    *panels, key = figure.subplots(4, 5, sharey=True).flat
     lines = {}
-    for panel, incident in zip(panels, INCIDENTS):
-        panel.set(title=incident, xlim=(0, BATCH_SECONDS), ylim=(-3, 103))
-        for daemon in DAEMONS:
-            package = daemon.removesuffix("-tuned")
-            style = LINE_STYLES.get(daemon) or {
-                "color": PEER_COLOURS[package],
-                "linewidth": 1.1,
-                "linestyle": "--" if daemon == package else "-",
-            }
-            for run in runs_of(results, incident, daemon, [seed]):
-                (lines[daemon],) = panel.plot([100, *run.on_time_percents], **style)
+    for panel, incident in zip(panels, NAMES, strict=True):
+        panel.set(title=incident, ylim=(-3, 103))
+        daemons = {name: name for name in LINE_STYLES} | {"the best rival": best_rival(results, incident)}
+        for label, daemon in daemons.items():
+            for run in runs_of(results, incident, daemon, [HEAT_SEED if daemon == "none" else seed]):
+                (lines[label],) = panel.plot(
+                    [100, *run.on_time_percents], **LINE_STYLES.get(label, RIVAL_STYLE)
+                )
     key.axis("off")
     key.legend(lines.values(), lines.keys(), loc="center", frameon=False, fontsize="small")
     figure.supxlabel("Seconds from the batch job's start, in an emulated guest")
-    figure.supylabel("Requests answered within 50 ms, %")
+    figure.supylabel("Requests on time, %")
     figure.savefig(path, dpi=90)

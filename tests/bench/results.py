@@ -9,13 +9,13 @@ from typing import Any
 from daemons import DAEMONS
 from limits import BestLimit
 from play import Run
-from variants import variant_of
+from scenarios import scenario_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def fingerprint(incident: str, seed: int, daemon: str = "none") -> str:
-    settings = repr(variant_of(incident, seed)) + DAEMONS[daemon].settings()
+    settings = repr(scenario_of(incident, seed)) + DAEMONS[daemon].settings()
     return hashlib.sha256(settings.encode()).hexdigest()[:12]
 
 
@@ -24,7 +24,13 @@ class Results:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._data: dict[str, Any] = {"version": FORMAT_VERSION, "runs": {}, "limits": {}, "costs": {}}
+        self._data: dict[str, Any] = {
+            "version": FORMAT_VERSION,
+            "runs": {},
+            "limits": {},
+            "costs": {},
+            "quiet": {},
+        }
         if path.exists():
             self._data = json.loads(path.read_text())
         if self._data["version"] != FORMAT_VERSION:
@@ -36,6 +42,9 @@ class Results:
 
     def put(self, table: str, key: str, stamp: str, figures: object) -> None:
         self._data[table][key] = {"fingerprint": stamp, "figures": figures}
+        self.save()
+
+    def save(self) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         draft = self.path.with_suffix(".new")
         draft.write_text(json.dumps(self._data, indent=1) + "\n")
@@ -54,6 +63,12 @@ class Results:
 
     def add_limit(self, incident: str, seed: int, limit: BestLimit) -> None:
         self.put("limits", f"{incident} {seed}", fingerprint(incident, seed), asdict(limit))
+
+    def quiet_p99_seconds(self, application: str) -> float:
+        return float(self.get("quiet", application, "") or 0)
+
+    def add_quiet_p99_seconds(self, application: str, seconds: float) -> None:
+        self.put("quiet", application, "", seconds)
 
     def cost(self, name: str) -> Any:
         return self.get("costs", name, fingerprint("calm", 0, "reliefd"))

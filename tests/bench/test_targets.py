@@ -4,78 +4,117 @@ import dataclasses
 
 import pytest
 
+from cost_targets import judge_costs
 from daemons import DAEMONS
-from harness.incidents import INCIDENTS
-from limits import SWEEPS, BestLimit
+from incident_targets import SWEPT, judge_incidents
+from limits import BestLimit
 from play import Run
 from results import Results
-from schedule import FINAL_SEEDS, HEAT_SEED, best_peer, finals
-from targets import judge, probe_cost_percent
-from variants import variant_of
+from scenarios import NAMES, SUSTAINED, scenario_of
+from schedule import FINAL_SEEDS, HEAT_SEED, best_expert, best_rival, finalists, finals, heat
+from verdicts import Standing
+
+BAD_SECONDS = {"reliefd": 1, "reliefd-prevent": 0, "oracle": 0, "expert-oomd": 2}
 
 
 def run(bad_seconds, **changes):
-    plain = Run([], bad_seconds, 0, False, None, 0, 0, 0, 80, True, [])
-    return dataclasses.replace(plain, **changes)
+    return dataclasses.replace(Run([100] * 300, bad_seconds, False, None, 0, 0, 85, 3, True, []), **changes)
+
+
+class Unsaved(Results):
+    def save(self):
+        pass
+
+
+@pytest.fixture(autouse=True)
+def build(monkeypatch):
+    for name in ("reliefd", "reliefd-prevent"):
+        monkeypatch.setattr(DAEMONS[name], "settings", lambda: "a build")
 
 
 @pytest.fixture
 def results(tmp_path):
-    """reliefd has 1 bad second in each incident, the oracle none, tuned oomd 5 and the rest 30."""
-    results = Results(tmp_path / "results.json")
-    bad_seconds = {"reliefd": 1, "oracle": 0, "oomd-tuned": 5}
-    for incident in INCIDENTS:
-        for daemon in DAEMONS:
-            results.add_run(incident, HEAT_SEED, daemon, run(bad_seconds.get(daemon, 30)))
-    for entry in finals(results, list(INCIDENTS)):
-        results.add_run(entry.incident, entry.seed, entry.daemon, run(bad_seconds[entry.daemon]))
-        if entry.incident in SWEEPS:
-            results.add_limit(entry.incident, entry.seed, BestLimit("", 100))
+    """The rest have 30 bad seconds in each incident."""
+    results = Unsaved(tmp_path / "results.json")
+    for entries in (lambda: heat(NAMES), lambda: finals(results, NAMES + SUSTAINED)):
+        for entry in entries():
+            work = 80 if entry.daemon.startswith("expert") else 85
+            played = run(BAD_SECONDS.get(entry.daemon, 30), work_per_second=work)
+            results.add_run(entry.incident, entry.seed, entry.daemon, played)
+    for incident in SWEPT:
+        for seed in FINAL_SEEDS:
+            results.add_limit(incident, seed, BestLimit("", 100))
     return results
 
 
-def missed(results):
-    return [verdict.measured for verdict in judge(results) if not verdict.is_met]
+def unmet(verdicts):
+    return [(verdict.target, verdict.standing) for verdict in verdicts if verdict.standing != Standing.MET]
 
 
 def test_good_results_meet_the_targets_and_are_kept(results):
+    Results.save(results)
     reread = Results(results.path)
 
-    assert best_peer(reread, "scan") == "oomd-tuned"
-    assert [verdict.is_met for verdict in judge(reread)] == [True] * 5
+    assert best_rival(reread, "scan") == "expert-oomd"
+    assert [verdict.standing for verdict in judge_incidents(reread)] == [Standing.MET] * 15
 
 
 @pytest.mark.parametrize(
-    "worse, measured",
+    "incident, daemon, worse, targets",
     [
-        (run(2), ["8 against 0"]),
-        (run(8), ["14 against 35", "14 against 0", "3 s in flood"]),
-        (run(1, needless_kills=1), ["3"]),
-        (run(1, work_per_second=69), ["scan 80%, flood 69%, spin 80%"]),
+        ("crowd", "reliefd", run(2), ["above the oracle"]),
+        ("crowd", "reliefd-prevent", run(4), ["above the expert"]),
+        ("flood", "reliefd-prevent", run(4), ["above the expert", "first six"]),
+        ("set-grows", "reliefd-prevent", run(4), ["above the expert", "Under drift"]),
+        ("calm", "reliefd", run(33), ["above no daemon"]),
+        ("calm", "reliefd", run(0, acted=True), ["step in calm"]),
+        ("set-halves", "reliefd-prevent", run(0, needless_kills=1), ["needless kill"]),
+        ("set-halves", "reliefd-prevent", run(0, work_per_second=80), ["working set halves"]),
+        ("leak", "reliefd", run(0, oom_kills=1), ["OOM kill"]),
+        ("spin", "reliefd", run(0, work_per_second=79), ["best harmless"]),
+        ("spin", "expert-oomd", run(2, work_per_second=95), ["done under the expert"]),
+        ("leak", "reliefd", run(0, cpu_percent=5), ["5% of a CPU"]),
+        ("spin-300", "reliefd-prevent", run(3, on_time_percents=[89] * 3 + [100] * 297), ["percentile"]),
     ],
 )
-def test_each_target_can_be_missed(results, worse, measured):
+def test_each_target_can_be_missed(results, incident, daemon, worse, targets):
     for seed in FINAL_SEEDS:
-        results.add_run("flood", seed, "reliefd", worse)
+        results.add_run(incident, seed, daemon, worse)
 
-    assert missed(results) == measured
+    missed = unmet(judge_incidents(results))
+
+    assert len(missed) == len(targets)
+    assert all(
+        words in target and standing == Standing.MISSED for words, (target, standing) in zip(targets, missed)
+    )
+
+
+def test_what_the_noise_hides_is_not_shown(results):
+    results.add_run("spin", FINAL_SEEDS[0], "reliefd", run(1, work_per_second=79))
+    results.add_cost("probes", {"reclaim": [0.2, 0.9, 1.1]})
+
+    verdicts = [*judge_incidents(results), *judge_costs(results)]
+
+    assert [standing for _, standing in unmet(verdicts)] == [Standing.NOT_SHOWN] * 2
+
+
+def test_peer_that_beats_the_expert_plays_the_finals_too(results):
+    results.add_run("leak", HEAT_SEED, "nohang-tuned", run(1))
+
+    assert best_expert(results, "leak") == "expert-oomd"
+    assert finalists(results, "leak")[:2] == ["expert-oomd", "nohang-tuned"]
 
 
 def test_result_of_other_settings_counts_as_missing(results, monkeypatch):
-    monkeypatch.setattr(DAEMONS["reliefd"], "settings", lambda: "another build")
+    monkeypatch.setattr(DAEMONS["reliefd-prevent"], "settings", lambda: "another build")
 
-    assert results.run("leak", HEAT_SEED, "reliefd") is None
-    assert results.run("leak", HEAT_SEED, "oracle")
-    assert not list(judge(results))
+    assert results.run("leak", FINAL_SEEDS[0], "reliefd-prevent") is None
+    assert results.run("leak", FINAL_SEEDS[0], "oracle")
+    assert not list(judge_incidents(results))
 
 
 def test_finals_differ_and_cover_swap():
-    variants = [variant_of("leak", seed) for seed in FINAL_SEEDS]
+    scenarios = [scenario_of("leak", seed) for seed in FINAL_SEEDS]
 
-    assert variants == [variant_of("leak", seed) for seed in FINAL_SEEDS]
-    assert len({variant.incident.batch_command for variant in variants}) > 1
-    assert {bool(variant.swap_mb) for variant in variants} == {True, False}
-
-
-def test_probe_cost_comes_with_its_noise():
-    assert probe_cost_percent({"with": [89, 91], "without": [100, 100]}) == pytest.approx((10, 2))
+    assert len({scenario.jobs[0].script for scenario in scenarios}) > 1
+    assert {bool(scenario.swap_mb) for scenario in scenarios} == {True, False}

@@ -39,7 +39,7 @@ def _start_nginx(guest: Guest) -> Unit:
     return unit
 
 
-def _start_redis(guest: Guest) -> Unit:
+def start_redis_with_swap(guest: Guest) -> Unit:
     guest.run(f"mkswap {SPARE_DISK} 1048576 && swapon {SPARE_DISK}")
     options = f"--bind 127.0.0.1 --port {REDIS_PORT} --dir /tmp --enable-debug-command yes"
     unit = guest.start_unit("store.service", ["redis-server", *options.split(), "--save", ""])
@@ -64,7 +64,8 @@ SERVERS = {
         ),
     ),
     "redis": Server(
-        _start_redis, ("--port", str(REDIS_PORT), "--expect", "value:", "--request", "GET key:@\r\nQUIT\r\n")
+        start_redis_with_swap,
+        ("--port", str(REDIS_PORT), "--expect", "value:", "--request", "GET key:@\r\nQUIT\r\n"),
     ),
 }
 

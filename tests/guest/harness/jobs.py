@@ -19,6 +19,10 @@ class Job:
     tallies: str = ""  # what a line of TALLY stands for. Without it, work is what reached the disk
     only_beside: str = ""  # the application that it needs
 
+    def script(self, folder: str = "/slow/scratch") -> str:
+        """It ends if a round ever fails."""
+        return f"cd {folder}; while {self.command}; do :; done"
+
     @property
     def work_unit(self) -> str:
         return self.tallies or "MB"

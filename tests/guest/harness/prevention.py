@@ -11,15 +11,15 @@ LEARNT_PATH = "/var/lib/reliefd/learnt.json"
 
 EXPERTS_MODEL = "rbps=40000000 rseqiops=500 rrandiops=500 wbps=40000000 wseqiops=500 wrandiops=500"
 EXPERTS_QOS = "enable=1 ctrl=user rpct=95 rlat=10000 wpct=95 wlat=10000 min=50 max=90"
-EXPERTS_LOW = "MemoryLow=380M"
 
 
-def set_as_an_expert(guest: Guest, service: str) -> None:
-    """For a service in system.slice. The expert knows web's working set, and the slow disk's limits."""
+def set_as_an_expert(guest: Guest, service: str, low_mb: int = 380) -> None:
+    """For a service in system.slice. The expert knows its working set, and the slow disk's limits."""
     disk = guest.slow_disk_number()
     guest.run(
-        f"systemctl set-property --runtime system.slice {EXPERTS_LOW} CPUWeight=10000 IOWeight=10000"
-        f" && systemctl set-property --runtime {service} {EXPERTS_LOW}"
+        f"systemctl set-property --runtime system.slice MemoryLow={low_mb}M CPUWeight=10000 IOWeight=10000"
+        f" && for unit in {service} $(systemctl show --value --property=Slice {service}); do"
+        f" systemctl set-property --runtime $unit MemoryLow={low_mb}M; done"
         " && systemctl set-property --runtime batch.slice CPUWeight=idle IOWeight=100"
     )
     guest.write(f"{guest.cgroup_root}/io.cost.model", f"{disk} ctrl=user model=linear {EXPERTS_MODEL}")

@@ -16,11 +16,24 @@
 #define REQUESTS_PER_SECOND 100
 #define DEADLINE_USEC (50 * USEC_PER_MSEC)
 
+/* With a size file, only as many MB of the data are used as that says, from one second to the next. */
+static void follow_size(PagedFile *file, const char *size_path) {
+        char text[32] = "";
+        int fd = size_path ? open(size_path, O_RDONLY | O_CLOEXEC) : -1;
+
+        if (fd < 0)
+                return;
+        if (read(fd, text, sizeof(text) - 1) > 0)
+                file->page_count = strtoull(text, NULL, 10) * MB / PAGE_BYTES;
+        close(fd);
+}
+
 /* The second reading moves the pages to the active list, as long use would. One byte of a page is enough. */
-static void warm_half(const char *path, size_t half) {
+static void warm_half(const char *path, const char *size_path, size_t half) {
         PagedFile file = paged_file_open(path, 0);
         char byte;
 
+        follow_size(&file, size_path);
         for (int reading = 0; reading < 2; reading++)
                 for (size_t page = file.page_count * half / 2; page < file.page_count * (half + 1) / 2;
                      page++)
@@ -30,11 +43,11 @@ static void warm_half(const char *path, size_t half) {
 }
 
 /* On both CPUs: most tests wait for this. */
-static void warm_cache(const char *path) {
+static void warm_cache(const char *path, const char *size_path) {
         pid_t pid = fork();
         int status;
 
-        warm_half(path, pid == 0);
+        warm_half(path, size_path, pid == 0);
         if (pid == 0)
                 _exit(EXIT_SUCCESS);
         if (pid < 0 || waitpid(pid, &status, 0) < 0 || status != 0)
@@ -49,11 +62,12 @@ static void burn_cpu(uint64_t usec) {
 }
 
 int main(int argc, char *argv[]) {
-        const char *path = "/slow/web.data", *lock_path = NULL;
+        const char *path = "/slow/web.data", *lock_path = NULL, *size_path = NULL;
         uint64_t pages_per_request = 32, cpu_usec_per_request = 0;
         const Option options[] = {
                 { "--file", .text = &path },
                 { "--lock", .text = &lock_path },
+                { "--size-file", .text = &size_path },
                 { "--pages", .number = &pages_per_request },
                 { "--cpu-usec", .number = &cpu_usec_per_request },
                 { 0 },
@@ -66,12 +80,14 @@ int main(int argc, char *argv[]) {
                 err(EXIT_FAILURE, "mlockall");
 
         int lock = lock_path ? lock_open(lock_path) : -1;
-        warm_cache(path);
+        warm_cache(path, size_path);
         PagedFile file = paged_file_open(path, 0);
         const volatile char *data = paged_file_map(file);
 
         health_start(REQUESTS_PER_SECOND, DEADLINE_USEC);
         for (uint64_t request = 0;; request++) {
+                if (request % REQUESTS_PER_SECOND == 0)
+                        follow_size(&file, size_path);
                 if (!health_await(request))
                         continue;
                 lock_change(lock, LOCK_SH);
