@@ -79,7 +79,9 @@ def test_idle_ring_is_dismissed(guest, reliefd):
 
 
 @pytest.mark.portable
-@pytest.mark.parametrize("is_direct", [pytest.param(1, id="direct"), pytest.param(0, id="cached", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "is_direct", [pytest.param(1, id="direct"), pytest.param(0, id="cached", marks=pytest.mark.slow)]
+)
 def test_ring_that_waits_for_a_flooded_disk_is_rescued(guest, reliefd, is_direct):
     ring = guest.start_unit("web.service", f"ring --file /slow/web.data --direct {is_direct}".split())
 
