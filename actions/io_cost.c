@@ -16,10 +16,11 @@ enum {
         QOS_FOREIGN,
 };
 
-/* With no percentile, the latency only sets the kernel's period, which is twenty times as long. A cgroup that
- * wakes may send half a period's work at once; but with a short one, each pause of protected work lets more
- * through than the model allows. The odd figure marks the line as ours. */
-#define OUR_QOS "enable=1 ctrl=user rpct=0.00 rlat=5001 wpct=0.00 wlat=5001 min=100.00 max=100.00"
+/* With no percentile, the latency only sets the kernel's period, which is twenty times as long. With a short
+ * one, each pause of protected work lets more through than the model allows: half as much again at 100 ms.
+ * With a long one, a cgroup that wakes may send half a period's work at once. The odd figure marks the line
+ * as ours. */
+#define OUR_QOS "enable=1 ctrl=user rpct=0.00 rlat=25001 wpct=0.00 wlat=25001 min=100.00 max=100.00"
 
 static const char *const keys[N_MODEL_NUMBERS] = { IO_COST_KEYS };
 

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "actions/task.h"
 #include "common/base/clock.h"
@@ -39,4 +40,22 @@ static Result reclaim(Task *task, int dir_fd) {
         return result;
 }
 
-const TaskType task_reclaim = { .start = reclaim, .reclaims = true };
+static void prepare(Task *task, const Order *order, const Frame *frame) {
+        (void)frame;
+        task->is_routine = order->context.incident == 0;
+}
+
+/* Outside an incident it must not take the CPU from the workload. It is no lower than other work either:
+ * until the write ends, removing that cgroup blocks all others. */
+static Result start(Task *task, int dir_fd) {
+        int nice = getpriority(PRIO_PROCESS, 0);
+
+        if (!task->is_routine || nice >= 0)
+                return reclaim(task, dir_fd);
+        setpriority(PRIO_PROCESS, 0, 0);
+        Result result = reclaim(task, dir_fd);
+        setpriority(PRIO_PROCESS, 0, nice);
+        return result;
+}
+
+const TaskType task_reclaim = { .prepare = prepare, .start = start, .reclaims = true };

@@ -52,6 +52,7 @@ struct Task {
         int undo_signal;
         Process victim;
         uint64_t amount_bytes;
+        bool is_routine;         /* it belongs to no incident */
         HelperWork *helper_work; /* if it goes to the helper */
         atomic_bool cancelled;
 

@@ -96,7 +96,8 @@ typedef struct Manager {
 } Manager;
 
 static uint64_t fired_deadline_usec(const Manager *manager) {
-        return manager->fired_rules != 0 ? manager->next_full_usec : USEC_NEVER;
+        return (manager->fired_rules & ~manager->decisions.patient_rules) != 0 ? manager->next_full_usec
+                                                                               : USEC_NEVER;
 }
 
 static uint64_t poll_deadline_usec(const Manager *manager) {
@@ -247,7 +248,7 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata) {
 static void on_fired(void *userdata, uint32_t rules) {
         Manager *manager = userdata;
 
-        if (manager->fired_rules == 0)
+        if ((manager->fired_rules & ~manager->decisions.patient_rules) == 0)
                 manager->fired_usec = clock_now_usec();
         manager->fired_rules |= rules;
         /* The first news of a stall does not wait. That is at most once for each rule and incident. */

@@ -34,23 +34,45 @@ static bool is_needed_under_pressure(const char *object) {
         return object[0] == '\0';
 }
 
-static int settle_object(struct dl_phdr_info *object, size_t size, void *userdata) {
-        bool is_locked = *(bool *)userdata;
-        uintptr_t page_mask = (uintptr_t)getpagesize() - 1;
+typedef struct Pages {
+        void *start;
+        size_t length;
+} Pages;
 
-        (void)size;
+static Pages pages_of(const struct dl_phdr_info *object, const ElfW(Phdr) * segment) {
+        uintptr_t start = object->dlpi_addr + segment->p_vaddr, offset = start % (uintptr_t)getpagesize();
+
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        return (Pages){ (void *)(start - offset), segment->p_filesz + offset };
+}
+
+/* The first segment goes last, because it holds this list. */
+static int drop_object(struct dl_phdr_info *object, size_t size, void *userdata) {
+        Pages first = { 0 };
+
+        (void)size, (void)userdata;
         for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum;
              segment++) {
-                uintptr_t start = object->dlpi_addr + segment->p_vaddr;
-                void *page = (void *)(start & ~page_mask); // NOLINT(performance-no-int-to-ptr)
-                size_t length = segment->p_filesz + (start & page_mask);
+                Pages pages = pages_of(object, segment);
 
-                if (segment->p_type != PT_LOAD)
+                if (segment->p_type != PT_LOAD || (segment->p_flags & PF_W))
                         continue;
-                if (!is_locked && !(segment->p_flags & PF_W))
-                        madvise(page, length, MADV_DONTNEED);
-                if (is_locked && is_needed_under_pressure(object->dlpi_name))
-                        mlock(page, length);
+                if (segment->p_offset == 0)
+                        first = pages;
+                else
+                        madvise(pages.start, pages.length, MADV_DONTNEED);
+        }
+        madvise(first.start, first.length, MADV_DONTNEED);
+        return 0;
+}
+
+static int lock_object(struct dl_phdr_info *object, size_t size, void *userdata) {
+        (void)size, (void)userdata;
+        for (unsigned i = 0; i < object->dlpi_phnum && is_needed_under_pressure(object->dlpi_name); i++) {
+                Pages pages = pages_of(object, &object->dlpi_phdr[i]);
+
+                if (object->dlpi_phdr[i].p_type == PT_LOAD)
+                        mlock(pages.start, pages.length);
         }
         return 0;
 }
@@ -61,7 +83,7 @@ void realtime_refuse_huge_pages(void) {
 
 void realtime_drop_startup_pages(void) {
         malloc_trim(0);
-        dl_iterate_phdr(settle_object, &(bool){ false });
+        dl_iterate_phdr(drop_object, NULL);
 }
 
 void realtime_lock_memory(void) {
@@ -73,7 +95,7 @@ void realtime_lock_memory(void) {
                         error_text(errno));
                 return;
         }
-        dl_iterate_phdr(settle_object, &(bool){ true });
+        dl_iterate_phdr(lock_object, NULL);
         stack_prefault();
 }
 

@@ -58,7 +58,7 @@ static Context context_of(Policy *policy, const Frame *frame, Decisions *out) {
         out->n_claims = out->n_standing_claims = out->n_measured = out->n_undos = out->n_orders = 0;
         out->n_begun = out->n_events = out->n_target_paths = 0;
         out->wants_log_sender = LOGS_NOWHERE;
-        out->overflows = 0;
+        out->overflows = out->patient_rules = 0;
         return (Context){
                 .view = {
                         .config = policy->config,
@@ -72,7 +72,7 @@ static Context context_of(Policy *policy, const Frame *frame, Decisions *out) {
                         .held = &policy->space.held,
                         .exemptions = &policy->operator.exemptions,
                         .claimed = &policy->prevention.claimed,
-.standing = &policy->prevention.standing,
+                        .standing = &policy->prevention.standing,
                         .reclaimed = &policy->prevention.sets.reclaimed,
                         .disk_memo = &policy->space.disk_memo,
                 },

@@ -114,6 +114,7 @@ typedef struct ResourceType {
         Knob knob;
         /* Rates share one controller, and their budget can go on a parent. Memory is a stock. */
         bool is_rate;
+        unsigned stalls; /* the resources whose stalls its shortage can cause */
 
         /* Visits the contentions that the sufferer waits on, or its dismissal. False leaves it to the next
          * type. */

@@ -325,14 +325,10 @@ static void note_dismissal(const Context *context, Dismissals *dismissals, const
         }
 }
 
-/* A shortage may account for a stall that was dismissed, unless only one of the two is about the CPUs: memory
- * and disk stand in for each other. */
 static bool is_dismissal_superseded(const Assessment *assessment) {
-        Resource resource = assessment->dismissed.contention.resource;
-
         for (unsigned i = 0; i < assessment->n_contentions; i++)
-                if ((assessment->contentions[i].worst[0].contention.resource == RESOURCE_CPU) ==
-                    (resource == RESOURCE_CPU))
+                if (resource_type(assessment->contentions[i].worst[0].contention.resource)->stalls &
+                    BIT(assessment->dismissed.contention.resource))
                         return true;
         return false;
 }

@@ -82,7 +82,13 @@ static bool cpus_may_be_short(const View *view, Schedule *schedule) {
         return false;
 }
 
-static uint64_t rule_tick_usec(const View *view, const Rule *rule, const RuleState *state) {
+/* A held job or a chronic stall fires triggers again and again. Sampling goes on, and will show any change.
+ */
+static bool is_patient(const View *view, const RuleState *state) {
+        return state->is_awake && view->now_usec - state->awake_since_usec >= SETTLE_USEC;
+}
+
+static uint64_t rule_tick_usec(const View *view, const RuleState *state, uint64_t calm_usec) {
         if (!state->is_awake)
                 return USEC_NEVER;
         /* Evidence that was at hand, and just short of confirming the first trigger, should not wait a whole
@@ -90,36 +96,48 @@ static uint64_t rule_tick_usec(const View *view, const Rule *rule, const RuleSta
         if (view->now_usec < state->awake_since_usec + TICK_USEC &&
             state->last_short_usec < state->awake_since_usec && rates_are_ready(view->rates))
                 return TICK_FAST_USEC;
-        /* A held job fires the host's triggers again and again. That is urgent only to a rule that may act
-         * soon. */
-        bool may_act_soon = rule->n_steps > 0 && rule->for_usec < SETTLE_USEC;
-        return view->now_usec - (may_act_soon ? state->woke_usec : state->awake_since_usec) < SETTLE_USEC
-                       ? TICK_USEC
-                       : 2 * TICK_HOLDING_USEC;
+        if (is_patient(view, state))
+                return calm_usec;
+        return view->now_usec - state->awake_since_usec < TICK_CALM_USEC ? TICK_USEC : TICK_HOLDING_USEC;
 }
 
-static uint64_t incident_tick_usec(const View *view, const Incident *incident) {
+static uint64_t incident_tick_usec(const View *view, const Incident *incident, uint64_t calm_usec) {
         /* If the stall returns, a trigger says so. */
-        bool is_calm = incident->state == INCIDENT_HOLDING &&
-                       view->now_usec - max_u64(incident->last_short_usec, incident->last_needed_usec) >=
-                               SETTLE_USEC;
+        bool is_calm =
+                incident->state >= INCIDENT_HOLDING &&
+                view->now_usec - max_u64(max_u64(incident->last_short_usec, incident->last_needed_usec),
+                                         incident->eased_usec) >=
+                        SETTLE_USEC;
 
         if (incident->state == INCIDENT_SUSPECTED || incident->state == INCIDENT_ACTING)
                 return TICK_USEC;
         return (incident->state == INCIDENT_WATCHING || is_calm) && !incident->check.is_open
-                       ? 2 * TICK_HOLDING_USEC
+                       ? calm_usec
                        : TICK_HOLDING_USEC;
 }
 
 static uint64_t full_tick_usec(const Context *context, const Schedule *schedule) {
-        uint64_t tick_usec = context->view.now_usec < schedule->fast_until_usec ? 2 * TICK_USEC : USEC_NEVER;
+        const View *view = &context->view;
+        uint64_t tick_usec = view->now_usec < schedule->fast_until_usec ? 2 * TICK_USEC : USEC_NEVER;
 
-        for (unsigned r = 0; r < context->view.config->n_rules; r++)
-                tick_usec = min_u64(tick_usec, rule_tick_usec(&context->view, &context->view.config->rules[r],
-                                                              &context->rules[r]));
+        context->out->patient_rules = 0;
+        for (unsigned r = 0; r < view->config->n_rules; r++) {
+                tick_usec = min_u64(tick_usec,
+                                    rule_tick_usec(view, &context->rules[r], schedule->calm_tick_usec));
+                context->out->patient_rules |= is_patient(view, &context->rules[r]) ? BIT(r) : 0;
+        }
         FOREACH_INCIDENT(incident, context->incidents)
-                tick_usec = min_u64(tick_usec, incident_tick_usec(&context->view, incident));
+                tick_usec = min_u64(tick_usec, incident_tick_usec(view, incident, schedule->calm_tick_usec));
         return tick_usec;
+}
+
+static void note_full_frame(const View *view, Schedule *schedule) {
+        uint64_t cost_usec = less_by(view->host->own_cpu_usec, schedule->own_cpu_usec);
+
+        schedule->counted_usec = view->now_usec;
+        schedule->own_cpu_usec = view->host->own_cpu_usec;
+        schedule->calm_tick_usec =
+                max_u64(min_u64((uint64_t)((double)cost_usec / CALM_CPU_SHARE), SETTLE_USEC), TICK_CALM_USEC);
 }
 
 void schedule_next(const Context *context, Schedule *schedule, uint64_t prevention_usec) {
@@ -128,7 +146,7 @@ void schedule_next(const Context *context, Schedule *schedule, uint64_t preventi
         Decisions *out = context->out;
 
         if (sampling == SAMPLE_FULL)
-                schedule->counted_usec = view->now_usec;
+                note_full_frame(view, schedule);
         if (sampling >= SAMPLE_SIZES)
                 schedule->sized_headroom_bytes = view->host->headroom_bytes;
         watch_leading_signs(view, schedule);

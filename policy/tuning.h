@@ -12,6 +12,8 @@
 
 /* Sampling. */
 #define TICK_IDLE_USEC SEC(2)
+#define TICK_CALM_USEC MSEC(500) /* while nothing is about to be decided, or longer: */
+#define CALM_CPU_SHARE 0.02      /* of one CPU: the most that sampling then takes */
 #define TICK_HOLDING_USEC MSEC(250)
 #define TICK_USEC MSEC(100)
 #define TICK_FAST_USEC MSEC(20)
@@ -66,7 +68,7 @@
 #define SATURATED_QUEUE_LENGTH 2         /* a saturated disk has at least this many requests waiting, */
 #define SATURATED_LATENCY_USEC MSEC(10)  /* and each takes this long */
 #define WINDOW_LEAST_OPERATIONS 8        /* fewer give no rate */
-#define DISK_LIMIT_SHARE 0.75            /* of the capacity: the kernel lets more through than it is told */
+#define DISK_LIMIT_SHARE 0.875           /* of the capacity: the kernel lets more through than it is told */
 #define DISK_DRAIN_SHARE 0.3             /* of the capacity, while the disk's own queue drains */
 #define DISK_PROBE_AFTER_USEC MINUTES(2) /* at the limit: looking for more room costs a moment's stall */
 

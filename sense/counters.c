@@ -216,8 +216,8 @@ static void read_counters(const Visit *visit) {
                 uint64_t *totals_usec = &counters[stall_counter(resource, STALL_SOME)],
                          before_usec = *totals_usec;
 
-                has_pressure &= is_host ? pressure_read_host(visit->folder, visit->reading->root_fd, resource,
-                                                             totals_usec)
+                has_pressure &= is_host ? pressure_read_host(visit->reading->host_pressure,
+                                                             visit->reading->root_fd, resource, totals_usec)
                                         : pressure_read(visit->folder, resource, totals_usec);
                 stalled[resource] = *totals_usec != before_usec;
                 visit->node->lively |= stalled[resource] && !is_baseline(visit);

@@ -5,6 +5,7 @@
 
 #include "sense/affinity.h"
 #include "sense/fd_cache.h"
+#include "sense/proc_file.h"
 #include "sense/tree.h"
 
 /* How old a figure may get that seldom changes: an idle cgroup's size, the CPUs that it may use. */
@@ -14,6 +15,7 @@ typedef struct Reading {
         Tree *tree;
         FdCache *fd_cache;
         ProcessTimes *process_times;
+        ProcFile *host_pressure;
         const Host *host;
         const Probes *probes; /* NULL without them */
         int root_fd;          /* of the file system */

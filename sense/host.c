@@ -7,6 +7,7 @@
 
 #include "common/base/capability.h"
 #include "common/base/clock.h"
+#include "sense/pressure.h"
 
 /* A little under half a second, so that samples at that pace all read it. */
 #define CPU_STALL_GAP_USEC MSEC(450)
@@ -23,7 +24,8 @@ void host_files_init(HostFiles *files, int root_fd) {
 }
 
 void host_files_close(HostFiles *files) {
-        proc_file_close(&files->cpu_pressure);
+        for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+                proc_file_close(&files->pressure[resource]);
         proc_file_close(&files->vmstat);
         proc_file_close(&files->nfs);
 }
@@ -40,13 +42,13 @@ static void read_reserve(HostFiles *files, Host *host, uint64_t now_usec) {
 }
 
 static void read_cpu_stall(HostFiles *files, Host *host, uint64_t now_usec) {
-        char text[256];
+        uint64_t totals_usec[STALL_KIND_COUNT];
 
         if (now_usec < files->cpu_stall_due_usec)
                 return;
         files->cpu_stall_due_usec = now_usec + CPU_STALL_GAP_USEC;
-        if (proc_file_read(&files->cpu_pressure, files->root_fd, "proc/pressure/cpu", text, sizeof(text)) > 0)
-                host->cpu_stall_usec = text_number_after(text, "total=");
+        if (pressure_read_host(files->pressure, files->root_fd, RESOURCE_CPU, totals_usec))
+                host->cpu_stall_usec = totals_usec[STALL_SOME];
 }
 
 typedef struct Vmstat {

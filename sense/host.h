@@ -8,7 +8,7 @@
 
 typedef struct HostFiles {
         int root_fd; /* of the file system; the caller's */
-        ProcFile cpu_pressure;
+        ProcFile pressure[RESOURCE_COUNT];
         ProcFile vmstat;
         ProcFile nfs;
         bool reads_hide_triggers;

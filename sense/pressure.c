@@ -13,10 +13,8 @@ const char *pressure_file(Resource resource, bool is_host) {
         return names[resource][is_host];
 }
 
-static bool read_totals(Folder *folder, const char *name, uint64_t totals_usec[STALL_KIND_COUNT]) {
-        char text[256];
-
-        if (folder_read(folder, name, text, sizeof(text)) <= 0)
+static bool parse_totals(const char *text, int length, uint64_t totals_usec[STALL_KIND_COUNT]) {
+        if (length <= 0)
                 return false;
         totals_usec[STALL_SOME] = text_number_after(text, "total=");
         totals_usec[STALL_FULL] = text_number_after(strchrnul(text, '\n'), "total=");
@@ -24,13 +22,17 @@ static bool read_totals(Folder *folder, const char *name, uint64_t totals_usec[S
 }
 
 bool pressure_read(Folder *folder, Resource resource, uint64_t totals_usec[STALL_KIND_COUNT]) {
-        return read_totals(folder, pressure_file(resource, false), totals_usec);
+        char text[256];
+
+        return parse_totals(text, folder_read(folder, pressure_file(resource, false), text, sizeof(text)),
+                            totals_usec);
 }
 
-bool pressure_read_host(const Folder *folder, int root_fd, Resource resource,
+bool pressure_read_host(ProcFile files[RESOURCE_COUNT], int root_fd, Resource resource,
                         uint64_t totals_usec[STALL_KIND_COUNT]) {
-        Folder root = *folder;
+        char text[256];
+        int length = proc_file_read(&files[resource], root_fd, pressure_file(resource, true) + strlen("/"),
+                                    text, sizeof(text));
 
-        root.fd = root_fd;
-        return read_totals(&root, pressure_file(resource, true) + strlen("/"), totals_usec);
+        return parse_totals(text, length, totals_usec);
 }

@@ -101,6 +101,7 @@ Frame *sensor_sample(Sensor *sensor, Sampling sampling, bool may_size) {
                         .tree = tree,
                         .fd_cache = &sensor->fd_cache,
                         .process_times = &sensor->process_times,
+                        .host_pressure = sensor->host_files.pressure,
                         .host = &frame->host,
                         .probes = sensor->probes,
                         .root_fd = sensor->root_fd,

@@ -85,7 +85,8 @@ typedef enum LogPlace {
 
 typedef struct Decisions {
         uint64_t deadline_usec;
-        Sampling sampling; /* at that deadline */
+        Sampling sampling;      /* at that deadline */
+        uint32_t patient_rules; /* their triggers can wait for the next full frame, which is due anyway */
         LogPlace wants_log_sender;
         unsigned overflows;
         Claim claims[CLAIMS_MAX];

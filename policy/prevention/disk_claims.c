@@ -7,8 +7,8 @@
 /* Of a disk's capacity, in a model that is to hold nobody back. */
 #define LIFTED_SHARE 100
 
-/* What a share is taken of. The kernel lets most of protected work's requests through on top of the limit.
- * They are small, so that counts where operations run out. */
+/* What a share is taken of. The kernel lets about half of protected work's requests through on top of the
+ * limit. They are small, so that counts where operations run out. */
 static DiskModel usable_model(const DiskLimit *limit) {
         DiskModel model = limit->model;
 
@@ -41,7 +41,7 @@ static bool is_lately(const View *view, uint64_t usec, uint64_t span_usec) {
 /* Returns batch work's part of the disk. */
 static double follow_users(DiskLimit *limit, const View *view, const Subtrees *subtrees, Device family) {
         double batch_share = 0, protected_share = 0;
-        bool has_backlog = false;
+        bool has_backlog = false, was_busy = limit->batch_is_busy;
 
         FOREACH_SLOT_IN(slot, view, &view->rates->busy) {
                 bool is_batch = slot_set_has(&subtrees->batch, slot);
@@ -50,13 +50,18 @@ static double follow_users(DiskLimit *limit, const View *view, const Subtrees *s
                         continue;
                 uint64_t *used_usec = is_batch ? &limit->batch_used_usec : &limit->protected_used_usec;
                 DiskShares shares = disk_shares(view, slot, family);
+                DiskLoad own = cgroup_load(view->rates, view->host, slot, family);
 
-                *used_usec =
-                        max_u64(*used_usec, cgroup_load(view->rates, view->host, slot, family).used_usec);
+                *used_usec = max_u64(*used_usec, own.used_usec);
+                if (is_batch)
+                        limit->use.batch = load_sum(limit->use.batch, own.load);
                 batch_share += is_batch ? shares.greater : 0;
                 protected_share += is_batch ? 0 : shares.lesser;
                 has_backlog |= is_batch && has_write_backlog(view, slot, family);
         }
+        limit->batch_is_busy = batch_share >= NEGLIGIBLE || has_backlog;
+        if (!was_busy && limit->batch_is_busy)
+                limit->batch_since_usec = view->now_usec;
         /* Write-back counts for its cgroup in bursts, and for nothing between them. */
         return smaller(larger(batch_share, has_backlog ? 1 - protected_share : 0), 1);
 }
@@ -153,12 +158,12 @@ static bool follow_disk(DiskLimits *limits, DiskLimit *limit, const View *view, 
         limit->seen_usec = view->now_usec;
         if (is_saturated && !limit->saturation.is_measured)
                 return true;
-        /* If the model is wrong, the queue has to be caught as it forms. */
+        /* If the model is wrong, the queue has to be caught as it forms: as a flood starts, or is given more.
+         */
         return limit->is_in_force && limit->share < LIFTED_SHARE &&
                is_lately(view, limit->batch_used_usec, TICK_IDLE_USEC) &&
-               (is_saturated ||
-                family_load(view->rates, view->host, disk->family).queue_length >= NEGLIGIBLE ||
-                is_lately(view, limit->full_usec, RECENT_USEC));
+               (is_saturated || limit->share != DISK_LIMIT_SHARE ||
+                is_lately(view, limit->batch_since_usec, 2 * SETTLE_USEC));
 }
 
 /* Another disk may get its number. One that is recalled is listed only from its first use. */
@@ -173,7 +178,7 @@ static void drop_removed(DiskLimits *limits, uint64_t now_usec) {
 
 uint64_t disk_claims_follow(DiskLimits *limits, const Context *context, const Subtrees *subtrees) {
         const View *view = &context->view;
-        uint64_t tick_usec = TICK_IDLE_USEC;
+        uint64_t tick_usec = USEC_NEVER;
 
         for (const Disk *disk = view->host->disks; disk < view->host->disks + view->host->n_disks; disk++) {
                 DiskLimit *limit = disk->is_stacked ? NULL : find_or_add(limits, disk->use.device);
@@ -181,6 +186,8 @@ uint64_t disk_claims_follow(DiskLimits *limits, const Context *context, const Su
                 if (limit &&
                     follow_disk(limits, limit, view, disk, follow_users(limit, view, subtrees, disk->family)))
                         tick_usec = TICK_HOLDING_USEC;
+                if (family_load(view->rates, view->host, disk->family).queue_length >= HALF)
+                        tick_usec = min_u64(tick_usec, TICK_IDLE_USEC);
                 if (!limit && !disk->is_stacked)
                         context->out->overflows |= OVERFLOW_PREVENTION;
         }

@@ -20,6 +20,8 @@ typedef struct DiskLimit {
         DiskWork mark; /* the totals when the share was last reviewed */
         uint64_t seen_usec;
         uint64_t protected_used_usec;
+        bool batch_is_busy;
+        uint64_t batch_since_usec;
         uint64_t batch_used_usec;
         uint64_t full_usec;       /* when it last did as much as a limit would allow, */
         uint64_t full_since_usec; /* and since when */

@@ -62,7 +62,9 @@ double disk_model_fill(const DiskModel *model, const DiskWork *work) {
         return fill_without(model, work, FIGURE_COUNT);
 }
 
-static DiskFigure figure_that_ran_out(const DiskWork *work) {
+/* The model is there to limit the flood, so its requests decide between bytes and operations. A few large
+ * ones of other work would tip an average. */
+static DiskFigure figure_that_ran_out(const DiskWork *work, Load flood) {
         const uint64_t *figures = work->figures;
         DiskFigure bytes =
                 figures[FIGURE_READ_BYTES] + SMALL_REQUEST_BYTES * figures[FIGURE_READ_OPERATIONS] >
@@ -71,11 +73,13 @@ static DiskFigure figure_that_ran_out(const DiskWork *work) {
                         ? FIGURE_READ_BYTES
                         : FIGURE_WRITE_BYTES;
 
-        return figures[bytes] < SMALL_REQUEST_BYTES * figures[bytes + 1] ? bytes + 1 : bytes;
+        if (flood.operations == 0)
+                flood = (Load){ (double)figures[bytes], (double)figures[bytes + 1] };
+        return flood.amount < SMALL_REQUEST_BYTES * flood.operations ? bytes + 1 : bytes;
 }
 
-void disk_model_fit(DiskModel *model, const DiskWork *work, double fill) {
-        DiskFigure figure = figure_that_ran_out(work);
+void disk_model_fit(DiskModel *model, const DiskWork *work, Load flood, double fill) {
+        DiskFigure figure = figure_that_ran_out(work, flood);
 
         model->per_sec[figure] = 1;
         /* If the other figures alone would have filled the disk, it has become faster. */

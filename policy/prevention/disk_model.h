@@ -39,8 +39,9 @@ bool disk_model_is_known(const DiskModel *model);
 /* The part of the capacity that this work takes. */
 double disk_model_fill(const DiskModel *model, const DiskWork *work);
 
-/* Sets the figure that this work has run out of, so that it takes `fill` of the capacity. */
-void disk_model_fit(DiskModel *model, const DiskWork *work, double fill);
+/* Sets the figure that this work has run out of, so that it takes `fill` of the capacity. `flood` is the part
+ * of the work that caused it, or empty. */
+void disk_model_fit(DiskModel *model, const DiskWork *work, Load flood, double fill);
 
 Limit disk_model_rates(const DiskModel *model, double share);
 DiskModel disk_model_from_rates(Limit rates);

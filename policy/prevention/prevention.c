@@ -20,11 +20,39 @@ void prevention_observe(Prevention *prevention, const Context *context, Subtrees
         memory_claims_count(&prevention->claimed, context, &prevention->sets, subtrees);
 }
 
-static uint64_t tick_without_disks_usec(const Prevention *prevention, const View *view) {
-        return view->config->prevents == 0 &&
-                               working_sets_all_rest(&prevention->sets, view->now_usec + RECENT_USEC)
-                       ? RECENT_USEC
-                       : TICK_IDLE_USEC;
+/* Claims need to be up to date only against batch work that runs. */
+static bool is_at_rest(const Prevention *prevention, const View *view, const Subtrees *subtrees) {
+        /* The first frame shows no rates. */
+        if (prevention->full_usec == 0)
+                return false;
+        if (view->config->prevents != 0)
+                FOREACH_SLOT_IN(slot, view, &subtrees->batch)
+                        if (slot_set_has(&view->rates->busy, slot))
+                                return false;
+        return view->claimed->holds_back_since_usec == 0 &&
+               working_sets_all_rest(&prevention->sets, subtrees, view->now_usec + RECENT_USEC);
+}
+
+static void plan_full_frame(Prevention *prevention, const Context *context, const Subtrees *subtrees) {
+        const View *view = &context->view;
+
+        if (view->frame->sampling == SAMPLE_FULL) {
+                uint64_t disks_usec = prevents(context, RESOURCE_IO)
+                                              ? disk_claims_follow(&prevention->disks, context, subtrees)
+                                              : USEC_NEVER;
+
+                prevention->full_usec =
+                        view->now_usec + min_u64(disks_usec, is_at_rest(prevention, view, subtrees)
+                                                                     ? RECENT_USEC
+                                                                     : TICK_IDLE_USEC);
+                return;
+        }
+        /* A job has started, or a service that has no claim yet. */
+        FOREACH_SLOT_IN(slot, view, view->frame->changed)
+                if (view->cgroups[slot].counted_usec == 0 &&
+                    (slot_set_has(&subtrees->protected, slot) || holds_only_batch(subtrees, slot)))
+                        prevention->full_usec =
+                                min_u64(prevention->full_usec, view->now_usec + TICK_HOLDING_USEC);
 }
 
 uint64_t prevention_act(Prevention *prevention, const Context *context, const Subtrees *subtrees,
@@ -33,11 +61,7 @@ uint64_t prevention_act(Prevention *prevention, const Context *context, const Su
 
         if (!config_prevents_or_trims(view->config))
                 return USEC_NEVER;
-        if (view->frame->sampling == SAMPLE_FULL)
-                prevention->full_usec =
-                        view->now_usec + (prevents(context, RESOURCE_IO)
-                                                  ? disk_claims_follow(&prevention->disks, context, subtrees)
-                                                  : tick_without_disks_usec(prevention, view));
+        plan_full_frame(prevention, context, subtrees);
         working_sets_advance(&prevention->sets, context, subtrees, growth);
 
         Listing listing = { .context = context, .standing = &prevention->standing };

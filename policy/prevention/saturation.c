@@ -11,14 +11,14 @@ static bool is_saturated(const DiskWork *window) {
                window->busy_usec >= SATURATED_LATENCY_USEC * operations;
 }
 
-static bool extend_run(Saturation *saturation, DiskModel *model, const DiskWork *window) {
+static bool extend_run(Saturation *saturation, DiskModel *model, const DiskWork *window, ModelUse use) {
         if (saturation->n_windows++ > 1)
                 disk_work_add(&saturation->between, &saturation->latest);
         saturation->latest = *window;
         saturation->run_usec += window->usec;
         if (saturation->between.usec < SETTLE_USEC)
                 return false;
-        disk_model_fit(model, &saturation->between, 1);
+        disk_model_fit(model, &saturation->between, use.is_batch_flood ? use.batch : (Load){ 0 }, 1);
         saturation->between = (DiskWork){ 0 };
         saturation->is_measured = true;
         return true;
@@ -39,12 +39,12 @@ static bool learn_from_short_run(const Saturation *saturation, DiskModel *model,
         if (!use.is_batch_flood || (fill >= NEGLIGIBLE && use.limit_share == 0))
                 return false;
         if (fill < NEGLIGIBLE) {
-                disk_model_fit(model, &work, 1);
+                disk_model_fit(model, &work, use.batch, 1);
                 return true;
         }
         double least = 1 - CUT_FACTOR * smaller(seconds(saturation->run_usec) / seconds(HURRY_USEC), 1),
                capacity = larger(smaller(fill, (1 - NEGLIGIBLE) * use.limit_share / DISK_LIMIT_SHARE), least);
-        disk_model_fit(model, &work, fill / capacity);
+        disk_model_fit(model, &work, use.batch, fill / capacity);
         return true;
 }
 
@@ -56,7 +56,7 @@ bool saturation_follow(Saturation *saturation, DiskModel *model, const DiskWork 
                 return false;
         if (saturation->mark.usec != 0 && is_saturated(&window)) {
                 saturation->mark = *totals;
-                return extend_run(saturation, model, &window);
+                return extend_run(saturation, model, &window, use);
         }
         bool has_learnt = saturation->n_windows > 0 && !saturation->is_measured &&
                           learn_from_short_run(saturation, model, use);

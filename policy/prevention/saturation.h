@@ -21,6 +21,7 @@ typedef struct Saturation {
 typedef struct ModelUse {
         double limit_share; /* of the capacity, which was let through when the run began; 0: no limit */
         bool is_batch_flood;
+        Load batch; /* its rates in this run, added up */
 } ModelUse;
 
 /* With each full frame. Says whether it has changed the model. */

@@ -146,9 +146,10 @@ void working_sets_advance(WorkingSets *sets, const Context *context, const Subtr
         }
 }
 
-bool working_sets_all_rest(const WorkingSets *sets, uint64_t until_usec) {
+bool working_sets_all_rest(const WorkingSets *sets, const Subtrees *subtrees, uint64_t until_usec) {
         FOREACH_WORKING_SET(set, sets)
-                if (set->phase != RECLAIM_RESTING || working_set_is_rested(set, until_usec))
+                if (set->phase != RECLAIM_RESTING ||
+                    (slot_set_has(&subtrees->trimmed, set->slot) && working_set_is_rested(set, until_usec)))
                         return false;
         return true;
 }

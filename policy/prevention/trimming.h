@@ -35,4 +35,4 @@ bool is_testable(const WorkingSet *set, const View *view, const Subtrees *subtre
 bool is_tested(const WorkingSet *set, const View *view);
 
 /* Whether none takes a step before then. */
-bool working_sets_all_rest(const WorkingSets *sets, uint64_t until_usec);
+bool working_sets_all_rest(const WorkingSets *sets, const Subtrees *subtrees, uint64_t until_usec);

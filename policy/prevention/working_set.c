@@ -96,6 +96,14 @@ static void note_wanted_back(WorkingSet *set, const View *view) {
         set->phase = RECLAIM_RESTING;
 }
 
+/* The first step makes the kernel clear every page's mark of use, and those in use need time to get it back.
+ * A step of the least size is a few pages, which take a while to be missed. */
+static uint64_t least_watch_usec(const WorkingSet *set, const View *view) {
+        if (is_awaited(view))
+                return 0;
+        return set->n_steps == 1 ? MEMORY_USEC : set->is_least_step ? RECENT_USEC : 0;
+}
+
 static void watch_step(WorkingSet *set, const View *view, const Look *change) {
         bool stalls = refault_stall_share(change) >= TOLERATED_STALL_SHARE;
 
@@ -113,6 +121,8 @@ static void watch_step(WorkingSet *set, const View *view, const Look *change) {
                 set->phase = RECLAIM_RESTING;
                 if (++set->n_empty_steps >= STRIKES)
                         conclude(set, view, 0);
+        } else if (view->now_usec - set->step_usec < least_watch_usec(set, view)) {
+                return;
         } else if (!is_back && !stalls && !would_come_back(set, (double)outstanding_bytes(set))) {
                 note_cold(set);
         } else if (is_back || view->now_usec - set->step_usec >= MEMORY_USEC) {
@@ -135,7 +145,11 @@ bool working_set_review(WorkingSet *set, const View *view) {
         if (is_first)
                 return false;
         /* A few pages a second come unevenly, and one quiet look must not pass for the end of them. */
-        float old = set->phase == RECLAIM_WATCHED ? fade(change.usec, TICK_IDLE_USEC) : 0;
+        uint64_t watched_usec = less_by(view->now_usec - set->step_usec, change.usec);
+        float old = set->phase == RECLAIM_WATCHED
+                            ? fade(change.usec, min_u64(watched_usec,
+                                                        max_u64(least_watch_usec(set, view), TICK_IDLE_USEC)))
+                            : 0;
         set->refault_bytes_per_sec = set->refault_bytes_per_sec * old +
                                      (double)change.refault_bytes / seconds(change.usec) * (1 - old);
         set->is_at_ease = change.memory_stall_usec < TOLERATED_STALL_SHARE * change.usec &&
@@ -147,7 +161,7 @@ bool working_set_review(WorkingSet *set, const View *view) {
                 watch_step(set, view, &change);
         if (view->now_usec >= set->step_usec + TELL_AGAIN_USEC) {
                 set->cannot_be_measured = false;
-                set->n_wanted_back = 0;
+                set->n_steps = set->n_wanted_back = 0;
         }
         return set->phase == RECLAIM_RESTING && !set->cannot_be_measured;
 }
@@ -163,6 +177,7 @@ uint64_t working_set_plan_step(WorkingSet *set, const View *view, uint64_t avail
                         conclude(set, view, 0);
                 return 0;
         }
+        set->is_least_step = set->step_share <= least_step_bytes(view, set->slot) / size;
         set->step_share = smaller(larger(set->step_share, least_step_bytes(view, set->slot) / size),
                                   is_awaited(view) ? RECLAIM_AWAITED_SHARE : RECLAIM_MOST_SHARE);
         return (uint64_t)smaller(larger(set->step_share * size, RECLAIM_LEAST_BYTES),
@@ -171,6 +186,7 @@ uint64_t working_set_plan_step(WorkingSet *set, const View *view, uint64_t avail
 
 void working_set_note_step(WorkingSet *set, uint32_t token, uint64_t bytes) {
         set->phase = RECLAIM_ASKED;
+        set->n_steps++;
         set->token = token;
         set->asked_bytes = bytes;
         set->taken_bytes = set->returned_bytes = 0;

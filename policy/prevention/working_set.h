@@ -37,7 +37,8 @@ typedef struct WorkingSet {
         uint64_t swapped_bytes; /* by the steps, and not yet counted against the host's allowance */
         unsigned n_answers;     /* in a row: each doubles the rest before the next trim */
         unsigned n_empty_steps;
-        unsigned n_wanted_back; /* steps, since it was last left alone for long */
+        unsigned n_steps;       /* since it was last left alone for long */
+        unsigned n_wanted_back; /* of those */
         bool is_at_ease;        /* between the last two looks, it neither stalled nor read anything back */
 
         /* The latest step. */
@@ -48,6 +49,7 @@ typedef struct WorkingSet {
         uint64_t asked_bytes;
         uint64_t taken_bytes;
         uint64_t returned_bytes;
+        bool is_least_step;
         bool has_stalled;
 
         bool is_kept; /* its claim is in force */

@@ -120,6 +120,7 @@ static bool is_at_work(const View *view, const BudgetBasis *basis) {
 const ResourceType resource_cpu = {
         .knob = KNOB_CPU_MAX,
         .is_rate = true,
+        .stalls = BIT(RESOURCE_CPU),
         .diagnose = diagnose,
         .score = score,
         .explains = explains,

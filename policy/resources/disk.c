@@ -286,6 +286,7 @@ static bool is_settling(const View *view, const BudgetBasis *basis) {
 const ResourceType resource_disk = {
         .knob = KNOB_IO_MAX,
         .is_rate = true,
+        .stalls = BIT(RESOURCE_MEMORY) | BIT(RESOURCE_IO),
         .diagnose = diagnose,
         .measure = measure,
         .score = score,

@@ -511,6 +511,7 @@ static bool backfires(const View *view, const BudgetBasis *basis, Slot held) {
 
 const ResourceType resource_memory = {
         .knob = KNOB_MEMORY_HIGH,
+        .stalls = BIT(RESOURCE_MEMORY) | BIT(RESOURCE_IO),
         .diagnose = diagnose,
         .measure = measure,
         .score = score,

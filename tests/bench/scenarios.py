@@ -159,8 +159,9 @@ def _scenarios(incidents: dict[str, Incident]) -> dict[str, Scenario]:
         work=Work.NOWHERE,
         properties={"Restart": "always", "RestartSec": "1s", "StartLimitIntervalSec": "0"},
     )
+    postgres_dd = _of_application(POSTGRES, "dd", LIMIT_WRITES, WRITE_SWEEP)
     return seven | {
-        "postgres-dd": _of_application(POSTGRES, "dd", LIMIT_WRITES, WRITE_SWEEP),
+        "postgres-dd": postgres_dd,
         "postgres-backup": _of_application(POSTGRES, "pg_basebackup", LIMIT_WRITES, WRITE_SWEEP),
         "redis-leak": replace(leak, service=REDIS),
         "nginx-rsync": _of_application(NGINX, "rsync", LIMIT_WRITES, WRITE_SWEEP),
@@ -192,9 +193,10 @@ def _scenarios(incidents: dict[str, Incident]) -> dict[str, Scenario]:
             drift=Drift(web_mb=175),
             seconds=60,
         ),
+        # Not flood: in time, its web needs all of such a disk for itself.
         "disk-halves": replace(
-            flood,
-            remedies=(replace(LIMIT_READS, value="DISK riops=75"),),
+            postgres_dd,
+            remedies=(replace(LIMIT_WRITES, value="DISK wbps=7000000"),),
             drift=Drift(disk_speed=0.5),
             sweep=None,
         ),

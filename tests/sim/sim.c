@@ -169,6 +169,10 @@ static uint64_t longest_tick_usec(const Sim *sim) {
         return sim->calm_tick_usec;
 }
 
+static bool is_woken(const Sim *sim) {
+        return sim->fired_rules & ~sim->decisions.patient_rules;
+}
+
 void sim_advance(Sim *sim) {
         Machine *machine = &sim->machine;
 
@@ -178,21 +182,21 @@ void sim_advance(Sim *sim) {
                 return;
         }
 
-        bool has_news = sim->fired_rules != 0 || sim->actuator.n_results > 0;
+        bool has_news = is_woken(sim) || sim->actuator.n_results > 0;
         uint64_t wake_usec = max_u64(has_news ? 0 : sim->decisions.deadline_usec, sim->asleep_until_usec);
         uint64_t next_usec = min_u64(wake_usec, actuator_next_usec(&sim->actuator, machine));
 
         kernel_tick(machine, min_u64(max_u64(less_by(next_usec, machine->now_usec), TURN_USEC),
                                      longest_tick_usec(sim)));
         actuator_work(&sim->actuator, machine, &sim->decisions);
-        if (sim->fired_rules == 0)
+        if (!is_woken(sim))
                 sim->fired_usec = machine->now_usec;
         if (!machine->triggers_are_starved)
                 sim->fired_rules |= triggers_poll(&sim->triggers, machine);
 
         if (machine->now_usec < sim->asleep_until_usec)
                 return;
-        if (sim->fired_rules)
+        if (is_woken(sim))
                 feed(sim, SAMPLE_FULL, NULL);
         else if (machine->now_usec >= sim->decisions.deadline_usec)
                 feed(sim, sim->decisions.sampling, NULL);

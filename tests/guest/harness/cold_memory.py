@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from .applications import CLIENT_LOG, NGINX_PORT, REDIS_PORT, wait_for
 from .guest import SPARE_DISK, Guest
+from .served import boot_epoch, start_script
 from .transactions import Transaction, due_between, parse_log
 from .unit import Unit
 
@@ -78,8 +79,7 @@ class Store:
         self._server = SERVERS[name]
         self._logs: list[str] = []
         self._client: Unit | None = None
-        clock = guest.run("date +%s.%N")
-        self._boot_epoch = float(clock.stdout) - clock.time
+        self._boot_epoch = boot_epoch(guest)
         with guest.fast_disks():
             self.unit = self._server.start(guest)
         self.use(PIECES // 3)
@@ -88,12 +88,8 @@ class Store:
         self.hot_mb = pieces * PIECE_BYTES / MB
         self._logs.append(f"{CLIENT_LOG}-{pieces}")
         options = [*self._server.client_options, *f"--rate {RATE} --keys {pieces}".split()]
-        self.guest.write(
-            f"{CLIENT_LOG}.sh", "exec " + shlex.join(["paced", *options, "--log", self._logs[-1]])
-        )
-        earlier, self._client = self._client, self.guest.start_unit(
-            f"client-{pieces}.service", ["sh", f"{CLIENT_LOG}.sh"]
-        )
+        script = "exec " + shlex.join(["paced", *options, "--log", self._logs[-1]])
+        earlier, self._client = self._client, start_script(self.guest, f"client-{pieces}.service", script)
         if earlier:
             earlier.write("cgroup.kill", "1")
         self.guest.sleep_until(self.guest.now() + 1)

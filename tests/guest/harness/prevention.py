@@ -1,5 +1,6 @@
 """Standing claims, as reliefd makes them and as an expert would."""
 
+from contextlib import suppress
 from typing import Any
 
 from .guest import Guest
@@ -35,7 +36,8 @@ def show_saturation(guest: Guest, script: str, seconds: int = 15) -> None:
     argv = ["sh", "-c", f"mkdir -p /slow/scratch/first && cd /slow/scratch/first && {script}"]
     job = guest.start_unit("first-job.service", argv, "batch.slice")
     guest.sleep_until(job.start_time + seconds)
-    job.write("cgroup.kill", "1")
+    with suppress(FileNotFoundError):  # it may have exited
+        job.write("cgroup.kill", "1")
     guest.run("rm -r /slow/scratch/first && sync -f /slow", timeout=180)
 
     def is_at_rest() -> bool:

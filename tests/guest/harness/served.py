@@ -19,6 +19,11 @@ def start_script(
     return guest.start_unit(name, ["sh", f"{CLIENT_FOLDER}/{name}.sh"], slice, properties)
 
 
+def boot_epoch(guest: Guest) -> float:
+    clock = guest.run("date +%s.%N")
+    return float(clock.stdout) - clock.time
+
+
 class Served:
     """Starts them on a guest that was just reset."""
 
@@ -26,8 +31,7 @@ class Served:
         self.guest = guest
         self.application = application
         self.file_system = file_system
-        clock = guest.run("date +%s.%N")
-        self._boot_epoch = float(clock.stdout) - clock.time
+        self._boot_epoch = boot_epoch(guest)
         guest.write(CLIENT_LOG, "")
         with guest.fast_disks():
             file_system.prepare(guest)

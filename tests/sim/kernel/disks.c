@@ -2,7 +2,7 @@
 #include "tests/sim/kernel/disks.h"
 
 #define QUEUE_GROWTH_MAX 20.0 /* how much longer a request takes on a saturated disk */
-#define IO_COST_EXCESS 1.15   /* 1.1 to 1.6 in the guest */
+#define IO_COST_EXCESS 1.05   /* in the guest, 1 to 1.3 with the share of protected work */
 #define LEAST_WEIGHT_SHARE 0.01
 #define SWAP_OPERATION_BYTES ((double)KIB(32))
 

@@ -273,7 +273,7 @@ static void test_second_flood_costs_no_second(void **state UNUSED) {
 
         small.requests_are_small = true;
         boot_and_saturate(small);
-        assert_in_range(claim_on("/", KNOB_IO_COST)->limit.operations, 280, 320);
+        assert_in_range(claim_on("/", KNOB_IO_COST)->limit.operations, 330, 370);
         assert_int_equal(claim_on("/", KNOB_IO_COST)->limit.write_amount, 0);
         start(JOB, small);
         assert_in_range(bad_seconds_of_next(MINUTES(5)), 0, 2);
@@ -337,7 +337,7 @@ static double mib_per_sec_after(unsigned n_windows, uint64_t active_usec) {
         DiskModel model = { .per_sec[FIGURE_WRITE_BYTES] = MIB(40) };
         DiskWork totals = { .usec = SEC(10) };
         Saturation saturation = { 0 };
-        ModelUse use = { DISK_LIMIT_SHARE, true };
+        ModelUse use = { .limit_share = DISK_LIMIT_SHARE, .is_batch_flood = true };
 
         for (unsigned i = 0; i <= n_windows; i++) {
                 disk_work_add(&totals, &(DiskWork){ MSEC(100), active_usec, SEC(1), { 0, 0, MIB(1), 10 } });
@@ -355,11 +355,20 @@ static void test_model_falls_as_far_as_the_evidence_goes(void **state UNUSED) {
         assert_float_equal(mib_per_sec_after(30, MSEC(100)), 10, 0.1);
 }
 
+static void test_large_reads_beside_a_flood_of_small_ones_cost_no_more(void **state UNUSED) {
+        DiskModel model = { .per_sec[FIGURE_READ_OPERATIONS] = 500 };
+
+        disk_model_fit(&model, &(DiskWork){ .usec = SEC(1), .figures = { MIB(8), 250 } },
+                       (Load){ KIB(600), 150 }, 1);
+        assert_float_equal(model.per_sec[FIGURE_READ_OPERATIONS], 250, 0.1);
+        assert_true(model.per_sec[FIGURE_READ_BYTES] == 0);
+}
+
 static void test_recalled_disk_is_claimed_at_once(void **state UNUSED) {
         boot(PREVENT);
         policy_recall_disk(sim->policy, &(DiskCapacity){ MACHINE_DISK, { .write_amount = MIB(40) } });
         run(SEC(5));
-        assert_in_range(claim_on("/", KNOB_IO_COST)->limit.write_amount, MIB(29), MIB(31));
+        assert_in_range(claim_on("/", KNOB_IO_COST)->limit.write_amount, MIB(34), MIB(36));
 }
 
 int main(void) {
@@ -388,6 +397,7 @@ int main(void) {
                 POLICY_TEST(test_stale_model_does_not_hold_protected_work_back),
                 POLICY_TEST(test_corrected_model_spares_the_job_a_throttle),
                 cmocka_unit_test(test_model_falls_as_far_as_the_evidence_goes),
+                cmocka_unit_test(test_large_reads_beside_a_flood_of_small_ones_cost_no_more),
                 POLICY_TEST(test_recalled_disk_is_claimed_at_once),
         };
 

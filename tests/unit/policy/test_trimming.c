@@ -33,12 +33,20 @@ static void boot_with_cold_heap(double swap_bytes) {
 
 static void test_cold_cache_goes_and_the_working_set_is_found(void **state UNUSED) {
         boot_with_cold_cache();
-        run(MINUTES(3));
+        run(MINUTES(5));
         assert_true(web->written_bytes == 0);
         assert_in_range(size_of_web().bytes, MIB(235), MIB(265));
         assert_in_range(size_of_web().given_back_bytes, MIB(470), MIB(510));
         assert_int_equal(policy_given_back_bytes(sim->policy), size_of_web().given_back_bytes);
         assert_untouched();
+}
+
+static void test_pages_in_use_get_a_minute_to_show_it(void **state UNUSED) {
+        boot_with_cold_cache();
+        run(MINUTES(1));
+        assert_int_equal(sim->actuator.n_trims, 1);
+        run(SEC(30));
+        assert_true(sim->actuator.n_trims > 3);
 }
 
 static void test_hot_memory_is_tried_ever_more_seldom(void **state UNUSED) {
@@ -115,6 +123,7 @@ static void test_own_reclaim_is_no_shortage(void **state UNUSED) {
 int main(void) {
         const struct CMUnitTest tests[] = {
                 POLICY_TEST(test_cold_cache_goes_and_the_working_set_is_found),
+                POLICY_TEST(test_pages_in_use_get_a_minute_to_show_it),
                 POLICY_TEST(test_hot_memory_is_tried_ever_more_seldom),
                 POLICY_TEST(test_few_samples_are_taken_while_it_rests),
                 POLICY_TEST(test_nothing_is_taken_under_io_pressure),

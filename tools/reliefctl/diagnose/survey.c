@@ -212,7 +212,7 @@ static void take_frame(Survey *survey, Sensor *sensor) {
         survey->frame_usec = frame->now_usec;
         survey->sees_whole_host = sensor_sees_whole_host(sensor);
         survey->memory_is_containers = sensor->headroom.is_containers;
-        survey->has_pressure = sensor->host_files.cpu_pressure.is_open;
+        survey->has_pressure = sensor->host_files.pressure[RESOURCE_CPU].is_open;
         survey->host = frame->host;
         survey->disk_details = checked(calloc(frame->host.n_disks + 1, sizeof(DiskDetail)));
         memcpy(survey->disk_details, sensor->diskstats.details, frame->host.n_disks * sizeof(DiskDetail));
