@@ -33,6 +33,8 @@ static void size_cgroup(GrowthTrack *track, const Frame *frame, Slot slot, float
                 *track = (GrowthTrack){ track->id, now, now, now, .peak_resident_bytes = (float)resident };
                 return;
         }
+        if (now.bytes > then.bytes)
+                track->risen_usec = now.usec;
         kept_share *= fade(less_by(now.usec, max_u64(overdue_usec(track), then.usec)), MEMORY_USEC);
         track->grown_bytes =
                 (float)larger(track->grown_bytes * kept_share + (double)now.bytes - (double)then.bytes, 0);
@@ -55,7 +57,7 @@ static bool prepare_track(const Growth *growth, const Cgroup *cgroup, GrowthTrac
                 return false;
         /* One that was seen being made is known to have started from nothing. */
         if (track->id != cgroup->id)
-                *track = (GrowthTrack){ cgroup->id, birth, birth, birth, 0, 0, 0 };
+                *track = (GrowthTrack){ cgroup->id, birth, birth, birth, 0, 0, 0, 0 };
         if (track->latest.usec <= overdue_usec(track) || track->grown_bytes >= GROWTH_LEAST_BYTES)
                 return true;
 
@@ -132,6 +134,10 @@ double growing_bytes_per_sec(const Growth *growth, Slot slot) {
                 pace_since(track->before_high,
                            (SizeMark){ track->latest.usec, max_u64(track->latest.bytes, track->high.bytes) }),
                 pace_since(track->high, track->latest));
+}
+
+bool is_rising(const Growth *growth, Slot slot) {
+        return growth->tracks[slot].latest.usec < growth->tracks[slot].risen_usec + TICK_USEC;
 }
 
 double grown_bytes(const Growth *growth, Slot slot) {

@@ -20,6 +20,7 @@ typedef struct GrowthTrack {
         float grown_bytes;
         float peak_resident_bytes;
         float excused_bytes; /* of the next loss that is seen */
+        uint64_t risen_usec; /* when it was last larger than in the sample before */
 } GrowthTrack;
 
 typedef struct HeadroomTrack {
@@ -42,6 +43,9 @@ void growth_update(Growth *growth, const Frame *frame);
 
 /* 0 unless it is still growing. */
 double growing_bytes_per_sec(const Growth *growth, Slot slot);
+
+/* At this very moment. A pace outlasts the growth that it was taken from. */
+bool is_rising(const Growth *growth, Slot slot);
 
 /* Its part of the memory that was taken lately. */
 double grown_bytes(const Growth *growth, Slot slot);

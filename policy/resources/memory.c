@@ -344,9 +344,11 @@ static double score(const View *view, const Shortage *shortage, Slot slot) {
                    : shortage->is_owed_to_pods)
                 return 0;
         if (shortage->measure == BY_GROWTH) {
-                /* While the grower waits for a test, a job that starts takes only a little of a claim. */
+                /* While the grower waits for a test, a job that starts takes only a little of a claim, and
+                 * stops. */
                 if (symptom->is_beside_claims &&
-                    grown_bytes(view->growth, slot) < shortage->least_grown_bytes)
+                    (grown_bytes(view->growth, slot) < shortage->least_grown_bytes ||
+                     !is_rising(view->growth, slot)))
                         return 0;
                 /* What has only just begun to grow may as soon stop. */
                 return smaller(pace(view, slot), grown_bytes(view->growth, slot) / seconds(HURRY_USEC));
