@@ -13,6 +13,19 @@
 
 #define RECLAIM_TIME_MAX_USEC SEC(5)
 
+/* Reclaim slows the workload while it lasts. Outside an incident it is done in pieces with rests between
+ * them, so that no request meets more than one. */
+#define ROUTINE_PIECES 64
+#define PIECE_LEAST_BYTES KIB(128) /* the kernel's own batch */
+#define REST_PER_WORK 2
+#define REST_MOST_USEC MSEC(50)
+
+static uint64_t piece_bytes(const Task *task) {
+        return task->is_routine ? min_u64(max_u64(task->amount_bytes / ROUTINE_PIECES, PIECE_LEAST_BYTES),
+                                          RECLAIM_STEP_BYTES)
+                                : RECLAIM_STEP_BYTES;
+}
+
 static Result reclaim(Task *task, int dir_fd) {
         uint64_t deadline_usec = clock_now_usec() + RECLAIM_TIME_MAX_USEC, done_bytes = 0;
         Result result = result_of(0);
@@ -23,12 +36,15 @@ static Result reclaim(Task *task, int dir_fd) {
                                           "memory.reclaim needs Linux 5.19 and the memory controller");
         while (done_bytes < task->amount_bytes && r == 0 && !task->cancelled &&
                clock_now_usec() < deadline_usec) {
-                uint64_t step_bytes = min_u64(task->amount_bytes - done_bytes, RECLAIM_STEP_BYTES);
+                uint64_t step_bytes = min_u64(task->amount_bytes - done_bytes, piece_bytes(task)),
+                         start_usec = clock_now_usec();
                 char amount[24];
 
                 snprintf(amount, sizeof(amount), "%" PRIu64, step_bytes);
                 r = file_write(dir_fd, "memory.reclaim", amount);
                 done_bytes += r == 0 ? step_bytes : 0;
+                if (task->is_routine)
+                        usleep(min_u64(REST_PER_WORK * (clock_now_usec() - start_usec), REST_MOST_USEC));
         }
         /* EAGAIN: there was less to take than was asked for. */
         if (r < 0 && r != -EAGAIN && r != -EINTR)

@@ -77,6 +77,11 @@ static bool is_awaited(const View *view) {
         return view->claimed->holds_back_since_usec != 0;
 }
 
+/* Trimming can afford to wait until hardly anything is still coming back. */
+static bool is_cold(const WorkingSet *set, const View *view) {
+        return !would_come_back(set, (is_awaited(view) ? 1 : 1 - MOST) * (double)outstanding_bytes(set));
+}
+
 static void note_cold(WorkingSet *set) {
         set->given_back_bytes += outstanding_bytes(set);
         set->step_share *= set->has_stalled ? CUT_FACTOR : 2;
@@ -123,7 +128,7 @@ static void watch_step(WorkingSet *set, const View *view, const Look *change) {
                         conclude(set, view, 0);
         } else if (view->now_usec - set->step_usec < least_watch_usec(set, view)) {
                 return;
-        } else if (!is_back && !stalls && !would_come_back(set, (double)outstanding_bytes(set))) {
+        } else if (!is_back && !stalls && is_cold(set, view)) {
                 note_cold(set);
         } else if (is_back || view->now_usec - set->step_usec >= MEMORY_USEC) {
                 note_wanted_back(set, view);
@@ -135,8 +140,8 @@ static double least_step_bytes(const View *view, Slot slot) {
 }
 
 bool working_set_review(WorkingSet *set, const View *view) {
-        if (set->phase == RECLAIM_ASKED ||
-            view->now_usec < max_u64(set->look.usec, set->step_usec) + MOST * TICK_IDLE_USEC)
+        if (set->phase == RECLAIM_ASKED || view->now_usec < set->look.usec + MOST * TICK_IDLE_USEC ||
+            view->now_usec < set->step_usec + HALF * TICK_IDLE_USEC)
                 return false;
         Look now = look_at(view, set->slot), change = look_since(&set->look, &now);
         bool is_first = set->look.usec == 0;
