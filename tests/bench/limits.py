@@ -28,6 +28,7 @@ def find_best_limit(guest: Guest, scenario: Scenario, quiet_p99_seconds: float) 
             f"{guest.cgroup_root}/batch.slice/{knob}", value.replace("DISK", guest.slow_disk_number())
         )
 
+    guest.sleep_until(service.unit.start_time + scenario.least_age_seconds)
     set_limit(values[0])
     batch = Batch(guest, scenario.jobs, 0)
     harmless = []

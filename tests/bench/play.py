@@ -66,6 +66,7 @@ def play(guest: Guest, scenario: Scenario, daemon: Daemon, quiet_p99_seconds: fl
     onset = guest.start_unit("onset.service", onset_argv, slice="harness.slice")
     daemon.start(guest, scenario, service.unit)
     room_mb = _drift(guest, scenario, service)
+    guest.sleep_until(service.unit.start_time + scenario.least_age_seconds - LEAD_SECONDS)
     service.wait_healthy(LEAD_SECONDS)
 
     def cpu_seconds() -> float:

@@ -54,6 +54,7 @@ class Scenario:
     sweep: Sweep | None = None
     drift: Drift | None = None
     seconds: int = 30
+    least_age_seconds: int = 0  # of the service, when the trouble starts
     is_harmless: bool = False  # so any step is a wrong one
     slice_properties: dict[str, str] = field(default_factory=dict)
     memory_mb: int = 1024
@@ -149,7 +150,9 @@ def _scenarios(incidents: dict[str, Incident]) -> dict[str, Scenario]:
     replace = dataclasses.replace
     seven = {name: _of_web(incidents[name], END_JOB) for name in ("plateau", "leak", "spike")} | {
         "scan": _of_web(incidents["scan"], LIMIT_CACHE, CACHE_SWEEP),
-        "flood": _of_web(incidents["flood"], LIMIT_READS, READ_SWEEP),
+        # web's reads double in its first minute, as its cache fragments. So all wait as long as the one that
+        # first sees the disk saturated.
+        "flood": replace(_of_web(incidents["flood"], LIMIT_READS, READ_SWEEP), least_age_seconds=40),
         "spin": _of_web(incidents["spin"], LIMIT_CPU, CPU_SWEEP),
         "calm": _of_web(incidents["calm"], None),
     }
@@ -167,7 +170,7 @@ def _scenarios(incidents: dict[str, Incident]) -> dict[str, Scenario]:
         "nginx-rsync": _of_application(NGINX, "rsync", LIMIT_WRITES, WRITE_SWEEP),
         "nginx-compile": _of_application(NGINX, "compile", LIMIT_CPU, CPU_SWEEP),
         "crowd": replace(spin, jobs=(BatchJob("exec spin --threads 1", count=24),)),
-        "crash-loop": replace(flood, jobs=(crashing,), sweep=None),
+        "crash-loop": replace(flood, jobs=(crashing,), sweep=None, least_age_seconds=0),
         "three-troubles": replace(
             flood,
             jobs=(
@@ -178,6 +181,7 @@ def _scenarios(incidents: dict[str, Incident]) -> dict[str, Scenario]:
             remedies=(LIMIT_READS, LIMIT_CPU, END_JOB),
             sweep=None,
             seconds=GROWTH_SECONDS,
+            least_age_seconds=0,
         ),
         "large-host": replace(
             leak,

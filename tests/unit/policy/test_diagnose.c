@@ -147,6 +147,24 @@ static void test_our_sampling_on_another_cpu_hides_no_stall(void **state UNUSED)
         assert_non_null(find_told("incident", "cpu"));
 }
 
+static unsigned full_frames_of_next_minute(void) {
+        unsigned n_before = sim->n_full_frames;
+
+        run(MINUTES(1));
+        return sim->n_full_frames - n_before;
+}
+
+static void test_chronic_stall_is_sampled_at_a_bounded_cost(void **state UNUSED) {
+        boot("");
+        web->own_caps.memory_bytes = 0.8 * web->cache_bytes;
+        expect("dismissed", SEC(10));
+        assert_in_range(full_frames_of_next_minute(), 100, 130);
+        sim->machine.daemon_cpu_share = 0.05;
+        assert_in_range(full_frames_of_next_minute(), 35, 50);
+        start(JOB, spin);
+        expect("action throttle ok", SEC(3));
+}
+
 static void test_evidence_is_ready_when_a_leak_starts_to_hurt(void **state UNUSED) {
         boot("[rule explain]\nmode = off\n");
         start(JOB, leak);
@@ -233,6 +251,7 @@ int main(void) {
                 POLICY_TEST(test_job_that_is_busy_only_while_it_starts_is_left_alone),
                 POLICY_TEST(test_wait_for_our_own_sampling_is_no_incident),
                 POLICY_TEST(test_our_sampling_on_another_cpu_hides_no_stall),
+                POLICY_TEST(test_chronic_stall_is_sampled_at_a_bounded_cost),
                 POLICY_TEST(test_evidence_is_ready_when_a_leak_starts_to_hurt),
                 POLICY_TEST(test_capped_thrasher_is_a_disk_hog),
                 POLICY_TEST(test_nothing_is_done_while_the_probes_disagree),

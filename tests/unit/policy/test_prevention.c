@@ -85,6 +85,20 @@ static void test_pause_and_reload_lift_every_claim(void **state UNUSED) {
         assert_int_equal(sim->decisions.n_standing_claims, 0);
 }
 
+static void test_few_samples_are_taken_until_a_job_starts(void **state UNUSED) {
+        boot(PREVENT);
+        run(SEC(15));
+        unsigned n_before = sim->n_full_frames;
+        run(SEC(100));
+        assert_in_range(sim->n_full_frames - n_before, 9, 11);
+
+        web->written_bytes = MIB(100);
+        uint64_t low_before = low_of(WEB);
+        start(JOB, (Demand){ .cpus = 0.1 });
+        run(MSEC(2500));
+        assert_true(low_of(WEB) >= low_before + MIB(100));
+}
+
 static void test_ancestors_pass_on_the_sum(void **state UNUSED) {
         boot(PREVENT "[group protected]\ncgroups += db.service\n");
         start_settled("/system.slice/db.slice/db.service", (Demand){ .heap_bytes = MIB(100) });
@@ -376,6 +390,7 @@ int main(void) {
                 POLICY_TEST(test_nothing_is_claimed_or_taken_unless_asked_for),
                 POLICY_TEST(test_observing_only_reports),
                 POLICY_TEST(test_pause_and_reload_lift_every_claim),
+                POLICY_TEST(test_few_samples_are_taken_until_a_job_starts),
                 POLICY_TEST(test_ancestors_pass_on_the_sum),
                 POLICY_TEST(test_protected_leak_takes_neither_the_host_nor_anothers_claim),
                 POLICY_TEST(test_scan_takes_no_page),
