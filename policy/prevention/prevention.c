@@ -21,16 +21,17 @@ void prevention_observe(Prevention *prevention, const Context *context, Subtrees
 }
 
 /* Claims need to be up to date only against batch work that runs. */
-static bool is_at_rest(const Prevention *prevention, const View *view, const Subtrees *subtrees) {
+static uint64_t rest_usec(const Prevention *prevention, const View *view, const Subtrees *subtrees) {
         /* The first frame shows no rates. */
         if (prevention->full_usec == 0)
-                return false;
+                return 0;
         if (view->config->prevents != 0)
                 FOREACH_SLOT_IN(slot, view, &subtrees->batch)
                         if (slot_set_has(&view->rates->busy, slot))
-                                return false;
-        return view->claimed->holds_back_since_usec == 0 &&
-               working_sets_all_rest(&prevention->sets, subtrees, view->now_usec + RECENT_USEC);
+                                return 0;
+        return view->claimed->holds_back_since_usec != 0
+                       ? 0
+                       : working_sets_rest_usec(&prevention->sets, view, subtrees);
 }
 
 static void plan_full_frame(Prevention *prevention, const Context *context, const Subtrees *subtrees) {
@@ -42,9 +43,8 @@ static void plan_full_frame(Prevention *prevention, const Context *context, cons
                                               : USEC_NEVER;
 
                 prevention->full_usec =
-                        view->now_usec + min_u64(disks_usec, is_at_rest(prevention, view, subtrees)
-                                                                     ? RECENT_USEC
-                                                                     : TICK_IDLE_USEC);
+                        view->now_usec +
+                        min_u64(disks_usec, max_u64(rest_usec(prevention, view, subtrees), TICK_IDLE_USEC));
                 return;
         }
         /* A job has started, or a service that has no claim yet. */
@@ -61,8 +61,8 @@ uint64_t prevention_act(Prevention *prevention, const Context *context, const Su
 
         if (!config_prevents_or_trims(view->config))
                 return USEC_NEVER;
-        plan_full_frame(prevention, context, subtrees);
         working_sets_advance(&prevention->sets, context, subtrees, growth);
+        plan_full_frame(prevention, context, subtrees);
 
         Listing listing = { .context = context, .standing = &prevention->standing };
         if (prevents(context, RESOURCE_MEMORY))

@@ -146,10 +146,14 @@ void working_sets_advance(WorkingSets *sets, const Context *context, const Subtr
         }
 }
 
-bool working_sets_all_rest(const WorkingSets *sets, const Subtrees *subtrees, uint64_t until_usec) {
+uint64_t working_sets_rest_usec(const WorkingSets *sets, const View *view, const Subtrees *subtrees) {
+        uint64_t usec = RECENT_USEC;
+
         FOREACH_WORKING_SET(set, sets)
                 if (set->phase != RECLAIM_RESTING ||
-                    (slot_set_has(&subtrees->trimmed, set->slot) && working_set_is_rested(set, until_usec)))
-                        return false;
-        return true;
+                    (slot_set_has(&subtrees->trimmed, set->slot) &&
+                     working_set_is_rested(set, view->now_usec + RECENT_USEC)))
+                        usec = min_u64(usec,
+                                       less_by(working_set_watched_until_usec(set, view), view->now_usec));
+        return usec;
 }

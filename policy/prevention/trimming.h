@@ -34,5 +34,5 @@ bool is_testable(const WorkingSet *set, const View *view, const Subtrees *subtre
 /* Whether it has answered lately, and since the claims began to hold batch work back. */
 bool is_tested(const WorkingSet *set, const View *view);
 
-/* Whether none takes a step before then. */
-bool working_sets_all_rest(const WorkingSets *sets, const Subtrees *subtrees, uint64_t until_usec);
+/* For how long none needs a look, up to RECENT_USEC. */
+uint64_t working_sets_rest_usec(const WorkingSets *sets, const View *view, const Subtrees *subtrees);

@@ -109,6 +109,10 @@ static uint64_t least_watch_usec(const WorkingSet *set, const View *view) {
         return set->n_steps == 1 ? MEMORY_USEC : set->is_least_step ? RECENT_USEC : 0;
 }
 
+uint64_t working_set_watched_until_usec(const WorkingSet *set, const View *view) {
+        return set->phase == RECLAIM_WATCHED ? set->step_usec + least_watch_usec(set, view) : 0;
+}
+
 static void watch_step(WorkingSet *set, const View *view, const Look *change) {
         bool stalls = refault_stall_share(change) >= TOLERATED_STALL_SHARE;
 
@@ -126,7 +130,7 @@ static void watch_step(WorkingSet *set, const View *view, const Look *change) {
                 set->phase = RECLAIM_RESTING;
                 if (++set->n_empty_steps >= STRIKES)
                         conclude(set, view, 0);
-        } else if (view->now_usec - set->step_usec < least_watch_usec(set, view)) {
+        } else if (view->now_usec < working_set_watched_until_usec(set, view)) {
                 return;
         } else if (!is_back && !stalls && is_cold(set, view)) {
                 note_cold(set);

@@ -66,5 +66,8 @@ bool working_set_review(WorkingSet *set, const View *view);
 uint64_t working_set_plan_step(WorkingSet *set, const View *view, uint64_t available_bytes);
 void working_set_note_step(WorkingSet *set, uint32_t token, uint64_t bytes);
 
+/* Until when a step that is being watched can show nothing. */
+uint64_t working_set_watched_until_usec(const WorkingSet *set, const View *view);
+
 /* After an answer, it is left alone for a while. */
 bool working_set_is_rested(const WorkingSet *set, uint64_t now_usec);

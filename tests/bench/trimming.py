@@ -12,7 +12,7 @@ from harness.reliefd import Reliefd
 from harness.transactions import due_between, p99_seconds
 
 MINUTES = {"nginx": 5, "redis": 10}
-QUIET_SECONDS = 60
+QUIET_SECONDS = 300  # the emulator's speed wanders by a quarter from one minute to the next
 DOUBLED_SECONDS = 30
 
 CONFIG = "[daemon]\nrole = server\nmode = enforce\n[group protected]\ncgroups += store.service\ntrim = yes\n"
