@@ -87,6 +87,8 @@ static Hold *vacancy(Holds *holds, unsigned n_allowed, uint64_t now_usec) {
 void hold_place(Hold *hold, const Cgroup *cgroups, Slot slot) {
         const Cgroup *cgroup = &cgroups[slot];
 
+        if (hold->parent != cgroup->parent)
+                hold->weight_levels = 0;
         if (hold->cgroup_id != cgroup->id)
                 snprintf(hold->path, sizeof(hold->path), "%s", cgroup->path);
         hold->slot = slot;
@@ -123,8 +125,25 @@ void hold_free(Holds *holds, Hold *hold, uint64_t now_usec) {
                 holds->n_used--;
 }
 
+Slot hold_weighed_branch(const Hold *hold, const Cgroup *cgroups) {
+        Slot slot = hold->slot;
+
+        for (unsigned i = 0; i < hold->weight_levels && cgroups[slot].parent != SLOT_ROOT; i++)
+                slot = cgroups[slot].parent;
+        return slot;
+}
+
+bool hold_yields_to(const Hold *hold, const Cgroup *cgroups, Slot slot) {
+        return hold->knob == KNOB_CPU_MAX && slot != SLOT_NONE &&
+               slot_is_within(cgroups, slot, cgroups[hold_weighed_branch(hold, cgroups)].parent);
+}
+
 static void claim(Decisions *out, Claim claim) {
         out->claims[out->n_claims++] = claim;
+}
+
+static void claim_least_weight(Decisions *out, Slot slot) {
+        claim(out, (Claim){ .slot = slot, .knob = KNOB_CPU_WEIGHT, .limit.amount = WEIGHT_LEAST });
 }
 
 void holds_declare(const Holds *holds, const HoldIndex *index, const Config *config, const Cgroup *cgroups,
@@ -148,9 +167,9 @@ void holds_declare(const Holds *holds, const HoldIndex *index, const Config *con
                         claim(out, (Claim){ hold->token, hold->slot, hold->knob, hold->device, hold->limit });
                         /* Within its quota it should still yield to a sibling at once. */
                         if (hold->knob == KNOB_CPU_MAX)
-                                claim(out, (Claim){ .slot = hold->slot,
-                                                    .knob = KNOB_CPU_WEIGHT,
-                                                    .limit.amount = WEIGHT_LEAST });
+                                claim_least_weight(out, hold->slot);
+                        if (hold->weight_levels > 0)
+                                claim_least_weight(out, hold_weighed_branch(hold, cgroups));
                         if (hold->backlog_cap.high_bytes > 0)
                                 claim(out, (Claim){ .slot = hold->slot,
                                                     .knob = KNOB_MEMORY_HIGH,

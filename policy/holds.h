@@ -48,6 +48,7 @@ typedef struct Hold {
         Knob knob;        /* of a throttle */
         Device device;
         Limit limit;
+        uint8_t weight_levels; /* above its cgroup, a branch has the least CPU weight too */
         BacklogCap backlog_cap;
         uint64_t limited_usec; /* when a hard limit was last chosen */
         uint64_t needed_usec;  /* and when its container last grew, or was away */
@@ -101,6 +102,11 @@ void hold_free(Holds *holds, Hold *hold, uint64_t now_usec);
 
 /* Puts it on this cgroup, or brings it up to date with it. */
 void hold_place(Hold *hold, const Cgroup *cgroups, Slot slot);
+
+/* Of a CPU throttle: the outermost cgroup that it gives the least weight, and whether that one competes with
+ * the branch of `slot`. */
+Slot hold_weighed_branch(const Hold *hold, const Cgroup *cgroups);
+bool hold_yields_to(const Hold *hold, const Cgroup *cgroups, Slot slot);
 
 /* It is told as a throttle, but has no part in its incident's budget, and none of a throttle's effects. */
 static inline bool hold_is_hard_limit(const Hold *hold) {

@@ -110,6 +110,7 @@ void policy_step(Policy *policy, const Frame *frame, Decisions *ret) {
                         respond_for_rule(&context, &policy->dismissals, &policy->assessment, r);
         FOREACH_INCIDENT(incident, &policy->incidents) {
                 incident_settle(&context, incident);
+                throttle_place_weights(&context, incident);
                 throttle_cap_backlogs(&context, incident);
         }
 

@@ -325,6 +325,31 @@ void throttle_keep_floors(const Context *context, Incident *incident) {
         throttle_tell_eased(context, incident);
 }
 
+/* The weight on a branch binds all that is in it, so the others there must be idle targets. */
+static bool may_lower_weight(const Context *context, const Hold *hold, Slot branch) {
+        const Rates *rates = context->view.rates;
+
+        return (1 - NEGLIGIBLE) * rate_per_sec(rates, branch, COUNTER_CPU_USEC) <=
+                       rate_per_sec(rates, hold->slot, COUNTER_CPU_USEC) &&
+               holds_only_targets(context, hold->rule, hold->action, branch, NULL);
+}
+
+void throttle_place_weights(const Context *context, const Incident *incident) {
+        const Cgroup *cgroups = context->view.cgroups;
+        Slot sufferer = incident_sufferer(context, incident);
+
+        FOREACH_HOLD_OF(hold, context, incident) {
+                if (!is_throttle(context, hold) || hold->knob != KNOB_CPU_MAX || hold->slot == SLOT_NONE)
+                        continue;
+                if (hold->weight_levels > 0 && !holds_only_targets(context, hold->rule, hold->action,
+                                                                   hold_weighed_branch(hold, cgroups), NULL))
+                        hold->weight_levels = 0;
+                while (sufferer != SLOT_NONE && !hold_yields_to(hold, cgroups, sufferer) &&
+                       may_lower_weight(context, hold, cgroups[hold_weighed_branch(hold, cgroups)].parent))
+                        hold->weight_levels++;
+        }
+}
+
 void throttle_cap_backlogs(const Context *context, const Incident *incident) {
         const Budget *budget = &incident->budget;
 

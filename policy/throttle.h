@@ -34,6 +34,10 @@ void throttle_move_to_parent(const Context *context, Hold *hold);
 /* Raises a limit that is no longer safe, as what cannot be reclaimed or a write backlog grows. */
 void throttle_keep_floors(const Context *context, Incident *incident);
 
+/* A weight ranks siblings only, so a CPU throttle also lowers that of the branch which competes with the
+ * sufferer's. */
+void throttle_place_weights(const Context *context, const Incident *incident);
+
 /* See backlog_cap.h. */
 void throttle_cap_backlogs(const Context *context, const Incident *incident);
 

@@ -49,9 +49,17 @@ BudgetBasis basis_with(const Context *context, const Incident *incident, const S
 BudgetBasis basis_of(const Context *context, const Incident *incident) {
         Slot held[HOLDS_MAX];
         unsigned n_held = 0;
+        bool all_yield = true;
 
-        FOREACH_HOLD_OF(hold, context, incident)
-                if (is_throttle(context, hold) && hold->slot != SLOT_NONE)
-                        held[n_held++] = hold->slot;
-        return basis_with(context, incident, held, n_held);
+        FOREACH_HOLD_OF(hold, context, incident) {
+                if (!is_throttle(context, hold) || hold->slot == SLOT_NONE)
+                        continue;
+                held[n_held++] = hold->slot;
+                all_yield &=
+                        hold_yields_to(hold, context->view.cgroups, incident_sufferer(context, incident));
+        }
+        BudgetBasis basis = basis_with(context, incident, held, n_held);
+
+        basis.culprits_yield = all_yield;
+        return basis;
 }

@@ -9,7 +9,7 @@
 #define INCIDENTS_MAX 32
 #define HOLDS_MAX 1024     /* each is one action on one cgroup */
 #define HOLDS_FOR_ENDING 4 /* of those: a table full of throttles must not stop the last resort */
-#define CLAIMS_MAX (2 * HOLDS_MAX)
+#define CLAIMS_MAX (3 * HOLDS_MAX)
 #define STANDING_CLAIMS_MAX 1024
 #define WORKING_SETS_MAX 512
 #define DISK_MODELS_MAX 256

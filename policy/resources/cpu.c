@@ -106,9 +106,12 @@ static double room(const View *view, const BudgetBasis *basis) {
 
 /* Throttled culprits take their CPUs in bursts, and the sufferer's work must fit between them. Where it does
  * not, its queue grows without end, though its wait may stay under the rule's threshold. One that fills its
- * CPUs already sets no bound. */
+ * CPUs already sets no bound. Culprits that yield shut it out of none. */
 static double ceiling(const BudgetBasis *basis) {
-        double cpus = basis->vitals.cpu_share, share = cpus / (double)((uint64_t)cpus + 1) / (1 - NEGLIGIBLE);
+        double cpus = basis->vitals.cpu_share,
+               usable_cpus = larger((double)((uint64_t)cpus + 1),
+                                    basis->culprits_yield ? basis->capacity.amount / SEC(1) : 0),
+               share = cpus / usable_cpus / (1 - NEGLIGIBLE);
 
         return share >= 1 ? basis->capacity.amount : (1 - share) * basis->unheld.amount;
 }

@@ -15,6 +15,10 @@
 #define WEB "/system.slice/web.service"
 #define JOB "/batch.slice/job.service"
 
+/* While this runs, batch.slice is not touched as a whole, so it keeps its CPU weight. */
+#define VAULT "/batch.slice/vault.service"
+#define NEVER_VAULT "[group never]\ncgroups += vault.service\n"
+
 typedef struct Told {
         Event event;
         uint64_t uptime_usec;

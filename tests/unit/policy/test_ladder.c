@@ -61,7 +61,8 @@ static void test_leak_is_not_throttled_into_a_swap_that_is_too_small(void **stat
 }
 
 static void test_throttle_is_tightened_to_its_floor_before_a_freeze(void **state UNUSED) {
-        boot("[action throttle]\nfloor = 30%\n[rule cpu]\nwhen = cpu some 50ms/500ms\n");
+        boot(NEVER_VAULT "[action throttle]\nfloor = 30%\n[rule cpu]\nwhen = cpu some 50ms/500ms\n");
+        start(VAULT, (Demand){ 0 });
         web->demand.cpus = 1.95;
         start(JOB, spin);
         const Told *last = expect("action throttle ok", SEC(1));

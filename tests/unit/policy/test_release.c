@@ -104,7 +104,8 @@ static void test_only_small_requests_get_a_limit_on_operations(void **state UNUS
 }
 
 static void test_cpu_throttle_leaves_the_sufferer_time_for_its_work(void **state UNUSED) {
-        boot("");
+        boot(NEVER_VAULT);
+        start(VAULT, (Demand){ 0 });
         start(JOB, spin);
         uint64_t first = expect("action throttle ok", SEC(1))->event.limit.amount;
 
@@ -114,8 +115,44 @@ static void test_cpu_throttle_leaves_the_sufferer_time_for_its_work(void **state
         assert_int_equal(count_told("action throttle ok"), 1);
 }
 
-static void test_relapse_returns_to_the_last_calm_limit(void **state UNUSED) {
+static bool has_least_weight(const char *path) {
+        const Decisions *decisions = &sim->decisions;
+
+        for (const Claim *claim = decisions->claims; claim < decisions->claims + decisions->n_claims; claim++)
+                if (claim->knob == KNOB_CPU_WEIGHT && strcmp(sim->machine.paths[claim->slot], path) == 0)
+                        return true;
+        return false;
+}
+
+static void test_job_whose_branch_yields_gets_most_of_the_cpus_that_are_left(void **state UNUSED) {
+        boot(NEVER_VAULT);
+        start(JOB, spin);
+        expect("action throttle ok", SEC(1));
+        run(MINUTES(5));
+        assert_true(has_least_weight("/batch.slice"));
+        /* web leaves 1.4 CPUs. */
+        assert_in_range(sim->decisions.claims[0].limit.amount, MSEC(1120), MSEC(1400));
+        assert_int_equal(count_told("action throttle ok"), 1);
+
+        start(VAULT, (Demand){ 0 });
+        run(SEC(2));
+        assert_false(has_least_weight("/batch.slice"));
+        assert_true(has_least_weight(JOB));
+}
+
+static void test_branch_with_other_busy_work_keeps_its_weight(void **state UNUSED) {
         boot("");
+        start("/batch.slice/report.service", (Demand){ .cpus = 0.3, .outweighs_others = true });
+        start(JOB, spin);
+        expect("action throttle ok", SEC(1));
+        run(MINUTES(1));
+        assert_false(has_least_weight("/batch.slice"));
+        assert_true(has_least_weight(JOB));
+}
+
+static void test_relapse_returns_to_the_last_calm_limit(void **state UNUSED) {
+        boot(NEVER_VAULT);
+        start(VAULT, (Demand){ 0 });
         start(JOB, spin);
         uint64_t before = expect("action throttle ok", SEC(1))->event.limit.amount, limit = before;
 
@@ -340,6 +377,8 @@ int main(void) {
                 POLICY_TEST(test_throttle_with_no_room_is_probed_after_a_long_calm),
                 POLICY_TEST(test_only_small_requests_get_a_limit_on_operations),
                 POLICY_TEST(test_cpu_throttle_leaves_the_sufferer_time_for_its_work),
+                POLICY_TEST(test_job_whose_branch_yields_gets_most_of_the_cpus_that_are_left),
+                POLICY_TEST(test_branch_with_other_busy_work_keeps_its_weight),
                 POLICY_TEST(test_relapse_returns_to_the_last_calm_limit),
                 POLICY_TEST(test_each_relapse_lengthens_the_hold),
                 POLICY_TEST(test_relapses_are_forgotten_after_a_long_calm),
