@@ -469,6 +469,8 @@ static void connect_parts(Manager *manager, const ManagerOptions *options) {
         manager->triggers.poller_fd = options->children.poller_fd;
         manager->triggers.tree = &manager->sensor.tree;
         manager->triggers.root_is_host = sensor_sees_whole_host(&manager->sensor);
+        manager->triggers.host_cpu_is_read =
+                manager->triggers.root_is_host && !manager->sensor.host_files.reads_hide_triggers;
         manager->triggers.on_fired = on_fired;
         manager->triggers.userdata = manager;
         manager->learnt.policy = manager->policy;

@@ -66,10 +66,25 @@ static int drop_object(struct dl_phdr_info *object, size_t size, void *userdata)
         return 0;
 }
 
+/* Without what only the dynamic linker and an unwinder read: the tables for unwinding end the constants, and
+ * where those have a segment after the first, the first holds only symbols and relocations. */
+static Pages working_pages_of(const struct dl_phdr_info *object, ElfW(Phdr) segment) {
+        for (const ElfW(Phdr) *tables = object->dlpi_phdr; tables < object->dlpi_phdr + object->dlpi_phnum;
+             tables++) {
+                if (tables->p_type != PT_GNU_EH_FRAME || (segment.p_flags & (PF_X | PF_W)))
+                        continue;
+                if (tables->p_vaddr - segment.p_vaddr < segment.p_filesz)
+                        segment.p_filesz = tables->p_vaddr - segment.p_vaddr;
+                else if (segment.p_offset == 0)
+                        segment.p_filesz = 0;
+        }
+        return pages_of(object, &segment);
+}
+
 static int lock_object(struct dl_phdr_info *object, size_t size, void *userdata) {
         (void)size, (void)userdata;
         for (unsigned i = 0; i < object->dlpi_phnum && is_needed_under_pressure(object->dlpi_name); i++) {
-                Pages pages = pages_of(object, &object->dlpi_phdr[i]);
+                Pages pages = working_pages_of(object, object->dlpi_phdr[i]);
 
                 if (object->dlpi_phdr[i].p_type == PT_LOAD)
                         mlock(pages.start, pages.length);

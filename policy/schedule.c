@@ -76,7 +76,8 @@ static bool cpus_may_be_short(const View *view, Schedule *schedule) {
         schedule->cpu_stall_usec = view->host->cpu_stall_usec;
         schedule->cpu_stall_seen_usec = view->now_usec;
         FOREACH_CONDITION(when, view->config)
-                if (!is_first && !when->is_headroom && when->resource == RESOURCE_CPU && rule->n_steps > 0 &&
+                if (!is_first && !when->is_headroom && when->resource == RESOURCE_CPU &&
+                    (rule->n_steps > 0 || condition_needs_no_trigger(rule, when)) &&
                     share >= threshold_share(when))
                         return true;
         return false;

@@ -194,6 +194,9 @@ static uint32_t want_rules(Triggers *triggers, Slot slot, uint32_t rules) {
                 for (unsigned i = 0; i < config->rules[r].n_when && (rules & BIT(r)); i++) {
                         Condition condition = config->rules[r].when[i];
 
+                        if (slot == SLOT_ROOT && triggers->host_cpu_is_read &&
+                            condition_needs_no_trigger(&config->rules[r], &condition))
+                                continue;
                         /* For the whole host that line is always zero. */
                         if (slot == SLOT_ROOT && condition.resource == RESOURCE_CPU)
                                 condition.kind = STALL_SOME;

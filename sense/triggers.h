@@ -39,6 +39,7 @@ struct Triggers {
         int poller_fd;
         Tree *tree;
         bool root_is_host;
+        bool host_cpu_is_read; /* while all is calm too */
         void (*on_fired)(void *userdata, uint32_t rules);
         void *userdata;
 

@@ -199,6 +199,12 @@ extern const char *const confirm_names[CONFIRM_COUNT];
 
 bool rule_watches_host(const Rule *rule);
 
+/* Every wake-up on the host waits a moment for a CPU, so a trigger for that never lets the kernel's thread
+ * rest. A rule that takes no step is in no hurry, and reliefd's own readings do for it. */
+static inline bool condition_needs_no_trigger(const Rule *rule, const Condition *when) {
+        return when->resource == RESOURCE_CPU && rule->n_steps == 0 && rule_watches_host(rule);
+}
+
 /* How many of its steps concern the host as a whole, and so need no culprit. */
 unsigned rule_count_host_steps(const Config *config, const Rule *rule);
 

@@ -12,7 +12,8 @@ static void arm_rule(Triggers *triggers, const Machine *machine, unsigned r, Slo
         const Rule *rule = &machine->config->rules[r];
 
         for (const Condition *condition = rule->when; condition < rule->when + rule->n_when; condition++) {
-                if (condition->is_headroom)
+                if (condition->is_headroom ||
+                    (slot == SLOT_ROOT && condition_needs_no_trigger(rule, condition)))
                         continue;
                 assert(triggers->n_armed < ELEMENTSOF(triggers->armed));
                 Trigger *trigger = &triggers->armed[triggers->n_armed++];
