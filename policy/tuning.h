@@ -58,8 +58,7 @@
 #define RECLAIM_LEAST_SHARE                                                                                  \
         0.005                   /* of a workload's memory: a step that it does not feel, even if all is hot */
 #define RECLAIM_MOST_SHARE 0.03 /* the last step takes pages that are in use, and it reads these back */
-#define RECLAIM_AWAITED_SHARE 0.08       /* the most while a job waits, and nothing is read back */
-#define RECLAIM_SORTING_STEPS 6          /* that are read back, before one proves that all is in use */
+#define RECLAIM_SORTING_STEPS 6 /* that are read back, before one proves that all is in use */
 #define RECLAIM_LEAST_BYTES MIB(1)       /* the kernel's counters hardly show less */
 #define RECLAIM_MOST_BYTES GIB(1)        /* a disk takes seconds to bring back more */
 #define TOLERATED_STALL_SHARE 0.01       /* more is an answer to a step */

@@ -99,6 +99,7 @@ static void read_memory(const Visit *visit) {
         set_locked_apart(&cgroup->memory, stat);
         read_swap(visit, stat);
         cgroup->counters[COUNTER_RECLAIMED_BYTES] = page_bytes * text_number_after(stat, "pgsteal ");
+        cgroup->counters[COUNTER_ACTIVATED_BYTES] = page_bytes * text_number_after(stat, "pgactivate ");
         cgroup->counters[COUNTER_REFAULT_BYTES] =
                 page_bytes * (text_number_after(stat, "workingset_refault_anon ") +
                               text_number_after(stat, "workingset_refault_file "));

@@ -30,6 +30,7 @@ static double most_growth(Counter counter, const Bounds *bounds) {
                 return bounds->batched_cpu_usec;
         case COUNTER_REFAULT_BYTES:
         case COUNTER_RECLAIMED_BYTES:
+        case COUNTER_ACTIVATED_BYTES:
                 return BYTES_PER_CPU_USEC * bounds->batched_cpu_usec;
         case COUNTER_LIMIT_HITS:
         case COUNTER_OWN_LIMIT_HITS:

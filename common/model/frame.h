@@ -20,8 +20,9 @@ typedef enum Counter {
         COUNTER_CPU_THROTTLED_USEC, /* by this cgroup's own quota */
         COUNTER_REFAULT_BYTES,
         COUNTER_RECLAIMED_BYTES,
-        COUNTER_LIMIT_HITS,     /* of memory.high or memory.max */
-        COUNTER_OWN_LIMIT_HITS, /* the same, of this cgroup's own limits */
+        COUNTER_LIMIT_HITS,      /* of memory.high or memory.max */
+        COUNTER_OWN_LIMIT_HITS,  /* the same, of this cgroup's own limits */
+        COUNTER_ACTIVATED_BYTES, /* used again while they were up for eviction */
         COUNTER_COUNT,
 } Counter;
 

@@ -9,10 +9,21 @@ static bool prevents(const Context *context, Resource resource) {
         return context->view.config->prevents & BIT(resource);
 }
 
+/* An exemption that comes or runs out changes no cgroup. */
+static bool subtrees_may_differ(const Prevention *prevention, const View *view) {
+        const Frame *frame = view->frame;
+
+        return prevention->full_usec == 0 || frame->sampling != SAMPLE_HEADROOM || frame->instruction ||
+               (view->exemptions->last_until_usec != 0 &&
+                view->now_usec < view->exemptions->last_until_usec + RECENT_USEC) ||
+               !frame->changed || slot_set_next(frame->changed, 0, frame->n_slots) < frame->n_slots;
+}
+
 void prevention_observe(Prevention *prevention, const Context *context, Subtrees *subtrees) {
         if (!config_prevents_or_trims(context->view.config))
                 return;
-        subtrees_find(subtrees, &context->view);
+        if (subtrees_may_differ(prevention, &context->view))
+                subtrees_find(subtrees, &context->view);
         standing_take_results(&prevention->standing, &context->view);
         working_sets_follow(&prevention->sets, context, subtrees);
         FOREACH_WORKING_SET(set, &prevention->sets)

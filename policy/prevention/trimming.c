@@ -45,8 +45,7 @@ bool is_testable(const WorkingSet *set, const View *view, const Subtrees *subtre
 
 /* An answer lasts long enough for the tests of other workloads to end too. */
 bool is_tested(const WorkingSet *set, const View *view) {
-        return set->n_answers > 0 &&
-               set->measured_usec + RECENT_USEC >= view->claimed->holds_back_since_usec &&
+        return set->n_answers > 0 && set->measured_usec >= view->claimed->holds_back_since_usec &&
                view->now_usec < set->measured_usec + 2 * MEMORY_USEC;
 }
 

@@ -10,6 +10,7 @@ static Look look_at(const View *view, Slot slot) {
                 .usec = view->now_usec,
                 .refault_bytes = cgroup->counters[COUNTER_REFAULT_BYTES],
                 .reclaimed_bytes = cgroup->counters[COUNTER_RECLAIMED_BYTES],
+                .activated_bytes = cgroup->counters[COUNTER_ACTIVATED_BYTES],
                 .swap_bytes = cgroup->memory.swap_bytes,
                 .memory_stall_usec = cgroup->counters[stall_counter(RESOURCE_MEMORY, STALL_SOME)],
                 .io_stall_usec = cgroup->counters[stall_counter(RESOURCE_IO, STALL_SOME)],
@@ -25,6 +26,7 @@ static Look look_since(const Look *then, const Look *now) {
                 .usec = now->usec - then->usec,
                 .refault_bytes = less_by(now->refault_bytes, then->refault_bytes),
                 .reclaimed_bytes = less_by(now->reclaimed_bytes, then->reclaimed_bytes),
+                .activated_bytes = less_by(now->activated_bytes, then->activated_bytes),
                 .disk_bytes = less_by(now->disk_bytes, then->disk_bytes),
                 .swap_bytes = less_by(now->swap_bytes, then->swap_bytes),
                 .memory_stall_usec = less_by(now->memory_stall_usec, then->memory_stall_usec),
@@ -72,7 +74,7 @@ static bool would_come_back(const WorkingSet *set, double bytes) {
         return set->refault_bytes_per_sec * seconds(MEMORY_USEC) >= bytes;
 }
 
-/* Larger steps answer sooner and cost more, which is worth it only while a job waits for the answer. */
+/* A job waits for the answer, and may be ended on the strength of it. */
 static bool is_awaited(const View *view) {
         return view->claimed->holds_back_since_usec != 0;
 }
@@ -89,10 +91,18 @@ static void note_cold(WorkingSet *set) {
         set->phase = RECLAIM_RESTING;
 }
 
-/* The kernel sorts pages by their use only while it reclaims, so the first that it takes are merely old. Each
- * step puts a tenth to a quarter of them up for eviction, and those in use then save themselves. */
+/* The kernel sorts pages by their use only while it reclaims, so the first that it takes are merely old, and
+ * cold ones may lie behind them. If trimming gives up too soon, it only tries again. A job's life needs all
+ * of the cache to have shown its use, or, where the kernel does not count that, a long time. */
+static bool is_sorted(const WorkingSet *set, const View *view) {
+        return set->n_wanted_back >= RECLAIM_SORTING_STEPS &&
+               (!is_awaited(view) || set->used_bytes >= view->cgroups[set->slot].memory.cache_bytes ||
+                view->now_usec - view->claimed->holds_back_since_usec >= RECLAIM_SORTING_STEPS * MEMORY_USEC);
+}
+
 static void note_wanted_back(WorkingSet *set, const View *view) {
-        if (++set->n_wanted_back >= RECLAIM_SORTING_STEPS) {
+        set->n_wanted_back++;
+        if (is_sorted(set, view)) {
                 conclude(set, view, outstanding_bytes(set));
                 return;
         }
@@ -102,10 +112,11 @@ static void note_wanted_back(WorkingSet *set, const View *view) {
 }
 
 /* The first step makes the kernel clear every page's mark of use, and those in use need time to get it back.
- * A step of the least size is a few pages, which take a while to be missed. */
+ * A step of the least size is a few pages, which take a while to be missed. Read-ahead brings pages back
+ * sooner than others save themselves. */
 static uint64_t least_watch_usec(const WorkingSet *set, const View *view) {
         if (is_awaited(view))
-                return 0;
+                return set->returned_bytes > NEGLIGIBLE * set->taken_bytes ? HALF * RECENT_USEC : 0;
         return set->n_steps == 1 ? MEMORY_USEC : set->is_least_step ? RECENT_USEC : 0;
 }
 
@@ -144,12 +155,15 @@ static double least_step_bytes(const View *view, Slot slot) {
 }
 
 bool working_set_review(WorkingSet *set, const View *view) {
-        if (set->phase == RECLAIM_ASKED || view->now_usec < set->look.usec + MOST * TICK_IDLE_USEC ||
-            view->now_usec < set->step_usec + HALF * TICK_IDLE_USEC)
+        if (set->phase == RECLAIM_ASKED ||
+            view->now_usec < max_u64(set->look.usec, set->step_usec) + HALF * TICK_IDLE_USEC)
                 return false;
         Look now = look_at(view, set->slot), change = look_since(&set->look, &now);
         bool is_first = set->look.usec == 0;
 
+        set->used_bytes = set->look.usec < view->claimed->holds_back_since_usec || !is_awaited(view)
+                                  ? 0
+                                  : set->used_bytes + change.activated_bytes + change.refault_bytes;
         set->look = now;
         if (is_first)
                 return false;
@@ -188,7 +202,7 @@ uint64_t working_set_plan_step(WorkingSet *set, const View *view, uint64_t avail
         }
         set->is_least_step = set->step_share <= least_step_bytes(view, set->slot) / size;
         set->step_share = smaller(larger(set->step_share, least_step_bytes(view, set->slot) / size),
-                                  is_awaited(view) ? RECLAIM_AWAITED_SHARE : RECLAIM_MOST_SHARE);
+                                  RECLAIM_MOST_SHARE);
         return (uint64_t)smaller(larger(set->step_share * size, RECLAIM_LEAST_BYTES),
                                  smaller(HALF * available_bytes, RECLAIM_MOST_BYTES));
 }

@@ -18,6 +18,7 @@ typedef struct Look {
         uint64_t usec;
         uint64_t refault_bytes;
         uint64_t reclaimed_bytes;
+        uint64_t activated_bytes;
         uint64_t disk_bytes;
         uint64_t swap_bytes;
         uint64_t memory_stall_usec;
@@ -39,6 +40,7 @@ typedef struct WorkingSet {
         unsigned n_empty_steps;
         unsigned n_steps;       /* since it was last left alone for long */
         unsigned n_wanted_back; /* of those */
+        uint64_t used_bytes;    /* seen in use since a job has waited for the answer */
         bool is_at_ease;        /* between the last two looks, it neither stalled nor read anything back */
 
         /* The latest step. */

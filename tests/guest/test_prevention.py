@@ -221,7 +221,7 @@ def test_leak_waits_for_the_test_and_is_then_ended(guest, reliefd):
 
     freeze = reliefd.wait_event(event="action", action="freeze", target=job.cgroup)
     assert int(web.unit.read("memory.current")) > 330 << 20
-    ending = reliefd.wait_event(event="action", action=ENDINGS, target=job.cgroup, timeout=180)
+    ending = reliefd.wait_event(event="action", action=ENDINGS, target=job.cgroup, timeout=480)
 
     assert freeze.time < reliefd.wait_event(event="released", result="tested").time <= ending.time
     assert not guest.oom_kills()
@@ -237,13 +237,27 @@ def start_with_cold_cache(guest):
     return Health(guest, unit)
 
 
+def start_with_oldest_pages_in_use(guest):
+    """It uses the first 175 MB of 350, which are the first that the kernel takes."""
+    read = "dd if=/slow/web.data of=/dev/null bs=1M count=175 status=none"
+    script = "".join(f"{read} skip={skip_mb}; " for skip_mb in (0, 0, 175, 175))
+    guest.write("/run/web-size", "175")
+    with guest.fast_disks():
+        unit = guest.start_unit("web.service", ["sh", "-c", f"{script} exec web --size-file /run/web-size"])
+        guest.wait_until(unit.reports, 120, "web to read its file")
+    return Health(guest, unit)
+
+
 @slow
 @pytest.mark.portable
-def test_job_that_needs_cold_cache_gets_it(guest, reliefd):
-    web = start_with_cold_cache(guest)
-    size_mb = guest.meminfo_mb()["MemAvailable"] - 190
+@pytest.mark.parametrize(
+    "start,left_mb", [(start_with_cold_cache, 190), (start_with_oldest_pages_in_use, 290)]
+)
+def test_job_that_needs_cold_cache_gets_it(guest, reliefd, start, left_mb):
+    web = start(guest)
+    size_mb = guest.meminfo_mb()["MemAvailable"] - left_mb
     reliefd.start(PREVENTING_CONFIG)
-    guest.wait_until(lambda: int(web.unit.read("memory.low")) > 400 << 20, 30, "the claim")
+    guest.wait_until(lambda: int(web.unit.read("memory.low")) > 350 << 20, 30, "the claim")
     job = guest.start_unit(
         "job.service", f"grow --mb-per-second 60 --size-mb {size_mb}".split(), "batch.slice"
     )

@@ -5,6 +5,8 @@
 
 #define FREE_WATERMARK_SHARE 0.005
 #define HEAP_RECLAIM_WEIGHT 0.5
+#define ACTIVATED_PER_RECLAIMED                                                                              \
+        10 /* memory.reclaim passes over so many pages in use for each that it takes */
 #define RECLAIM_PASSES 4
 #define RECLAIM_STALL_SHARE 0.3 /* of a workload that allocates at a limit */
 #define HITS_PER_SEC 100
@@ -206,8 +208,11 @@ void share_memory(Tick *tick) {
 
                 if (limit_bytes > 0)
                         enforce_limit(tick, machine->order[i], limit_bytes);
-                if (workload->reclaim_bytes > 0)
+                if (workload->reclaim_bytes > 0) {
                         take_from(find_members(tick, machine->order[i], false), workload->reclaim_bytes);
+                        share_of(tick, workload)->counters[COUNTER_ACTIVATED_BYTES] += lesser(
+                                ACTIVATED_PER_RECLAIMED * workload->reclaim_bytes, workload->cache_bytes);
+                }
                 workload->reclaim_bytes = 0;
         }
         FOREACH_WORKLOAD(workload, machine)

@@ -133,6 +133,9 @@ static void test_leak_is_held_and_ended_only_after_the_test(void **state UNUSED)
         assert_keeps_cache(SEC(20));
         assert_not_told("action terminate");
         expect("action terminate ok", MINUTES(4));
+        const uint64_t *counters = sim->machine.cgroups[slot_of(web)].counters;
+        assert_true(counters[COUNTER_ACTIVATED_BYTES] + counters[COUNTER_REFAULT_BYTES] >=
+                    0.95 * web->cache_bytes);
         assert_true(sim->actuator.n_trims >= 6);
         assert_keeps_cache(MINUTES(2));
         assert_nothing_held();
@@ -147,7 +150,7 @@ static void test_the_same_on_two_tebibytes(void **state UNUSED) {
         web->demand.touch_bytes_per_sec = GIB(20);
         run(SEC(5));
         start(JOB, (Demand){ .heap_bytes = GIB(4096), .growth_bytes_per_sec = GIB(5) });
-        assert_keeps_cache(MINUTES(7));
+        assert_keeps_cache(SEC(250) + MINUTES(6)); /* to fill the host, and for the longest test */
         assert_int_equal(count_told("action terminate ok"), 1);
 }
 
