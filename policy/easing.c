@@ -41,10 +41,11 @@ static Easing ease_throttle(const Context *context, Incident *incident, const Ru
                 return EASING_DONE;
         if (budget->since_change.usec > 0)
                 basis.vitals = budget->since_change.vitals;
+        bool may_probe =
+                now_usec - incident->last_needed_usec >= PROBE_AFTER_CALMS * rule->release_after_usec &&
+                basis.vitals.stall_share < basis.threshold_share * larger(incident->tolerated_stall, 1);
         Easing easing = budget_ease(&context->view, type_of(incident), budget, &basis,
-                                    now_usec - budget->bound_usec < rule->release_after_usec,
-                                    now_usec - incident->last_needed_usec >=
-                                            PROBE_AFTER_CALMS * rule->release_after_usec);
+                                    now_usec - budget->bound_usec < rule->release_after_usec, may_probe);
         if (easing == EASING_EASED) {
                 throttle_divide(context, incident);
                 throttle_tell_eased(context, incident);

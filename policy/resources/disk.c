@@ -261,8 +261,10 @@ static Load floor_of(const View *view, const BudgetBasis *basis, const Action *a
 /* The disk was full of operations or of bytes; of the other it can do more. */
 static double room(const View *view, const BudgetBasis *basis) {
         Load now = basis->vitals.total, capacity = basis->capacity;
-        double fill_share =
-                smaller(share_of(now.amount, capacity.amount), share_of(now.operations, capacity.operations));
+        /* Culprits that come and go use all of their limit while they run. */
+        Load most = load_larger(now, load_sum(basis->vitals.others, basis->limit));
+        double fill_share = smaller(share_of(most.amount, capacity.amount),
+                                    share_of(most.operations, capacity.operations));
 
         (void)view;
         /* Write-back comes in bursts, which need more room than an even load. */

@@ -115,6 +115,19 @@ static void test_cpu_throttle_leaves_the_sufferer_time_for_its_work(void **state
         assert_int_equal(count_told("action throttle ok"), 1);
 }
 
+static void test_flood_that_comes_and_goes_stays_held(void **state UNUSED) {
+        Workload *job = hold_flood("");
+
+        for (unsigned i = 0; i < 16; i++) {
+                job->demand = flood;
+                run(MSEC(1500));
+                job->demand = (Demand){ 0 };
+                run(MSEC(1500));
+        }
+        assert_not_told("released");
+        assert_int_equal(count_told("action throttle ok"), 1);
+}
+
 static bool has_least_weight(const char *path) {
         const Decisions *decisions = &sim->decisions;
 
@@ -377,6 +390,7 @@ int main(void) {
                 POLICY_TEST(test_throttle_with_no_room_is_probed_after_a_long_calm),
                 POLICY_TEST(test_only_small_requests_get_a_limit_on_operations),
                 POLICY_TEST(test_cpu_throttle_leaves_the_sufferer_time_for_its_work),
+                POLICY_TEST(test_flood_that_comes_and_goes_stays_held),
                 POLICY_TEST(test_job_whose_branch_yields_gets_most_of_the_cpus_that_are_left),
                 POLICY_TEST(test_branch_with_other_busy_work_keeps_its_weight),
                 POLICY_TEST(test_relapse_returns_to_the_last_calm_limit),
