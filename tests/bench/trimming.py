@@ -1,7 +1,8 @@
 """How much cold memory reliefd and oomd's senpai give back, and what the server's users notice."""
 
 import json
-from collections.abc import Iterator
+import statistics
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from app_cases import Verdict
@@ -9,11 +10,12 @@ from harness.cold_memory import MB, PIECE_BYTES, PIECES, RATE, Store
 from harness.guest import Guest
 from harness.reliefctl import Reliefctl
 from harness.reliefd import Reliefd
-from harness.transactions import due_between, p99_seconds
+from harness.transactions import Transaction, due_between, p99_seconds
 
 MINUTES = {"nginx": 5, "redis": 10}
 QUIET_SECONDS = 300  # the emulator's speed wanders by a quarter from one minute to the next
 DOUBLED_SECONDS = 30
+STEADY_SECONDS = 5  # for which its speed stays about the same
 
 CONFIG = "[daemon]\nrole = server\nmode = enforce\n[group protected]\ncgroups += store.service\ntrim = yes\n"
 
@@ -32,6 +34,7 @@ class Trimmed:
     cold_percent: float  # given back
     quiet_p99_seconds: float
     p99_seconds: float
+    tail_growth: float  # of the 99th percentile, with the emulator's speed taken out
     working_set_percent: float | None  # of the pages touched
     bad_seconds: int  # once the hot set has doubled
 
@@ -53,6 +56,16 @@ def _bad_seconds(store: Store, start_time: float, deadline_seconds: float) -> in
     return sum(sum(request.seconds <= deadline_seconds for request in due) < 0.9 * RATE for due in seconds)
 
 
+def _p99_in_medians(requests: Sequence[Transaction]) -> float:
+    """Each request is measured by the median of those around it, so a slowdown of all of them does not show."""
+    scaled = []
+    for first in range(0, len(requests), STEADY_SECONDS * RATE):
+        near = requests[first:][: STEADY_SECONDS * RATE]
+        median = statistics.median(request.seconds for request in near)
+        scaled += [Transaction(request.due_time, request.seconds / median) for request in near]
+    return p99_seconds(scaled)
+
+
 def measure_reliefd(guest: Guest, server: str, is_verbose: bool) -> Trimmed:
     store = Store(guest, server)
     quiet_time = guest.now() + 5
@@ -61,8 +74,9 @@ def measure_reliefd(guest: Guest, server: str, is_verbose: bool) -> Trimmed:
     start_time = guest.now() + 1
     cold_percent = _watch(store, server, is_verbose)
     end_time = guest.now()
-    quiet_p99 = p99_seconds(store.requests(quiet_time, quiet_time + QUIET_SECONDS - 1))
-    p99 = p99_seconds(store.requests(start_time, end_time))
+    requests = store.requests(quiet_time, end_time)
+    quiet = due_between(requests, quiet_time, quiet_time + QUIET_SECONDS - 1)
+    trimmed = due_between(requests, start_time, end_time)
     (size,) = [
         size for size in Reliefctl(guest).json("sizes")["workloads"] if size["cgroup"] == store.unit.cgroup
     ]
@@ -72,7 +86,12 @@ def measure_reliefd(guest: Guest, server: str, is_verbose: bool) -> Trimmed:
     doubled_time = guest.now()
     guest.sleep_until(doubled_time + DOUBLED_SECONDS + 2)
     return Trimmed(
-        cold_percent, quiet_p99, p99, working_set_percent, _bad_seconds(store, doubled_time, 10 * quiet_p99)
+        cold_percent,
+        p99_seconds(quiet),
+        p99_seconds(trimmed),
+        _p99_in_medians(trimmed) / _p99_in_medians(quiet) - 1,
+        working_set_percent,
+        _bad_seconds(store, doubled_time, 10 * p99_seconds(quiet)),
     )
 
 
@@ -93,7 +112,8 @@ def judge(ours: Trimmed, senpai_percent: float | None) -> Iterator[Verdict]:
     if senpai_percent is not None:
         yield Verdict(f"senpai gave back {senpai_percent:.0f}%", ours.cold_percent > senpai_percent)
     yield Verdict(
-        f"p99 {1000 * ours.p99_seconds:.1f} ms, from {1000 * ours.quiet_p99_seconds:.1f} (within 10%)",
+        f"p99 {1000 * ours.p99_seconds:.1f} ms, from {1000 * ours.quiet_p99_seconds:.1f} (within 10%);"
+        f" {ours.tail_growth:+.0%} against the median of the moment",
         ours.p99_seconds <= 1.1 * ours.quiet_p99_seconds,
     )
     percent = ours.working_set_percent
