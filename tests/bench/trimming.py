@@ -57,7 +57,7 @@ def _bad_seconds(store: Store, start_time: float, deadline_seconds: float) -> in
 
 
 def _p99_in_medians(requests: Sequence[Transaction]) -> float:
-    """Each request is measured by the median of those around it, so a slowdown of all of them does not show."""
+    """Each request counts in medians of those around it, so a slowdown of all of them does not show."""
     scaled = []
     for first in range(0, len(requests), STEADY_SECONDS * RATE):
         near = requests[first:][: STEADY_SECONDS * RATE]
