@@ -51,7 +51,8 @@ def test_fresh_install_is_protected_and_says_that_it_changes_nothing(guest, reli
     status = reliefd.status()
     assert (status["role"], status["mode"], status["probes"]) == ("server", "observe", True)
     assert status["limitations"] == {} and status["unmatched_patterns"] == []
-    assert {trigger["resource"] for trigger in status["triggers"]} == {"memory", "io", "cpu"}
+    # Only "explain" watches the host's CPUs, and it needs no trigger for that.
+    assert {trigger["resource"] for trigger in status["triggers"]} == {"memory", "io"}
     assert "changes nothing" in guest.run("reliefctl status").stdout
     assert "Only root" in guest.run("setpriv --reuid nobody reliefctl status", check=False).stderr
     assert guest.read("/sys/fs/cgroup/cgroup.subtree_control").split() == ["memory", "pids"]
@@ -64,6 +65,15 @@ def test_fresh_install_is_protected_and_says_that_it_changes_nothing(guest, reli
     ).stdout
     assert {int(line.split()[1], 16) >> CAP_SYS_ADMIN & 1 for line in threads.splitlines()} == {0}
     assert "running" in guest.run("reliefd --undo", check=False).stderr
+
+
+def test_host_short_of_cpus_is_explained_without_a_trigger(guest, reliefd):
+    guest.run("systemctl start reliefd.service")
+
+    job = guest.start_unit("job.service", "spin --threads 16".split())
+    guest.start_unit("starved.service", "spin --threads 1".split())
+
+    assert job.cgroup in reliefd.wait_event(rule="explain").message
 
 
 def test_bad_configuration_stops_a_start_and_fails_a_reload(guest, reliefd):

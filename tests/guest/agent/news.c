@@ -69,22 +69,29 @@ static void send_entry(sd_journal *journal) {
         free(fields);
 }
 
-void *news_follow_journal(__attribute__((unused)) void *userdata) {
+/* journald counts an entry before it links its fields. A reader with matches that looks in between does not
+ * look again until the count changes, or its matches do. */
+static void renew_matches(sd_journal *journal) {
         static const char *const matches[] = {
                 "_SYSTEMD_UNIT=reliefd.service",
                 "SYSLOG_IDENTIFIER=reliefd",
                 "UNIT=reliefd.service",
         };
-        sd_journal *journal;
 
-        check_journal(sd_journal_open(&journal, SD_JOURNAL_LOCAL_ONLY));
+        sd_journal_flush_matches(journal);
         for (size_t i = 0; i < sizeof(matches) / sizeof(matches[0]); i++) {
                 check_journal(sd_journal_add_match(journal, matches[i], 0));
                 check_journal(sd_journal_add_disjunction(journal));
         }
+}
 
+void *news_follow_journal(__attribute__((unused)) void *userdata) {
+        sd_journal *journal;
+
+        check_journal(sd_journal_open(&journal, SD_JOURNAL_LOCAL_ONLY));
         for (;;) {
                 check_journal(sd_journal_wait(journal, UINT64_MAX));
+                renew_matches(journal);
                 while (sd_journal_next(journal) > 0)
                         send_entry(journal);
         }
