@@ -59,6 +59,7 @@ static double follow_users(DiskLimit *limit, const View *view, const Subtrees *s
                 protected_share += is_batch ? 0 : shares.lesser;
                 has_backlog |= is_batch && has_write_backlog(view, slot, family);
         }
+        limit->batch_has_backlog = has_backlog;
         limit->batch_is_busy = batch_share >= NEGLIGIBLE || has_backlog;
         if (!was_busy && limit->batch_is_busy)
                 limit->batch_since_usec = view->now_usec;
@@ -159,10 +160,10 @@ static bool follow_disk(DiskLimits *limits, DiskLimit *limit, const View *view, 
         if (is_saturated && !limit->saturation.is_measured)
                 return true;
         /* If the model is wrong, the queue has to be caught as it forms: as a flood starts, or is given more.
-         */
+         * Burst credit can run out at any moment, and write-back then queues without bound. */
         return limit->is_in_force && limit->share < LIFTED_SHARE &&
                is_lately(view, limit->batch_used_usec, TICK_IDLE_USEC) &&
-               (is_saturated || limit->share != DISK_LIMIT_SHARE ||
+               (is_saturated || limit->share != DISK_LIMIT_SHARE || limit->batch_has_backlog ||
                 is_lately(view, limit->batch_since_usec, 2 * SETTLE_USEC));
 }
 

@@ -21,6 +21,7 @@ typedef struct DiskLimit {
         uint64_t seen_usec;
         uint64_t protected_used_usec;
         bool batch_is_busy;
+        bool batch_has_backlog;
         uint64_t batch_since_usec;
         uint64_t batch_used_usec;
         uint64_t full_usec;       /* when it last did as much as a limit would allow, */
