@@ -50,10 +50,13 @@ class Host:
         }
 
     def wait_claimed(self):
-        def is_claimed():
-            return not self.knobs().items() & STOCK.items() and int(self.knobs()["web"]) > 20 << 20
+        """Returns the knobs as they then were: systemd may rewrite one at any time, for a moment."""
 
-        self.guest.wait_until(is_claimed, 30, "every claim")
+        def claimed_knobs():
+            knobs = self.knobs()
+            return knobs if not knobs.items() & STOCK.items() and int(knobs["web"]) > 20 << 20 else None
+
+        return self.guest.wait_until(claimed_knobs, 30, "every claim")
 
     def wait_stock(self):
         self.guest.wait_until(lambda: self.knobs() == STOCK, 30, "every claim to go")
@@ -63,8 +66,8 @@ class Host:
 def test_claims_are_kept_and_removed(guest, reliefd, reliefctl):
     host = Host(guest)
     reliefd.start(PREVENTING_CONFIG)
-    host.wait_claimed()
-    assert (host.knobs()["cpu"], host.knobs()["io"]) == ("idle", "default 1")
+    knobs = host.wait_claimed()
+    assert (knobs["cpu"], knobs["io"]) == ("idle", "default 1")
     status = reliefctl.words("status")
     assert "on /system.slice/web.service, which is protected" in status
     assert "Set cpu.idle on /batch.slice, which holds only batch work" in status
