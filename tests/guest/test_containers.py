@@ -36,7 +36,8 @@ def test_container_that_starves_another_is_held_by_name(guest, reliefd, reliefct
 
     reliefd.reload(examples("containers.md", "ini")[0])
     step = reliefd.wait_event(event="action", action="throttle", sufferer=web.cgroup)
-    assert (step["target"], step["container"]) == (hog.cgroup, "hog") and "cpu.max" in hog.holds()
+    assert (step["target"], step["container"]) == (hog.cgroup, "hog")
+    guest.wait_until(lambda: "cpu.max" in hog.holds(), 30, "the quota")
     assert reliefd.status()["gaps"] == []
     guest.wait_until(
         lambda: f"{runtime} update --cpus" in reliefctl.words(f"explain {step['incident']}"), 60, "the advice"

@@ -20,6 +20,17 @@ def wait_unheld(guest, unit):
     guest.wait_until(lambda: not unit.holds(), 20, f"{unit.name}'s knobs to be restored")
 
 
+def anchors(guest):
+    """Asks systemd, which answers only once it has set their siblings' controllers too."""
+    listing = guest.run("systemctl list-units --plain --no-legend --state=active '*reliefd_*.slice'").stdout
+    return [line.split()[0] for line in listing.splitlines()]
+
+
+def wait_anchors(guest):
+    guest.wait_until(lambda: len(anchors(guest)) == 2, 30, "a slice beside web, and one beside the job")
+    return anchors(guest)
+
+
 def start_operators_freeze(guest):
     other = guest.start_unit("other.service", ["sleep", "inf"], "batch.slice")
     guest.run("systemctl freeze other.service")
@@ -117,6 +128,7 @@ def test_throttle_survives_systemd_and_yields_to_an_operator(guest, reliefd, pro
     control = guest.start_unit("control.service", ["sleep", "inf"], "batch.slice", properties)
     wait_starved(web)
     reliefd.start(contest_config("throttle"))
+    wait_anchors(guest)  # systemd takes the cpu controller away as it starts them
     guest.wait_until(lambda: "cpu.max" in job.holds(), 30, "a throttle")
     control.write("cpu.max", "5000 100000")
 
@@ -147,22 +159,18 @@ def test_throttle_fits_a_burst(guest, reliefd):
 
 @pytest.mark.slow
 def test_slices_that_keep_controllers_do_not_pile_up(guest, reliefd):
-    def anchors():
-        return guest.run("cd /sys/fs/cgroup && ls -d */*reliefd_*.slice", check=False).stdout.split()
-
     start_contest(guest)
     reliefd.start(contest_config("throttle"))
-    guest.wait_until(lambda: len(anchors()) == 2, 30, "a slice beside web, and one beside the job")
-    first = anchors()
+    first = wait_anchors(guest)
 
     for restart in ("systemctl restart reliefd", "systemctl kill --kill-whom=main --signal=KILL reliefd"):
         since = guest.now()
         guest.run(restart)
         reliefd.wait_event(since=since, event="action", action="throttle")
-        guest.wait_until(lambda: anchors() == first, 30, "the same slices")
+        guest.wait_until(lambda: anchors(guest) == first, 30, "the same slices")
 
     reliefd.stop()
-    guest.wait_until(lambda: not anchors(), 30, "the slices to go")
+    guest.wait_until(lambda: not anchors(guest), 30, "the slices to go")
 
 
 @pytest.mark.slow

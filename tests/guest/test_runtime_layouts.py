@@ -85,7 +85,7 @@ def test_containers_outside_their_pods_are_classed_by_quality_of_service(guest, 
     job = start_pod("job", "8", "kubepods-besteffort", SPINNERS)
     step = reliefd.wait_event(event="action", action="throttle", sufferer=web.cgroup)
     assert (step.targets, step["pod"], step["container"]) == ((job.cgroup,), "shop/job", "app")
-    assert "cpu.max" in job.holds()
+    guest.wait_until(lambda: "cpu.max" in job.holds(), 30, "the quota")
     for unit in (web, job):
         unit.write("cgroup.kill", "1")
 
