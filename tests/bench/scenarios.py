@@ -88,7 +88,7 @@ class Scenario:
         return units
 
 
-DATABASE = "postgresql"
+DATABASE = "postgresql-idle"  # the package has a unit of the plain name
 
 END_JOB = Remedy("memory", f"{JOB}/cgroup.kill", "1")
 LIMIT_CACHE = Remedy("memory", f"{JOB}/memory.high", "60M")
