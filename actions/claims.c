@@ -5,8 +5,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 
-/* A knob that systemd rewrites is to be back within half a second. Those of standing claims, which an idle
- * host has too, are watched instead. */
+/* A knob that systemd rewrites is to be back within half a second, also where it cannot be watched. */
 #define RECHECK_USEC MSEC(400)
 /* systemd makes a cgroup first, and writes its own values a moment later. */
 #define FIRST_RECHECK_USEC (RECHECK_USEC / 16)
@@ -38,7 +37,7 @@ static void run_recheck(Job *job) {
         for (unsigned i = 0; i < claims->n_rechecked; i++) {
                 ClaimedKnob *knob = claims->rechecked[i];
 
-                knob->is_watched = knob->is_watched && setting_watch(&knob->setting, claims->context);
+                knob->is_watched = setting_watch(&knob->setting, claims->context);
                 knob->is_settled = setting_is_intact(&knob->setting, claims->context);
         }
 }
@@ -115,7 +114,6 @@ static void start_recheck(Claims *claims) {
         FOREACH_KNOB(knob, claims) {
                 if (knob->wait == KNOB_WAITS_FOR_RECHECK && claims->n_rechecked < RECHECK_BATCH_MAX) {
                         knob->wait = KNOB_WAITS_FOR_WORKER;
-                        knob->is_watched = knob->is_standing;
                         claims->rechecked[claims->n_rechecked++] = knob;
                 }
         }
@@ -276,12 +274,10 @@ static void drop_unlisted_claimants(ClaimedKnob *knob) {
         knob->n_claimants = n_listed;
 }
 
-static void take_claim(Claims *claims, KnobIndex *index, const Frame *frame, const Claim *claim,
-                       bool is_standing) {
+static void take_claim(Claims *claims, KnobIndex *index, const Frame *frame, const Claim *claim) {
         ClaimedKnob *knob = find_or_add(claims, index, &frame->cgroups[claim->slot], claim);
 
         if (knob) {
-                knob->is_standing = is_standing && (knob->is_standing || !knob->wanted);
                 add_claim(knob, claim);
         } else {
                 Result full = result_of(-ENOSPC);
@@ -298,9 +294,9 @@ static void take_claims(Claims *claims, const Frame *frame, const Decisions *dec
                         index_add(&index, knob);
         }
         for (unsigned i = 0; i < decisions->n_claims; i++)
-                take_claim(claims, &index, frame, &decisions->claims[i], false);
+                take_claim(claims, &index, frame, &decisions->claims[i]);
         for (unsigned i = 0; i < decisions->n_standing_claims; i++)
-                take_claim(claims, &index, frame, &decisions->standing_claims[i], true);
+                take_claim(claims, &index, frame, &decisions->standing_claims[i]);
 }
 
 void claims_reconcile(Claims *claims, const Frame *frame, const Decisions *decisions) {

@@ -36,7 +36,6 @@ typedef struct ClaimedKnob {
         uint64_t due_usec;
         uint64_t claimed_usec; /* when it was first wanted */
         bool wanted;
-        bool is_standing; /* and no hold wants it */
         bool given_up;
         bool told_stuck;
         Limit limit;

@@ -115,6 +115,8 @@ bool setting_watch(Setting *setting, const ActionContext *context) {
         char path[2 * CGROUP_PATH_MAX];
         bool is_watched = true;
 
+        if (setting->stop_watch.pid != 0)
+                return false;
         for (size_t i = 0; i < ELEMENTSOF(setting->watch_ids); i++) {
                 if (!files[i])
                         continue;

@@ -102,13 +102,20 @@ static uint64_t rule_tick_usec(const View *view, const RuleState *state, uint64_
         return view->now_usec - state->awake_since_usec < TICK_CALM_USEC ? TICK_USEC : TICK_HOLDING_USEC;
 }
 
+/* A rule that only explains sees a held job wait for as long as it is held. */
+static uint64_t last_unsettled_usec(const Config *config, const Incident *incident) {
+        uint64_t usec = max_u64(incident->last_needed_usec, incident->eased_usec);
+
+        for (unsigned r = 0; r < config->n_rules; r++)
+                if (config->rules[r].n_steps > 0)
+                        usec = max_u64(usec, incident->parts[r].last_short_usec);
+        return usec;
+}
+
 static uint64_t incident_tick_usec(const View *view, const Incident *incident, uint64_t calm_usec) {
         /* If the stall returns, a trigger says so. */
-        bool is_calm =
-                incident->state >= INCIDENT_HOLDING &&
-                view->now_usec - max_u64(max_u64(incident->last_short_usec, incident->last_needed_usec),
-                                         incident->eased_usec) >=
-                        SETTLE_USEC;
+        bool is_calm = incident->state >= INCIDENT_HOLDING &&
+                       view->now_usec - last_unsettled_usec(view->config, incident) >= SETTLE_USEC;
 
         if (incident->state == INCIDENT_SUSPECTED || incident->state == INCIDENT_ACTING)
                 return TICK_USEC;

@@ -10,6 +10,7 @@
 #include "common/base/cleanup.h"
 
 #define CREATE_FLAGS (O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC)
+#define UNWRITTEN_BYTES_MAX KIB(8)
 
 static int make_private_folder(const char *path) {
         return mkdir(path, 0700) == 0 || errno == EEXIST ? 0 : or_errno(-1);
@@ -67,8 +68,17 @@ static void file_open(Archive *archive, RecordFile *file, RecordPath path, uint6
         give_up_on_error(archive, file, fd < 0 ? fd : 0);
 }
 
+static void file_flush(Archive *archive, RecordFile *file) {
+        if (file->is_open)
+                give_up_on_error(archive, file, write_all(file->fd, file->unwritten, file->n_unwritten));
+        free(file->unwritten);
+        file->unwritten = NULL;
+        file->n_unwritten = 0;
+}
+
 /* Returns whether it is whole. */
 static bool file_close(Archive *archive, RecordFile *file) {
+        file_flush(archive, file);
         if (file->is_open)
                 give_up_on_error(archive, file, or_errno(fsync(file->fd)));
         if (!file->is_open)
@@ -150,9 +160,17 @@ static bool is_full(const RecordFile *file) {
 static void append(Archive *archive, RecordFile *file, Line line, bool is_last) {
         /* A line that does not fit counts too, so that no shorter one slips in after a gap. */
         file->bytes += line.size;
-        if (is_last || !is_full(file))
-                give_up_on_error(archive, file,
-                                 line.bytes ? write_all(file->fd, line.bytes, line.size) : -ENOMEM);
+        if (!is_last && is_full(file))
+                return;
+        char *longer = line.bytes ? realloc(file->unwritten, file->n_unwritten + line.size) : NULL;
+        if (longer) {
+                memcpy(longer + file->n_unwritten, line.bytes, line.size);
+                file->unwritten = longer;
+                file->n_unwritten += line.size;
+        }
+        if (!longer || file->n_unwritten >= UNWRITTEN_BYTES_MAX)
+                file_flush(archive, file);
+        give_up_on_error(archive, file, longer ? 0 : -ENOMEM);
 }
 
 static void write_part(Archive *archive, PartHeader header, PartData *data) {
@@ -187,5 +205,9 @@ void archive_write(Archive *archive, const Spool *spool) {
                 PartHeader header = spool_read(spool, &position, &archive->data);
 
                 write_part(archive, header, &archive->data);
+        }
+        for (OpenRecord *record = archive->records; record < archive->records + INCIDENTS_MAX; record++) {
+                file_flush(archive, &record->log);
+                file_flush(archive, &record->frames);
         }
 }

@@ -15,6 +15,8 @@ typedef struct RecordFile {
         int fd;
         uint64_t bytes;
         uint64_t most_bytes;
+        char *unwritten; /* lines share a write, which costs more than making one */
+        size_t n_unwritten;
 } RecordFile;
 
 typedef struct OpenRecord {

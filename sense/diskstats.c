@@ -37,23 +37,34 @@ typedef struct Update {
         bool is_over_limit;
 } Update;
 
+static Device namespace_device(const Update *update, const char *name) {
+        char path[64], text[32];
+
+        for (unsigned i = 0; update->stats->is_steady && i < update->host->n_disks; i++)
+                if (strcmp(update->stats->details[i].name, name) == 0)
+                        return update->host->disks[i].use.device;
+        snprintf(path, sizeof(path), "sys/block/%s/dev", name);
+        return file_read(update->root_fd, path, text, sizeof(text)) < 0 ? 0 : text_device(text);
+}
+
 /* Linux hides each path to a multipath NVMe disk (nvme0c1n1) behind its namespace (nvme0n1), which is what
  * io.stat and io.max know. */
-static void resolve_nvme_path(int root_fd, Entry *entry) {
-        char subsystem[8], namespace[8], path[64], text[32];
+static void resolve_nvme_path(const Update *update, Entry *entry) {
+        char subsystem[8], namespace[8], name[DISK_NAME_MAX] = { 0 };
 
         if (sscanf(entry->name, "nvme%7[0-9]c%*[0-9]n%7[0-9]", subsystem, namespace) != 2)
                 return;
-        snprintf(path, sizeof(path), "sys/block/nvme%sn%s/dev", subsystem, namespace);
-        if (file_read(root_fd, path, text, sizeof(text)) < 0)
+        snprintf(name, sizeof(name), "nvme%sn%s", subsystem, namespace);
+        Device device = namespace_device(update, name);
+        if (device == 0)
                 return;
-        snprintf(entry->name, sizeof(entry->name), "nvme%sn%s", subsystem, namespace);
-        entry->device = text_device(text);
+        memcpy(entry->name, name, sizeof(name));
+        entry->device = device;
         entry->counters.n_paths = 1;
 }
 
 /* False for a device that was never used: such loop devices come by the dozen. */
-static bool parse_entry(int root_fd, const char *line, Entry *ret) {
+static bool parse_entry(const Update *update, const char *line, Entry *ret) {
         const char *name = text_skip_words(line, 2);
         uint64_t fields[14];
 
@@ -74,7 +85,7 @@ static bool parse_entry(int root_fd, const char *line, Entry *ret) {
                               .waited_msec = (uint32_t)fields[13] },
         };
         memcpy(ret->name, name, min_u64(strcspn(name, " "), sizeof(ret->name) - 1));
-        resolve_nvme_path(root_fd, ret);
+        resolve_nvme_path(update, ret);
         return ret->device != 0 && ret->counters.operations > 0;
 }
 
@@ -130,7 +141,7 @@ static int update_disk(const char *line, void *userdata) {
         Update *update = userdata;
         Entry entry;
 
-        if (!parse_entry(update->root_fd, line, &entry))
+        if (!parse_entry(update, line, &entry))
                 return 0;
         update->topology = update->topology * 1000003 + entry.device;
         DiskDetail *detail = find_detail(update, entry.device);
@@ -144,7 +155,7 @@ static int add_disk(const char *line, void *userdata) {
         Host *host = update->host;
         Entry entry;
 
-        if (!parse_entry(update->root_fd, line, &entry))
+        if (!parse_entry(update, line, &entry))
                 return 0;
         if (!host_find_disk(host, entry.device)) {
                 if (strncmp(entry.name, "zram", strlen("zram")) == 0 ||
@@ -298,6 +309,7 @@ void diskstats_sample(Diskstats *stats, int root_fd, Host *host, uint64_t now_us
                 follow_topology(&update);
         for (unsigned i = 0; i < host->n_disks; i++)
                 has_changed |= !add_change(&host->disks[i], &stats->details[i], now_usec);
+        stats->is_steady = !has_changed;
         if (has_changed)
                 find_families(root_fd, host);
 }

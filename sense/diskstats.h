@@ -36,6 +36,7 @@ typedef struct DiskDetail {
 typedef struct Diskstats {
         ProcFile file;
         uint64_t topology; /* families are worked out again only when the set of devices has changed */
+        bool is_steady;    /* in the last sample no disk came, went or was made anew */
         DiskDetail details[HOST_DISKS_MAX]; /* in the order of Host.disks */
 } Diskstats;
 

@@ -12,14 +12,46 @@ typedef struct Request {
         void *userdata;
 } Request;
 
+/* The folder itself is kept too, so a file that it lacks costs one call. */
+static const char folder_name[] = ".";
+
+static CachedFd *find(const Folder *folder, const char *name) {
+        FdCache *fd_cache = folder->fd_cache;
+
+        for (CachedFd *file = fd_cache->files; file < fd_cache->files + fd_cache->count; file++) {
+                if (file->cgroup_id == folder->cgroup->id && file->name == name) {
+                        file->used_usec = folder->now_usec;
+                        return file;
+                }
+        }
+        return NULL;
+}
+
+static void keep_or_close(const Folder *folder, const char *name, int fd) {
+        FdCache *fd_cache = folder->fd_cache;
+
+        if (fd_cache->count < (folder->is_busy ? CACHED_FDS_MAX : CACHED_FDS_MAX / 2))
+                fd_cache->files[fd_cache->count++] =
+                        (CachedFd){ folder->cgroup->id, name, fd, folder->now_usec };
+        else
+                close(fd);
+}
+
 int folder_fd(Folder *folder) {
-        if (folder->fd == -EBADF)
-                folder->fd = cgroup_open_exactly(folder->fs, folder->cgroup->path, folder->cgroup->id);
+        if (folder->fd != -EBADF)
+                return folder->fd;
+        const CachedFd *kept = find(folder, folder_name);
+
+        folder->is_kept = kept != NULL;
+        folder->fd =
+                kept ? kept->fd : cgroup_open_exactly(folder->fs, folder->cgroup->path, folder->cgroup->id);
         return folder->fd;
 }
 
 void folder_close(Folder *folder) {
-        close_and_clear(&folder->fd);
+        if (folder->fd >= 0 && !folder->is_kept)
+                keep_or_close(folder, folder_name, folder->fd);
+        folder->fd = -EBADF;
 }
 
 static void drop(FdCache *fd_cache, CachedFd *file) {
@@ -39,27 +71,22 @@ static int fulfil(int fd, const Request *request) {
 }
 
 static int serve(Folder *folder, const char *name, const Request *request) {
-        FdCache *fd_cache = folder->fd_cache;
+        CachedFd *file = find(folder, name);
 
-        for (CachedFd *file = fd_cache->files; file < fd_cache->files + fd_cache->count; file++) {
-                if (file->cgroup_id != folder->cgroup->id || file->name != name)
-                        continue;
+        if (file) {
                 int r = fulfil(file->fd, request);
-                file->used_usec = folder->now_usec;
+
                 if (r >= 0)
                         return r;
                 /* It went with its controller, and may be back as a new file. */
-                drop(fd_cache, file);
-                break;
+                drop(folder->fd_cache, file);
         }
-
         if (folder_fd(folder) < 0)
                 return folder->fd;
         _cleanup_close_ int fd = or_errno(openat(folder->fd, name, O_RDONLY | O_CLOEXEC));
         int r = fd < 0 ? fd : fulfil(fd, request);
-        if (r >= 0 && fd_cache->count < (folder->is_busy ? CACHED_FDS_MAX : CACHED_FDS_MAX / 2))
-                fd_cache->files[fd_cache->count++] =
-                        (CachedFd){ folder->cgroup->id, name, take_fd(&fd), folder->now_usec };
+        if (r >= 0)
+                keep_or_close(folder, name, take_fd(&fd));
         return r;
 }
 

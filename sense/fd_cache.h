@@ -7,7 +7,7 @@
 #include "common/base/cgroupfs.h"
 #include "common/base/file.h"
 
-#define CACHED_FDS_MAX 128
+#define CACHED_FDS_MAX 256
 
 typedef struct CachedFd {
         uint64_t cgroup_id;
@@ -29,6 +29,7 @@ typedef struct Folder {
         uint64_t now_usec;
         bool is_busy; /* the others' files may fill only half of the table */
         int fd;       /* -EBADF until it is needed */
+        bool is_kept; /* fd is the cache's */
 } Folder;
 
 int folder_fd(Folder *folder);

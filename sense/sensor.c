@@ -9,6 +9,9 @@
 #include "sense/pod_headroom.h"
 #include "sense/sample_plan.h"
 
+/* Several of the longest gaps between samples. */
+#define UNUSED_FD_USEC (4 * STALE_USEC)
+
 int sensor_init(Sensor *sensor, const Cgroupfs *fs, const Config *config, const Probes *probes) {
         return sensor_init_below(sensor, "/", fs, config, probes);
 }
@@ -119,7 +122,7 @@ Frame *sensor_sample(Sensor *sensor, Sampling sampling, bool may_size) {
         }
         host_sample(&sensor->host_files, &frame->host, sampling, frame->now_usec);
 
-        fd_cache_close_unused(&sensor->fd_cache, less_by(frame->now_usec, STALE_USEC));
+        fd_cache_close_unused(&sensor->fd_cache, less_by(frame->now_usec, UNUSED_FD_USEC));
         tree_refresh_inherited(tree);
         locks_deliver(&sensor->locks, tree, frame);
         if (sampling == SAMPLE_FULL)

@@ -56,7 +56,7 @@ static void test_process_that_sleeps_does_not_widen_a_pinned_workload(void **sta
         assert_true(both_have_a_runner);
         assert_false(sleeper_is_a_runner);
         assert_memory_equal(&cpus, &pinned, sizeof(cpus));
-        folder_close(&folder);
+        close(folder.fd);
         assert_int_equal(remove_folder(path), 0);
 }
 
