@@ -75,6 +75,7 @@ static void begin_saturation(DiskLimit *limit, const View *view) {
         bool has_limit = limit->is_in_force && limit->share < LIFTED_SHARE;
 
         limit->use.limit_share = has_limit ? limit->share : 0;
+        limit->use.is_relapse = view->now_usec < limit->rests_until_usec;
         limit->full_since_usec = view->now_usec;
         limit->n_relapses = limit->share > DISK_LIMIT_SHARE && is_needed(limit, view)
                                     ? min_u64(limit->n_relapses + 1, RELAPSES_MAX)

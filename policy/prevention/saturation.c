@@ -25,8 +25,8 @@ static bool extend_run(Saturation *saturation, DiskModel *model, const DiskWork 
 }
 
 /* A throttle or a limit ends a saturation within moments. What is seen of it may also be a hiccup of the
- * disk, so it counts only where batch work caused it. The shorter it was, the less it cuts the model, and
- * never by more than half. */
+ * disk, so it counts only where batch work caused it, and a single window only if it recurs. The shorter it
+ * was, the less it cuts the model, and never by more than half. */
 static bool learn_from_short_run(const Saturation *saturation, DiskModel *model, ModelUse use) {
         DiskWork work = saturation->between;
 
@@ -42,6 +42,8 @@ static bool learn_from_short_run(const Saturation *saturation, DiskModel *model,
                 disk_model_fit(model, &work, use.batch, 1);
                 return true;
         }
+        if (saturation->n_windows < STRIKES && !use.is_relapse)
+                return false;
         double least = 1 - CUT_FACTOR * smaller(seconds(saturation->run_usec) / seconds(HURRY_USEC), 1),
                capacity = larger(smaller(fill, (1 - NEGLIGIBLE) * use.limit_share / DISK_LIMIT_SHARE), least);
         disk_model_fit(model, &work, use.batch, fill / capacity);

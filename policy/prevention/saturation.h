@@ -20,6 +20,7 @@ typedef struct Saturation {
 /* What the model is being used for. */
 typedef struct ModelUse {
         double limit_share; /* of the capacity, which was let through when the run began; 0: no limit */
+        bool is_relapse;    /* the disk was saturated, or given more, just before this run */
         bool is_batch_flood;
         Load batch; /* its rates in this run, added up */
 } ModelUse;

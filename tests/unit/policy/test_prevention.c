@@ -350,11 +350,11 @@ static void test_corrected_model_spares_the_job_a_throttle(void **state UNUSED) 
 }
 
 /* The model after windows of 100 ms in which ten requests wait, and an idle one. */
-static double mib_per_sec_after(unsigned n_windows, uint64_t active_usec) {
+static double mib_per_sec_after(unsigned n_windows, uint64_t active_usec, bool is_relapse) {
         DiskModel model = { .per_sec[FIGURE_WRITE_BYTES] = MIB(40) };
         DiskWork totals = { .usec = SEC(10) };
         Saturation saturation = { 0 };
-        ModelUse use = { .limit_share = DISK_LIMIT_SHARE, .is_batch_flood = true };
+        ModelUse use = { .limit_share = DISK_LIMIT_SHARE, .is_relapse = is_relapse, .is_batch_flood = true };
 
         for (unsigned i = 0; i <= n_windows; i++) {
                 disk_work_add(&totals, &(DiskWork){ MSEC(100), active_usec, SEC(1), { 0, 0, MIB(1), 10 } });
@@ -366,10 +366,11 @@ static double mib_per_sec_after(unsigned n_windows, uint64_t active_usec) {
 }
 
 static void test_model_falls_as_far_as_the_evidence_goes(void **state UNUSED) {
-        assert_float_equal(mib_per_sec_after(30, MSEC(40)), 40, 0.1);
-        assert_float_equal(mib_per_sec_after(1, MSEC(100)), 36, 0.1);
-        assert_float_equal(mib_per_sec_after(6, MSEC(100)), 20, 0.1);
-        assert_float_equal(mib_per_sec_after(30, MSEC(100)), 10, 0.1);
+        assert_float_equal(mib_per_sec_after(30, MSEC(40), false), 40, 0.1);
+        assert_float_equal(mib_per_sec_after(1, MSEC(100), false), 40, 0.1);
+        assert_float_equal(mib_per_sec_after(1, MSEC(100), true), 36, 0.1);
+        assert_float_equal(mib_per_sec_after(6, MSEC(100), false), 20, 0.1);
+        assert_float_equal(mib_per_sec_after(30, MSEC(100), false), 10, 0.1);
 }
 
 static void test_large_reads_beside_a_flood_of_small_ones_cost_no_more(void **state UNUSED) {
