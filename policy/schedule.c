@@ -89,16 +89,16 @@ static bool is_patient(const View *view, const RuleState *state) {
         return state->is_awake && view->now_usec - state->awake_since_usec >= SETTLE_USEC;
 }
 
-static uint64_t rule_tick_usec(const View *view, const RuleState *state, uint64_t calm_usec) {
+static uint64_t rule_tick_usec(const View *view, const RuleState *state, const Schedule *schedule) {
         if (!state->is_awake)
                 return USEC_NEVER;
         /* Evidence that was at hand, and just short of confirming the first trigger, should not wait a whole
          * tick. */
-        if (view->now_usec < state->awake_since_usec + TICK_USEC &&
+        if (view->now_usec < min_u64(state->awake_since_usec + TICK_USEC, schedule->fast_until_usec) &&
             state->last_short_usec < state->awake_since_usec && rates_are_ready(view->rates))
                 return TICK_FAST_USEC;
         if (is_patient(view, state))
-                return calm_usec;
+                return schedule->calm_tick_usec;
         return view->now_usec - state->awake_since_usec < TICK_CALM_USEC ? TICK_USEC : TICK_HOLDING_USEC;
 }
 
@@ -130,8 +130,7 @@ static uint64_t full_tick_usec(const Context *context, const Schedule *schedule)
 
         context->out->patient_rules = 0;
         for (unsigned r = 0; r < view->config->n_rules; r++) {
-                tick_usec = min_u64(tick_usec,
-                                    rule_tick_usec(view, &context->rules[r], schedule->calm_tick_usec));
+                tick_usec = min_u64(tick_usec, rule_tick_usec(view, &context->rules[r], schedule));
                 context->out->patient_rules |= is_patient(view, &context->rules[r]) ? BIT(r) : 0;
         }
         FOREACH_INCIDENT(incident, context->incidents)
