@@ -58,7 +58,9 @@
 #define RECLAIM_LEAST_SHARE                                                                                  \
         0.005                   /* of a workload's memory: a step that it does not feel, even if all is hot */
 #define RECLAIM_MOST_SHARE 0.03 /* the last step takes pages that are in use, and it reads these back */
-#define RECLAIM_SORTING_STEPS 6 /* that are read back, before one proves that all is in use */
+#define RECLAIM_PROBE_SHARE 0.25         /* of the least step, once all that is left is known to be in use */
+#define RECLAIM_SORTING_STEPS 6          /* that are read back, before one proves that all is in use */
+#define RECLAIM_TRIM_STEPS 9             /* that are read back, before trimming rests all the same */
 #define RECLAIM_LEAST_BYTES MIB(1)       /* the kernel's counters hardly show less */
 #define RECLAIM_MOST_BYTES GIB(1)        /* a disk takes seconds to bring back more */
 #define TOLERATED_STALL_SHARE 0.01       /* more is an answer to a step */

@@ -91,12 +91,20 @@ static void note_cold(WorkingSet *set) {
         set->phase = RECLAIM_RESTING;
 }
 
+/* As many pages as it holds have been put up for reclaim, and have saved themselves by being used. */
+static bool has_shown_its_use(const WorkingSet *set, const View *view) {
+        return set->used_bytes >= (is_awaited(view) ? view->cgroups[set->slot].memory.cache_bytes
+                                                    : reclaimable_bytes(view, set->slot));
+}
+
 /* The kernel sorts pages by their use only while it reclaims, so the first that it takes are merely old, and
- * cold ones may lie behind them. If trimming gives up too soon, it only tries again. A job's life needs all
- * of the cache to have shown its use, or, where the kernel does not count that, a long time. */
+ * cold ones may lie behind them. Where it does not count the pages that save themselves, trimming gives up
+ * after a number of steps, and tries again later. A job's life needs a long time then. */
 static bool is_sorted(const WorkingSet *set, const View *view) {
+        if (!is_awaited(view))
+                return has_shown_its_use(set, view) || set->n_wanted_back >= RECLAIM_TRIM_STEPS;
         return set->n_wanted_back >= RECLAIM_SORTING_STEPS &&
-               (!is_awaited(view) || set->used_bytes >= view->cgroups[set->slot].memory.cache_bytes ||
+               (has_shown_its_use(set, view) ||
                 view->now_usec - view->claimed->holds_back_since_usec >= RECLAIM_SORTING_STEPS * MEMORY_USEC);
 }
 
@@ -111,13 +119,17 @@ static void note_wanted_back(WorkingSet *set, const View *view) {
         set->phase = RECLAIM_RESTING;
 }
 
-/* The first step makes the kernel clear every page's mark of use, and those in use need time to get it back.
- * A step of the least size is a few pages, which take a while to be missed. Read-ahead brings pages back
- * sooner than others save themselves. */
+/* The first step makes the kernel clear every page's mark of use, and those in use need time to get it back:
+ * more where a mistake goes to swap. The fewer pages a step takes, the longer they take to be missed.
+ * Read-ahead brings pages back sooner than others save themselves. */
 static uint64_t least_watch_usec(const WorkingSet *set, const View *view) {
         if (is_awaited(view))
                 return set->returned_bytes > NEGLIGIBLE * set->taken_bytes ? HALF * RECENT_USEC : 0;
-        return set->n_steps == 1 ? MEMORY_USEC : set->is_least_step ? RECENT_USEC : 0;
+        if (set->n_steps == 1)
+                return view->cgroups[set->slot].memory.cache_bytes < HALF * reclaimable_bytes(view, set->slot)
+                               ? 2 * MEMORY_USEC
+                               : MEMORY_USEC;
+        return set->is_probe ? MEMORY_USEC : set->is_least_step ? RECENT_USEC : 0;
 }
 
 uint64_t working_set_watched_until_usec(const WorkingSet *set, const View *view) {
@@ -161,7 +173,8 @@ bool working_set_review(WorkingSet *set, const View *view) {
         Look now = look_at(view, set->slot), change = look_since(&set->look, &now);
         bool is_first = set->look.usec == 0;
 
-        set->used_bytes = set->look.usec < view->claimed->holds_back_since_usec || !is_awaited(view)
+        set->used_bytes = set->look.usec < view->claimed->holds_back_since_usec ||
+                                          (set->n_steps == 0 && !is_awaited(view))
                                   ? 0
                                   : set->used_bytes + change.activated_bytes + change.refault_bytes;
         set->look = now;
@@ -200,6 +213,11 @@ uint64_t working_set_plan_step(WorkingSet *set, const View *view, uint64_t avail
                         conclude(set, view, 0);
                 return 0;
         }
+        /* The next pages are likely to be in use, so it asks for very few. */
+        set->is_probe = !is_awaited(view) && set->n_answers > 0 && has_shown_its_use(set, view);
+        if (set->is_probe)
+                return (uint64_t)smaller(RECLAIM_PROBE_SHARE * least_step_bytes(view, set->slot),
+                                         RECLAIM_MOST_BYTES);
         set->is_least_step = set->step_share <= least_step_bytes(view, set->slot) / size;
         set->step_share = smaller(larger(set->step_share, least_step_bytes(view, set->slot) / size),
                                   RECLAIM_MOST_SHARE);

@@ -40,7 +40,7 @@ typedef struct WorkingSet {
         unsigned n_empty_steps;
         unsigned n_steps;       /* since it was last left alone for long */
         unsigned n_wanted_back; /* of those */
-        uint64_t used_bytes;    /* seen in use since a job has waited for the answer */
+        uint64_t used_bytes;    /* seen in use since the first step, or since a job has waited */
         bool is_at_ease;        /* between the last two looks, it neither stalled nor read anything back */
 
         /* The latest step. */
@@ -52,6 +52,7 @@ typedef struct WorkingSet {
         uint64_t taken_bytes;
         uint64_t returned_bytes;
         bool is_least_step;
+        bool is_probe; /* for pages that have gone cold since the last answer */
         bool has_stalled;
 
         bool is_kept; /* its claim is in force */

@@ -83,7 +83,9 @@ static void test_nothing_is_taken_during_an_incident(void **state UNUSED) {
 
 static void test_swap_writes_are_bounded(void **state UNUSED) {
         boot_with_cold_heap(GIB(1));
-        run(MINUTES(5));
+        run(MINUTES(2));
+        assert_int_equal(sim->actuator.n_trims, 1);
+        run(MINUTES(4));
         assert_in_range(web->swap_bytes, MIB(200), MIB(320));
 }
 
