@@ -111,6 +111,13 @@ static void test_paths_of_an_nvme_disk_add_up_and_a_new_one_is_no_work(UNUSED vo
         assert_true(host->n_disks == 1 && host->disks[0].use.device == DEVICE(259, 1));
         assert_int_equal(host->disks[0].busy_usec, MSEC(12));
         assert_string_equal(sensor->diskstats.details[0].name, "nvme0n1");
+
+        /* The namespace is made anew, under another number. */
+        PUT("sys/block/nvme0n1/dev", "259:7\n");
+        PUT("proc/diskstats", "259 0 nvme0c0n1 1 0 8 1 0 0 0 0 0 1 1\n");
+        sample();
+        host = sample();
+        assert_true(host->n_disks == 1 && host->disks[0].use.device == DEVICE(259, 7));
 }
 
 static void count_message(UNUSED int priority, UNUSED const char *line, void *count) {
