@@ -10,6 +10,7 @@ from harness.contest import SPINNERS, contest_config, start_contestant, start_ri
 from harness.outcomes import ENDING_ACTIONS
 
 SOAK_SECONDS = 30 * 60
+CACHED_FDS_MAX = 256  # as in sense/fd_cache.h
 CACHED_FILE = re.compile(r"lr-x\S+ /(sys/fs/cgroup|proc/pressure)/")
 
 # Each child waits for the disk once, which gives it an entry in both of the probes' maps.
@@ -46,9 +47,9 @@ def kept(guest, pid):
     maps = dict(line.split() for line in guest.run("map-entries").stdout.splitlines())
     listing = guest.run(f"find /proc/{pid}/fd -type l -printf '%M %l\\n'", check=False)
     descriptors = listing.stdout.splitlines()
-    # Up to 64 files that samples have read lately stay open, so their number follows the incident.
+    # The files that samples have read lately stay open, so their number follows the incident.
     cached = sum(bool(CACHED_FILE.match(line)) for line in descriptors)
-    assert descriptors and cached <= 64 + 8
+    assert descriptors and cached <= CACHED_FDS_MAX + 8
     return {
         "resident_kib": int(status["VmRSS"].split()[0]),
         "descriptors": len(descriptors) - cached,
