@@ -11,6 +11,8 @@
 #define FIRST_RECHECK_USEC (RECHECK_USEC / 16)
 #define ALARM_RECHECK_USEC (RECHECK_USEC / 4) /* writes come in bursts */
 #define PENDING_POLL_USEC MSEC(50)
+/* As units start, systemd switches a controller off and on again several times. */
+#define CONTROLLER_SETTLE_USEC SEC(2)
 #define RESTORE_RETRY_USEC SEC(1)
 
 #define BUCKETS 509
@@ -172,6 +174,16 @@ static void answer_claimants(ClaimedKnob *knob) {
         }
 }
 
+static bool awaits_controller(ClaimedKnob *knob, uint64_t now_usec) {
+        bool is_failing = knob->setting.has_lost_controller;
+
+        knob->failing_since_usec = is_failing ? knob->failing_since_usec ?: now_usec : 0;
+        if (is_failing && now_usec - knob->failing_since_usec < CONTROLLER_SETTLE_USEC)
+                return true;
+        knob->failing_since_usec = 0;
+        return false;
+}
+
 static void finish_job(Job *job) {
         ClaimedKnob *knob = container_of(job, ClaimedKnob, job);
         const KnobRecord *record = &knob->setting.record;
@@ -186,6 +198,9 @@ static void finish_job(Job *job) {
                                     ESCAPED(record->cgroup.path));
                 knob->told_stuck = is_stuck;
                 period_usec = RESTORE_RETRY_USEC;
+        } else if (awaits_controller(knob, now_usec)) {
+                knob->given_up = false;
+                period_usec = PENDING_POLL_USEC;
         } else {
                 answer_claimants(knob);
                 knob->given_up = !result_is_success(&knob->result);

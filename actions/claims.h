@@ -34,7 +34,8 @@ typedef struct ClaimedKnob {
         struct ClaimedKnob *next_in_bucket;
         KnobWait wait;
         uint64_t due_usec;
-        uint64_t claimed_usec; /* when it was first wanted */
+        uint64_t claimed_usec;       /* when it was first wanted */
+        uint64_t failing_since_usec; /* for want of its controller, or 0 */
         bool wanted;
         bool given_up;
         bool told_stuck;

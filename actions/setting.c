@@ -5,8 +5,13 @@
 
 #include "actions/undo.h"
 
+static bool has_lost_controller(const Setting *setting, int dir_fd, int error) {
+        return error_is_gone(error) && setting_type(setting)->controller &&
+               cgroup_read_event(dir_fd, "populated ") >= 0;
+}
+
 /* systemd disables a controller that no unit asks for, and the knob goes with it. */
-static int read_enabling(const Setting *setting, ActionContext *context, int dir_fd, KnobValue *ret) {
+static int read_enabling(Setting *setting, ActionContext *context, int dir_fd, KnobValue *ret) {
         const char *controller = setting_type(setting)->controller;
         int r = knob_read(dir_fd, setting->record.knob, setting->record.device, ret);
 
@@ -16,8 +21,8 @@ static int read_enabling(const Setting *setting, ActionContext *context, int dir
                                               setting->record.cgroup.path, setting->record.knob);
         if (enabled == -ENOSPC)
                 return enabled;
-        if (enabled == 0)
-                r = knob_read(dir_fd, setting->record.knob, setting->record.device, ret);
+        r = enabled ?: knob_read(dir_fd, setting->record.knob, setting->record.device, ret);
+        setting->has_lost_controller = has_lost_controller(setting, dir_fd, r);
         return r < 0 && cgroup_read_event(dir_fd, "populated ") >= 0 ? -EOPNOTSUPP : r;
 }
 
@@ -55,6 +60,7 @@ Result setting_apply(Setting *setting, ActionContext *context, Limit limit, Appl
                         : cgroup_open_exactly(context->fs, cgroup->path, cgroup->id);
         KnobValue found;
 
+        setting->has_lost_controller = false;
         if (fd < 0)
                 return result_of(fd);
         int r = read_enabling(setting, context, fd, &found);
@@ -87,6 +93,7 @@ Result setting_apply(Setting *setting, ActionContext *context, Limit limit, Appl
         if (!knob_values_equal(&next, &found)) {
                 r = intend(setting, context, &found, &next)
                             ?: knob_write(fd, setting->record.knob, setting->record.device, &next);
+                setting->has_lost_controller = has_lost_controller(setting, fd, r);
                 if (r < 0)
                         return result_of(r);
                 setting->written = next;
@@ -115,6 +122,7 @@ bool setting_watch(Setting *setting, const ActionContext *context) {
         char path[2 * CGROUP_PATH_MAX];
         bool is_watched = true;
 
+        /* A signal that waits for a frozen container raises no alarm. */
         if (setting->stop_watch.pid != 0)
                 return false;
         for (size_t i = 0; i < ELEMENTSOF(setting->watch_ids); i++) {

@@ -10,6 +10,7 @@ typedef struct Setting {
         KnobRecord record; /* its values count only while the knob is ours */
         LedgerEntry entry;
         KnobValue written;
+        bool has_lost_controller; /* the last attempt failed as it does while systemd switches controllers */
         StopWatch stop_watch;
         int watch_ids[3];
 } Setting;

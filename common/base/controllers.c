@@ -84,7 +84,7 @@ static int enable_from_root(const Cgroupfs *fs, const char *path, const char *co
                 if (r == 0)
                         r = (before ? before(fd, ancestor, userdata) : 0) ?: switch_to(fd, '+', controller);
                 if (r < 0)
-                        return r;
+                        return r == -ENOENT && slash == path ? -EOPNOTSUPP : r;
         }
         return 0;
 }

@@ -12,7 +12,8 @@ bool controller_changes_shares(const Cgroupfs *fs, const char *controller);
 /* Called before the controller is enabled for a cgroup's children. A non-zero result stops that. */
 typedef int (*EnablingVisitor)(int dir_fd, const char *path, void *userdata);
 
-/* Enables it in every ancestor of `path`, from the root down. `before` may be NULL. */
+/* Enables it in every ancestor of `path`, from the root down. `before` may be NULL.
+ * -EOPNOTSUPP: cgroup v2 does not have it here. */
 int controller_enable(const Cgroupfs *fs, const char *path, const char *controller, EnablingVisitor before,
                       void *userdata);
 

@@ -27,8 +27,9 @@ def anchors(guest):
 
 
 def wait_anchors(guest):
-    guest.wait_until(lambda: len(anchors(guest)) == 2, 30, "a slice beside web, and one beside the job")
-    return anchors(guest)
+    return guest.wait_until(
+        lambda: len(found := anchors(guest)) == 2 and found, 30, "a slice beside web, and one beside the job"
+    )
 
 
 def start_operators_freeze(guest):
@@ -170,7 +171,8 @@ def test_slices_that_keep_controllers_do_not_pile_up(guest, reliefd):
         guest.wait_until(lambda: anchors(guest) == first, 30, "the same slices")
 
     reliefd.stop()
-    guest.wait_until(lambda: not anchors(guest), 30, "the slices to go")
+    folders = f"find {guest.cgroup_root} -name '*reliefd_*.slice' || echo changing"
+    guest.wait_until(lambda: not guest.run(folders).stdout, 30, "the slices' cgroups to go")
 
 
 @pytest.mark.slow

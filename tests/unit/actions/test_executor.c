@@ -296,6 +296,27 @@ static int is_watch_line(const char *line, void *userdata) {
         return text_after(line, "inotify wd:") != NULL;
 }
 
+/* The parent says that the controller is on, and the knob is not there, as while systemd switches it. */
+static void test_knob_that_comes_late_is_set_and_one_that_never_comes_is_told(void **state) {
+        _cleanup_close_ int fd =
+                openat(t.fs.fd, "cgroup.subtree_control", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+
+        (void)state;
+        assert_true(dprintf(fd, "cpu\n") > 0);
+        put(PARENT, "cgroup.subtree_control", "cpu\n");
+        for (Slot slot = 0; slot < 2; slot++) {
+                put(slot, "cgroup.events", "populated 1\n");
+                claim(slot, KNOB_CPU_MAX, MSEC(500));
+        }
+        run_frame();
+        RUN_UNTIL(t.executor.claims.knobs[0].failing_since_usec != 0);
+        put(0, "cpu.max", "max 100000");
+        RUN_UNTIL(t.n_results == 2);
+        assert_outcomes(1, 1, OUTCOME_DONE);
+        assert_true(holds(0, "cpu.max", "10000 20000"));
+        assert_outcomes(2, 1, OUTCOME_UNAVAILABLE);
+}
+
 static void test_standing_claim_is_read_again_only_after_a_write(void **state) {
         char path[128];
 
@@ -688,6 +709,7 @@ static void test_kill_follows_up_on_every_grower_that_stayed(void **state) {
 int main(int argc, char *argv[]) {
         const struct CMUnitTest tests[] = {
                 EXECUTOR_TEST(test_crowd_of_claims_is_answered_once_kept_and_restored),
+                EXECUTOR_TEST(test_knob_that_comes_late_is_set_and_one_that_never_comes_is_told),
                 EXECUTOR_TEST(test_standing_claim_is_read_again_only_after_a_write),
                 EXECUTOR_TEST(test_every_memory_limit_gets_its_turns_at_the_reclaimer),
                 EXECUTOR_TEST(test_each_claim_on_one_knob_is_answered),
