@@ -119,17 +119,11 @@ static void note_wanted_back(WorkingSet *set, const View *view) {
         set->phase = RECLAIM_RESTING;
 }
 
-/* The first step makes the kernel clear every page's mark of use, and those in use need time to get it back:
- * more where a mistake goes to swap. The fewer pages a step takes, the longer they take to be missed.
- * Read-ahead brings pages back sooner than others save themselves. */
+/* A job cannot wait long. But read-ahead brings pages back sooner than others save themselves. */
 static uint64_t least_watch_usec(const WorkingSet *set, const View *view) {
-        if (is_awaited(view))
-                return set->returned_bytes > NEGLIGIBLE * set->taken_bytes ? HALF * RECENT_USEC : 0;
-        if (set->n_steps == 1)
-                return view->cgroups[set->slot].memory.cache_bytes < HALF * reclaimable_bytes(view, set->slot)
-                               ? 2 * MEMORY_USEC
-                               : MEMORY_USEC;
-        return set->is_probe ? MEMORY_USEC : set->is_least_step ? RECENT_USEC : 0;
+        if (!is_awaited(view))
+                return set->watch_usec;
+        return set->returned_bytes > NEGLIGIBLE * set->taken_bytes ? HALF * RECENT_USEC : 0;
 }
 
 uint64_t working_set_watched_until_usec(const WorkingSet *set, const View *view) {
@@ -202,8 +196,18 @@ bool working_set_review(WorkingSet *set, const View *view) {
         return set->phase == RECLAIM_RESTING && !set->cannot_be_measured;
 }
 
+/* The first step makes the kernel clear every page's mark of use, and those in use need time to get it back:
+ * more where a mistake goes to swap. */
+static uint64_t watch_usec_of(const WorkingSet *set, const View *view, uint64_t later_step_usec) {
+        bool may_swap =
+                view->cgroups[set->slot].memory.cache_bytes < HALF * reclaimable_bytes(view, set->slot);
+
+        return set->n_steps > 0 ? later_step_usec : may_swap ? 2 * MEMORY_USEC : MEMORY_USEC;
+}
+
 uint64_t working_set_plan_step(WorkingSet *set, const View *view, uint64_t available_bytes) {
         double size = (double)resident_bytes(&view->cgroups[set->slot].memory);
+        double least_share = least_step_bytes(view, set->slot) / size;
 
         if (available_bytes < 2 * RECLAIM_LEAST_BYTES) {
                 /* Whether it needs what could go to swap is still unknown. */
@@ -214,13 +218,14 @@ uint64_t working_set_plan_step(WorkingSet *set, const View *view, uint64_t avail
                 return 0;
         }
         /* The next pages are likely to be in use, so it asks for very few. */
-        set->is_probe = !is_awaited(view) && set->n_answers > 0 && has_shown_its_use(set, view);
-        if (set->is_probe)
+        if (!is_awaited(view) && set->n_answers > 0 && has_shown_its_use(set, view)) {
+                set->watch_usec = watch_usec_of(set, view, MEMORY_USEC);
                 return (uint64_t)smaller(RECLAIM_PROBE_SHARE * least_step_bytes(view, set->slot),
                                          RECLAIM_MOST_BYTES);
-        set->is_least_step = set->step_share <= least_step_bytes(view, set->slot) / size;
-        set->step_share = smaller(larger(set->step_share, least_step_bytes(view, set->slot) / size),
-                                  RECLAIM_MOST_SHARE);
+        }
+        /* The fewer pages a step takes, the longer they take to be missed. */
+        set->watch_usec = watch_usec_of(set, view, set->step_share <= least_share ? RECENT_USEC : 0);
+        set->step_share = smaller(larger(set->step_share, least_share), RECLAIM_MOST_SHARE);
         return (uint64_t)smaller(larger(set->step_share * size, RECLAIM_LEAST_BYTES),
                                  smaller(HALF * available_bytes, RECLAIM_MOST_BYTES));
 }

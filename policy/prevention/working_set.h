@@ -51,8 +51,7 @@ typedef struct WorkingSet {
         uint64_t asked_bytes;
         uint64_t taken_bytes;
         uint64_t returned_bytes;
-        bool is_least_step;
-        bool is_probe; /* for pages that have gone cold since the last answer */
+        uint64_t watch_usec; /* at least, unless a job waits for the answer */
         bool has_stalled;
 
         bool is_kept; /* its claim is in force */
