@@ -128,11 +128,11 @@ def alone_part(guests: SharedGuest, arguments: argparse.Namespace) -> Iterator[V
 
 def trim_part(server: str) -> Part:
     def part(guests: SharedGuest, arguments: argparse.Namespace) -> Iterator[Verdict]:
-        guest = guests.acquire(FULL)
+        guest = guests.acquire(trimming.HOST)
         ours = trimming.measure_reliefd(guest, server, arguments.verbose)
         show_journal(guest, arguments)
         yield from trimming.judge(
-            ours, None if arguments.alone else trimming.measure_senpai(guests.acquire(FULL), server)
+            ours, None if arguments.alone else trimming.measure_senpai(guests.acquire(trimming.HOST), server)
         )
 
     return part

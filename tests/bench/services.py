@@ -1,12 +1,11 @@
 """The protected services, each of which tells how many of a second's requests were on time."""
 
-import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from harness.applications import APPLICATIONS, CLIENT_LOG, Application
-from harness.cold_memory import PIECES, SERVERS
+from harness.cold_memory import PIECES, SERVERS, STORE
 from harness.file_systems import FILE_SYSTEMS
 from harness.guest import Guest
 from harness.served import Served
@@ -86,13 +85,11 @@ class Service:
         )
 
 
-_REDIS_CLIENT = ["paced", *SERVERS["redis"].client_options, *f"--rate {RATE} --keys {PIECES}".split()]
-
 BENCH_APPLICATIONS = APPLICATIONS | {
     "redis-cache": Application(
         "Redis",
-        lambda guest, folder: SERVERS["redis"].start(guest),
-        "exec " + shlex.join([*_REDIS_CLIENT, "--log", CLIENT_LOG]),
+        lambda guest, folder: SERVERS["redis"].start(guest, STORE),
+        SERVERS["redis"].client_script(STORE, RATE, PIECES, CLIENT_LOG),
     )
 }
 

@@ -6,14 +6,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from app_cases import Verdict
-from harness.cold_memory import MB, PIECE_BYTES, PIECES, RATE, Store
+from harness.cold_memory import MB, PIECE_BYTES, PIECES, RATE, TWIN, Store
 from harness.guest import Guest
+from harness.machine import BootOptions
 from harness.reliefctl import Reliefctl
 from harness.reliefd import Reliefd
 from harness.transactions import Transaction, due_between, p99_seconds
 
+HOST = BootOptions(flavour="full", memory_mb=1536)
 MINUTES = {"nginx": 5, "redis": 10}
-QUIET_SECONDS = 300  # the emulator's speed wanders by a quarter from one minute to the next
+QUIET_SECONDS = 180
 DOUBLED_SECONDS = 30
 STEADY_SECONDS = 5  # for which its speed stays about the same
 
@@ -32,9 +34,10 @@ SENPAI_RULES = {
 @dataclass(frozen=True)
 class Trimmed:
     cold_percent: float  # given back
-    quiet_p99_seconds: float
     p99_seconds: float
-    tail_growth: float  # of the 99th percentile, with the emulator's speed taken out
+    twin_p99_seconds: float
+    quiet_difference: float  # between the two, before reliefd has started
+    tail_growth: float  # of its own 99th percentile since then, with the emulator's speed taken out
     working_set_percent: float | None  # of the pages touched
     bad_seconds: int  # once the hot set has doubled
 
@@ -67,16 +70,17 @@ def _p99_in_medians(requests: Sequence[Transaction]) -> float:
 
 
 def measure_reliefd(guest: Guest, server: str, is_verbose: bool) -> Trimmed:
-    store = Store(guest, server)
+    """The emulator's speed wanders by a quarter, so an untrimmed twin serves in the same minutes."""
+    store, twin = Store(guest, server), Store(guest, server, TWIN)
     quiet_time = guest.now() + 5
     guest.sleep_until(quiet_time + QUIET_SECONDS)
     Reliefd(guest).start(CONFIG)
     start_time = guest.now() + 1
     cold_percent = _watch(store, server, is_verbose)
     end_time = guest.now()
-    requests = store.requests(quiet_time, end_time)
-    quiet = due_between(requests, quiet_time, quiet_time + QUIET_SECONDS - 1)
-    trimmed = due_between(requests, start_time, end_time)
+    logs = [one.requests(quiet_time, end_time) for one in (store, twin)]
+    quiet, twin_quiet = (due_between(log, quiet_time, quiet_time + QUIET_SECONDS - 1) for log in logs)
+    trimmed, untrimmed = (due_between(log, start_time, end_time) for log in logs)
     (size,) = [
         size for size in Reliefctl(guest).json("sizes")["workloads"] if size["cgroup"] == store.unit.cgroup
     ]
@@ -87,8 +91,9 @@ def measure_reliefd(guest: Guest, server: str, is_verbose: bool) -> Trimmed:
     guest.sleep_until(doubled_time + DOUBLED_SECONDS + 2)
     return Trimmed(
         cold_percent,
-        p99_seconds(quiet),
         p99_seconds(trimmed),
+        p99_seconds(untrimmed),
+        p99_seconds(quiet) / p99_seconds(twin_quiet) - 1,
         _p99_in_medians(trimmed) / _p99_in_medians(quiet) - 1,
         working_set_percent,
         _bad_seconds(store, doubled_time, 10 * p99_seconds(quiet)),
@@ -112,9 +117,14 @@ def judge(ours: Trimmed, senpai_percent: float | None) -> Iterator[Verdict]:
     if senpai_percent is not None:
         yield Verdict(f"senpai gave back {senpai_percent:.0f}%", ours.cold_percent > senpai_percent)
     yield Verdict(
-        f"p99 {1000 * ours.p99_seconds:.1f} ms, from {1000 * ours.quiet_p99_seconds:.1f} (within 10%);"
-        f" {ours.tail_growth:+.0%} against the median of the moment",
-        ours.p99_seconds <= 1.1 * ours.quiet_p99_seconds,
+        f"p99 {1000 * ours.p99_seconds:.2f} ms, against its twin's {1000 * ours.twin_p99_seconds:.2f}"
+        f" (within 10%); they differed by {ours.quiet_difference:+.0%} beforehand",
+        ours.p99_seconds <= 1.1 * ours.twin_p99_seconds,
+    )
+    # This would show what slows the twin too, as reclaim's use of the CPUs might.
+    yield Verdict(
+        f"p99 {ours.tail_growth:+.0%} against its own beforehand, in medians of the moment (within 10%)",
+        ours.tail_growth <= 0.1,
     )
     percent = ours.working_set_percent
     yield Verdict(

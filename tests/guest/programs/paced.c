@@ -17,7 +17,7 @@
 #define CLIENTS 4
 
 static const char *request = "", *expected = "";
-static uint64_t port, rate = 20, keys = 1, stride = 1, start_usec;
+static uint64_t port, rate = 20, keys = 1, stride = 1, offset_usec, start_usec;
 
 /* Gives each "@" in the request a random multiple of the stride, and each "#" the last number before the
  * next. */
@@ -71,10 +71,15 @@ static void *ask_for_ever(__attribute__((unused)) void *userdata) {
 int main(int argc, char *argv[]) {
         const char *log_path = "/dev/stdout";
         const Option options[] = {
-                { "--port", .number = &port },     { "--rate", .number = &rate },
-                { "--request", .text = &request }, { "--expect", .text = &expected },
-                { "--keys", .number = &keys },     { "--stride", .number = &stride },
-                { "--log", .text = &log_path },    { 0 },
+                { "--port", .number = &port },
+                { "--rate", .number = &rate },
+                { "--request", .text = &request },
+                { "--expect", .text = &expected },
+                { "--keys", .number = &keys },
+                { "--stride", .number = &stride },
+                { "--log", .text = &log_path },
+                { "--offset-usec", .number = &offset_usec },
+                { 0 },
         };
 
         options_parse(argc, argv, options);
@@ -82,7 +87,9 @@ int main(int argc, char *argv[]) {
                 err(EXIT_FAILURE, "%s", log_path);
         setlinebuf(stdout);
 
-        start_usec = now_usec();
+        /* On the clock's own grid, so that two clients can keep out of each other's way. */
+        uint64_t period_usec = USEC_PER_SEC / rate;
+        start_usec = (now_usec() / period_usec + 1) * period_usec + offset_usec;
         for (int i = 1; i < CLIENTS; i++)
                 thread_start(ask_for_ever, NULL);
         ask_for_ever(NULL);
