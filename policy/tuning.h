@@ -12,9 +12,10 @@
 
 /* Sampling. */
 #define TICK_IDLE_USEC SEC(2)
-#define TICK_CALM_USEC MSEC(500) /* while nothing is about to be decided, or longer: */
-#define CALM_CPU_SHARE 0.02      /* of one CPU: the most that sampling then takes */
-#define TICK_HOLDING_USEC MSEC(250)
+#define TICK_CALM_USEC MSEC(500)    /* while nothing is about to be decided, or longer: */
+#define CALM_CPU_SHARE 0.02         /* of one CPU: the most that sampling then takes */
+#define TICK_HOLDING_USEC MSEC(250) /* while a stall may be next or still lasts, or longer: */
+#define ROUTINE_CPU_SHARE 0.03
 #define TICK_USEC MSEC(100)
 #define TICK_FAST_USEC MSEC(20)
 #define FILL_BYTES_PER_SEC_PER_CPU GIB(1) /* headroom must not cross a threshold unseen at this pace */
@@ -68,6 +69,7 @@
 #define SWAP_SPARED_SHARE 0.2            /* of swap: it is left for an emergency */
 #define SATURATED_QUEUE_LENGTH 2         /* a saturated disk has at least this many requests waiting, */
 #define SATURATED_LATENCY_USEC MSEC(10)  /* and each takes this long */
+#define LARGE_REQUEST_BYTES KIB(120)     /* from about the size of read-ahead, it is bytes that run out */
 #define WINDOW_LEAST_OPERATIONS 8        /* fewer give no rate */
 #define DISK_LIMIT_SHARE 0.875           /* of the capacity: the kernel lets more through than it is told */
 #define DISK_DRAIN_SHARE 0.3             /* of the capacity, while the disk's own queue drains */

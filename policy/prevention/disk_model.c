@@ -62,28 +62,50 @@ double disk_model_fill(const DiskModel *model, const DiskWork *work) {
         return fill_without(model, work, FIGURE_COUNT);
 }
 
-/* The model is there to limit the flood, so its requests decide between bytes and operations. A few large
- * ones of other work would tip an average. */
-static DiskFigure figure_that_ran_out(const DiskWork *work, Load flood) {
+static DiskFigure bytes_of_busier_direction(const DiskWork *work) {
         const uint64_t *figures = work->figures;
-        DiskFigure bytes =
-                figures[FIGURE_READ_BYTES] + SMALL_REQUEST_BYTES * figures[FIGURE_READ_OPERATIONS] >
-                                figures[FIGURE_WRITE_BYTES] +
-                                        SMALL_REQUEST_BYTES * figures[FIGURE_WRITE_OPERATIONS]
-                        ? FIGURE_READ_BYTES
-                        : FIGURE_WRITE_BYTES;
 
+        return figures[FIGURE_READ_BYTES] + SMALL_REQUEST_BYTES * figures[FIGURE_READ_OPERATIONS] >
+                               figures[FIGURE_WRITE_BYTES] +
+                                       SMALL_REQUEST_BYTES * figures[FIGURE_WRITE_OPERATIONS]
+                       ? FIGURE_READ_BYTES
+                       : FIGURE_WRITE_BYTES;
+}
+
+static double fill_by(const DiskModel *model, const DiskWork *work, DiskFigure figure) {
+        return disk_model_fill(model, work) - fill_without(model, work, figure);
+}
+
+static DiskFigure figure_that_ran_out(DiskModel *model, const DiskWork *work, Load flood, double fill) {
+        DiskFigure bytes = bytes_of_busier_direction(work), operations = bytes + 1;
+        Load all = { (double)work->figures[bytes], (double)work->figures[operations] };
+
+        /* The model is there to limit the flood, and a few large requests of other work would tip an average.
+         * But a cgroup's requests are counted before the kernel merges them. */
         if (flood.operations == 0)
-                flood = (Load){ (double)figures[bytes], (double)figures[bytes + 1] };
-        return flood.amount < SMALL_REQUEST_BYTES * flood.operations ? bytes + 1 : bytes;
+                flood = all;
+        if (all.amount >= LARGE_REQUEST_BYTES * all.operations ||
+            flood.amount >= LARGE_REQUEST_BYTES * flood.operations)
+                return bytes;
+        if (flood.amount < SMALL_REQUEST_BYTES * flood.operations)
+                return operations;
+
+        /* Those of a middling size may run out of either. A figure that is too low holds protected work back,
+         * so a known one is cut only if it nearly explains the saturation. With none, their size decides. */
+        if (model->per_sec[bytes] == 0 && model->per_sec[operations] == 0)
+                model->per_sec[bytes] = LARGE_REQUEST_BYTES * all.operations / seconds(work->usec) / fill;
+        if (fill_by(model, work, bytes) >= MOST * fill)
+                return bytes;
+        return model->per_sec[bytes] > 0 || fill_by(model, work, operations) >= MOST * fill ? operations
+                                                                                            : bytes;
 }
 
 void disk_model_fit(DiskModel *model, const DiskWork *work, Load flood, double fill) {
-        DiskFigure figure = figure_that_ran_out(work, flood);
+        DiskFigure figure = figure_that_ran_out(model, work, flood, fill);
 
         model->per_sec[figure] = 1;
         /* If the other figures alone would have filled the disk, it has become faster. */
-        double others = fill_without(model, work, figure), excess = larger(others / (HALF * fill), 1);
+        double others = fill_without(model, work, figure), excess = larger(others / (MOST * fill), 1);
         for (DiskFigure f = 0; f < FIGURE_COUNT; f++)
                 model->per_sec[f] *= excess;
         model->per_sec[figure] = charged_per_sec(model, work, figure) / (fill - others / excess);

@@ -357,7 +357,7 @@ static double mib_per_sec_after(unsigned n_windows, uint64_t active_usec, bool i
         ModelUse use = { .limit_share = DISK_LIMIT_SHARE, .is_relapse = is_relapse, .is_batch_flood = true };
 
         for (unsigned i = 0; i <= n_windows; i++) {
-                disk_work_add(&totals, &(DiskWork){ MSEC(100), active_usec, SEC(1), { 0, 0, MIB(1), 10 } });
+                disk_work_add(&totals, &(DiskWork){ MSEC(100), active_usec, SEC(1), { 0, 0, MIB(1), 8 } });
                 saturation_follow(&saturation, &model, &totals, use);
         }
         totals.usec += SEC(2);
@@ -380,6 +380,37 @@ static void test_large_reads_beside_a_flood_of_small_ones_cost_no_more(void **st
                        (Load){ KIB(600), 150 }, 1);
         assert_float_equal(model.per_sec[FIGURE_READ_OPERATIONS], 250, 0.1);
         assert_true(model.per_sec[FIGURE_READ_BYTES] == 0);
+}
+
+static DiskModel after_writes(DiskModel model, uint64_t bytes, uint64_t operations) {
+        DiskWork work = { .usec = SEC(1), .figures = { 0, 0, bytes, operations } };
+
+        disk_model_fit(&model, &work, (Load){ 0 }, 1);
+        assert_float_equal(disk_model_fill(&model, &work), 1, 0.01);
+        return model;
+}
+
+static void test_middling_requests_cut_only_a_figure_that_explains_the_saturation(void **state UNUSED) {
+        const DiskModel unknown = { 0 }, by_bytes = { .per_sec[FIGURE_WRITE_BYTES] = MIB(40) };
+        DiskModel model = after_writes(by_bytes, MIB(16), 500);
+
+        assert_float_equal(model.per_sec[FIGURE_WRITE_BYTES], MIB(40), 1);
+        assert_in_range(model.per_sec[FIGURE_WRITE_OPERATIONS], 500, 1000);
+        model = after_writes(by_bytes, MIB(36), 400);
+        assert_float_equal(model.per_sec[FIGURE_WRITE_BYTES], MIB(36), 1);
+        assert_true(model.per_sec[FIGURE_WRITE_OPERATIONS] == 0);
+        model = after_writes(unknown, MIB(16), 500);
+        assert_true(model.per_sec[FIGURE_WRITE_BYTES] >= MIB(30) &&
+                    model.per_sec[FIGURE_WRITE_OPERATIONS] > 500);
+}
+
+static void test_small_requests_that_the_kernel_merges_run_out_of_bytes(void **state UNUSED) {
+        DiskModel model = { 0 };
+
+        disk_model_fit(&model, &(DiskWork){ .usec = SEC(1), .figures = { 0, 0, MIB(40), 86 } },
+                       (Load){ MIB(40), 10240 }, 1);
+        assert_float_equal(model.per_sec[FIGURE_WRITE_BYTES], MIB(40), 1);
+        assert_true(model.per_sec[FIGURE_WRITE_OPERATIONS] == 0);
 }
 
 static void test_recalled_disk_is_claimed_at_once(void **state UNUSED) {
@@ -417,6 +448,8 @@ int main(void) {
                 POLICY_TEST(test_corrected_model_spares_the_job_a_throttle),
                 cmocka_unit_test(test_model_falls_as_far_as_the_evidence_goes),
                 cmocka_unit_test(test_large_reads_beside_a_flood_of_small_ones_cost_no_more),
+                cmocka_unit_test(test_middling_requests_cut_only_a_figure_that_explains_the_saturation),
+                cmocka_unit_test(test_small_requests_that_the_kernel_merges_run_out_of_bytes),
                 POLICY_TEST(test_recalled_disk_is_claimed_at_once),
         };
 
