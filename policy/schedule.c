@@ -33,7 +33,8 @@ static uint64_t headroom_tick_usec(const View *view) {
         uint64_t usec = min_u64(pool_tick_usec(view, SLOT_ROOT, host_pool(host, SLOT_ROOT)),
                                 pool_tick_usec(view, host->pods, host_pool(host, host->pods)));
 
-        return view->claimed->bytes == 0
+        /* Once the claims hold batch work back, there is no threshold of theirs left to cross. */
+        return view->claimed->bytes == 0 || view->now_usec - view->claimed->pressed_usec < SETTLE_USEC
                        ? usec
                        : min_u64(usec,
                                  pool_tick_usec(view, SLOT_ROOT, pool_beside_claims(host, view->claimed)));
@@ -89,6 +90,17 @@ static bool is_patient(const View *view, const RuleState *state) {
         return state->is_awake && view->now_usec - state->awake_since_usec >= SETTLE_USEC;
 }
 
+/* For samples that no fresh stall and no step waits for. */
+static uint64_t affordable_usec(const Schedule *schedule, uint64_t tick_usec) {
+        return max_u64(tick_usec, min_u64((uint64_t)((double)schedule->cost_usec / ROUTINE_CPU_SHARE),
+                                          HALF * TICK_IDLE_USEC));
+}
+
+static uint64_t calm_tick_usec(const Schedule *schedule) {
+        return max_u64(min_u64((uint64_t)((double)schedule->cost_usec / CALM_CPU_SHARE), SETTLE_USEC),
+                       TICK_CALM_USEC);
+}
+
 static uint64_t rule_tick_usec(const View *view, const RuleState *state, const Schedule *schedule) {
         if (!state->is_awake)
                 return USEC_NEVER;
@@ -98,8 +110,10 @@ static uint64_t rule_tick_usec(const View *view, const RuleState *state, const S
             state->last_short_usec < state->awake_since_usec && rates_are_ready(view->rates))
                 return TICK_FAST_USEC;
         if (is_patient(view, state))
-                return schedule->calm_tick_usec;
-        return view->now_usec - state->awake_since_usec < TICK_CALM_USEC ? TICK_USEC : TICK_HOLDING_USEC;
+                return calm_tick_usec(schedule);
+        return view->now_usec - state->awake_since_usec < TICK_CALM_USEC
+                       ? TICK_USEC
+                       : affordable_usec(schedule, TICK_HOLDING_USEC);
 }
 
 /* A rule that only explains sees a held job wait for as long as it is held. */
@@ -112,21 +126,24 @@ static uint64_t last_unsettled_usec(const Config *config, const Incident *incide
         return usec;
 }
 
-static uint64_t incident_tick_usec(const View *view, const Incident *incident, uint64_t calm_usec) {
+static uint64_t incident_tick_usec(const View *view, const Incident *incident, const Schedule *schedule) {
         /* If the stall returns, a trigger says so. */
         bool is_calm = incident->state >= INCIDENT_HOLDING &&
                        view->now_usec - last_unsettled_usec(view->config, incident) >= SETTLE_USEC;
 
         if (incident->state == INCIDENT_SUSPECTED || incident->state == INCIDENT_ACTING)
                 return TICK_USEC;
-        return (incident->state == INCIDENT_WATCHING || is_calm) && !incident->check.is_open
-                       ? calm_usec
-                       : TICK_HOLDING_USEC;
+        if (incident->check.is_open)
+                return TICK_HOLDING_USEC;
+        return incident->state == INCIDENT_WATCHING || is_calm ? calm_tick_usec(schedule)
+                                                               : affordable_usec(schedule, TICK_HOLDING_USEC);
 }
 
 static uint64_t full_tick_usec(const Context *context, const Schedule *schedule) {
         const View *view = &context->view;
-        uint64_t tick_usec = view->now_usec < schedule->fast_until_usec ? 2 * TICK_USEC : USEC_NEVER;
+        uint64_t tick_usec = view->now_usec < schedule->fast_until_usec
+                                     ? affordable_usec(schedule, 2 * TICK_USEC)
+                                     : USEC_NEVER;
 
         context->out->patient_rules = 0;
         for (unsigned r = 0; r < view->config->n_rules; r++) {
@@ -134,17 +151,17 @@ static uint64_t full_tick_usec(const Context *context, const Schedule *schedule)
                 context->out->patient_rules |= is_patient(view, &context->rules[r]) ? BIT(r) : 0;
         }
         FOREACH_INCIDENT(incident, context->incidents)
-                tick_usec = min_u64(tick_usec, incident_tick_usec(view, incident, schedule->calm_tick_usec));
+                tick_usec = min_u64(tick_usec, incident_tick_usec(view, incident, schedule));
         return tick_usec;
 }
 
 static void note_full_frame(const View *view, Schedule *schedule) {
         uint64_t cost_usec = less_by(view->host->own_cpu_usec, schedule->own_cpu_usec);
 
+        /* After a long rest, most of that time was not this sample's. */
+        schedule->cost_usec = schedule->expects_full ? cost_usec : 0;
         schedule->counted_usec = view->now_usec;
         schedule->own_cpu_usec = view->host->own_cpu_usec;
-        schedule->calm_tick_usec =
-                max_u64(min_u64((uint64_t)((double)cost_usec / CALM_CPU_SHARE), SETTLE_USEC), TICK_CALM_USEC);
 }
 
 void schedule_next(const Context *context, Schedule *schedule, uint64_t prevention_usec) {

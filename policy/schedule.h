@@ -8,7 +8,7 @@
 typedef struct Schedule {
         bool expects_full; /* the next full sample is one of a run */
         uint64_t own_cpu_usec;
-        uint64_t calm_tick_usec;
+        uint64_t cost_usec; /* of CPU time, between the last two full samples of this run */
         uint64_t counted_usec;
         uint64_t sized_headroom_bytes; /* when sizes were last sampled */
         uint64_t fast_until_usec;

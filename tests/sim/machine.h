@@ -131,7 +131,9 @@ typedef struct Machine {
         unsigned n_cpus;
         CpuSet cpu_pools[MACHINE_CPU_POOLS]; /* they do not overlap */
         unsigned n_cpu_pools;                /* 0: all CPUs are one pool, and no mask is known */
-        double daemon_cpu_share;             /* only reported: it takes nothing from the workloads */
+        uint64_t full_sample_cost_usec;
+        uint64_t sampling_usec;
+        double daemon_cpu_share; /* only reported: it takes nothing from the workloads */
         CpuSet daemon_cpus;
 
         MachineDisk disks[MACHINE_DISKS];

@@ -87,7 +87,8 @@ static void sample_host(const Machine *machine, Host *host) {
             (double)host->free_bytes > HOST_PLENTY_SHARE * machine->ram_bytes)
                 host->full_numa_nodes = BIT(1);
         host->own_cpus = machine->daemon_cpus;
-        host->own_cpu_usec = (uint64_t)(machine->daemon_cpu_share * machine->now_usec);
+        host->own_cpu_usec =
+                (uint64_t)(machine->daemon_cpu_share * machine->now_usec) + machine->sampling_usec;
         for (unsigned disk = 0; disk < machine->n_disks; disk++)
                 host->disks[host->n_disks++] = (Disk){
                         .use = disk_use_of(&machine->totals[SLOT_ROOT], disk),
@@ -117,6 +118,7 @@ void machine_sample(Machine *machine, Sampling sampling, Frame *frame) {
         if (machine->tree_has_changed)
                 inherited_traits_refresh(machine->cgroups, machine->n_slots, machine->config);
         machine->tree_has_changed = false;
+        machine->sampling_usec += sampling == SAMPLE_FULL ? machine->full_sample_cost_usec : 0;
         for (Slot slot = 0; slot < machine->n_slots; slot++)
                 add_memory(&all, &machine->workloads[slot]);
         *frame = (Frame){

@@ -165,6 +165,19 @@ static void test_chronic_stall_is_sampled_at_a_bounded_cost(void **state UNUSED)
         expect("action throttle ok", SEC(3));
 }
 
+static void test_costly_samples_are_fewer_while_a_leak_is_frozen(void **state UNUSED) {
+        boot("[daemon]\nprevent = yes\n");
+        web->demand.touch_bytes_per_sec = MIB(12);
+        sim->machine.full_sample_cost_usec = MSEC(20);
+        start(JOB, leak);
+        expect("action freeze ok", SEC(30));
+        run(SEC(3));
+        uint64_t before_usec = sim->machine.sampling_usec;
+        run(SEC(15));
+        assert_not_told("action terminate");
+        assert_in_range(sim->machine.sampling_usec - before_usec, 0.01 * SEC(15), 0.035 * SEC(15));
+}
+
 static void test_evidence_is_ready_when_a_leak_starts_to_hurt(void **state UNUSED) {
         boot("[rule explain]\nmode = off\n");
         start(JOB, leak);
@@ -252,6 +265,7 @@ int main(void) {
                 POLICY_TEST(test_wait_for_our_own_sampling_is_no_incident),
                 POLICY_TEST(test_our_sampling_on_another_cpu_hides_no_stall),
                 POLICY_TEST(test_chronic_stall_is_sampled_at_a_bounded_cost),
+                POLICY_TEST(test_costly_samples_are_fewer_while_a_leak_is_frozen),
                 POLICY_TEST(test_evidence_is_ready_when_a_leak_starts_to_hurt),
                 POLICY_TEST(test_capped_thrasher_is_a_disk_hog),
                 POLICY_TEST(test_nothing_is_done_while_the_probes_disagree),
