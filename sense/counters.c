@@ -51,6 +51,7 @@ static bool is_inner_level(const Visit *visit) {
 
 static void read_swap(const Visit *visit, const char *stat) {
         uint64_t limit_bytes = UINT64_MAX, used_bytes = 0;
+        Memory *memory = &visit->cgroup->memory;
 
         if (!visit->reading->has_swap)
                 return;
@@ -58,7 +59,15 @@ static void read_swap(const Visit *visit, const char *stat) {
         folder_read_number(visit->folder, "memory.swap.current", &used_bytes);
         visit->cgroup->swap_forbidden = limit_bytes < used_bytes + MIB(1);
         slot_set_put(&visit->reading->tree->swap_forbidden, visit->slot, visit->cgroup->swap_forbidden);
-        visit->cgroup->memory.swap_bytes = less_by(used_bytes, text_number_after(stat, "swapcached "));
+
+        /* Pages on their way to swap are no longer "anon", and count as "file_writeback" for a while. */
+        uint64_t cached_bytes = text_number_after(stat, "swapcached "),
+                 unmapped_bytes = less_by(text_number_after(stat, "active_anon ") +
+                                                  text_number_after(stat, "inactive_anon "),
+                                          text_number_after(stat, "anon ") + memory->shared_bytes);
+
+        memory->dirty_bytes -= min_u64(text_number_after(stat, "file_writeback "), cached_bytes);
+        memory->swap_bytes = less_by(used_bytes, less_by(cached_bytes, unmapped_bytes));
 }
 
 static void set_locked_apart(Memory *memory, const char *stat) {
@@ -96,8 +105,8 @@ static void read_memory(const Visit *visit) {
         cgroup->memory.cache_bytes = less_by(text_number_after(stat, "file "), cgroup->memory.shared_bytes);
         cgroup->memory.dirty_bytes =
                 text_number_after(stat, "file_dirty ") + text_number_after(stat, "file_writeback ");
-        set_locked_apart(&cgroup->memory, stat);
         read_swap(visit, stat);
+        set_locked_apart(&cgroup->memory, stat);
         cgroup->counters[COUNTER_RECLAIMED_BYTES] = page_bytes * text_number_after(stat, "pgsteal ");
         cgroup->counters[COUNTER_ACTIVATED_BYTES] = page_bytes * text_number_after(stat, "pgactivate ");
         cgroup->counters[COUNTER_REFAULT_BYTES] =

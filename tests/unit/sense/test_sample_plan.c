@@ -87,6 +87,7 @@ static unsigned sample(Sampling sampling) {
                                     .fd_cache = &fd_cache,
                                     .process_times = &process_times,
                                     .host = &host,
+                                    .has_swap = true,
                                     .sampling = sampling,
                                     .n_possible_cpus = 16,
                                     .now_usec = now_usec,
@@ -249,6 +250,23 @@ static void test_locked_cache_is_not_taken_for_reclaimable(void **state) {
         assert_int_equal(memory->cache_bytes, 300);
         assert_int_equal(memory->private_bytes, 1100);
         assert_int_equal(memory->locked_bytes, 650);
+}
+
+static void test_pages_on_their_way_to_swap_are_no_backlog_and_no_loss(void **state) {
+        const Memory *memory = &cgroup_of(0)->memory;
+
+        (void)state;
+        put(0, "memory.stat",
+            "anon 600\nfile_dirty 7\nfile_writeback 200\ninactive_anon 500\nactive_anon 400\nswapcached ",
+            350);
+        put(0, "memory.swap.current", "", 1350);
+        run_for(0, SEC(1));
+
+        sample(SAMPLE_FULL);
+
+        assert_int_equal(memory->dirty_bytes, 7);
+        assert_int_equal(memory->private_bytes, 600);
+        assert_int_equal(memory->swap_bytes, 1300);
 }
 
 static void test_cgroup_with_a_backlog_is_read_though_it_does_not_run(void **state) {
@@ -444,6 +462,7 @@ int main(void) {
                 PLAN_TEST(test_cgroups_that_wake_together_are_all_read),
                 PLAN_TEST(test_every_idle_cgroup_gets_its_turn),
                 PLAN_TEST(test_removed_cgroup_leaves_the_plan),
+                PLAN_TEST(test_pages_on_their_way_to_swap_are_no_backlog_and_no_loss),
                 PLAN_TEST(test_cgroup_with_a_backlog_is_read_though_it_does_not_run),
                 PLAN_TEST(test_cgroup_that_only_waits_is_found_and_then_followed),
                 PLAN_TEST(test_wait_is_followed_up_and_down_the_tree),
