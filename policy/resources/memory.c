@@ -440,8 +440,9 @@ static Reason why_freezing_is_futile(const View *view, const Shortage *shortage,
 static Reason why_reclaim_is_futile(const View *view, const Shortage *shortage, Slot slot) {
         const Memory *memory = &view->cgroups[slot].memory;
         uint64_t reclaimable = reclaimable_bytes(view, slot);
+        Slot sufferer = shortage->finding->symptom.sufferer;
 
-        if (shortage->is_no_danger && shortage->finding->symptom.sufferer != SLOT_NONE)
+        if (shortage->is_no_danger && sufferer != SLOT_NONE)
                 return REASON_STEADY;
         /* Swap that cannot take even what a grower has now would soon be full, with the disk's time spent. */
         if (shortage->measure == BY_GROWTH
@@ -449,7 +450,13 @@ static Reason why_reclaim_is_futile(const View *view, const Shortage *shortage, 
                     : reclaimable < NEGLIGIBLE * smaller((double)resident_bytes(memory), shortage->deficit))
                 return REASON_NO_SWAP;
         /* Cache and swap count as headroom already. */
-        return shortage->finding->symptom.sufferer == SLOT_NONE ? REASON_FREES_NOTHING : REASON_OK;
+        if (sufferer == SLOT_NONE)
+                return REASON_FREES_NOTHING;
+        /* The sufferer waits for swap already, and this would lengthen the queue. */
+        return shortage->measure == BY_GROWTH && memory->cache_bytes < HALF * reclaimable &&
+                               view->cgroups[sufferer].memory.swap_bytes > 0 && disk_crowding(view, sufferer)
+                       ? REASON_SWAPPING
+                       : REASON_OK;
 }
 
 static Reason why_futile(const View *view, const Shortage *shortage, const Members *members, Slot slot,
