@@ -6,11 +6,12 @@ import statistics
 
 import pytest
 
+from harness.cache import REPOSITORY
 from harness.contest import SPINNERS, contest_config, start_contestant, start_rival
 from harness.outcomes import ENDING_ACTIONS
 
 SOAK_SECONDS = 30 * 60
-CACHED_FDS_MAX = 256  # as in sense/fd_cache.h
+CACHED_FDS_MAX = int(re.findall(r"CACHED_FDS_MAX (\d+)", (REPOSITORY / "sense/fd_cache.h").read_text())[0])
 CACHED_FILE = re.compile(r"lr-x\S+ /(sys/fs/cgroup|proc/pressure)/")
 
 # Each child waits for the disk once, which gives it an entry in both of the probes' maps.
@@ -77,6 +78,21 @@ def test_removed_cgroups_leave_no_entries(guest, reliefd):
     after = kept(guest, reliefd.pid())
     assert after["cgroup_entries"] < before["cgroup_entries"] + 10
     assert after["task_entries"] < before["task_entries"] + 10
+
+
+@pytest.mark.slow
+def test_removed_cgroups_files_are_closed(guest, reliefd):
+    job = start_rival(guest)
+    reliefd.start()
+
+    def has_open_files():
+        return job.cgroup in guest.run(f"ls -l /proc/{reliefd.pid()}/fd", check=False).stdout
+
+    guest.wait_until(lambda: reliefd.status() and has_open_files(), 30, "the job's files to be open")
+
+    job.stop()
+
+    guest.wait_until(lambda: not has_open_files(), 60, "the job's files to be closed")
 
 
 def play_round(guest, reliefd, rule):
