@@ -60,6 +60,19 @@ static void test_leak_is_not_throttled_into_a_swap_that_is_too_small(void **stat
         assert_not_told("action throttle");
 }
 
+static void test_leak_is_not_throttled_into_a_swap_that_the_sufferer_waits_for(void **state UNUSED) {
+        boot("");
+        sim->machine.swap_bytes = GIB(2);
+        sim->machine.swap_is_on_disk = true;
+        web->swap_bytes = MIB(20);
+        start(JOB, (Demand){ .heap_bytes = GIB(100),
+                             .growth_bytes_per_sec = MIB(30),
+                             .heap_touch_bytes_per_sec = MIB(200) });
+        expect("skipped throttle swapping", SEC(40));
+        expect("action freeze ok", MSEC(10));
+        assert_not_told("action throttle");
+}
+
 static void test_throttle_is_tightened_to_its_floor_before_a_freeze(void **state UNUSED) {
         boot(NEVER_VAULT "[action throttle]\nfloor = 30%\n[rule cpu]\nwhen = cpu some 50ms/500ms\n");
         start(VAULT, (Demand){ 0 });
@@ -344,6 +357,7 @@ int main(void) {
                 POLICY_TEST(test_plateau_skips_to_terminate_with_reasons),
                 POLICY_TEST(test_leak_is_throttled_first_where_there_is_swap),
                 POLICY_TEST(test_leak_is_not_throttled_into_a_swap_that_is_too_small),
+                POLICY_TEST(test_leak_is_not_throttled_into_a_swap_that_the_sufferer_waits_for),
                 POLICY_TEST(test_throttle_is_tightened_to_its_floor_before_a_freeze),
                 POLICY_TEST(test_kill_follows_an_unheeded_terminate_after_its_wait),
                 POLICY_TEST(test_wait_is_cut_short_when_memory_runs_out),
