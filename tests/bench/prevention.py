@@ -132,7 +132,7 @@ def trim_part(server: str) -> Part:
         ours = trimming.measure_reliefd(guest, server, arguments.verbose)
         show_journal(guest, arguments)
         yield from trimming.judge(
-            ours, None if arguments.alone else trimming.measure_senpai(guests.acquire(trimming.HOST), server)
+            ours, None if arguments.alone else trimming.measure_senpai(guests.acquire(FULL), server)
         )
 
     return part
