@@ -195,7 +195,9 @@ static void run_frame(Manager *manager, Sampling sampling, const Instruction *in
         for (unsigned i = 0; i < manager->decisions.n_measured; i++)
                 sensor_attend(sensor, manager->decisions.measured[i]);
 
-        Frame *frame = sensor_sample(sensor, sampling, clock_now_usec() >= manager->rested_usec);
+        Frame *frame = sensor_sample(
+                sensor, sampling,
+                clock_now_usec() >= manager->rested_usec ? &manager->decisions.sizing_marks : NULL);
         manager->tree_has_changed = false;
         frame->log_sender = log_sender_slot(&manager->log_sender, frame);
         frame->results = manager->results;

@@ -143,6 +143,14 @@ static void assess_cgroup(const View *view, unsigned r, Slot slot, double part_o
         }
 }
 
+static const Condition *headroom_breach(const Rule *rule, MemoryPool pool) {
+        for (const Condition *condition = rule->when; condition < rule->when + rule->n_when; condition++)
+                if (condition->is_headroom &&
+                    pool.headroom_bytes < amount_bytes(condition->headroom, pool.size_bytes))
+                        return condition;
+        return NULL;
+}
+
 /* Returns whether the pool is short of headroom. */
 static bool assess_pool(const View *view, unsigned r, Slot subtree, Assessment *assessment) {
         const Rule *rule = &view->config->rules[r];

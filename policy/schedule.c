@@ -90,15 +90,19 @@ static bool is_patient(const View *view, const RuleState *state) {
         return state->is_awake && view->now_usec - state->awake_since_usec >= SETTLE_USEC;
 }
 
+static uint64_t gap_for_cpu_share_usec(const Schedule *schedule, double cpu_share) {
+        return (uint64_t)((double)schedule->cost_usec / cpu_share);
+}
+
 /* For samples that no fresh stall and no step waits for. */
 static uint64_t affordable_usec(const Schedule *schedule, uint64_t tick_usec) {
-        return max_u64(tick_usec, min_u64((uint64_t)((double)schedule->cost_usec / ROUTINE_CPU_SHARE),
-                                          HALF * TICK_IDLE_USEC));
+        return max_u64(tick_usec,
+                       min_u64(gap_for_cpu_share_usec(schedule, ROUTINE_CPU_SHARE), HALF * TICK_IDLE_USEC));
 }
 
 static uint64_t calm_tick_usec(const Schedule *schedule) {
-        return max_u64(min_u64((uint64_t)((double)schedule->cost_usec / CALM_CPU_SHARE), SETTLE_USEC),
-                       TICK_CALM_USEC);
+        return max_u64(TICK_CALM_USEC,
+                       min_u64(gap_for_cpu_share_usec(schedule, CALM_CPU_SHARE), SETTLE_USEC));
 }
 
 static uint64_t rule_tick_usec(const View *view, const RuleState *state, const Schedule *schedule) {
@@ -164,6 +168,18 @@ static void note_full_frame(const View *view, Schedule *schedule) {
         schedule->own_cpu_usec = view->host->own_cpu_usec;
 }
 
+/* A host may sit under a threshold all day, so there only a further fall is worth a look at the sizes. */
+static uint64_t sizing_mark_bytes(const View *view, Slot subtree, uint64_t mark_bytes) {
+        MemoryPool pool = host_pool(view->host, subtree);
+        uint64_t threshold_bytes = 0;
+
+        FOREACH_CONDITION(when, view->config)
+                threshold_bytes = max_u64(threshold_bytes, amount_bytes(when->headroom, pool.size_bytes));
+        return min_u64(threshold_bytes,
+                       max_u64(view->frame->sampling == SAMPLE_HEADROOM ? mark_bytes : 0,
+                               less_by(pool.headroom_bytes, view->host->reserve_bytes / GROWTH_NOTCHES)));
+}
+
 void schedule_next(const Context *context, Schedule *schedule, uint64_t prevention_usec) {
         const View *view = &context->view;
         Sampling sampling = view->frame->sampling;
@@ -183,6 +199,10 @@ void schedule_next(const Context *context, Schedule *schedule, uint64_t preventi
         if (sampling == SAMPLE_FULL)
                 schedule->expects_full = tick_usec != USEC_NEVER;
 
+        out->sizing_marks = schedule->sizing_marks = (HeadroomMarks){
+                sizing_mark_bytes(view, SLOT_ROOT, schedule->sizing_marks.host_bytes),
+                sizing_mark_bytes(view, view->host->pods, schedule->sizing_marks.pods_bytes),
+        };
         /* Sizes are sampled as headroom moves, so that growth is known when it matters. */
         uint64_t moved_bytes = llabs((int64_t)(view->host->headroom_bytes - schedule->sized_headroom_bytes));
         bool needs_sizes =

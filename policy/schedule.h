@@ -11,6 +11,7 @@ typedef struct Schedule {
         uint64_t cost_usec; /* of CPU time, between the last two full samples of this run */
         uint64_t counted_usec;
         uint64_t sized_headroom_bytes; /* when sizes were last sampled */
+        HeadroomMarks sizing_marks;
         uint64_t fast_until_usec;
         uint64_t most_free_bytes; /* these three: since memory was last seen to be taken */
         uint64_t most_headroom_bytes;

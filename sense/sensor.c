@@ -60,14 +60,6 @@ void sensor_attend(Sensor *sensor, Slot slot) {
         sensor->tree.nodes[slot].claimed = true;
 }
 
-static bool headroom_is_short(const Config *config, const Host *host) {
-        for (const Rule *rule = config->rules; rule < config->rules + config->n_rules; rule++)
-                if (rule->mode != MODE_OFF && (headroom_breach(rule, host_pool(host, SLOT_ROOT)) ||
-                                               headroom_breach(rule, host_pool(host, host->pods))))
-                        return true;
-        return false;
-}
-
 static uint64_t unswappable_bytes(const Tree *tree) {
         uint64_t bytes = 0;
 
@@ -83,7 +75,7 @@ static uint64_t unswappable_bytes(const Tree *tree) {
         return bytes;
 }
 
-Frame *sensor_sample(Sensor *sensor, Sampling sampling, bool may_size) {
+Frame *sensor_sample(Sensor *sensor, Sampling sampling, const HeadroomMarks *sizing_marks) {
         Frame *frame = &sensor->frame;
         Tree *tree = &sensor->tree;
 
@@ -91,7 +83,7 @@ Frame *sensor_sample(Sensor *sensor, Sampling sampling, bool may_size) {
         if (sampling == SAMPLE_HEADROOM) {
                 if (headroom_sample(&sensor->headroom, &frame->host))
                         pod_headroom_apply(tree, &frame->host);
-                if (may_size && headroom_is_short(tree->config, &frame->host))
+                if (sizing_marks && headroom_is_below(&frame->host, *sizing_marks))
                         sampling = SAMPLE_SIZES;
         }
         if (sampling == SAMPLE_FULL) {

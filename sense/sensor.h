@@ -47,5 +47,5 @@ void sensor_catch_up(Sensor *sensor);
 /* Has the cgroup read in full in the next frame, even if it seems idle, and with it all below it that run. */
 void sensor_attend(Sensor *sensor, Slot slot);
 
-/* With `may_size`, sizes are sampled unasked if headroom is under a rule's threshold. */
-Frame *sensor_sample(Sensor *sensor, Sampling sampling, bool may_size);
+/* Sizes are sampled unasked if headroom is below `sizing_marks`, which may be NULL. */
+Frame *sensor_sample(Sensor *sensor, Sampling sampling, const HeadroomMarks *sizing_marks);

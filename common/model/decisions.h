@@ -85,8 +85,9 @@ typedef enum LogPlace {
 
 typedef struct Decisions {
         uint64_t deadline_usec;
-        Sampling sampling;      /* at that deadline */
-        uint32_t patient_rules; /* their triggers can wait for the next full frame, which is due anyway */
+        Sampling sampling;          /* at that deadline */
+        HeadroomMarks sizing_marks; /* below these, any sample of headroom takes in sizes too */
+        uint32_t patient_rules;     /* their triggers can wait for the next full frame, which is due anyway */
         LogPlace wants_log_sender;
         unsigned overflows;
         Claim claims[CLAIMS_MAX];

@@ -173,12 +173,14 @@ static inline MemoryPool host_pool(const Host *host, Slot subtree) {
                        : (MemoryPool){ host->ram_bytes, host->headroom_bytes };
 }
 
-static inline const Condition *headroom_breach(const Rule *rule, MemoryPool pool) {
-        for (const Condition *condition = rule->when; condition < rule->when + rule->n_when; condition++)
-                if (condition->is_headroom &&
-                    pool.headroom_bytes < amount_bytes(condition->headroom, pool.size_bytes))
-                        return condition;
-        return NULL;
+typedef struct HeadroomMarks {
+        uint64_t host_bytes;
+        uint64_t pods_bytes;
+} HeadroomMarks;
+
+static inline bool headroom_is_below(const Host *host, HeadroomMarks marks) {
+        return host->headroom_bytes < marks.host_bytes ||
+               host_pool(host, host->pods).headroom_bytes < marks.pods_bytes;
 }
 
 typedef enum Sampling {

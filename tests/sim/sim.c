@@ -66,19 +66,6 @@ void sim_free(Sim *sim) {
         free(sim);
 }
 
-static bool headroom_is_breached(const Machine *machine) {
-        const Config *config = machine->config;
-        double headroom_bytes = machine_headroom_bytes(machine);
-
-        for (const Rule *rule = config->rules; rule < config->rules + config->n_rules; rule++)
-                for (unsigned i = 0; i < rule->n_when; i++)
-                        if (rule->when[i].is_headroom &&
-                            headroom_bytes <
-                                    amount_bytes(rule->when[i].headroom, (uint64_t)machine->ram_bytes))
-                                return true;
-        return false;
-}
-
 static void hand_over(Sim *sim) {
         sim->overflows |= sim->decisions.overflows;
         actuator_accept(&sim->actuator, &sim->machine, &sim->decisions);
@@ -126,9 +113,9 @@ static void feed(Sim *sim, Sampling sampling, const Instruction *instruction) {
         Frame *frame = &sim->frame;
         Actuator *actuator = &sim->actuator;
 
-        if (sampling == SAMPLE_HEADROOM && headroom_is_breached(&sim->machine))
-                sampling = SAMPLE_SIZES;
         machine_sample(&sim->machine, sampling, frame);
+        if (sampling == SAMPLE_HEADROOM && headroom_is_below(&frame->host, sim->decisions.sizing_marks))
+                machine_sample(&sim->machine, SAMPLE_SIZES, frame);
         frame->fired_rules = sim->fired_rules;
         frame->fired_usec = sim->fired_rules ? sim->fired_usec : 0;
         frame->results = actuator->results;
@@ -150,6 +137,7 @@ static void feed(Sim *sim, Sampling sampling, const Instruction *instruction) {
                 actuator->n_results * sizeof(Result));
         sim->fired_rules = 0;
         sim->asleep_until_usec = frame->now_usec + sim->lateness_usec * (5 + sim->n_frames++ * 5 % 6) / 10;
+        sim->n_sizes_frames += frame->sampling == SAMPLE_SIZES;
         sim->n_full_frames += frame->sampling == SAMPLE_FULL;
         machine_forget_gone(&sim->machine);
 }

@@ -28,6 +28,7 @@ struct Sim {
         uint64_t lateness_usec;  /* after a frame, the loop does not run for half to all of this */
         uint64_t asleep_until_usec;
         unsigned n_frames;
+        unsigned n_sizes_frames;
         unsigned n_full_frames;
         unsigned overflows;   /* of all frames so far */
         uint32_t fired_rules; /* since the last frame */

@@ -213,6 +213,21 @@ static void test_last_resort_leaves_a_full_but_steady_host(void **state UNUSED) 
         assert_untouched();
 }
 
+static void test_low_headroom_costs_little_until_it_falls(void **state UNUSED) {
+        boot("");
+        web->demand.file_bytes = web->cache_bytes = 0;
+        start_warm(UNLISTED, (Demand){ .heap_bytes = MIB(930) });
+        expect("incident steady", SEC(5));
+        run(SEC(5));
+        unsigned n_before = sim->n_sizes_frames;
+        run(MINUTES(1));
+        assert_in_range(sim->n_sizes_frames - n_before, 0, 5);
+        start(JOB, leak);
+        run(SEC(3));
+        assert_true(sim->n_sizes_frames > n_before);
+        assert_only_target(JOB);
+}
+
 static void test_last_resort_leaves_ordinary_growth_on_a_large_host(void **state UNUSED) {
         boot("");
         sim->machine.ram_bytes = GIB(1024);
@@ -353,6 +368,7 @@ int main(void) {
                 POLICY_TEST(test_rule_with_steps_says_why_it_takes_none_after_one_that_only_reports),
                 POLICY_TEST(test_last_resort_ends_an_unlisted_leak),
                 POLICY_TEST(test_last_resort_leaves_a_full_but_steady_host),
+                POLICY_TEST(test_low_headroom_costs_little_until_it_falls),
                 POLICY_TEST(test_last_resort_leaves_ordinary_growth_on_a_large_host),
                 POLICY_TEST(test_last_resort_ends_nobody_for_the_kernels_memory),
                 POLICY_TEST(test_tmpfs_writer_is_stopped),

@@ -23,7 +23,7 @@ static const Host *sample(void) {
         if (!sensor)
                 start_sensor(ENFORCING);
         fake_clock_usec += MSEC(100);
-        return &sensor_sample(sensor, SAMPLE_FULL, false)->host;
+        return &sensor_sample(sensor, SAMPLE_FULL, NULL)->host;
 }
 
 static void put_disk(uint64_t operations, uint32_t active_msec, uint32_t waited_msec) {

@@ -21,7 +21,7 @@ static const Host *sample(Sampling sampling) {
         if (!sensor)
                 start_sensor("");
         fake_clock_usec += MSEC(100);
-        return &sensor_sample(sensor, sampling, false)->host;
+        return &sensor_sample(sensor, sampling, NULL)->host;
 }
 
 static uint64_t headroom_mib(void) {

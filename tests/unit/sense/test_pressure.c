@@ -41,7 +41,7 @@ static bool leads_to_step(unsigned stall_usec_per_frame, unsigned jump_usec) {
                         policy = policy_new(config, 1);
                 }
                 fake_clock_usec += MSEC(100);
-                Frame *sampled = sensor_sample(sensor, SAMPLE_FULL, false);
+                Frame *sampled = sensor_sample(sensor, SAMPLE_FULL, NULL);
                 sampled->fired_rules =
                         sampled->cgroups[tree_find(&sensor->tree, "/web.service")].membership.watched_by;
                 sampled->fired_usec = sampled->now_usec;

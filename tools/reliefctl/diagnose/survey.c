@@ -207,7 +207,7 @@ static void take_frame(Survey *survey, Sensor *sensor) {
         sensor_catch_up(sensor);
         FOREACH_CGROUP(slot, tree->cgroups, tree->n_slots)
                 sensor_attend(sensor, slot);
-        const Frame *frame = sensor_sample(sensor, SAMPLE_FULL, true);
+        const Frame *frame = sensor_sample(sensor, SAMPLE_FULL, NULL);
 
         survey->frame_usec = frame->now_usec;
         survey->sees_whole_host = sensor_sees_whole_host(sensor);

@@ -104,7 +104,7 @@ static void sum_up_root(Board *board) {
 void board_update(Board *board) {
         sensor_catch_up(&board->sensor);
         tree_look_up_names(&board->sensor.tree);
-        const Frame *frame = sensor_sample(&board->sensor, SAMPLE_FULL, true);
+        const Frame *frame = sensor_sample(&board->sensor, SAMPLE_FULL, NULL);
         FOREACH_CGROUP(slot, frame->cgroups, frame->n_slots)
                 update_row(&board->rows[slot], frame, slot);
         if (sensor_sees_whole_host(&board->sensor))
