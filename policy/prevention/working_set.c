@@ -141,7 +141,8 @@ static void watch_step(WorkingSet *set, const View *view, const Look *change) {
         }
         set->returned_bytes += change->refault_bytes;
         set->has_stalled |= stalls;
-        bool is_back = set->returned_bytes >= MOST * set->taken_bytes;
+        /* The last pages come back slowly, and only a job's life is worth waiting for them. */
+        bool is_back = set->returned_bytes >= (is_awaited(view) ? MOST : HALF) * set->taken_bytes;
         /* Its pages are dirty, or in use at every moment. But a step may also have been cut short. */
         if (set->taken_bytes < NEGLIGIBLE * set->asked_bytes) {
                 set->phase = RECLAIM_RESTING;
