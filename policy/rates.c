@@ -134,6 +134,19 @@ static bool follow_cgroup(Rates *rates, const Frame *frame, Slot slot, bool star
         return track->changed_usec != 0 || cgroup->memory.dirty_bytes != 0;
 }
 
+/* kswapd goes on for a moment after an exit has freed memory, so a rise counts only as it lasts. */
+static void note_reclaim(Rates *rates, const Frame *frame) {
+        uint64_t free_bytes = min_u64(rates->free_bytes, frame->host.free_bytes),
+                 rise_bytes = less_by(free_bytes, rates->free_at_reclaim_bytes),
+                 elapsed_usec = frame->now_usec - rates->reclaim_seen_usec;
+        double unproven_share = rates->reclaim_seen_usec == 0 || elapsed_usec >= RECENT_USEC
+                                        ? 0
+                                        : fade(elapsed_usec, SETTLE_USEC);
+
+        rates->free_at_reclaim_bytes = free_bytes - (uint64_t)(unproven_share * (double)rise_bytes);
+        rates->reclaim_seen_usec = frame->now_usec;
+}
+
 static void count_host(Rates *rates, const Frame *frame, bool starts_afresh) {
         const Host *host = &frame->host;
         const uint64_t counters[HOST_COUNTER_COUNT] = { host->own_cpu_usec, host->compaction_stalls,
@@ -148,8 +161,7 @@ static void count_host(Rates *rates, const Frame *frame, bool starts_afresh) {
         if (rates->is_stale && elapsed_usec > TICK_IDLE_USEC) {
                 rates->reclaim_seen_usec = 0;
         } else if (host->reclaimed_bytes > rates->reclaimed_bytes) {
-                rates->reclaim_seen_usec = frame->now_usec;
-                rates->free_at_reclaim_bytes = min_u64(rates->free_bytes, host->free_bytes);
+                note_reclaim(rates, frame);
         }
         for (unsigned i = 0; i < host->n_disks; i++) {
                 const Disk *disk = &host->disks[i];

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include <stdio.h>
 
+#include "policy/rates.h"
 #include "tests/unit/policy/fixture.h"
 
 static void expect_incident(const char *rule, Resource cause, Confirm confirmed_by, uint64_t within_usec) {
@@ -178,6 +179,29 @@ static void test_costly_samples_are_fewer_while_a_leak_is_frozen(void **state UN
         assert_in_range(sim->machine.sampling_usec - before_usec, 0.01 * SEC(15), 0.035 * SEC(15));
 }
 
+static bool is_short_after(Rates *rates, Frame *frame, unsigned n_ticks, uint64_t free_bytes, bool reclaims) {
+        for (unsigned i = 0; i < n_ticks; i++) {
+                frame->now_usec += MSEC(100);
+                frame->host.free_bytes = free_bytes;
+                frame->host.reclaimed_bytes += reclaims ? MIB(10) : 0;
+                rates_update(rates, frame, true);
+        }
+        return host_is_reclaiming(rates, frame);
+}
+
+static void test_reclaim_that_outlasts_an_exit_is_no_shortage(void **state UNUSED) {
+        static Rates rates;
+        Frame frame = { .sampling = SAMPLE_FULL, .host.ram_bytes = GIB(1) };
+
+        boot("");
+        assert_false(is_short_after(&rates, &frame, 10, MIB(60), false));
+        assert_true(is_short_after(&rates, &frame, 10, MIB(60), true));
+        is_short_after(&rates, &frame, 3, MIB(600), true);
+        assert_false(is_short_after(&rates, &frame, 10, MIB(560), false));
+        /* One zone can be short while the others have plenty. */
+        assert_true(is_short_after(&rates, &frame, 60, MIB(560), true));
+}
+
 static void test_evidence_is_ready_when_a_leak_starts_to_hurt(void **state UNUSED) {
         boot("[rule explain]\nmode = off\n");
         start(JOB, leak);
@@ -266,6 +290,7 @@ int main(void) {
                 POLICY_TEST(test_our_sampling_on_another_cpu_hides_no_stall),
                 POLICY_TEST(test_chronic_stall_is_sampled_at_a_bounded_cost),
                 POLICY_TEST(test_costly_samples_are_fewer_while_a_leak_is_frozen),
+                POLICY_TEST(test_reclaim_that_outlasts_an_exit_is_no_shortage),
                 POLICY_TEST(test_evidence_is_ready_when_a_leak_starts_to_hurt),
                 POLICY_TEST(test_capped_thrasher_is_a_disk_hog),
                 POLICY_TEST(test_nothing_is_done_while_the_probes_disagree),
