@@ -137,8 +137,10 @@ static uint64_t incident_tick_usec(const View *view, const Incident *incident, c
 
         if (incident->state == INCIDENT_SUSPECTED || incident->state == INCIDENT_ACTING)
                 return TICK_USEC;
-        if (incident->check.is_open)
+        if (incident->state == INCIDENT_VERIFYING)
                 return TICK_HOLDING_USEC;
+        if (incident->check.is_open)
+                return affordable_usec(schedule, TICK_HOLDING_USEC);
         return incident->state == INCIDENT_WATCHING || is_calm ? calm_tick_usec(schedule)
                                                                : affordable_usec(schedule, TICK_HOLDING_USEC);
 }
