@@ -49,12 +49,15 @@ static double charged_per_sec(const DiskModel *model, const DiskWork *work, Disk
                seconds(max_u64(work->usec, 1));
 }
 
+static double fill_by(const DiskModel *model, const DiskWork *work, DiskFigure figure) {
+        return model->per_sec[figure] > 0 ? charged_per_sec(model, work, figure) / model->per_sec[figure] : 0;
+}
+
 static double fill_without(const DiskModel *model, const DiskWork *work, DiskFigure left_out) {
         double fill = 0;
 
         for (DiskFigure f = 0; f < FIGURE_COUNT; f++)
-                if (f != left_out && model->per_sec[f] > 0)
-                        fill += charged_per_sec(model, work, f) / model->per_sec[f];
+                fill += f == left_out ? 0 : fill_by(model, work, f);
         return fill;
 }
 
@@ -70,10 +73,6 @@ static DiskFigure bytes_of_busier_direction(const DiskWork *work) {
                                        SMALL_REQUEST_BYTES * figures[FIGURE_WRITE_OPERATIONS]
                        ? FIGURE_READ_BYTES
                        : FIGURE_WRITE_BYTES;
-}
-
-static double fill_by(const DiskModel *model, const DiskWork *work, DiskFigure figure) {
-        return disk_model_fill(model, work) - fill_without(model, work, figure);
 }
 
 static DiskFigure figure_that_ran_out(DiskModel *model, const DiskWork *work, Load flood, double fill) {

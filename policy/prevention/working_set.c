@@ -200,10 +200,8 @@ bool working_set_review(WorkingSet *set, const View *view) {
 /* The first step makes the kernel clear every page's mark of use, and those in use need time to get it back:
  * more where a mistake goes to swap. */
 static uint64_t watch_usec_of(const WorkingSet *set, const View *view, uint64_t later_step_usec) {
-        bool may_swap =
-                view->cgroups[set->slot].memory.cache_bytes < HALF * reclaimable_bytes(view, set->slot);
-
-        return set->n_steps > 0 ? later_step_usec : may_swap ? 2 * MEMORY_USEC : MEMORY_USEC;
+        return set->n_steps > 0 ? later_step_usec
+                                : (reclaim_would_swap(view, set->slot) ? 2 : 1) * MEMORY_USEC;
 }
 
 uint64_t working_set_plan_step(WorkingSet *set, const View *view, uint64_t available_bytes) {

@@ -35,6 +35,10 @@ uint64_t reclaimable_bytes(const View *view, Slot slot) {
         return memory->cache_bytes + swappable;
 }
 
+bool reclaim_would_swap(const View *view, Slot slot) {
+        return view->cgroups[slot].memory.cache_bytes < HALF * reclaimable_bytes(view, slot);
+}
+
 static double freed(const View *view, Slot slot) {
         return (double)(view->cgroups[slot].memory.private_bytes + view->cgroups[slot].memory.swap_bytes);
 }
@@ -453,7 +457,7 @@ static Reason why_reclaim_is_futile(const View *view, const Shortage *shortage, 
         if (sufferer == SLOT_NONE)
                 return REASON_FREES_NOTHING;
         /* The sufferer waits for swap already, and this would lengthen the queue. */
-        return shortage->measure == BY_GROWTH && memory->cache_bytes < HALF * reclaimable &&
+        return shortage->measure == BY_GROWTH && reclaim_would_swap(view, slot) &&
                                view->cgroups[sufferer].memory.swap_bytes > 0 && disk_crowding(view, sufferer)
                        ? REASON_SWAPPING
                        : REASON_OK;

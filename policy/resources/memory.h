@@ -12,3 +12,6 @@ double turnover_bytes_per_sec(const View *view, Slot slot);
 
 /* What could be dropped or swapped out. */
 uint64_t reclaimable_bytes(const View *view, Slot slot);
+
+/* Most of that is not cache. */
+bool reclaim_would_swap(const View *view, Slot slot);

@@ -382,6 +382,15 @@ static void test_large_reads_beside_a_flood_of_small_ones_cost_no_more(void **st
         assert_true(model.per_sec[FIGURE_READ_BYTES] == 0);
 }
 
+static void test_other_figures_rise_if_they_alone_would_have_filled_the_disk(void **state UNUSED) {
+        DiskModel model = { .per_sec[FIGURE_READ_OPERATIONS] = 100 };
+        DiskWork work = { .usec = SEC(1), .figures = { KIB(1200), 300, MIB(40), 40 } };
+
+        disk_model_fit(&model, &work, (Load){ 0 }, 1);
+        assert_float_equal(model.per_sec[FIGURE_READ_OPERATIONS], 400, 0.1);
+        assert_float_equal(disk_model_fill(&model, &work), 1, 0.01);
+}
+
 static DiskModel after_writes(DiskModel model, uint64_t bytes, uint64_t operations) {
         DiskWork work = { .usec = SEC(1), .figures = { 0, 0, bytes, operations } };
 
@@ -448,6 +457,7 @@ int main(void) {
                 POLICY_TEST(test_corrected_model_spares_the_job_a_throttle),
                 cmocka_unit_test(test_model_falls_as_far_as_the_evidence_goes),
                 cmocka_unit_test(test_large_reads_beside_a_flood_of_small_ones_cost_no_more),
+                cmocka_unit_test(test_other_figures_rise_if_they_alone_would_have_filled_the_disk),
                 cmocka_unit_test(test_middling_requests_cut_only_a_figure_that_explains_the_saturation),
                 cmocka_unit_test(test_small_requests_that_the_kernel_merges_run_out_of_bytes),
                 POLICY_TEST(test_recalled_disk_is_claimed_at_once),

@@ -2,6 +2,7 @@
 
 /* Cold memory is given back, and hot memory is not. */
 
+#include "policy/prevention/working_set.h"
 #include "tests/unit/policy/fixture.h"
 
 #define TRIM "[group protected]\ntrim = yes\n"
@@ -47,6 +48,36 @@ static void test_pages_in_use_get_a_minute_to_show_it(void **state UNUSED) {
         assert_int_equal(sim->actuator.n_trims, 1);
         run(SEC(30));
         assert_true(sim->actuator.n_trims > 3);
+}
+
+/* Six tenths of a step are read back at once, and then a little all the time. */
+static unsigned seconds_until_step_is_judged(bool is_awaited) {
+        Cgroup cgroup = { .memory.cache_bytes = MIB(400), .parent = SLOT_NONE };
+        View view = { .now_usec = MINUTES(2),
+                      .cgroups = &cgroup,
+                      .host = &(Host){ 0 },
+                      .claimed = &(ClaimedMemory){ .holds_back_since_usec = is_awaited } };
+        WorkingSet set = { .n_steps = 1 };
+        unsigned elapsed = 0;
+
+        working_set_review(&set, &view);
+        uint64_t bytes = working_set_plan_step(&set, &view, MIB(400));
+        working_set_note_step(&set, 1, bytes);
+        working_set_take_result(&set, &(Result){ .token = 1, .outcome = OUTCOME_DONE }, view.now_usec);
+        cgroup.counters[COUNTER_RECLAIMED_BYTES] = bytes;
+        cgroup.counters[COUNTER_REFAULT_BYTES] = (uint64_t)(0.6 * (double)bytes);
+        for (; set.phase != RECLAIM_RESTING; elapsed += 2) {
+                view.now_usec += SEC(2);
+                cgroup.counters[COUNTER_REFAULT_BYTES] += KIB(8);
+                working_set_review(&set, &view);
+        }
+        return set.n_wanted_back > 0 ? elapsed : 0;
+}
+
+static void test_half_a_step_read_back_stops_trimming_but_costs_no_life(void **state UNUSED) {
+        boot(TRIM);
+        assert_in_range(seconds_until_step_is_judged(false), 10, 12);
+        assert_int_equal(seconds_until_step_is_judged(true), 0);
 }
 
 static void test_hot_memory_is_tried_ever_more_seldom(void **state UNUSED) {
@@ -126,6 +157,7 @@ int main(void) {
         const struct CMUnitTest tests[] = {
                 POLICY_TEST(test_cold_cache_goes_and_the_working_set_is_found),
                 POLICY_TEST(test_pages_in_use_get_a_minute_to_show_it),
+                POLICY_TEST(test_half_a_step_read_back_stops_trimming_but_costs_no_life),
                 POLICY_TEST(test_hot_memory_is_tried_ever_more_seldom),
                 POLICY_TEST(test_few_samples_are_taken_while_it_rests),
                 POLICY_TEST(test_nothing_is_taken_under_io_pressure),
