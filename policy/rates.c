@@ -134,14 +134,17 @@ static bool follow_cgroup(Rates *rates, const Frame *frame, Slot slot, bool star
         return track->changed_usec != 0 || cgroup->memory.dirty_bytes != 0;
 }
 
+static bool has_reclaimed_lately(const Rates *rates, uint64_t now_usec) {
+        return rates->reclaim_seen_usec != 0 && now_usec - rates->reclaim_seen_usec < RECENT_USEC;
+}
+
 /* kswapd goes on for a moment after an exit has freed memory, so a rise counts only as it lasts. */
 static void note_reclaim(Rates *rates, const Frame *frame) {
         uint64_t free_bytes = min_u64(rates->free_bytes, frame->host.free_bytes),
-                 rise_bytes = less_by(free_bytes, rates->free_at_reclaim_bytes),
-                 elapsed_usec = frame->now_usec - rates->reclaim_seen_usec;
-        double unproven_share = rates->reclaim_seen_usec == 0 || elapsed_usec >= RECENT_USEC
-                                        ? 0
-                                        : fade(elapsed_usec, SETTLE_USEC);
+                 rise_bytes = less_by(free_bytes, rates->free_at_reclaim_bytes);
+        double unproven_share = has_reclaimed_lately(rates, frame->now_usec)
+                                        ? fade(frame->now_usec - rates->reclaim_seen_usec, SETTLE_USEC)
+                                        : 0;
 
         rates->free_at_reclaim_bytes = free_bytes - (uint64_t)(unproven_share * (double)rise_bytes);
         rates->reclaim_seen_usec = frame->now_usec;
@@ -305,6 +308,6 @@ uint64_t spare_free_bytes(const Rates *rates, const Host *host) {
 
 /* kswapd works in bursts; between them the shortage goes on unless free memory has risen. */
 bool host_is_reclaiming(const Rates *rates, const Frame *frame) {
-        return rates->reclaim_seen_usec != 0 && frame->now_usec - rates->reclaim_seen_usec < RECENT_USEC &&
+        return has_reclaimed_lately(rates, frame->now_usec) &&
                spare_free_bytes(rates, &frame->host) <= MEMORY_MOVE_SHARE * frame->host.ram_bytes;
 }

@@ -139,10 +139,9 @@ static uint64_t incident_tick_usec(const View *view, const Incident *incident, c
                 return TICK_USEC;
         if (incident->state == INCIDENT_VERIFYING)
                 return TICK_HOLDING_USEC;
-        if (incident->check.is_open)
-                return affordable_usec(schedule, TICK_HOLDING_USEC);
-        return incident->state == INCIDENT_WATCHING || is_calm ? calm_tick_usec(schedule)
-                                                               : affordable_usec(schedule, TICK_HOLDING_USEC);
+        if (!incident->check.is_open && (incident->state == INCIDENT_WATCHING || is_calm))
+                return calm_tick_usec(schedule);
+        return affordable_usec(schedule, TICK_HOLDING_USEC);
 }
 
 static uint64_t full_tick_usec(const Context *context, const Schedule *schedule) {
