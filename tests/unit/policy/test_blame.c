@@ -204,24 +204,26 @@ static void test_last_resort_ends_an_unlisted_leak(void **state UNUSED) {
         assert_int_equal(sim->machine.n_oom_kills, 0);
 }
 
-static void test_last_resort_leaves_a_full_but_steady_host(void **state UNUSED) {
+static void boot_full_but_steady_host(void) {
         boot("");
         web->demand.file_bytes = web->cache_bytes = 0;
         start_warm(UNLISTED, (Demand){ .heap_bytes = MIB(930) });
         expect("incident steady", SEC(5));
+}
+
+static void test_last_resort_leaves_a_full_but_steady_host(void **state UNUSED) {
+        boot_full_but_steady_host();
         run(MINUTES(1));
         assert_untouched();
 }
 
 static void test_low_headroom_costs_little_until_it_falls(void **state UNUSED) {
-        boot("");
-        web->demand.file_bytes = web->cache_bytes = 0;
-        start_warm(UNLISTED, (Demand){ .heap_bytes = MIB(930) });
-        expect("incident steady", SEC(5));
+        boot_full_but_steady_host();
         run(SEC(5));
         unsigned n_before = sim->n_sizes_frames;
         run(MINUTES(1));
         assert_in_range(sim->n_sizes_frames - n_before, 0, 5);
+        n_before = sim->n_sizes_frames;
         start(JOB, leak);
         run(SEC(3));
         assert_true(sim->n_sizes_frames > n_before);

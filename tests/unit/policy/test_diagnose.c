@@ -193,7 +193,6 @@ static void test_reclaim_that_outlasts_an_exit_is_no_shortage(void **state UNUSE
         static Rates rates;
         Frame frame = { .sampling = SAMPLE_FULL, .host.ram_bytes = GIB(1) };
 
-        boot("");
         assert_false(is_short_after(&rates, &frame, 10, MIB(60), false));
         assert_true(is_short_after(&rates, &frame, 10, MIB(60), true));
         is_short_after(&rates, &frame, 3, MIB(600), true);
@@ -290,7 +289,7 @@ int main(void) {
                 POLICY_TEST(test_our_sampling_on_another_cpu_hides_no_stall),
                 POLICY_TEST(test_chronic_stall_is_sampled_at_a_bounded_cost),
                 POLICY_TEST(test_costly_samples_are_fewer_while_a_leak_is_frozen),
-                POLICY_TEST(test_reclaim_that_outlasts_an_exit_is_no_shortage),
+                cmocka_unit_test(test_reclaim_that_outlasts_an_exit_is_no_shortage),
                 POLICY_TEST(test_evidence_is_ready_when_a_leak_starts_to_hurt),
                 POLICY_TEST(test_capped_thrasher_is_a_disk_hog),
                 POLICY_TEST(test_nothing_is_done_while_the_probes_disagree),

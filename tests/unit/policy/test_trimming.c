@@ -75,7 +75,6 @@ static unsigned seconds_until_step_is_judged(bool is_awaited) {
 }
 
 static void test_half_a_step_read_back_stops_trimming_but_costs_no_life(void **state UNUSED) {
-        boot(TRIM);
         assert_in_range(seconds_until_step_is_judged(false), 10, 12);
         assert_int_equal(seconds_until_step_is_judged(true), 0);
 }
@@ -157,7 +156,7 @@ int main(void) {
         const struct CMUnitTest tests[] = {
                 POLICY_TEST(test_cold_cache_goes_and_the_working_set_is_found),
                 POLICY_TEST(test_pages_in_use_get_a_minute_to_show_it),
-                POLICY_TEST(test_half_a_step_read_back_stops_trimming_but_costs_no_life),
+                cmocka_unit_test(test_half_a_step_read_back_stops_trimming_but_costs_no_life),
                 POLICY_TEST(test_hot_memory_is_tried_ever_more_seldom),
                 POLICY_TEST(test_few_samples_are_taken_while_it_rests),
                 POLICY_TEST(test_nothing_is_taken_under_io_pressure),
