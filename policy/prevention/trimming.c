@@ -78,6 +78,10 @@ static void pay_for_swap(WorkingSets *sets, WorkingSet *set, const View *view) {
         set->swapped_bytes = 0;
 }
 
+static bool could_swap(const View *view, Slot slot) {
+        return reclaimable_bytes(view, slot) >= view->cgroups[slot].memory.cache_bytes + RECLAIM_LEAST_BYTES;
+}
+
 /* 0: it is left alone for now. */
 static uint64_t plan_trim(const WorkingSets *sets, WorkingSet *set, const View *view) {
         uint64_t all_bytes = reclaimable_bytes(view, set->slot),
@@ -85,7 +89,7 @@ static uint64_t plan_trim(const WorkingSets *sets, WorkingSet *set, const View *
 
         if (!set->is_at_ease || !working_set_is_rested(set, view->now_usec))
                 return 0;
-        if (all_bytes < cache_bytes + RECLAIM_LEAST_BYTES)
+        if (!could_swap(view, set->slot))
                 return working_set_plan_step(set, view, cache_bytes);
         if (view->now_usec < sets->swap_paid_until_usec)
                 return 0;
@@ -148,11 +152,15 @@ void working_sets_advance(WorkingSets *sets, const Context *context, const Subtr
 uint64_t working_sets_rest_usec(const WorkingSets *sets, const View *view, const Subtrees *subtrees) {
         uint64_t usec = RECENT_USEC;
 
-        FOREACH_WORKING_SET(set, sets)
-                if (set->phase != RECLAIM_RESTING ||
-                    (slot_set_has(&subtrees->trimmed, set->slot) &&
-                     working_set_is_rested(set, view->now_usec + RECENT_USEC)))
-                        usec = min_u64(usec,
-                                       less_by(working_set_watched_until_usec(set, view), view->now_usec));
+        FOREACH_WORKING_SET(set, sets) {
+                uint64_t due_usec = USEC_NEVER;
+
+                if (set->phase != RECLAIM_RESTING)
+                        due_usec = working_set_watched_until_usec(set, view);
+                else if (slot_set_has(&subtrees->trimmed, set->slot) &&
+                         working_set_is_rested(set, view->now_usec + RECENT_USEC))
+                        due_usec = could_swap(view, set->slot) ? sets->swap_paid_until_usec : 0;
+                usec = min_u64(usec, less_by(due_usec, view->now_usec));
+        }
         return usec;
 }

@@ -84,9 +84,15 @@ static bool is_cold(const WorkingSet *set, const View *view) {
         return !would_come_back(set, (is_awaited(view) ? 1 : 1 - MOST) * (double)outstanding_bytes(set));
 }
 
-static void note_cold(WorkingSet *set) {
+/* Mapped pages save themselves as the kernel comes to them, so many of those mean that the cold ones end. */
+static bool nears_pages_in_use(const WorkingSet *set, const View *view) {
+        return !is_awaited(view) && reclaim_would_swap(view, set->slot) &&
+               set->saved_bytes > set->taken_bytes;
+}
+
+static void note_cold(WorkingSet *set, const View *view) {
         set->given_back_bytes += outstanding_bytes(set);
-        set->step_share *= set->has_stalled ? CUT_FACTOR : 2;
+        set->step_share *= nears_pages_in_use(set, view) ? 0 : set->has_stalled ? CUT_FACTOR : 2;
         set->n_answers = set->n_empty_steps = 0;
         set->phase = RECLAIM_RESTING;
 }
@@ -136,6 +142,7 @@ static void watch_step(WorkingSet *set, const View *view, const Look *change) {
         if (set->phase == RECLAIM_DONE) {
                 /* The kernel's own reclaim is in this counter too. */
                 set->taken_bytes = min_u64(change->reclaimed_bytes, 2 * set->asked_bytes);
+                set->saved_bytes = change->activated_bytes;
                 set->swapped_bytes += change->swap_bytes;
                 set->phase = RECLAIM_WATCHED;
         }
@@ -151,7 +158,7 @@ static void watch_step(WorkingSet *set, const View *view, const Look *change) {
         } else if (view->now_usec < working_set_watched_until_usec(set, view)) {
                 return;
         } else if (!is_back && !stalls && is_cold(set, view)) {
-                note_cold(set);
+                note_cold(set, view);
         } else if (is_back || view->now_usec - set->step_usec >= MEMORY_USEC) {
                 note_wanted_back(set, view);
         }

@@ -50,6 +50,7 @@ typedef struct WorkingSet {
         uint64_t step_usec;
         uint64_t asked_bytes;
         uint64_t taken_bytes;
+        uint64_t saved_bytes; /* were up for reclaim too, and found in use */
         uint64_t returned_bytes;
         uint64_t watch_usec; /* at least, unless a job waits for the answer */
         bool has_stalled;

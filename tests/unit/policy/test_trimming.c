@@ -79,6 +79,31 @@ static void test_half_a_step_read_back_stops_trimming_but_costs_no_life(void **s
         assert_int_equal(seconds_until_step_is_judged(true), 0);
 }
 
+/* Nothing of a step of 8 MiB is read back. */
+static uint64_t step_after_pages_saved_themselves(uint64_t saved_bytes) {
+        Cgroup cgroup = { .memory.private_bytes = MIB(400), .parent = SLOT_NONE };
+        View view = { .now_usec = MINUTES(2),
+                      .cgroups = &cgroup,
+                      .host = &(Host){ .swap_bytes = GIB(1), .swap_free_bytes = GIB(1) },
+                      .claimed = &(ClaimedMemory){ 0 } };
+        WorkingSet set = { .n_steps = 1, .step_share = 0.02 };
+
+        working_set_review(&set, &view);
+        uint64_t bytes = working_set_plan_step(&set, &view, MIB(400));
+        working_set_note_step(&set, 1, bytes);
+        working_set_take_result(&set, &(Result){ .token = 1, .outcome = OUTCOME_DONE }, view.now_usec);
+        cgroup.counters[COUNTER_RECLAIMED_BYTES] = bytes;
+        cgroup.counters[COUNTER_ACTIVATED_BYTES] = saved_bytes;
+        view.now_usec += SEC(2);
+        assert_true(working_set_review(&set, &view));
+        return working_set_plan_step(&set, &view, MIB(400));
+}
+
+static void test_steps_shrink_as_they_near_heap_that_is_in_use(void **state UNUSED) {
+        assert_in_range(step_after_pages_saved_themselves(MIB(1)), MIB(11), MIB(13));
+        assert_in_range(step_after_pages_saved_themselves(MIB(20)), MIB(1), MIB(3));
+}
+
 static void test_hot_memory_is_tried_ever_more_seldom(void **state UNUSED) {
         boot(TRIM);
         run(MINUTES(30));
@@ -115,8 +140,10 @@ static void test_swap_writes_are_bounded(void **state UNUSED) {
         boot_with_cold_heap(GIB(1));
         run(MINUTES(2));
         assert_int_equal(sim->actuator.n_trims, 1);
+        unsigned n_before = sim->n_full_frames;
         run(MINUTES(4));
         assert_in_range(web->swap_bytes, MIB(200), MIB(320));
+        assert_in_range(sim->n_full_frames - n_before, 20, 90);
 }
 
 static void test_nearly_full_swap_is_spared(void **state UNUSED) {
@@ -157,6 +184,7 @@ int main(void) {
                 POLICY_TEST(test_cold_cache_goes_and_the_working_set_is_found),
                 POLICY_TEST(test_pages_in_use_get_a_minute_to_show_it),
                 cmocka_unit_test(test_half_a_step_read_back_stops_trimming_but_costs_no_life),
+                cmocka_unit_test(test_steps_shrink_as_they_near_heap_that_is_in_use),
                 POLICY_TEST(test_hot_memory_is_tried_ever_more_seldom),
                 POLICY_TEST(test_few_samples_are_taken_while_it_rests),
                 POLICY_TEST(test_nothing_is_taken_under_io_pressure),
