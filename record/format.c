@@ -137,7 +137,7 @@ TABLE(host, VALUE("ram_bytes", Host, ram_bytes), VALUE("headroom_bytes", Host, h
 TABLE(disk, STRUCT("use", Disk, use, disk_use), VALUE("family", Disk, family),
       VALUE("is_stacked", Disk, is_stacked), VALUE("active_usec", Disk, active_usec),
       VALUE("busy_usec", Disk, busy_usec), VALUE("write_operations", Disk, write_operations),
-      VALUE("write_bytes", Disk, write_bytes));
+      VALUE("write_bytes", Disk, write_bytes), VALUE("n_in_flight", Disk, n_in_flight));
 TABLE(cgroup, VALUE("id", Cgroup, id), DERIVED(Cgroup, path), DERIVED(Cgroup, identity),
       SLOT_OR_NONE("parent", Cgroup, parent), VALUE("gone", Cgroup, gone),
       VALUE("has_memory_controller", Cgroup, has_memory_controller),

@@ -281,8 +281,7 @@ static bool add_change(Disk *disk, DiskDetail *detail, uint64_t now_usec) {
                 disk->write_bytes +=
                         min_u64(now->write_sectors - last->write_sectors, change.sectors) * SECTOR_BYTES;
                 /* Some drivers miss active time when requests overlap, and a wait counts only once it is
-                 * over.
-                 */
+                 * over. */
                 disk->busy_usec += MSEC(max_u64(change.active_msec, change.waited_msec));
                 disk->active_usec += MSEC(change.active_msec);
                 detail->waited_usec += MSEC(change.waited_msec);
@@ -292,6 +291,7 @@ static bool add_change(Disk *disk, DiskDetail *detail, uint64_t now_usec) {
         }
         if (!is_same || change.active_msec > 0)
                 detail->moved_usec = now_usec;
+        disk->n_in_flight = now->n_in_flight;
         detail->last = *now;
         detail->is_new = false;
         return is_same;

@@ -51,6 +51,7 @@ typedef struct Disk {
         uint64_t busy_usec;        /* that, or the sum of their waits if it is more */
         uint64_t write_operations; /* of those in `use` */
         uint64_t write_bytes;
+        uint64_t n_in_flight;
 } Disk;
 
 typedef struct Memory {

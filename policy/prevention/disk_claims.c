@@ -40,7 +40,7 @@ static bool is_lately(const View *view, uint64_t usec, uint64_t span_usec) {
 
 /* Returns batch work's part of the disk. */
 static double follow_users(DiskLimit *limit, const View *view, const Subtrees *subtrees, Device family) {
-        double batch_share = 0, protected_share = 0;
+        double batch_share = 0, protected_share = 0, stall_share = 0;
         bool has_backlog = false, was_busy = limit->batch_is_busy;
 
         FOREACH_SLOT_IN(slot, view, &view->rates->busy) {
@@ -55,10 +55,14 @@ static double follow_users(DiskLimit *limit, const View *view, const Subtrees *s
                 *used_usec = max_u64(*used_usec, own.used_usec);
                 if (is_batch)
                         limit->use.batch = load_sum(limit->use.batch, own.load);
+                else if (own.load.amount > 0)
+                        stall_share = larger(stall_share, rate_share(view->rates, slot,
+                                                                     stall_counter(RESOURCE_IO, STALL_SOME)));
                 batch_share += is_batch ? shares.greater : 0;
                 protected_share += is_batch ? 0 : shares.lesser;
                 has_backlog |= is_batch && has_write_backlog(view, slot, family);
         }
+        limit->stall_usec += (uint64_t)(stall_share * (double)(view->now_usec - limit->seen_usec));
         limit->batch_has_backlog = has_backlog;
         limit->batch_is_busy = batch_share >= NEGLIGIBLE || has_backlog;
         if (!was_busy && limit->batch_is_busy)
@@ -82,17 +86,22 @@ static void begin_saturation(DiskLimit *limit, const View *view) {
                                     : 0;
 }
 
-/* What is in the disk's own queue is beyond the weights, so batch work waits until that has drained. */
+/* What is in the disk's own queue is beyond the weights, so batch work waits until that has drained. The
+ * disk may have become slower than its model, so if the queue lasts, what counts is what it does now. */
 static void drain(DiskLimit *limit, const View *view, double batch_share) {
-        double share = smaller(larger((1 - batch_share) / MOST, DISK_DRAIN_SHARE),
-                               (1 - NEGLIGIBLE) * DISK_LIMIT_SHARE);
+        double fill = limit->saturation.n_windows > 1
+                              ? disk_model_fill(&limit->model, &limit->saturation.latest)
+                              : 1,
+               speed = smaller(larger(fill, HALF), 1),
+               share = speed * smaller(larger((1 - batch_share) / MOST, DISK_DRAIN_SHARE),
+                                       (1 - NEGLIGIBLE) * DISK_LIMIT_SHARE);
 
         limit->use.is_batch_flood |= batch_share >= HALF;
         limit->rests_until_usec = view->now_usec + RECENT_USEC;
         if (!is_needed(limit, view) || batch_share == 0)
                 limit->share = LIFTED_SHARE;
         else if (batch_share >= NEGLIGIBLE &&
-                 (limit->share >= DISK_LIMIT_SHARE || share <= HALF * limit->share))
+                 (limit->share >= DISK_LIMIT_SHARE || share <= MOST * limit->share))
                 limit->share = share;
 }
 
@@ -101,6 +110,23 @@ static void drain(DiskLimit *limit, const View *view, double batch_share) {
 static bool may_probe(const DiskLimit *limit, const View *view) {
         return view->now_usec >= limit->rests_until_usec &&
                view->now_usec - limit->full_since_usec >= DISK_PROBE_AFTER_USEC << limit->n_relapses;
+}
+
+static bool is_binding(const DiskLimit *limit, double fill) {
+        return fill >= (1 - NEGLIGIBLE) * limit->share;
+}
+
+static void raise_share(DiskLimit *limit) {
+        limit->share = smaller(limit->share * (1 + NEGLIGIBLE), LIFTED_SHARE);
+}
+
+/* Batch work that waits would flood the disk as soon as the limit went, so a near miss gets only a step. */
+static void make_room_for_others(DiskLimit *limit, const View *view, double fill) {
+        if (!is_lately(view, limit->batch_used_usec, TICK_IDLE_USEC) ||
+            limit->stall_usec >= MOST * (view->now_usec - limit->mark.usec))
+                limit->share = LIFTED_SHARE;
+        else if (is_binding(limit, fill))
+                raise_share(limit);
 }
 
 static void review_share(DiskLimit *limit, const View *view, double fill, double batch_share) {
@@ -114,13 +140,13 @@ static void review_share(DiskLimit *limit, const View *view, double fill, double
         /* With the weights against batch work, it is others that the limit holds back. */
         if (is_full && batch_share < NEGLIGIBLE &&
             (batch_share == 0 || view->now_usec >= limit->rests_until_usec))
-                limit->share = LIFTED_SHARE;
+                make_room_for_others(limit, view, fill);
         else if (!is_lately(view, limit->full_usec, RECENT_USEC))
                 limit->share = DISK_LIMIT_SHARE;
         else if (limit->share == LIFTED_SHARE && batch_share >= NEGLIGIBLE)
                 limit->share = smaller(larger(fill, DISK_LIMIT_SHARE), LIFTED_SHARE);
-        else if (fill >= (1 - NEGLIGIBLE) * limit->share && may_probe(limit, view)) {
-                limit->share = smaller(limit->share * (1 + NEGLIGIBLE), LIFTED_SHARE);
+        else if (is_binding(limit, fill) && may_probe(limit, view)) {
+                raise_share(limit);
                 limit->rests_until_usec = view->now_usec + RECENT_USEC;
         }
 }
@@ -130,17 +156,17 @@ static void steer(DiskLimit *limit, const View *view, const DiskWork *totals, do
         DiskModel usable = usable_model(limit);
         bool has_drained = limit->share < DISK_LIMIT_SHARE;
 
-        if (limit->saturation.n_windows > 0) {
+        if (limit->saturation.n_windows > 0)
                 drain(limit, view, batch_share);
-                limit->mark = *totals;
-        } else if (!is_needed(limit, view) || has_drained) {
+        else if (!is_needed(limit, view) || has_drained)
                 limit->share = is_needed(limit, view) ? DISK_LIMIT_SHARE : LIFTED_SHARE;
-                limit->mark = *totals;
-        } else if (work.usec >= MOST * TICK_IDLE_USEC) {
+        else if (work.usec >= MOST * TICK_IDLE_USEC)
                 review_share(limit, view, limit->mark.usec == 0 ? 0 : disk_model_fill(&usable, &work),
                              batch_share);
-                limit->mark = *totals;
-        }
+        else
+                return;
+        limit->mark = *totals;
+        limit->stall_usec = 0;
 }
 
 /* Returns whether it needs frames in quick succession. */

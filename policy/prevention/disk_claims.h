@@ -16,8 +16,9 @@ typedef struct DiskLimit {
         double share; /* of the capacity, which is let through */
 
         Saturation saturation;
-        ModelUse use;  /* in its present run */
-        DiskWork mark; /* the totals when the share was last reviewed */
+        ModelUse use;        /* in its present run */
+        DiskWork mark;       /* the totals when the share was last reviewed */
+        uint64_t stall_usec; /* since then, of the protected workload that waits most */
         uint64_t seen_usec;
         uint64_t protected_used_usec;
         bool batch_is_busy;

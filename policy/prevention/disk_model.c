@@ -11,13 +11,15 @@ DiskWork disk_work_of(const Disk *disk, uint64_t now_usec) {
                            disk->busy_usec,
                            { less_by(disk->use.bytes, disk->write_bytes),
                              less_by(disk->use.operations, disk->write_operations), disk->write_bytes,
-                             disk->write_operations } };
+                             disk->write_operations },
+                           disk->n_in_flight };
 }
 
 DiskWork disk_work_since(const DiskWork *then, const DiskWork *now) {
         DiskWork work = { .usec = now->usec - then->usec,
                           .active_usec = less_by(now->active_usec, then->active_usec),
-                          .busy_usec = less_by(now->busy_usec, then->busy_usec) };
+                          .busy_usec = less_by(now->busy_usec, then->busy_usec),
+                          .n_in_flight = now->n_in_flight };
 
         for (DiskFigure f = 0; f < FIGURE_COUNT; f++)
                 work.figures[f] = less_by(now->figures[f], then->figures[f]);
@@ -75,8 +77,9 @@ static DiskFigure bytes_of_busier_direction(const DiskWork *work) {
                        : FIGURE_WRITE_BYTES;
 }
 
-static DiskFigure figure_that_ran_out(DiskModel *model, const DiskWork *work, Load flood, double fill) {
-        DiskFigure bytes = bytes_of_busier_direction(work), operations = bytes + 1;
+/* FIGURE_COUNT for requests of a middling size, which may run out of either. */
+static DiskFigure figure_by_request_size(const DiskWork *work, Load flood, DiskFigure bytes) {
+        DiskFigure operations = bytes + 1;
         Load all = { (double)work->figures[bytes], (double)work->figures[operations] };
 
         /* The model is there to limit the flood, and a few large requests of other work would tip an average.
@@ -86,13 +89,15 @@ static DiskFigure figure_that_ran_out(DiskModel *model, const DiskWork *work, Lo
         if (all.amount >= LARGE_REQUEST_BYTES * all.operations ||
             flood.amount >= LARGE_REQUEST_BYTES * flood.operations)
                 return bytes;
-        if (flood.amount < SMALL_REQUEST_BYTES * flood.operations)
-                return operations;
+        return flood.amount < SMALL_REQUEST_BYTES * flood.operations ? operations : FIGURE_COUNT;
+}
 
-        /* Those of a middling size may run out of either. A figure that is too low holds protected work back,
-         * so a known one is cut only if it nearly explains the saturation. With none, their size decides. */
-        if (model->per_sec[bytes] == 0 && model->per_sec[operations] == 0)
-                model->per_sec[bytes] = LARGE_REQUEST_BYTES * all.operations / seconds(work->usec) / fill;
+/* A figure that is too low holds protected work back, so a known one is cut only if it nearly explains the
+ * saturation. */
+static DiskFigure figure_by_model(const DiskModel *model, const DiskWork *work, double fill,
+                                  DiskFigure bytes) {
+        DiskFigure operations = bytes + 1;
+
         if (fill_by(model, work, bytes) >= MOST * fill)
                 return bytes;
         return model->per_sec[bytes] > 0 || fill_by(model, work, operations) >= MOST * fill ? operations
@@ -100,8 +105,16 @@ static DiskFigure figure_that_ran_out(DiskModel *model, const DiskWork *work, Lo
 }
 
 void disk_model_fit(DiskModel *model, const DiskWork *work, Load flood, double fill) {
-        DiskFigure figure = figure_that_ran_out(model, work, flood, fill);
+        DiskFigure bytes = bytes_of_busier_direction(work),
+                   figure = figure_by_request_size(work, flood, bytes);
 
+        if (figure == FIGURE_COUNT) {
+                /* With neither known, the disk is taken to do as many large requests as it did of these. */
+                if (model->per_sec[bytes] == 0 && model->per_sec[bytes + 1] == 0)
+                        model->per_sec[bytes] = LARGE_REQUEST_BYTES * (double)work->figures[bytes + 1] /
+                                                seconds(work->usec) / fill;
+                figure = figure_by_model(model, work, fill, bytes);
+        }
         model->per_sec[figure] = 1;
         /* If the other figures alone would have filled the disk, it has become faster. */
         double others = fill_without(model, work, figure), excess = larger(others / (MOST * fill), 1);

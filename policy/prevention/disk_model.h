@@ -20,6 +20,7 @@ typedef struct DiskWork {
         uint64_t active_usec;
         uint64_t busy_usec;
         uint64_t figures[FIGURE_COUNT];
+        uint64_t n_in_flight; /* at the end */
 } DiskWork;
 
 typedef struct DiskModel {

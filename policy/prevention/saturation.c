@@ -11,6 +11,14 @@ static bool is_saturated(const DiskWork *window) {
                window->busy_usec >= SATURATED_LATENCY_USEC * operations;
 }
 
+/* A wait is counted only once it is over, so a queue that has just formed shows first in what is in flight.
+ */
+static bool has_new_queue(const DiskModel *model, const DiskWork *window) {
+        return window->n_in_flight >= WINDOW_LEAST_OPERATIONS && window->active_usec >= HALF * window->usec &&
+               window->n_in_flight * window->usec >= TICK_USEC * disk_work_operations(window) &&
+               disk_model_fill(model, window) >= NEGLIGIBLE;
+}
+
 static bool extend_run(Saturation *saturation, DiskModel *model, const DiskWork *window, ModelUse use) {
         if (saturation->n_windows++ > 1)
                 disk_work_add(&saturation->between, &saturation->latest);
@@ -46,6 +54,9 @@ static bool learn_from_short_run(const Saturation *saturation, DiskModel *model,
                 return false;
         double least = 1 - CUT_FACTOR * smaller(seconds(saturation->run_usec) / seconds(HURRY_USEC), 1),
                capacity = larger(smaller(fill, (1 - NEGLIGIBLE) * use.limit_share / DISK_LIMIT_SHARE), least);
+        /* A moment also holds what the disk had saved up, so a small rise is not believed. */
+        if (capacity > 1 && capacity < 1 + NEGLIGIBLE)
+                return false;
         disk_model_fit(model, &work, use.batch, fill / capacity);
         return true;
 }
@@ -53,10 +64,13 @@ static bool learn_from_short_run(const Saturation *saturation, DiskModel *model,
 bool saturation_follow(Saturation *saturation, DiskModel *model, const DiskWork *totals, ModelUse use) {
         DiskWork window = disk_work_since(&saturation->mark, totals);
 
-        if (window.usec < TICK_USEC ||
-            (disk_work_operations(&window) < WINDOW_LEAST_OPERATIONS && window.usec < HALF * TICK_IDLE_USEC))
+        if (window.usec < TICK_USEC)
                 return false;
-        if (saturation->mark.usec != 0 && is_saturated(&window)) {
+        bool is_new = saturation->n_windows == 0 && has_new_queue(model, &window);
+        if (!is_new && disk_work_operations(&window) < WINDOW_LEAST_OPERATIONS &&
+            window.usec < HALF * TICK_IDLE_USEC)
+                return false;
+        if (saturation->mark.usec != 0 && (is_new || is_saturated(&window))) {
                 saturation->mark = *totals;
                 return extend_run(saturation, model, &window, use);
         }

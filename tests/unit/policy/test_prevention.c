@@ -334,6 +334,37 @@ static void test_stale_model_does_not_hold_protected_work_back(void **state UNUS
                     5 * DISK_OPERATIONS_PER_SEC * DISK_OPERATION_BYTES);
 }
 
+static void test_limit_that_protected_work_nearly_fills_rises_in_steps(void **state UNUSED) {
+        Demand small = flood;
+
+        small.requests_are_small = true;
+        boot_and_saturate(small);
+        start(JOB, small);
+        run(SEC(5));
+        uint64_t before = claim_on("/", KNOB_IO_COST)->limit.operations;
+        web->demand.direct_operations_per_sec = 0.95 * (double)before;
+        for (unsigned i = 0; i < 300; i++) {
+                run(MSEC(100));
+                assert_in_range(claim_on("/", KNOB_IO_COST)->limit.operations, before,
+                                DISK_OPERATIONS_PER_SEC);
+        }
+        assert_true(claim_on("/", KNOB_IO_COST)->limit.operations > before);
+}
+
+static void test_queue_of_a_slowed_disk_drains_at_its_present_speed(void **state UNUSED) {
+        uint64_t least = UINT64_MAX;
+
+        boot_and_saturate(writer);
+        start(JOB, writer);
+        run(SEC(20));
+        scale_disk(0.5);
+        for (unsigned i = 0; i < 30; i++) {
+                run(MSEC(100));
+                least = min_u64(least, claim_on("/", KNOB_IO_COST)->limit.write_amount);
+        }
+        assert_in_range(least, 0.1 * DISK_BYTES_PER_SEC, 0.2 * DISK_BYTES_PER_SEC);
+}
+
 static void test_corrected_model_spares_the_job_a_throttle(void **state UNUSED) {
         Demand small = flood;
 
@@ -350,19 +381,49 @@ static void test_corrected_model_spares_the_job_a_throttle(void **state UNUSED) 
 }
 
 /* The model after windows of 100 ms in which ten requests wait, and an idle one. */
-static double mib_per_sec_after(unsigned n_windows, uint64_t active_usec, bool is_relapse) {
+static double mib_per_sec_after_windows(unsigned n_windows, uint64_t active_usec, uint64_t bytes,
+                                        ModelUse use) {
         DiskModel model = { .per_sec[FIGURE_WRITE_BYTES] = MIB(40) };
         DiskWork totals = { .usec = SEC(10) };
         Saturation saturation = { 0 };
-        ModelUse use = { .limit_share = DISK_LIMIT_SHARE, .is_relapse = is_relapse, .is_batch_flood = true };
 
+        use.is_batch_flood = true;
         for (unsigned i = 0; i <= n_windows; i++) {
-                disk_work_add(&totals, &(DiskWork){ MSEC(100), active_usec, SEC(1), { 0, 0, MIB(1), 8 } });
+                disk_work_add(&totals, &(DiskWork){ MSEC(100), active_usec, SEC(1), { 0, 0, bytes, 8 }, 0 });
                 saturation_follow(&saturation, &model, &totals, use);
         }
         totals.usec += SEC(2);
         saturation_follow(&saturation, &model, &totals, use);
         return model.per_sec[FIGURE_WRITE_BYTES] / MIB(1);
+}
+
+static double mib_per_sec_after(unsigned n_windows, uint64_t active_usec, bool is_relapse) {
+        return mib_per_sec_after_windows(
+                n_windows, active_usec, MIB(1),
+                (ModelUse){ .limit_share = DISK_LIMIT_SHARE, .is_relapse = is_relapse });
+}
+
+static void test_moment_of_saturation_raises_the_model_only_by_a_clear_margin(void **state UNUSED) {
+        ModelUse raised = { .limit_share = 1.5, .is_relapse = true };
+
+        assert_float_equal(mib_per_sec_after_windows(1, MSEC(100), KIB(4300), raised), 40, 0.1);
+        assert_float_equal(mib_per_sec_after_windows(1, MSEC(100), MIB(5), raised), 50, 0.1);
+}
+
+/* In a quarter of a second, 16 requests of 1 MiB have ended without waiting. */
+static bool is_saturated_with_in_flight(uint64_t n_in_flight, double model_bytes_per_sec) {
+        DiskModel model = { .per_sec[FIGURE_WRITE_BYTES] = model_bytes_per_sec };
+        Saturation saturation = { .mark.usec = SEC(10) };
+        DiskWork totals = { MSEC(10250), MSEC(150), MSEC(150), { 0, 0, MIB(16), 16 }, n_in_flight };
+
+        saturation_follow(&saturation, &model, &totals, (ModelUse){ 0 });
+        return saturation.n_windows > 0;
+}
+
+static void test_queue_is_seen_before_its_requests_end(void **state UNUSED) {
+        assert_true(is_saturated_with_in_flight(12, MIB(80)));
+        assert_false(is_saturated_with_in_flight(4, MIB(80)));
+        assert_false(is_saturated_with_in_flight(12, 0));
 }
 
 static void test_model_falls_as_far_as_the_evidence_goes(void **state UNUSED) {
@@ -454,7 +515,11 @@ int main(void) {
                 POLICY_TEST(test_model_follows_a_disk_that_halves_and_recovers),
                 POLICY_TEST(test_batch_alone_gets_all_of_a_faster_disk),
                 POLICY_TEST(test_stale_model_does_not_hold_protected_work_back),
+                POLICY_TEST(test_limit_that_protected_work_nearly_fills_rises_in_steps),
+                POLICY_TEST(test_queue_of_a_slowed_disk_drains_at_its_present_speed),
+                cmocka_unit_test(test_moment_of_saturation_raises_the_model_only_by_a_clear_margin),
                 POLICY_TEST(test_corrected_model_spares_the_job_a_throttle),
+                cmocka_unit_test(test_queue_is_seen_before_its_requests_end),
                 cmocka_unit_test(test_model_falls_as_far_as_the_evidence_goes),
                 cmocka_unit_test(test_large_reads_beside_a_flood_of_small_ones_cost_no_more),
                 cmocka_unit_test(test_other_figures_rise_if_they_alone_would_have_filled_the_disk),

@@ -42,6 +42,7 @@ static uint64_t busy_msec(uint64_t operations, uint32_t active_msec, uint32_t wa
 
 static void test_busy_time_is_that_of_the_clock_that_moved_most(UNUSED void **state) {
         assert_int_equal(busy_msec(9, UINT32_MAX - 9, UINT32_MAX - 99), 0);
+        assert_int_equal(sensor->frame.host.disks[0].n_in_flight, 1);
         assert_int_equal(busy_msec(9, 90, UINT32_MAX - 99), 100);
         assert_int_equal(busy_msec(9, 100, 200), 300);
         assert_int_equal(busy_msec(9, 100, 250), 50);
