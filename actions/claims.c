@@ -27,7 +27,9 @@
 static void run_job(Job *job) {
         ClaimedKnob *knob = container_of(job, ClaimedKnob, job);
         ActionContext *context = knob->claims->context;
-        ApplyOptions options = { .is_new_step = knob->job_is_new_step, .may_reclaim = knob->job_reclaims };
+        ApplyOptions options = { .is_new_step = knob->job_is_new_step,
+                                 .may_reclaim = knob->job_reclaims,
+                                 .needs_stock = knob->job_needs_stock };
 
         knob->result = knob->job_restores ? setting_restore(&knob->setting, context)
                                           : setting_apply(&knob->setting, context, knob->job_limit, options);
@@ -65,6 +67,7 @@ static void submit(ClaimedKnob *knob, bool reclaims) {
         knob->job_restores = !knob->wanted;
         knob->job_limit = knob->limit;
         knob->job_reclaims = reclaims;
+        knob->job_needs_stock = knob->needs_stock;
         knob->wait = KNOB_WAITS_FOR_WORKER;
         if (reclaims)
                 knob->claims->reclaiming = knob;
@@ -266,6 +269,7 @@ static ClaimedKnob *find_or_add(Claims *claims, KnobIndex *index, const Cgroup *
 static void add_claim(ClaimedKnob *knob, const Claim *claim) {
         knob->limit =
                 knob->wanted ? setting_type(&knob->setting)->merge(knob->limit, claim->limit) : claim->limit;
+        knob->needs_stock = claim->needs_stock && (!knob->wanted || knob->needs_stock);
         knob->wanted = true;
         FOREACH_CLAIMANT(claimant, knob) {
                 if (claimant->token == claim->token) {

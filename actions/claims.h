@@ -37,6 +37,7 @@ typedef struct ClaimedKnob {
         uint64_t claimed_usec;       /* when it was first wanted */
         uint64_t failing_since_usec; /* for want of its controller, or 0 */
         bool wanted;
+        bool needs_stock; /* as all of its claims do */
         bool given_up;
         bool told_stuck;
         Limit limit;
@@ -47,6 +48,7 @@ typedef struct ClaimedKnob {
         bool job_restores;
         bool job_is_new_step;
         bool job_reclaims;
+        bool job_needs_stock;
         bool is_watched;
         bool is_settled; /* in full effect, and as it was written */
         Limit job_limit;

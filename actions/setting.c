@@ -70,7 +70,9 @@ Result setting_apply(Setting *setting, ActionContext *context, Limit limit, Appl
                                           setting_type(setting)->controller);
         if (r < 0)
                 return result_of_recording(r);
-        if (is_foreign(setting, fd, &found)) {
+        const KnobValue *original = setting_is_ours(setting) ? &setting->record.original : &found;
+        if (is_foreign(setting, fd, &found) ||
+            (options.needs_stock && !knob_values_equal(original, &type->stock))) {
                 setting_restore(setting, context);
                 return result_with_detail(OUTCOME_FOREIGN, "%s", knob_file(setting->record.knob));
         }

@@ -26,6 +26,7 @@ static inline bool setting_is_ours(const Setting *setting) {
 typedef struct ApplyOptions {
         bool is_new_step; /* so the guard is asked again */
         bool may_reclaim; /* else a knob that reclaims only stops growth */
+        bool needs_stock;
 } ApplyOptions;
 
 /* Brings the knob to the limit, or a step closer. STARTED: not in full effect yet; call again. */

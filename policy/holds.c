@@ -164,7 +164,8 @@ void holds_declare(const Holds *holds, const HoldIndex *index, const Config *con
                 if (hold_is_freeze(hold, config)) {
                         claim(out, (Claim){ .token = hold->token, .slot = hold->slot, .knob = KNOB_FREEZE });
                 } else if (!is_held_within(index, cgroups, hold->slot, HELD_FROZEN)) {
-                        claim(out, (Claim){ hold->token, hold->slot, hold->knob, hold->device, hold->limit });
+                        claim(out, (Claim){ hold->token, hold->slot, hold->knob, hold->device, hold->limit,
+                                            .needs_stock = false });
                         /* Within its quota it should still yield to a sibling at once. */
                         if (hold->knob == KNOB_CPU_MAX)
                                 claim_least_weight(out, hold->slot);

@@ -24,6 +24,7 @@ libpolicy = static_library(
   'prevention/disk_model.c',
   'prevention/memory_claims.c',
   'prevention/prevention.c',
+  'prevention/read_limit.c',
   'prevention/saturation.c',
   'prevention/standing.c',
   'prevention/subtrees.c',

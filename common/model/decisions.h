@@ -45,6 +45,7 @@ typedef struct Claim {
         Knob knob;
         Device device;
         Limit limit;
+        bool needs_stock; /* it is dropped if somebody else has set the knob, even to a looser value */
 } Claim;
 
 /* "Leave this many of the signals or commands sent under `id` in force; undo the others." */

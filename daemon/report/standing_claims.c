@@ -16,6 +16,8 @@ static const char *file_of(const Claim *claim) {
                 return "memory.low";
         case KNOB_IO_COST:
                 return "io.cost";
+        case KNOB_IO_MAX:
+                return "io.max";
         case KNOB_IO_WEIGHT:
         case KNOB_IO_WEIGHT_RAISED:
                 return "io.weight";
@@ -68,6 +70,19 @@ static void add_disk_claim(Text *text, const StandingClaim *standing) {
         text_add(text, " through, so that the weights decide who waits");
 }
 
+static void add_read_limit(Text *text, const Claim *claim, const Cgroup *cgroup) {
+        Limit rates = claim->limit;
+        Names names = names_of(cgroup->identity);
+
+        rates.amount = rates.amount == UINT64_MAX ? 0 : rates.amount;
+        text_add(text, " of ");
+        add_rates(text, &rates);
+        text_add(text, " on ");
+        text_add_workload(text, cgroup->path, &names);
+        text_add(text, ", which is what other work leaves of disk %u:%u", DEVICE_MAJOR(claim->device),
+                 DEVICE_MINOR(claim->device));
+}
+
 static void add_cgroup_claim(Text *text, const Claim *claim, const Cgroup *cgroup) {
         bool is_cpu = claim->knob == KNOB_CPU_WEIGHT || claim->knob == KNOB_CPU_WEIGHT_RAISED;
         const char *resource = is_cpu ? "the CPUs" : "the disks";
@@ -104,6 +119,8 @@ static void add_sentence(Text *text, const StandingClaim *standing, const Frame 
                  file_of(claim));
         if (claim->knob == KNOB_IO_COST)
                 add_disk_claim(text, standing);
+        else if (claim->knob == KNOB_IO_MAX)
+                add_read_limit(text, claim, &frame->cgroups[claim->slot]);
         else
                 add_cgroup_claim(text, claim, &frame->cgroups[claim->slot]);
         if (standing->is_answered && standing->state != REASON_OK)
@@ -157,7 +174,7 @@ static void list_claim(const StandingClaim *standing, void *userdata) {
         json_t *object = json_pack(
                 "{so ss ss ss}", "cgroup", json_name(cgroup->path), "knob", file_of(claim), "result",
                 standing->is_answered ? reason_words[standing->state] : "pending", "message", buffer);
-        if (claim->knob == KNOB_IO_COST)
+        if (claim->device != 0)
                 json_object_set_new(object, "disk", device_json(claim->device));
         if (cgroup->identity)
                 json_add_names(object, &cgroup->identity->names);

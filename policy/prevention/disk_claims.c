@@ -42,6 +42,9 @@ static bool is_lately(const View *view, uint64_t usec, uint64_t span_usec) {
 static double follow_users(DiskLimit *limit, const View *view, const Subtrees *subtrees, Device family) {
         double batch_share = 0, protected_share = 0, stall_share = 0;
         bool has_backlog = false, was_busy = limit->batch_is_busy;
+        uint64_t elapsed_usec = view->now_usec - limit->seen_usec;
+        unsigned n_batch_users = 0;
+        Load batch = { 0 };
 
         FOREACH_SLOT_IN(slot, view, &view->rates->busy) {
                 bool is_batch = slot_set_has(&subtrees->batch, slot);
@@ -53,8 +56,9 @@ static double follow_users(DiskLimit *limit, const View *view, const Subtrees *s
                 DiskLoad own = cgroup_load(view->rates, view->host, slot, family);
 
                 *used_usec = max_u64(*used_usec, own.used_usec);
+                n_batch_users += is_batch && own.load.amount > 0;
                 if (is_batch)
-                        limit->use.batch = load_sum(limit->use.batch, own.load);
+                        batch = load_sum(batch, own.load);
                 else if (own.load.amount > 0)
                         stall_share = larger(stall_share, rate_share(view->rates, slot,
                                                                      stall_counter(RESOURCE_IO, STALL_SOME)));
@@ -62,7 +66,9 @@ static double follow_users(DiskLimit *limit, const View *view, const Subtrees *s
                 protected_share += is_batch ? 0 : shares.lesser;
                 has_backlog |= is_batch && has_write_backlog(view, slot, family);
         }
-        limit->stall_usec += (uint64_t)(stall_share * (double)(view->now_usec - limit->seen_usec));
+        limit->stall_usec += (uint64_t)(stall_share * (double)elapsed_usec);
+        limit->use.batch = load_sum(limit->use.batch, batch);
+        read_limit_count(&limit->reads, batch, n_batch_users, elapsed_usec);
         limit->batch_has_backlog = has_backlog;
         limit->batch_is_busy = batch_share >= NEGLIGIBLE || has_backlog;
         if (!was_busy && limit->batch_is_busy)
@@ -78,7 +84,7 @@ static bool is_needed(const DiskLimit *limit, const View *view) {
 static void begin_saturation(DiskLimit *limit, const View *view) {
         bool has_limit = limit->is_in_force && limit->share < LIFTED_SHARE;
 
-        limit->use.limit_share = has_limit ? limit->share : 0;
+        limit->use.limit_share = has_limit && !limit->reads.is_in_force ? limit->share : 0;
         limit->use.is_relapse = view->now_usec < limit->rests_until_usec;
         limit->full_since_usec = view->now_usec;
         limit->n_relapses = limit->share > DISK_LIMIT_SHARE && is_needed(limit, view)
@@ -108,7 +114,7 @@ static void drain(DiskLimit *limit, const View *view, double batch_share) {
 /* A disk with burst credit is fast only for a while, so each flood starts from the model again. Each change
  * holds the disk's queue still until all that waits for the limit is through, so there are few. */
 static bool may_probe(const DiskLimit *limit, const View *view) {
-        return view->now_usec >= limit->rests_until_usec &&
+        return !limit->reads.is_in_force && view->now_usec >= limit->rests_until_usec &&
                view->now_usec - limit->full_since_usec >= DISK_PROBE_AFTER_USEC << limit->n_relapses;
 }
 
@@ -183,6 +189,8 @@ static bool follow_disk(DiskLimits *limits, DiskLimit *limit, const View *view, 
         else if (!was_saturated)
                 begin_saturation(limit, view);
         steer(limit, view, &totals, batch_share);
+        read_limit_review(&limit->reads, &limit->model, &totals,
+                          is_needed(limit, view) && !limit->batch_has_backlog);
         limit->seen_usec = view->now_usec;
         if (is_saturated && !limit->saturation.is_measured)
                 return true;
@@ -223,15 +231,30 @@ uint64_t disk_claims_follow(DiskLimits *limits, const Context *context, const Su
         return tick_usec;
 }
 
-bool disk_claims_list(Listing *listing, DiskLimits *limits) {
+static Limit rates_let_through(const DiskLimit *limit) {
+        DiskModel usable = usable_model(limit);
+        Limit rates = disk_model_rates(&usable, limit->share);
+
+        /* While batch work has a limit of its own, the shared one can leave room for the peaks of other
+         * reads. */
+        if (limit->reads.is_in_force && limit->share >= DISK_LIMIT_SHARE) {
+                Limit full = disk_model_rates(&limit->model, larger(limit->share, 1));
+
+                rates.amount = full.amount;
+                rates.operations = full.operations;
+        }
+        return rates;
+}
+
+bool disk_claims_list(Listing *listing, DiskLimits *limits, const Subtrees *subtrees) {
         bool has_any = false;
 
         FOREACH_DISK_LIMIT(limit, limits) {
                 if (!disk_model_is_known(&limit->model))
                         continue;
-                DiskModel usable = usable_model(limit);
+                read_limit_list(&limit->reads, listing, subtrees, &limit->model, limit->device);
                 StandingClaim *claim = standing_list(listing, SLOT_ROOT, KNOB_IO_COST, limit->device,
-                                                     disk_model_rates(&usable, limit->share));
+                                                     rates_let_through(limit));
 
                 limit->is_in_force = standing_is_in_force(claim);
                 if (claim) {

@@ -5,6 +5,7 @@
  * requests queue in the kernel, where weights count, and not in the disk. That limit binds all work, so it is
  * lifted whenever it protects nobody. */
 
+#include "policy/prevention/read_limit.h"
 #include "policy/prevention/saturation.h"
 #include "policy/prevention/standing.h"
 #include "policy/prevention/subtrees.h"
@@ -14,6 +15,7 @@ typedef struct DiskLimit {
         DiskModel model;
         bool is_in_force;
         double share; /* of the capacity, which is let through */
+        ReadLimit reads;
 
         Saturation saturation;
         ModelUse use;        /* in its present run */
@@ -45,7 +47,7 @@ typedef struct DiskLimits {
 uint64_t disk_claims_follow(DiskLimits *limits, const Context *context, const Subtrees *subtrees);
 
 /* Returns whether any disk has a claim. */
-bool disk_claims_list(Listing *listing, DiskLimits *limits);
+bool disk_claims_list(Listing *listing, DiskLimits *limits, const Subtrees *subtrees);
 
 /* Unless the disk has been measured since. */
 void disk_claims_recall(DiskLimits *limits, const DiskCapacity *capacity);

@@ -78,7 +78,7 @@ uint64_t prevention_act(Prevention *prevention, const Context *context, const Su
         Listing listing = { .context = context, .standing = &prevention->standing };
         if (prevents(context, RESOURCE_MEMORY))
                 memory_claims_list(&listing, &prevention->sets, subtrees);
-        if (prevents(context, RESOURCE_IO) && disk_claims_list(&listing, &prevention->disks))
+        if (prevents(context, RESOURCE_IO) && disk_claims_list(&listing, &prevention->disks, subtrees))
                 weights_list(&listing, subtrees, RESOURCE_IO);
         if (prevents(context, RESOURCE_CPU))
                 weights_list(&listing, subtrees, RESOURCE_CPU);

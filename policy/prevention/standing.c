@@ -46,7 +46,8 @@ static StandingClaim *find_or_add(Listing *listing, uint64_t cgroup_id, Knob kno
         }
         /* Anyone can make batch work, and must not crowd the other claims out with it. */
         if (standing->count >=
-            (knob == KNOB_CPU_WEIGHT || knob == KNOB_IO_WEIGHT ? MOST : 1) * STANDING_CLAIMS_MAX)
+            (knob == KNOB_CPU_WEIGHT || knob == KNOB_IO_WEIGHT || knob == KNOB_IO_MAX ? MOST : 1) *
+                    STANDING_CLAIMS_MAX)
                 return NULL;
         standing->table[standing->count] =
                 (StandingClaim){ .claim = { .knob = knob, .device = device }, .cgroup_id = cgroup_id };

@@ -9,6 +9,7 @@ import re
 import pytest
 
 from harness.gateway import scrape, start_gateway
+from harness.guest import SLOW_DISK
 from harness.incidents import INCIDENTS
 from harness.prevention import LEARNT_PATH, PREVENTING_CONFIG, claims, set_as_an_expert, show_saturation
 from harness.reliefd import SHORT_CONFIG
@@ -212,6 +213,22 @@ def test_disk_is_learnt_and_remembered(guest, reliefd):
     guest.wait_until(lambda: claims(guest, knob="io.weight", result="ok"), 30, "the weight")
     web.wait_healthy(10)
     job.wait_progress()
+
+
+@slow
+def test_batch_gets_a_limit_of_its_own_beside_a_heavy_reader(guest, reliefd):
+    host = Host(guest)
+    host.web.stop()
+    flood = INCIDENTS["flood"].batch_command.split()
+    guest.start_unit("web.service", flood, properties={"IOReadIOPSMax": f"{SLOW_DISK} 300"})
+    reliefd.start(PREVENTING_CONFIG + "[rule io]\nmode = observe\n")
+    guest.start_unit("flood.service", flood, "batch.slice")
+
+    guest.wait_until(lambda: claims(guest, knob="io.max", result="ok"), 60, "the claim")
+    limit = guest.wait_until(lambda: re.search(r"riops=(\d+)", host.read("batch.slice/io.max")), 30, "io.max")
+    assert 25 <= int(limit[1]) <= 200
+    reliefd.stop()
+    assert host.read("batch.slice/io.max") == ""
 
 
 @slow

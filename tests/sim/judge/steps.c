@@ -159,7 +159,8 @@ static void judge_prevention(Referee *referee) {
         for (unsigned i = 0; i < decisions->n_standing_claims; i++) {
                 const Claim *claim = &decisions->standing_claims[i];
 
-                if (claim->knob != KNOB_CPU_WEIGHT && claim->knob != KNOB_IO_WEIGHT)
+                if (claim->knob != KNOB_CPU_WEIGHT && claim->knob != KNOB_IO_WEIGHT &&
+                    claim->knob != KNOB_IO_MAX)
                         continue;
                 judge_limits(referee, claim->slot, ACTION_THROTTLE);
                 check(referee, PROPERTY_NEVER_TOUCHED,

@@ -344,6 +344,26 @@ static void test_standing_claim_is_read_again_only_after_a_write(void **state) {
         assert_int_equal(file_each_line(AT_FDCWD, path, is_watch_line, NULL), 0);
 }
 
+static void test_standing_limit_leaves_an_operators_looser_one_alone(void **state) {
+        (void)state;
+        put(0, "cpu.max", "max 100000");
+        put(1, "cpu.max", "90000 100000");
+        for (Slot slot = 0; slot < 2; slot++) {
+                claim(slot, KNOB_CPU_MAX, MSEC(100));
+                t.decisions.claims[slot].needs_stock = true;
+        }
+        run_frame();
+        RUN_UNTIL(t.n_results == 2);
+        assert_outcomes(1, 1, OUTCOME_DONE);
+        assert_outcomes(2, 1, OUTCOME_FOREIGN);
+        assert_true(holds(1, "cpu.max", "90000 100000"));
+
+        /* A throttle may still tighten it. */
+        claim(1, KNOB_CPU_MAX, MSEC(100));
+        run_frame();
+        RUN_UNTIL(!holds(1, "cpu.max", "90000 100000"));
+}
+
 static void test_every_memory_limit_gets_its_turns_at_the_reclaimer(void **state) {
         (void)state;
         for (Slot slot = 0; slot < MEMBERS_MAX; slot++) {
@@ -712,6 +732,7 @@ int main(int argc, char *argv[]) {
                 EXECUTOR_TEST(test_knob_that_comes_late_is_set_and_one_that_never_comes_is_told),
                 EXECUTOR_TEST(test_standing_claim_is_read_again_only_after_a_write),
                 EXECUTOR_TEST(test_every_memory_limit_gets_its_turns_at_the_reclaimer),
+                EXECUTOR_TEST(test_standing_limit_leaves_an_operators_looser_one_alone),
                 EXECUTOR_TEST(test_each_claim_on_one_knob_is_answered),
                 EXECUTOR_TEST(test_parent_is_held_unless_something_in_it_is_untouchable),
                 EXECUTOR_TEST(test_crowd_of_commands_outwaits_a_full_socket_and_is_undone),

@@ -334,21 +334,52 @@ static void test_stale_model_does_not_hold_protected_work_back(void **state UNUS
                     5 * DISK_OPERATIONS_PER_SEC * DISK_OPERATION_BYTES);
 }
 
-static void test_limit_that_protected_work_nearly_fills_rises_in_steps(void **state UNUSED) {
+static Workload *start_flood_beside_reads_of(double disk_share) {
         Demand small = flood;
 
         small.requests_are_small = true;
         boot_and_saturate(small);
-        start(JOB, small);
+        Workload *job = start(JOB, small);
         run(SEC(5));
-        uint64_t before = claim_on("/", KNOB_IO_COST)->limit.operations;
-        web->demand.direct_operations_per_sec = 0.95 * (double)before;
+        assert_null(claim_on("/batch.slice", KNOB_IO_MAX));
+        web->demand.direct_operations_per_sec = disk_share * DISK_OPERATIONS_PER_SEC;
+        return job;
+}
+
+static void test_batch_gets_a_limit_of_its_own_beside_a_heavy_reader(void **state UNUSED) {
+        start_flood_beside_reads_of(0.6);
+        run(SEC(5));
+        assert_in_range(claim_on("/batch.slice", KNOB_IO_MAX)->limit.operations, 90, 110);
+        assert_true(claim_on("/batch.slice", KNOB_IO_MAX)->needs_stock);
+        assert_in_range(claim_on("/", KNOB_IO_COST)->limit.operations, 490, 510);
+        run(MINUTES(5));
+        assert_in_range(claim_on("/", KNOB_IO_COST)->limit.operations, 490, 510);
+
+        web->demand.direct_operations_per_sec = 0.2 * DISK_OPERATIONS_PER_SEC;
+        run(SEC(20));
+        assert_null(claim_on("/batch.slice", KNOB_IO_MAX));
+        assert_in_range(claim_on("/", KNOB_IO_COST)->limit.operations, 330, 370);
+}
+
+static void test_limit_for_reads_outlasts_a_pause_but_not_a_backlog_of_writes(void **state UNUSED) {
+        Workload *job = start_flood_beside_reads_of(0.6);
+
+        run(SEC(5));
+        assert_non_null(claim_on("/batch.slice", KNOB_IO_MAX));
+        job->demand = (Demand){ .heap_bytes = MIB(1) };
+        run(SEC(20));
+        assert_non_null(claim_on("/batch.slice", KNOB_IO_MAX));
+        job->demand = writer;
+        run(SEC(3));
+        assert_null(claim_on("/batch.slice", KNOB_IO_MAX));
+}
+
+static void test_limit_that_protected_work_nearly_fills_is_not_lifted(void **state UNUSED) {
+        start_flood_beside_reads_of(0.67);
         for (unsigned i = 0; i < 300; i++) {
                 run(MSEC(100));
-                assert_in_range(claim_on("/", KNOB_IO_COST)->limit.operations, before,
-                                DISK_OPERATIONS_PER_SEC);
+                assert_in_range(claim_on("/", KNOB_IO_COST)->limit.operations, 330, 510);
         }
-        assert_true(claim_on("/", KNOB_IO_COST)->limit.operations > before);
 }
 
 static void test_queue_of_a_slowed_disk_drains_at_its_present_speed(void **state UNUSED) {
@@ -515,7 +546,9 @@ int main(void) {
                 POLICY_TEST(test_model_follows_a_disk_that_halves_and_recovers),
                 POLICY_TEST(test_batch_alone_gets_all_of_a_faster_disk),
                 POLICY_TEST(test_stale_model_does_not_hold_protected_work_back),
-                POLICY_TEST(test_limit_that_protected_work_nearly_fills_rises_in_steps),
+                POLICY_TEST(test_batch_gets_a_limit_of_its_own_beside_a_heavy_reader),
+                POLICY_TEST(test_limit_for_reads_outlasts_a_pause_but_not_a_backlog_of_writes),
+                POLICY_TEST(test_limit_that_protected_work_nearly_fills_is_not_lifted),
                 POLICY_TEST(test_queue_of_a_slowed_disk_drains_at_its_present_speed),
                 cmocka_unit_test(test_moment_of_saturation_raises_the_model_only_by_a_clear_margin),
                 POLICY_TEST(test_corrected_model_spares_the_job_a_throttle),
