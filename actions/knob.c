@@ -88,9 +88,11 @@ static KnobValue io_max_for(const KnobValue *original, Limit limit) {
         uint64_t operations = limit.operations == 0
                                       ? UINT64_MAX
                                       : max_u64(min_u64(limit.operations, INT32_MAX), IO_LIMIT_LEAST);
+        bool spares_writes = limit.write_amount == UINT64_MAX;
 
-        return (KnobValue){ { min_u64(was[0], bytes), min_u64(was[1], bytes), min_u64(was[2], operations),
-                              min_u64(was[3], operations) } };
+        return (KnobValue){ { min_u64(was[0], bytes), spares_writes ? was[1] : min_u64(was[1], bytes),
+                              min_u64(was[2], operations),
+                              spares_writes ? was[3] : min_u64(was[3], operations) } };
 }
 
 static KnobValue cpu_max_for(const KnobValue *original, Limit limit) {

@@ -105,7 +105,8 @@ typedef struct Limit {
         uint64_t amount;
         uint64_t operations; /* 0: no limit */
 
-        /* Only in a model of a disk, where the two above are for reads. */
+        /* In a model of a disk, where the two above are for reads. An io.max spares writes if the first is
+         * UINT64_MAX. */
         uint64_t write_amount;
         uint64_t write_operations;
 } Limit;

@@ -71,10 +71,10 @@ static void add_disk_claim(Text *text, const StandingClaim *standing) {
 }
 
 static void add_read_limit(Text *text, const Claim *claim, const Cgroup *cgroup) {
-        Limit rates = claim->limit;
+        Limit rates = { .amount = claim->limit.amount == UINT64_MAX ? 0 : claim->limit.amount,
+                        .operations = claim->limit.operations };
         Names names = names_of(cgroup->identity);
 
-        rates.amount = rates.amount == UINT64_MAX ? 0 : rates.amount;
         text_add(text, " of ");
         add_rates(text, &rates);
         text_add(text, " on ");

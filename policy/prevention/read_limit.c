@@ -17,7 +17,7 @@ static double fill_of_others(const ReadLimit *limit, const DiskModel *model, Dis
         return disk_model_fill(model, &work);
 }
 
-/* A limit on writes can block the file system's journal, so those are left to io.cost. */
+/* A cgroup's reads and writes are counted together, so they can be told apart only where few are writes. */
 static bool is_mostly_read(const DiskModel *model, const DiskWork *work) {
         const uint64_t *figures = work->figures;
 
@@ -50,18 +50,23 @@ void read_limit_review(ReadLimit *limit, const DiskModel *model, const DiskWork 
 
 void read_limit_list(ReadLimit *limit, Listing *listing, const Subtrees *subtrees, const DiskModel *model,
                      Device device) {
+        bool was_in_force = limit->is_in_force;
+
         limit->is_in_force = limit->share > 0;
         if (limit->share == 0)
                 return;
         Limit rates = disk_model_rates(model, limit->share);
 
         FOREACH_SLOT_IN(slot, &listing->context->view, &subtrees->batch) {
-                StandingClaim *claim = standing_list(
-                        listing, slot, KNOB_IO_MAX, device,
-                        (Limit){ .amount = rates.amount ?: UINT64_MAX, .operations = rates.operations });
+                StandingClaim *claim = standing_list(listing, slot, KNOB_IO_MAX, device,
+                                                     (Limit){ .amount = rates.amount ?: UINT64_MAX,
+                                                              .operations = rates.operations,
+                                                              .write_amount = UINT64_MAX });
 
                 if (claim)
                         claim->claim.needs_stock = true;
-                limit->is_in_force &= standing_is_in_force(claim);
+                /* A new job must not cost the disk two changes of its model. */
+                limit->is_in_force &=
+                        standing_is_in_force(claim) || (was_in_force && claim && !claim->is_answered);
         }
 }

@@ -227,6 +227,7 @@ def test_batch_gets_a_limit_of_its_own_beside_a_heavy_reader(guest, reliefd):
     guest.wait_until(lambda: claims(guest, knob="io.max", result="ok"), 60, "the claim")
     limit = guest.wait_until(lambda: re.search(r"riops=(\d+)", host.read("batch.slice/io.max")), 30, "io.max")
     assert 25 <= int(limit[1]) <= 200
+    assert {"wbps=max", "wiops=max"} <= set(limit.string.split())
     reliefd.stop()
     assert host.read("batch.slice/io.max") == ""
 

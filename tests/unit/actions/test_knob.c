@@ -29,6 +29,9 @@ static void test_each_io_limit_keeps_a_stricter_original(void **state) {
         assert_strictest(KNOB_IO_MAX, (KnobValue){ { UNLIMITED, 1000, 500, UNLIMITED } },
                          (Limit){ .amount = 4096, .operations = 100 },
                          (KnobValue){ { 4096, 1000, 100, 100 } });
+        assert_strictest(KNOB_IO_MAX, (KnobValue){ { UNLIMITED, UNLIMITED, UNLIMITED, UNLIMITED } },
+                         (Limit){ .amount = 4096, .operations = 100, .write_amount = UINT64_MAX },
+                         (KnobValue){ { 4096, UNLIMITED, 100, UNLIMITED } });
 }
 
 static void test_cpu_quotas_are_compared_across_periods(void **state) {
