@@ -9,7 +9,9 @@
 #define RECHECK_USEC MSEC(400)
 /* systemd makes a cgroup first, and writes its own values a moment later. */
 #define FIRST_RECHECK_USEC (RECHECK_USEC / 16)
-#define ALARM_RECHECK_USEC (RECHECK_USEC / 4) /* writes come in bursts */
+/* Writes come in bursts. A few alarms are followed up as soon as a new knob is, and then one in this time. */
+#define ALARM_RECHECK_USEC (RECHECK_USEC / 4)
+#define ALARM_CREDIT_USEC SEC(1)
 #define PENDING_POLL_USEC MSEC(50)
 /* As units start, systemd switches a controller off and on again several times. */
 #define CONTROLLER_SETTLE_USEC SEC(2)
@@ -135,6 +137,17 @@ static uint64_t next_recheck_usec(const ClaimedKnob *knob, uint64_t now_usec) {
         return next_tick_usec(now_usec, period_usec);
 }
 
+static uint64_t alarm_recheck_usec(Claims *claims, uint64_t now_usec) {
+        if (now_usec >= claims->alarm_due_usec) {
+                claims->alarms_paid_until_usec =
+                        max_u64(claims->alarms_paid_until_usec, less_by(now_usec, ALARM_CREDIT_USEC)) +
+                        ALARM_RECHECK_USEC;
+                claims->alarm_due_usec =
+                        max_u64(claims->alarms_paid_until_usec, now_usec + FIRST_RECHECK_USEC);
+        }
+        return claims->alarm_due_usec;
+}
+
 static void finish_recheck(Job *job) {
         Claims *claims = container_of(job, Claims, recheck_job);
         uint64_t now_usec = clock_now_usec();
@@ -144,11 +157,10 @@ static void finish_recheck(Job *job) {
                 ClaimedKnob *knob = claims->rechecked[i];
 
                 knob->wait = KNOB_WAITS_FOR_TIME;
-                knob->due_usec = !knob->is_settled ? 0
-                                 : knob->is_watched
-                                         ? next_tick_usec(now_usec, has_alarm ? ALARM_RECHECK_USEC
-                                                                              : WATCHED_RECHECK_USEC)
-                                         : next_recheck_usec(knob, now_usec);
+                knob->due_usec = !knob->is_settled   ? 0
+                                 : !knob->is_watched ? next_recheck_usec(knob, now_usec)
+                                 : has_alarm         ? alarm_recheck_usec(claims, now_usec)
+                                                     : next_tick_usec(now_usec, WATCHED_RECHECK_USEC);
                 advance(knob, now_usec);
         }
         start_recheck(claims);
@@ -339,7 +351,7 @@ void claims_reconcile(Claims *claims, const Frame *frame, const Decisions *decis
 }
 
 void claims_take_alarm(Claims *claims) {
-        uint64_t due_usec = next_tick_usec(clock_now_usec(), ALARM_RECHECK_USEC);
+        uint64_t due_usec = alarm_recheck_usec(claims, clock_now_usec());
 
         FOREACH_KNOB(knob, claims) {
                 if (knob->claims && knob->wait == KNOB_WAITS_FOR_TIME && knob->is_watched) {

@@ -63,6 +63,8 @@ struct Claims {
 
         Job recheck_job;
         unsigned n_alarms_before_recheck;
+        uint64_t alarm_due_usec;
+        uint64_t alarms_paid_until_usec;
         unsigned n_rechecked;
         ClaimedKnob *rechecked[RECHECK_BATCH_MAX];
 
