@@ -92,15 +92,19 @@ static void begin_saturation(DiskLimit *limit, const View *view) {
                                     : 0;
 }
 
-/* What is in the disk's own queue is beyond the weights, so batch work waits until that has drained. The
- * disk may have become slower than its model, so if the queue lasts, what counts is what it does now. */
+/* Against its model. One window gives no rate, but write-back that has piled up means that it has fallen. */
+static double present_speed(const DiskLimit *limit) {
+        const DiskWork *window = &limit->saturation.latest;
+
+        if (limit->saturation.n_windows > 1)
+                return smaller(larger(disk_model_fill(&limit->model, window), HALF), 1);
+        return limit->batch_has_backlog && window->n_in_flight >= WINDOW_LEAST_OPERATIONS ? HALF : 1;
+}
+
+/* What is in the disk's own queue is beyond the weights, so batch work waits until that has drained. */
 static void drain(DiskLimit *limit, const View *view, double batch_share) {
-        double fill = limit->saturation.n_windows > 1
-                              ? disk_model_fill(&limit->model, &limit->saturation.latest)
-                              : 1,
-               speed = smaller(larger(fill, HALF), 1),
-               share = speed * smaller(larger((1 - batch_share) / MOST, DISK_DRAIN_SHARE),
-                                       (1 - NEGLIGIBLE) * DISK_LIMIT_SHARE);
+        double share = present_speed(limit) * smaller(larger((1 - batch_share) / MOST, DISK_DRAIN_SHARE),
+                                                      (1 - NEGLIGIBLE) * DISK_LIMIT_SHARE);
 
         limit->use.is_batch_flood |= batch_share >= HALF;
         limit->rests_until_usec = view->now_usec + RECENT_USEC;
