@@ -11,8 +11,7 @@ static bool is_saturated(const DiskWork *window) {
                window->busy_usec >= SATURATED_LATENCY_USEC * operations;
 }
 
-/* A wait is counted only once it is over, so a queue that has just formed shows first in what is in flight.
- */
+/* A wait is counted only once it is over, so a new queue shows first in what is in flight. */
 static bool has_new_queue(const DiskModel *model, const DiskWork *window) {
         return window->n_in_flight >= WINDOW_LEAST_OPERATIONS && window->active_usec >= HALF * window->usec &&
                window->n_in_flight * window->usec >= TICK_USEC * disk_work_operations(window) &&
