@@ -21,8 +21,17 @@
 #define STOCK_WEIGHT 100
 
 static Limit lower_limit(Limit a, Limit b) {
-        return (Limit){ .amount = min_u64(a.amount, b.amount),
-                        .operations = min_u64(a.operations ?: b.operations, b.operations ?: a.operations) };
+        return a.amount < b.amount ? a : b;
+}
+
+static uint64_t lower_rate(uint64_t a, uint64_t b) {
+        return min_u64(a ?: b, b ?: a);
+}
+
+static Limit lower_rates(Limit a, Limit b) {
+        return (Limit){ lower_rate(a.amount, b.amount), lower_rate(a.operations, b.operations),
+                        lower_rate(a.write_amount, b.write_amount),
+                        lower_rate(a.write_operations, b.write_operations) };
 }
 
 static Limit higher_limit(Limit a, Limit b) {
@@ -82,17 +91,17 @@ static KnobValue next_memory_limit(int dir_fd, const KnobValue *found, const Kno
                                       goal->numbers[0]) } };
 }
 
+static uint64_t io_max_number(uint64_t original, uint64_t rate, uint64_t most) {
+        return rate == 0 ? original : min_u64(original, max_u64(min_u64(rate, most), IO_LIMIT_LEAST));
+}
+
 static KnobValue io_max_for(const KnobValue *original, Limit limit) {
         const uint64_t *was = original->numbers;
-        uint64_t bytes = max_u64(limit.amount, IO_LIMIT_LEAST);
-        uint64_t operations = limit.operations == 0
-                                      ? UINT64_MAX
-                                      : max_u64(min_u64(limit.operations, INT32_MAX), IO_LIMIT_LEAST);
-        bool spares_writes = limit.write_amount == UINT64_MAX;
 
-        return (KnobValue){ { min_u64(was[0], bytes), spares_writes ? was[1] : min_u64(was[1], bytes),
-                              min_u64(was[2], operations),
-                              spares_writes ? was[3] : min_u64(was[3], operations) } };
+        return (KnobValue){ { io_max_number(was[0], limit.amount, UINT64_MAX),
+                              io_max_number(was[1], limit.write_amount, UINT64_MAX),
+                              io_max_number(was[2], limit.operations, INT32_MAX),
+                              io_max_number(was[3], limit.write_operations, INT32_MAX) } };
 }
 
 static KnobValue cpu_max_for(const KnobValue *original, Limit limit) {
@@ -165,7 +174,7 @@ const KnobType knob_types[KNOB_COUNT] = {
                           { "rbps=", "wbps=", "riops=", "wiops=" },
                           .has_line_per_device = true,
                           .stock = { { UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX } },
-                          .merge = lower_limit,
+                          .merge = lower_rates,
                           .value_for = io_max_for },
         [KNOB_CPU_MAX] = { "cpu.max",
                            "cpu",

@@ -26,9 +26,12 @@ static int read_enabling(Setting *setting, ActionContext *context, int dir_fd, K
         return r < 0 && cgroup_read_event(dir_fd, "populated ") >= 0 ? -EOPNOTSUPP : r;
 }
 
-static bool is_foreign(const Setting *setting, int dir_fd, const KnobValue *found) {
+static bool is_foreign(const Setting *setting, int dir_fd, const KnobValue *found, bool needs_stock) {
         const KnobType *type = setting_type(setting);
 
+        if (needs_stock &&
+            !knob_values_equal(setting_is_ours(setting) ? &setting->record.original : found, &type->stock))
+                return true;
         if (!setting_is_ours(setting))
                 return type->is_taken && type->is_taken(dir_fd, found);
         /* daemon-reload puts a limit back to its original. A thaw is never such an accident: it comes from
@@ -70,9 +73,7 @@ Result setting_apply(Setting *setting, ActionContext *context, Limit limit, Appl
                                           setting_type(setting)->controller);
         if (r < 0)
                 return result_of_recording(r);
-        const KnobValue *original = setting_is_ours(setting) ? &setting->record.original : &found;
-        if (is_foreign(setting, fd, &found) ||
-            (options.needs_stock && !knob_values_equal(original, &type->stock))) {
+        if (is_foreign(setting, fd, &found, options.needs_stock)) {
                 setting_restore(setting, context);
                 return result_with_detail(OUTCOME_FOREIGN, "%s", knob_file(setting->record.knob));
         }

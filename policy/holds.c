@@ -146,6 +146,21 @@ static void claim_least_weight(Decisions *out, Slot slot) {
         claim(out, (Claim){ .slot = slot, .knob = KNOB_CPU_WEIGHT, .limit.amount = WEIGHT_LEAST });
 }
 
+/* A throttle on a disk is for reads and for writes, each. */
+static Claim throttle_claim(const Hold *hold) {
+        Limit limit = hold->limit;
+
+        if (hold->knob == KNOB_IO_MAX) {
+                limit.write_amount = limit.amount = limit.amount ?: 1;
+                limit.write_operations = limit.operations;
+        }
+        return (Claim){ .token = hold->token,
+                        .slot = hold->slot,
+                        .knob = hold->knob,
+                        .device = hold->device,
+                        .limit = limit };
+}
+
 void holds_declare(const Holds *holds, const HoldIndex *index, const Config *config, const Cgroup *cgroups,
                    Decisions *out) {
         FOREACH_HOLD(hold, holds) {
@@ -164,8 +179,7 @@ void holds_declare(const Holds *holds, const HoldIndex *index, const Config *con
                 if (hold_is_freeze(hold, config)) {
                         claim(out, (Claim){ .token = hold->token, .slot = hold->slot, .knob = KNOB_FREEZE });
                 } else if (!is_held_within(index, cgroups, hold->slot, HELD_FROZEN)) {
-                        claim(out, (Claim){ hold->token, hold->slot, hold->knob, hold->device, hold->limit,
-                                            .needs_stock = false });
+                        claim(out, throttle_claim(hold));
                         /* Within its quota it should still yield to a sibling at once. */
                         if (hold->knob == KNOB_CPU_MAX)
                                 claim_least_weight(out, hold->slot);

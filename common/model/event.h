@@ -105,8 +105,7 @@ typedef struct Limit {
         uint64_t amount;
         uint64_t operations; /* 0: no limit */
 
-        /* In a model of a disk, where the two above are for reads. An io.max spares writes if the first is
-         * UINT64_MAX. */
+        /* In a claim on a disk, where the two above are for reads, and 0 leaves any of the four out. */
         uint64_t write_amount;
         uint64_t write_operations;
 } Limit;

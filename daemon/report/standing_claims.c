@@ -71,12 +71,10 @@ static void add_disk_claim(Text *text, const StandingClaim *standing) {
 }
 
 static void add_read_limit(Text *text, const Claim *claim, const Cgroup *cgroup) {
-        Limit rates = { .amount = claim->limit.amount == UINT64_MAX ? 0 : claim->limit.amount,
-                        .operations = claim->limit.operations };
         Names names = names_of(cgroup->identity);
 
         text_add(text, " of ");
-        add_rates(text, &rates);
+        add_rates(text, &claim->limit);
         text_add(text, " on ");
         text_add_workload(text, cgroup->path, &names);
         text_add(text, ", which is what other work leaves of disk %u:%u", DEVICE_MAJOR(claim->device),

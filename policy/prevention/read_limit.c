@@ -58,10 +58,9 @@ void read_limit_list(ReadLimit *limit, Listing *listing, const Subtrees *subtree
         Limit rates = disk_model_rates(model, limit->share);
 
         FOREACH_SLOT_IN(slot, &listing->context->view, &subtrees->batch) {
-                StandingClaim *claim = standing_list(listing, slot, KNOB_IO_MAX, device,
-                                                     (Limit){ .amount = rates.amount ?: UINT64_MAX,
-                                                              .operations = rates.operations,
-                                                              .write_amount = UINT64_MAX });
+                StandingClaim *claim =
+                        standing_list(listing, slot, KNOB_IO_MAX, device,
+                                      (Limit){ .amount = rates.amount, .operations = rates.operations });
 
                 if (claim)
                         claim->claim.needs_stock = true;

@@ -227,8 +227,12 @@ static void set_knob(Workload *workload, const Claim *claim) {
         } else if (claim->knob == KNOB_MEMORY_LOW) {
                 workload->our_low_bytes = (double)claim->limit.amount;
         } else if (claim->knob == KNOB_IO_MAX && disk < MACHINE_DISKS) {
-                tighten_io(&workload->our_io_limits[disk].amount, claim->limit.amount);
-                tighten_io(&workload->our_io_limits[disk].operations, claim->limit.operations);
+                Limit *ours = &workload->our_io_limits[disk];
+
+                tighten_io(&ours->amount, claim->limit.amount);
+                tighten_io(&ours->operations, claim->limit.operations);
+                tighten_io(&ours->write_amount, claim->limit.write_amount);
+                tighten_io(&ours->write_operations, claim->limit.write_operations);
         }
 }
 

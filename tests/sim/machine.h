@@ -74,8 +74,8 @@ typedef struct Workload {
         bool holds_lock;  /* that Machine.lock_waiter needs */
 
         Caps our_caps;
-        double our_hard_limit_bytes;        /* the kernel kills it there */
-        Limit our_io_limits[MACHINE_DISKS]; /* for reads and for writes, each */
+        double our_hard_limit_bytes; /* the kernel kills it there */
+        Limit our_io_limits[MACHINE_DISKS];
         bool has_least_weight;
         bool has_raised_weight;
         bool has_least_io_weight;

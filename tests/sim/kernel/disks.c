@@ -127,12 +127,12 @@ static void add_write_back(Queue *queue, Slot slot, const Workload *workload) {
                    0);
 }
 
-static double io_limit(const Queue *queue, const Workload *workload, bool in_bytes) {
+static double io_limit(const Queue *queue, const Workload *workload, bool on_writes, bool in_bytes) {
         const Limit *ours = &workload->our_io_limits[queue->index];
 
         if (in_bytes)
-                return (double)ours->amount;
-        return stricter((double)ours->operations,
+                return (double)(on_writes ? ours->write_amount : ours->amount);
+        return stricter((double)(on_writes ? ours->write_operations : ours->operations),
                         workload->demand.disk == queue->index ? workload->own_caps.operations_per_sec : 0);
 }
 
@@ -142,8 +142,8 @@ static void apply_limit(Queue *queue, bool on_writes, bool in_bytes) {
         Stream *end = queue->streams + queue->n_streams;
 
         for (Slot slot = 0; slot < tick->machine->n_slots; slot++)
-                tick->budgets[slot] =
-                        (Budget){ .limit = io_limit(queue, &tick->machine->workloads[slot], in_bytes) };
+                tick->budgets[slot] = (Budget){ .limit = io_limit(queue, &tick->machine->workloads[slot],
+                                                                  on_writes, in_bytes) };
         for (Stream *stream = queue->streams; stream < end; stream++)
                 if ((stream->kind == STREAM_WRITE_BACK) == on_writes)
                         tick->budgets[stream->charged].use +=
@@ -268,7 +268,9 @@ static void share_disk(Queue *queue) {
                 add_write_back(queue, slot, workload);
                 if (machine->swap_is_on_disk && machine->swap_disk == queue->index)
                         add_swapping(queue, slot, workload);
-                has_limits |= io_limit(queue, workload, true) + io_limit(queue, workload, false) > 0;
+                /* Whatever limits writes limits reads too. */
+                has_limits |=
+                        io_limit(queue, workload, false, true) + io_limit(queue, workload, false, false) > 0;
         }
         for (unsigned limit = 0; has_limits && limit < (queue->dirty_bytes > 0 ? 4U : 2U); limit++)
                 apply_limit(queue, limit / 2, limit % 2);

@@ -27,11 +27,20 @@ static void test_memory_high_is_whole_pages_and_never_raised(void **state) {
 static void test_each_io_limit_keeps_a_stricter_original(void **state) {
         (void)state;
         assert_strictest(KNOB_IO_MAX, (KnobValue){ { UNLIMITED, 1000, 500, UNLIMITED } },
-                         (Limit){ .amount = 4096, .operations = 100 },
-                         (KnobValue){ { 4096, 1000, 100, 100 } });
+                         (Limit){ 4096, 100, 4096, 100 }, (KnobValue){ { 4096, 1000, 100, 100 } });
         assert_strictest(KNOB_IO_MAX, (KnobValue){ { UNLIMITED, UNLIMITED, UNLIMITED, UNLIMITED } },
-                         (Limit){ .amount = 4096, .operations = 100, .write_amount = UINT64_MAX },
+                         (Limit){ .amount = 4096, .operations = 100 },
                          (KnobValue){ { 4096, UNLIMITED, 100, UNLIMITED } });
+}
+
+static void test_limit_on_reads_does_not_tighten_a_throttles_writes(void **state) {
+        Limit reads = { .operations = 50 }, throttle = { MIB(8), 200, MIB(8), 200 };
+        KnobValue none = { { UNLIMITED, UNLIMITED, UNLIMITED, UNLIMITED } },
+                  both = { { MIB(8), MIB(8), 50, 200 } };
+
+        (void)state;
+        assert_strictest(KNOB_IO_MAX, none, knob_types[KNOB_IO_MAX].merge(reads, throttle), both);
+        assert_strictest(KNOB_IO_MAX, none, knob_types[KNOB_IO_MAX].merge(throttle, reads), both);
 }
 
 static void test_cpu_quotas_are_compared_across_periods(void **state) {
@@ -52,6 +61,7 @@ int main(void) {
         const struct CMUnitTest tests[] = {
                 cmocka_unit_test(test_memory_high_is_whole_pages_and_never_raised),
                 cmocka_unit_test(test_each_io_limit_keeps_a_stricter_original),
+                cmocka_unit_test(test_limit_on_reads_does_not_tighten_a_throttles_writes),
                 cmocka_unit_test(test_cpu_quotas_are_compared_across_periods),
                 cmocka_unit_test(test_idle_cgroup_keeps_its_weight_of_zero),
         };

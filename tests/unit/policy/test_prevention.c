@@ -354,7 +354,7 @@ static void test_batch_gets_a_limit_of_its_own_beside_a_heavy_reader(void **stat
         assert_in_range(claim_on("/", KNOB_IO_COST)->limit.operations, 490, 510);
         run(MINUTES(5));
         assert_in_range(claim_on("/", KNOB_IO_COST)->limit.operations, 490, 510);
-        assert_true(claim_on("/batch.slice", KNOB_IO_MAX)->limit.write_amount == UINT64_MAX);
+        assert_int_equal(claim_on("/batch.slice", KNOB_IO_MAX)->limit.write_amount, 0);
 
         web->demand.direct_operations_per_sec = 0.2 * DISK_OPERATIONS_PER_SEC;
         run(SEC(20));

@@ -121,7 +121,7 @@ static Result try_order(Trial *trial, const Action *action) {
 static void try_throttle(Trial *trial, const Action *action, Resource cause) {
         static const Claim claims[RESOURCE_COUNT] = {
                 { .knob = KNOB_MEMORY_HIGH, .limit = { .amount = MIB(64) } },
-                { .knob = KNOB_IO_MAX, .limit = { MIB(1), 100 } },
+                { .knob = KNOB_IO_MAX, .limit = { MIB(1), 100, MIB(1), 100 } },
                 { .knob = KNOB_CPU_MAX, .limit = { .amount = MSEC(500) } },
         };
         const char *check = FORMAT("%s (%s)", action->name, resource_names[cause]);
