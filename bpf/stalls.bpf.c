@@ -38,11 +38,12 @@ static __always_inline void drop_open_stall(struct task_stalls *task, int probe)
 }
 
 static __always_inline int begin(int probe) {
-        __u32 tid = bpf_get_current_pid_tgid();
-        __u64 cgroup_id = bpf_get_current_cgroup_id();
+        const struct task_struct *current = bpf_get_current_task_btf();
+        __u32 tid = current->pid;
+        __u64 cgroup_id = current->cgroups->dfl_cgrp->kn->id;
 
         /* kswapd counts as stalled for as long as it works. */
-        if (bpf_get_current_task_btf()->flags & (PF_KTHREAD | PF_EXITING))
+        if (current->flags & (PF_KTHREAD | PF_EXITING))
                 return 0;
         struct task_stalls *task = find_or_add(&tasks, &tid);
         struct cgroup_stalls *cgroup = find_or_add(&cgroups, &cgroup_id);
