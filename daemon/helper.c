@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 #include "daemon/helper.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <systemd/sd-daemon.h>
 
 #include "actions/command.h"
+#include "common/base/clock.h"
 #include "common/base/controllers.h"
 #include "common/base/log.h"
 #include "daemon/realtime.h"
@@ -17,6 +19,10 @@
 #include "systemd/units.h"
 
 #define CHILDREN_MAX 32
+
+/* Units start in crowds, and a process and a connection cost far more than the question about one. So a child
+ * takes all questions for this long. */
+#define QUESTIONS_USEC SEC(2)
 
 /* Returns 1 if it is enabled, or 0 if that would change the disks' shares. */
 static int enable_io(const HelperRequest *request, const Cgroupfs *fs, pid_t daemon_pid, HelperReply *reply) {
@@ -122,29 +128,91 @@ static pid_t start_child(Children *children, HelperRequestKind kind) {
         return pid;
 }
 
-void helper_serve(int fd) {
-        pid_t daemon_pid = getppid();
-        Children children = { 0 };
-        HelperRequest request;
+typedef struct Helper {
+        int daemon_fd;
+        pid_t daemon_pid;
         Cgroupfs fs;
+        Children children;
+        int questions_fd; /* to the child that takes them */
+        uint64_t questions_until_usec;
+} Helper;
 
-        if (cgroupfs_open(&fs) < 0)
+static void answer(const Helper *helper, const HelperRequest *request) {
+        HelperReply reply = { .kind = request->kind, .id = request->id };
+
+        reply.result = run_request(request, &helper->fs, helper->daemon_pid, helper->daemon_fd, &reply);
+        send(helper->daemon_fd, &reply, sizeof(reply), MSG_NOSIGNAL);
+}
+
+static int pass_to_new_child(Helper *helper, const HelperRequest *request) {
+        pid_t pid = start_child(&helper->children, request->kind);
+
+        if (pid != 0)
+                return pid;
+        answer(helper, request);
+        _exit(EXIT_SUCCESS);
+}
+
+/* Other children may hold a copy of the socket. */
+static void end_questions(Helper *helper) {
+        if (helper->questions_fd >= 0)
+                shutdown(helper->questions_fd, SHUT_WR);
+        close_and_clear(&helper->questions_fd);
+}
+
+static int begin_questions(Helper *helper) {
+        HelperRequest request;
+        int fds[2];
+
+        if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds) < 0)
+                return -errno;
+        _cleanup_close_ int child_fd = fds[1];
+        helper->questions_fd = fds[0];
+        helper->questions_until_usec = clock_now_usec() + QUESTIONS_USEC;
+        pid_t pid = start_child(&helper->children, HELPER_HAS_WATCHDOG);
+        if (pid != 0)
+                return pid;
+        close(helper->questions_fd);
+        while (recv(child_fd, &request, sizeof(request), 0) == sizeof(request))
+                answer(helper, &request);
+        _exit(EXIT_SUCCESS);
+}
+
+static int pass_question(Helper *helper, const HelperRequest *request) {
+        int r = helper->questions_fd < 0 ? begin_questions(helper) : 0;
+
+        return r < 0 ? r : helper_send(helper->questions_fd, request);
+}
+
+static bool await_request(Helper *helper, HelperRequest *ret) {
+        struct pollfd request = { .fd = helper->daemon_fd, .events = POLLIN };
+        int left_msec = (int)(less_by(helper->questions_until_usec, clock_now_usec()) / MSEC(1));
+
+        if (left_msec == 0 || poll(&request, 1, left_msec) <= 0)
+                end_questions(helper);
+        return recv(helper->daemon_fd, ret, sizeof(*ret), 0) == sizeof(*ret);
+}
+
+void helper_serve(int fd) {
+        Helper helper = { .daemon_fd = fd, .daemon_pid = getppid(), .questions_fd = -EBADF };
+        HelperRequest request;
+
+        if (cgroupfs_open(&helper.fs) < 0)
                 return;
         realtime_drop_startup_pages();
 
-        while (recv(fd, &request, sizeof(request), 0) == sizeof(request)) {
-                HelperReply reply = { .kind = request.kind, .id = request.id };
-                pid_t pid = start_child(&children, request.kind);
+        while (await_request(&helper, &request)) {
+                HelperReply failure = { .kind = request.kind, .id = request.id };
 
-                if (pid > 0)
+                failure.result = request.kind == HELPER_HAS_WATCHDOG ? pass_question(&helper, &request)
+                                                                     : pass_to_new_child(&helper, &request);
+                if (failure.result >= 0)
                         continue;
-                reply.result = pid < 0 ? pid : run_request(&request, &fs, daemon_pid, fd, &reply);
-                if (pid < 0)
-                        snprintf(reply.detail, sizeof(reply.detail), "cannot fork: %s", error_text(pid));
-                send(fd, &reply, sizeof(reply), MSG_NOSIGNAL);
-                if (pid == 0)
-                        _exit(EXIT_SUCCESS);
+                snprintf(failure.detail, sizeof(failure.detail), "no child process took it: %s",
+                         error_text(failure.result));
+                send(fd, &failure, sizeof(failure), MSG_NOSIGNAL);
         }
+        end_questions(&helper);
         while (wait(NULL) > 0)
                 continue;
 }

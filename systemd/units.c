@@ -158,16 +158,19 @@ int unit_run_as_user(const HelperRequest *request, const char *user, const char 
 }
 
 int unit_has_watchdog(const HelperRequest *request, HelperReply *reply) {
+        static sd_bus *bus;
         _cleanup_free_ char *object = NULL;
         uint64_t usec = 0;
-        Session session;
-        int r = session_open(&session, request);
+        Session session = { 0 };
+        int r = bus ? 0 : session_open(&session, request);
 
+        bus = bus ?: session.bus;
+        session.bus = NULL;
         if (r >= 0)
                 r = find_object(request, &object);
         if (r >= 0)
-                r = sd_bus_get_property_trivial(session.bus, SYSTEMD, object, SYSTEMD ".Service",
-                                                "WatchdogUSec", &session.error, 't', &usec);
+                r = sd_bus_get_property_trivial(bus, SYSTEMD, object, SYSTEMD ".Service", "WatchdogUSec",
+                                                &session.error, 't', &usec);
         return session_close(&session, r < 0 ? r : usec != 0 && usec != UINT64_MAX, reply);
 }
 

@@ -9,6 +9,7 @@
 /* Waits for the job to finish. */
 int unit_run_verb(const HelperRequest *request, HelperReply *reply);
 
+/* It keeps its connection for the next call. */
 int unit_has_watchdog(const HelperRequest *request, HelperReply *reply);
 
 /* Starts an empty slice of this name that asks for the io controller. systemd then keeps that
