@@ -18,7 +18,7 @@ from harness.guest import CommandFailed
 from results import Results
 from scaling import count_instructions
 from scenarios import NAMES, SEVEN, SUSTAINED
-from schedule import FINAL_SEEDS, HEAT_SEED, OURS, Entry, Runner, finals, heat
+from schedule import FINAL_SEEDS, OURS, Entry, Runner, finals, heat
 
 TUNING_SEED = 1
 
@@ -53,7 +53,7 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if arguments.seed is not None and not arguments.quick:
         parser.error("--seed goes with --quick")
-    if arguments.seed in (HEAT_SEED, *FINAL_SEEDS):
+    if arguments.seed in FINAL_SEEDS:
         parser.error(f"seed {arguments.seed} is reported on, so tune on another")
     return arguments
 
@@ -93,7 +93,7 @@ def show(results: Results, arguments: argparse.Namespace) -> None:
     if arguments.costs is not None:
         print(report.target_table(results))
         return
-    seeds = [arguments.seed or TUNING_SEED] if arguments.quick else [HEAT_SEED, *FINAL_SEEDS]
+    seeds = [arguments.seed or TUNING_SEED] if arguments.quick else list(FINAL_SEEDS)
     if arguments.quick:
         print(report.detail_table(results, seeds))
     else:

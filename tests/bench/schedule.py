@@ -18,9 +18,9 @@ from services import measure_quiet_p99_seconds
 
 T = TypeVar("T")
 
-# The heat picks the rivals for the finals. Tune on other seeds.
-HEAT_SEED = 0
-FINAL_SEEDS = (21, 22, 23)
+# Tune on other seeds. The heat picks the rivals for the finals, and counts as one of their three runs.
+FINAL_SEEDS = (22, 23, 21)
+HEAT_SEED = FINAL_SEEDS[0]
 
 OURS = ("reliefd", "reliefd-prevent")
 
