@@ -165,7 +165,7 @@ static void carry_out(Manager *manager, const Frame *frame) {
         }
         standing_claims_tell(&manager->claim_log, manager->policy, frame);
         overflows_tell(decisions, &manager->executor.context.growers);
-        if (decisions->n_claims > 0)
+        if (decisions->n_claims > 0 && frame->sampling == SAMPLE_FULL)
                 locks_request(&manager->sensor.locks, manager->fs, &manager->blocking_work);
         if (decisions->wants_log_sender)
                 log_sender_request(&manager->log_sender, decisions->wants_log_sender, manager->helper_fd,

@@ -196,9 +196,11 @@ void schedule_next(const Context *context, Schedule *schedule, uint64_t preventi
         uint64_t full_usec = tick_usec == USEC_NEVER ? USEC_NEVER : schedule->counted_usec + tick_usec;
         if (cpus_may_be_short(view, schedule) && tick_usec == USEC_NEVER && sampling != SAMPLE_FULL)
                 full_usec = view->now_usec;
-        full_usec = min_u64(full_usec, prevention_usec);
+        full_usec = min_u64(full_usec,
+                            max_u64(prevention_usec, schedule->counted_usec + affordable_usec(schedule, 0)));
         if (sampling == SAMPLE_FULL)
-                schedule->expects_full = tick_usec != USEC_NEVER;
+                schedule->expects_full =
+                        tick_usec != USEC_NEVER || prevention_usec < view->now_usec + TICK_IDLE_USEC;
 
         out->sizing_marks = schedule->sizing_marks = (HeadroomMarks){
                 sizing_mark_bytes(view, SLOT_ROOT, schedule->sizing_marks.host_bytes),

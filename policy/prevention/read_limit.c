@@ -39,7 +39,7 @@ void read_limit_review(ReadLimit *limit, const DiskModel *model, const DiskWork 
         limit->others_fill = larger(fill, limit->others_fill * old + fill * (1 - old));
         /* Others that do more than the model allows show that it is stale. */
         bool is_wanted = is_mostly_read(model, &work) && fill < 1 &&
-                         limit->others_fill >= (limit->share > 0 ? MOST : 1) * HALF;
+                         limit->others_fill >= (limit->share > 0 ? MOST : 1) * (1 - MOST);
         limit->share =
                 is_wanted ? larger(FILL_SHARE - limit->others_fill, NEGLIGIBLE) / max_u64(limit->n_readers, 1)
                           : 0;

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* io.max for batch work, on a disk of which other work's reads take half or more. io.cost alone serves that
- * work badly: its peaks meet the shared limit, and batch work takes each of its pauses in a burst. Writes are
- * left to io.cost, since a limit on them can block the file system's journal, or swap. */
+/* io.max for batch work, on a disk of which other work's reads take a quarter or more. io.cost alone serves
+ * that work badly: its peaks meet the shared limit, and batch work takes each of its pauses in a burst.
+ * Writes are left to io.cost, since a limit on them can block the file system's journal, or swap. */
 
 #include "policy/prevention/disk_model.h"
 #include "policy/prevention/standing.h"

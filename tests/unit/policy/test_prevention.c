@@ -356,10 +356,33 @@ static void test_batch_gets_a_limit_of_its_own_beside_a_heavy_reader(void **stat
         assert_in_range(claim_on("/", KNOB_IO_COST)->limit.operations, 490, 510);
         assert_int_equal(claim_on("/batch.slice", KNOB_IO_MAX)->limit.write_amount, 0);
 
-        web->demand.direct_operations_per_sec = 0.2 * DISK_OPERATIONS_PER_SEC;
-        run(SEC(20));
+        web->demand.direct_operations_per_sec = 0.1 * DISK_OPERATIONS_PER_SEC;
+        run(SEC(30));
         assert_null(claim_on("/batch.slice", KNOB_IO_MAX));
         assert_in_range(claim_on("/", KNOB_IO_COST)->limit.operations, 330, 370);
+}
+
+static void test_reader_of_a_third_of_the_disk_is_heavy_enough(void **state UNUSED) {
+        start_flood_beside_reads_of(0.3);
+        run(SEC(5));
+        assert_in_range(claim_on("/batch.slice", KNOB_IO_MAX)->limit.operations, 235, 265);
+}
+
+static uint64_t sampling_usec_of_next(uint64_t usec) {
+        uint64_t before_usec = sim->machine.sampling_usec;
+
+        run(usec);
+        return sim->machine.sampling_usec - before_usec;
+}
+
+static void test_watch_on_a_writer_is_as_close_as_its_cost_allows(void **state UNUSED) {
+        boot_and_saturate(writer);
+        start(JOB, writer);
+        run(SEC(10));
+        sim->machine.full_sample_cost_usec = MSEC(1);
+        assert_in_range(sampling_usec_of_next(SEC(10)), MSEC(35), MSEC(45));
+        sim->machine.full_sample_cost_usec = MSEC(20);
+        assert_in_range(sampling_usec_of_next(SEC(10)), 0.025 * SEC(10), 0.035 * SEC(10));
 }
 
 static void test_limit_for_reads_outlasts_a_pause_but_not_a_backlog_of_writes(void **state UNUSED) {
@@ -548,6 +571,8 @@ int main(void) {
                 POLICY_TEST(test_batch_alone_gets_all_of_a_faster_disk),
                 POLICY_TEST(test_stale_model_does_not_hold_protected_work_back),
                 POLICY_TEST(test_batch_gets_a_limit_of_its_own_beside_a_heavy_reader),
+                POLICY_TEST(test_reader_of_a_third_of_the_disk_is_heavy_enough),
+                POLICY_TEST(test_watch_on_a_writer_is_as_close_as_its_cost_allows),
                 POLICY_TEST(test_limit_for_reads_outlasts_a_pause_but_not_a_backlog_of_writes),
                 POLICY_TEST(test_limit_that_protected_work_nearly_fills_is_not_lifted),
                 POLICY_TEST(test_queue_of_a_slowed_disk_drains_at_its_present_speed),
