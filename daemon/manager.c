@@ -39,6 +39,9 @@
 /* Waking up costs more than taking one event. A frame does not wait for this: it takes what is queued. */
 #define TREE_EVENTS_GAP_USEC MSEC(250)
 
+/* Nor do the first after a pause: a job in a new slice needs the io controller before it opens its files. */
+#define PROMPT_TREE_EVENTS 8
+
 /* Scrapes that come faster than this share a sample. */
 #define SNAPSHOT_GAP_USEC MSEC(500)
 
@@ -61,6 +64,8 @@ typedef struct Manager {
         sd_event_source *timer;
         sd_event_source *tree_events;
         sd_event_source *tree_timer; /* ends their rest */
+        uint64_t tree_event_usec;
+        unsigned n_tree_events; /* since the last pause */
         bool is_ready;
         uint64_t names_due_usec;
         bool tree_has_changed; /* since the last frame */
@@ -265,10 +270,16 @@ static int on_tree_event(sd_event_source *source, int fd, uint32_t events, void 
         (void)fd, (void)events;
         if (tree_update(&manager->sensor.tree))
                 follow_tree(manager);
-        if (manager->sensor.tree.has_more_events || follows_tree_closely(manager))
+        uint64_t now_usec = clock_now_usec();
+        manager->n_tree_events = now_usec - manager->tree_event_usec > 2 * TREE_EVENTS_GAP_USEC
+                                         ? 1
+                                         : manager->n_tree_events + 1;
+        manager->tree_event_usec = now_usec;
+        if (manager->n_tree_events < PROMPT_TREE_EVENTS || manager->sensor.tree.has_more_events ||
+            follows_tree_closely(manager))
                 return 0;
         sd_event_source_set_enabled(source, SD_EVENT_OFF);
-        sd_event_source_set_time(manager->tree_timer, clock_now_usec() + TREE_EVENTS_GAP_USEC);
+        sd_event_source_set_time(manager->tree_timer, now_usec + TREE_EVENTS_GAP_USEC);
         return sd_event_source_set_enabled(manager->tree_timer, SD_EVENT_ONESHOT);
 }
 
