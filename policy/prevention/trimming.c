@@ -78,7 +78,7 @@ static void pay_for_swap(WorkingSets *sets, WorkingSet *set, const View *view) {
         set->swapped_bytes = 0;
 }
 
-static bool could_swap(const View *view, Slot slot) {
+static bool has_swappable_memory(const View *view, Slot slot) {
         return reclaimable_bytes(view, slot) >= view->cgroups[slot].memory.cache_bytes + RECLAIM_LEAST_BYTES;
 }
 
@@ -89,7 +89,7 @@ static uint64_t plan_trim(const WorkingSets *sets, WorkingSet *set, const View *
 
         if (!set->is_at_ease || !working_set_is_rested(set, view->now_usec))
                 return 0;
-        if (!could_swap(view, set->slot))
+        if (!has_swappable_memory(view, set->slot))
                 return working_set_plan_step(set, view, cache_bytes);
         if (view->now_usec < sets->swap_paid_until_usec)
                 return 0;
@@ -159,7 +159,7 @@ uint64_t working_sets_rest_usec(const WorkingSets *sets, const View *view, const
                         due_usec = working_set_watched_until_usec(set, view);
                 else if (slot_set_has(&subtrees->trimmed, set->slot) &&
                          working_set_is_rested(set, view->now_usec + RECENT_USEC))
-                        due_usec = could_swap(view, set->slot) ? sets->swap_paid_until_usec : 0;
+                        due_usec = has_swappable_memory(view, set->slot) ? sets->swap_paid_until_usec : 0;
                 usec = min_u64(usec, less_by(due_usec, view->now_usec));
         }
         return usec;

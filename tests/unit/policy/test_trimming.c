@@ -50,6 +50,15 @@ static void test_pages_in_use_get_a_minute_to_show_it(void **state UNUSED) {
         assert_true(sim->actuator.n_trims > 3);
 }
 
+/* Of a workload of 400 MiB. Returns its size. */
+static uint64_t take_step(WorkingSet *set, const View *view, Cgroup *cgroup) {
+        working_set_review(set, view);
+        uint64_t bytes = working_set_plan_step(set, view, MIB(400));
+        working_set_note_step(set, 1, bytes);
+        working_set_take_result(set, &(Result){ .token = 1, .outcome = OUTCOME_DONE }, view->now_usec);
+        return cgroup->counters[COUNTER_RECLAIMED_BYTES] = bytes;
+}
+
 /* Six tenths of a step are read back at once, and then a little all the time. */
 static unsigned seconds_until_step_is_judged(bool is_awaited) {
         Cgroup cgroup = { .memory.cache_bytes = MIB(400), .parent = SLOT_NONE };
@@ -59,12 +68,8 @@ static unsigned seconds_until_step_is_judged(bool is_awaited) {
                       .claimed = &(ClaimedMemory){ .holds_back_since_usec = is_awaited } };
         WorkingSet set = { .n_steps = 1 };
         unsigned elapsed = 0;
+        uint64_t bytes = take_step(&set, &view, &cgroup);
 
-        working_set_review(&set, &view);
-        uint64_t bytes = working_set_plan_step(&set, &view, MIB(400));
-        working_set_note_step(&set, 1, bytes);
-        working_set_take_result(&set, &(Result){ .token = 1, .outcome = OUTCOME_DONE }, view.now_usec);
-        cgroup.counters[COUNTER_RECLAIMED_BYTES] = bytes;
         cgroup.counters[COUNTER_REFAULT_BYTES] = (uint64_t)(0.6 * (double)bytes);
         for (; set.phase != RECLAIM_RESTING; elapsed += 2) {
                 view.now_usec += SEC(2);
@@ -88,11 +93,7 @@ static uint64_t step_after_pages_saved_themselves(uint64_t saved_bytes) {
                       .claimed = &(ClaimedMemory){ 0 } };
         WorkingSet set = { .n_steps = 1, .step_share = 0.02 };
 
-        working_set_review(&set, &view);
-        uint64_t bytes = working_set_plan_step(&set, &view, MIB(400));
-        working_set_note_step(&set, 1, bytes);
-        working_set_take_result(&set, &(Result){ .token = 1, .outcome = OUTCOME_DONE }, view.now_usec);
-        cgroup.counters[COUNTER_RECLAIMED_BYTES] = bytes;
+        take_step(&set, &view, &cgroup);
         cgroup.counters[COUNTER_ACTIVATED_BYTES] = saved_bytes;
         view.now_usec += SEC(2);
         assert_true(working_set_review(&set, &view));
