@@ -24,7 +24,13 @@ static void start_from_capacity(const ResourceType *type, Budget *budget, Budget
                         budget->unheld, load_sum(budget->capacity, load_scaled(basis->vitals.others, -1)));
         basis->capacity = budget->capacity;
         basis->unheld = budget->unheld;
-        budget->limit = load_scaled(type->first_budget(basis), budget->is_draining ? CUT_FACTOR : 1);
+        budget->limit = type->first_budget(basis);
+        /* The capacity may be far off as yet, and the backlog's size is not. */
+        if (budget->is_draining)
+                budget->limit = load_scaled(
+                        budget->limit,
+                        smaller(CUT_FACTOR, share_of(basis->backlog_bytes / seconds(BACKLOG_DRAIN_USEC),
+                                                     budget->limit.amount)));
 }
 
 Budget budget_first(const ResourceType *type, BudgetBasis *basis, double deficit) {
@@ -87,6 +93,7 @@ void budget_follow_capacity(const ResourceType *type, Budget *budget, BudgetBasi
         basis->vitals.others = budget->since_change.vitals.others;
         budget->unheld = (Load){ 0 };
         basis->backlog_bytes = larger(basis->backlog_bytes, 1);
+        basis->has_drained = !budget->is_draining;
         start_from_capacity(type, budget, basis);
 }
 

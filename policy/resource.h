@@ -108,6 +108,7 @@ typedef struct BudgetBasis {
         Load unheld; /* the culprits' use before the first step */
         Load limit;
         double backlog_bytes;
+        bool has_drained;    /* the queue from before the first step is gone */
         bool culprits_yield; /* by their weight, where they compete with the sufferer */
 } BudgetBasis;
 

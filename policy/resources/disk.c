@@ -143,8 +143,22 @@ static Load use(const View *view, const Contention *contention, Slot slot) {
         return disk.amount > 0 && own.amount > disk.amount ? load_scaled(own, disk.amount / own.amount) : own;
 }
 
-/* Some file systems charge write-back to the root. Only its dirty pages then show the writer. */
-static bool is_written_back_by_root(const View *view, Slot slot, Device family) {
+/* A file that was first written before its cgroup had the io controller counts for an ancestor for a while.
+ */
+static bool is_written_back_by_ancestor(const View *view, Slot slot, Device family) {
+        Slot up = view->cgroups[slot].parent;
+
+        while (up != SLOT_ROOT && !has_used_lately(view, up, family))
+                up = view->cgroups[up].parent;
+        FOREACH_SLOT_IN(other, view, &view->rates->busy)
+                if (view->cgroups[other].parent == up && has_used_lately(view, other, family))
+                        return false;
+        return up != SLOT_ROOT;
+}
+
+/* Some file systems charge all write-back to the root. Either way, only its dirty pages then show the writer.
+ */
+static bool is_written_back_by_others(const View *view, Slot slot, Device family) {
         double bytes = family_load(view->rates, view->host, family).load.amount, charged = 0;
 
         if (backlog_bytes(view, slot) <= seconds(HURRY_USEC) * bytes)
@@ -155,7 +169,7 @@ static bool is_written_back_by_root(const View *view, Slot slot, Device family) 
         FOREACH_SLOT_IN(top, view, &view->rates->busy)
                 if (view->cgroups[top].parent == SLOT_ROOT)
                         charged += load_of(view, top, family).load.amount;
-        return charged < HALF * bytes;
+        return charged < HALF * bytes || is_written_back_by_ancestor(view, slot, family);
 }
 
 /* Write-back takes all that a disk has left, in few operations. Beside it, anyone's share of those looks
@@ -189,7 +203,7 @@ static double score(const View *view, const Shortage *shortage, Slot slot) {
         if (backlog_bytes(view, slot) == 0 && (share == 0 || is_being_swapped_out(view, slot)))
                 return 0;
         /* Between its bursts, the disk works on what it has queued. */
-        if ((has_write_backlog(view, slot, family) || is_written_back_by_root(view, slot, family)) &&
+        if ((has_write_backlog(view, slot, family) || is_written_back_by_others(view, slot, family)) &&
             !is_held_within(view->held, view->cgroups, slot, HELD_THROTTLED))
                 return larger(share, share_of(backlog_bytes(view, slot), (double)view->host->dirty_bytes));
         return share;
@@ -227,7 +241,8 @@ static Reason why_futile(const View *view, const Shortage *shortage, const Membe
             has_write_backlog(view, slot, shortage->finding->contention.disk))
                 return REASON_BACKLOG;
         if ((effects & EFFECT_CAPS) &&
-            is_written_back_by_root(view, slot, shortage->finding->contention.disk))
+            is_written_back_by_others(view, slot, shortage->finding->contention.disk) &&
+            !is_written_back_by_ancestor(view, slot, shortage->finding->contention.disk))
                 return REASON_NO_BITE;
         if ((effects & EFFECT_CAPS) && swaps(view, slot))
                 return REASON_SWAPPING;
@@ -243,7 +258,8 @@ static Load first_budget(const BudgetBasis *basis) {
         Load others = basis->vitals.others, capacity = basis->capacity;
         Load left = { capacity.amount - others.amount, capacity.operations - others.operations };
 
-        return load_scaled(load_larger(left, load_scaled(capacity, NEGLIGIBLE)), DISK_START_SHARE);
+        return load_scaled(load_larger(left, load_scaled(capacity, NEGLIGIBLE)),
+                           basis->has_drained ? FILL_SHARE : DISK_START_SHARE);
 }
 
 static Load floor_of(const View *view, const BudgetBasis *basis, const Action *action, Slot slot,

@@ -70,8 +70,9 @@ typedef struct Workload {
         bool ignores_sigterm;
         bool never_freezes; /* a task is stuck in D state */
         uint64_t exit_delay_usec;
-        bool has_own_low; /* an operator's, which only keeps ours off */
-        bool holds_lock;  /* that Machine.lock_waiter needs */
+        bool has_own_low;        /* an operator's, which only keeps ours off */
+        bool parent_writes_back; /* as for a file from before it had the io controller */
+        bool holds_lock;         /* that Machine.lock_waiter needs */
 
         Caps our_caps;
         double our_hard_limit_bytes; /* the kernel kills it there */

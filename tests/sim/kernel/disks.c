@@ -62,11 +62,16 @@ static void page_in(Tick *tick, Workload *workload, double bytes) {
 
 static void add_stream(Queue *queue, StreamKind kind, Slot slot, double bytes, double wanted,
                        double refaults) {
-        bool is_roots = kind == STREAM_WRITE_BACK && queue->disk->lacks_cgroup_write_back;
+        const Machine *machine = queue->tick->machine;
+        Slot charged = slot;
 
+        if (kind == STREAM_WRITE_BACK && queue->disk->lacks_cgroup_write_back)
+                charged = SLOT_ROOT;
+        else if (kind == STREAM_WRITE_BACK && machine->workloads[slot].parent_writes_back)
+                charged = machine->cgroups[slot].parent;
         if (wanted > 0)
                 queue->streams[queue->n_streams++] =
-                        (Stream){ kind, slot, is_roots ? SLOT_ROOT : slot, bytes, wanted, refaults, wanted };
+                        (Stream){ kind, slot, charged, bytes, wanted, refaults, wanted };
 }
 
 static void add_reads(Queue *queue, Slot slot, const Workload *workload) {

@@ -2,6 +2,8 @@
 
 /* Cases in which the obvious step does nothing, or does harm. */
 
+#include "policy/budget.h"
+#include "policy/resources/disk.h"
 #include "tests/unit/policy/stage.h"
 
 #define IDLE_JOB "/batch.slice/idle.service"
@@ -91,6 +93,31 @@ static void test_write_flood_that_io_max_misses_is_frozen(void **state UNUSED) {
         assert_in_range(play_unguarded(stage).bad_seconds, 58, 60);
         assert_in_range(play_guarded(stage).bad_seconds, 0, 30);
         assert_true(count_steps(BIT(ACTION_FREEZE), JOB) > 0);
+}
+
+static void set_up_write_flood_charged_to_the_parent(void) {
+        set_up_write_flood();
+        running_at(JOB)->parent_writes_back = true;
+}
+
+static void test_writer_whose_first_file_counts_for_its_slice_is_throttled(void **state UNUSED) {
+        Stage stage = { .set_up = set_up_write_flood_charged_to_the_parent, .duration_usec = SEC(5) };
+
+        assert_true(play_unguarded(stage).bad_seconds > 0);
+        play_guarded(stage);
+        assert_true(count_steps(BIT(ACTION_THROTTLE), JOB) > 0);
+}
+
+static void test_write_budget_waits_for_the_queue_whatever_the_disk_first_seems_to_do(void **state UNUSED) {
+        Load lump = { MIB(200), 200 };
+        BudgetBasis basis = { .vitals.total = lump, .while_short = lump, .backlog_bytes = MIB(200) };
+        Budget budget = budget_first(&resource_disk, &basis, 0);
+
+        assert_in_range(budget.limit.amount, MIB(9), MIB(11));
+        budget.is_draining = false;
+        basis.while_short = (Load){ MIB(40), 40 };
+        budget_follow_capacity(&resource_disk, &budget, &basis);
+        assert_in_range(budget.limit.amount, MIB(31), MIB(33));
 }
 
 /* The database reads for the dump, and a slowed dump keeps its locks for longer. */
@@ -282,6 +309,8 @@ int main(void) {
                 STAGED_TEST(test_write_flood_is_held_as_well_as_by_a_fixed_limit),
                 STAGED_TEST(test_throttled_writer_keeps_a_short_backlog_and_the_memory_that_it_uses),
                 STAGED_TEST(test_write_flood_that_io_max_misses_is_frozen),
+                STAGED_TEST(test_writer_whose_first_file_counts_for_its_slice_is_throttled),
+                cmocka_unit_test(test_write_budget_waits_for_the_queue_whatever_the_disk_first_seems_to_do),
                 STAGED_TEST(test_backup_that_holds_an_unseen_lock_is_let_go),
                 STAGED_TEST(test_only_the_leak_of_three_troubles_is_ended),
                 STAGED_TEST(test_only_growers_of_a_login_are_ended),
