@@ -39,7 +39,7 @@
 /* Waking up costs more than taking one event. A frame does not wait for this: it takes what is queued. */
 #define TREE_EVENTS_GAP_USEC MSEC(250)
 
-/* Nor do the first after a pause: a job in a new slice needs the io controller before it opens its files. */
+/* After a pause this many are taken at once: a new slice needs the io controller before its job writes. */
 #define PROMPT_TREE_EVENTS 8
 
 /* Scrapes that come faster than this share a sample. */

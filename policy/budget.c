@@ -25,7 +25,7 @@ static void start_from_capacity(const ResourceType *type, Budget *budget, Budget
         basis->capacity = budget->capacity;
         basis->unheld = budget->unheld;
         budget->limit = type->first_budget(basis);
-        /* The capacity may be far off as yet, and the backlog's size is not. */
+        /* The backlog's size is known by now, while the capacity may still be far off. */
         if (budget->is_draining)
                 budget->limit = load_scaled(
                         budget->limit,

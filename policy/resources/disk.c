@@ -143,33 +143,32 @@ static Load use(const View *view, const Contention *contention, Slot slot) {
         return disk.amount > 0 && own.amount > disk.amount ? load_scaled(own, disk.amount / own.amount) : own;
 }
 
-/* A file that was first written before its cgroup had the io controller counts for an ancestor for a while.
- */
-static bool is_written_back_by_ancestor(const View *view, Slot slot, Device family) {
-        Slot up = view->cgroups[slot].parent;
-
-        while (up != SLOT_ROOT && !has_used_lately(view, up, family))
-                up = view->cgroups[up].parent;
+/* The nearest that has used the disk, if none of its children has. Else the root. */
+static Slot ancestor_with_own_use(const View *view, Slot slot, Device family) {
+        while (slot != SLOT_ROOT && !has_used_lately(view, slot, family))
+                slot = view->cgroups[slot].parent;
         FOREACH_SLOT_IN(other, view, &view->rates->busy)
-                if (view->cgroups[other].parent == up && has_used_lately(view, other, family))
-                        return false;
-        return up != SLOT_ROOT;
+                if (view->cgroups[other].parent == slot && has_used_lately(view, other, family))
+                        return SLOT_ROOT;
+        return slot;
 }
 
-/* Some file systems charge all write-back to the root. Either way, only its dirty pages then show the writer.
- */
-static bool is_written_back_by_others(const View *view, Slot slot, Device family) {
+/* Who is charged for its write-back, if that is somebody else. Only its dirty pages then show the writer.
+ * Some file systems charge the root. A file from before its cgroup had the io controller counts for an
+ * ancestor, for one pass. */
+static Slot charged_in_its_place(const View *view, Slot slot, Device family) {
         double bytes = family_load(view->rates, view->host, family).load.amount, charged = 0;
 
         if (backlog_bytes(view, slot) <= seconds(HURRY_USEC) * bytes)
-                return false;
+                return SLOT_NONE;
         FOREACH_FAMILY(disk, view->host)
                 if (has_used_lately(view, slot, disk->family))
-                        return false;
+                        return SLOT_NONE;
         FOREACH_SLOT_IN(top, view, &view->rates->busy)
                 if (view->cgroups[top].parent == SLOT_ROOT)
                         charged += load_of(view, top, family).load.amount;
-        return charged < HALF * bytes || is_written_back_by_ancestor(view, slot, family);
+        Slot ancestor = ancestor_with_own_use(view, slot, family);
+        return ancestor != SLOT_ROOT || charged < HALF * bytes ? ancestor : SLOT_NONE;
 }
 
 /* Write-back takes all that a disk has left, in few operations. Beside it, anyone's share of those looks
@@ -203,7 +202,8 @@ static double score(const View *view, const Shortage *shortage, Slot slot) {
         if (backlog_bytes(view, slot) == 0 && (share == 0 || is_being_swapped_out(view, slot)))
                 return 0;
         /* Between its bursts, the disk works on what it has queued. */
-        if ((has_write_backlog(view, slot, family) || is_written_back_by_others(view, slot, family)) &&
+        if ((has_write_backlog(view, slot, family) ||
+             charged_in_its_place(view, slot, family) != SLOT_NONE) &&
             !is_held_within(view->held, view->cgroups, slot, HELD_THROTTLED))
                 return larger(share, share_of(backlog_bytes(view, slot), (double)view->host->dirty_bytes));
         return share;
@@ -241,8 +241,7 @@ static Reason why_futile(const View *view, const Shortage *shortage, const Membe
             has_write_backlog(view, slot, shortage->finding->contention.disk))
                 return REASON_BACKLOG;
         if ((effects & EFFECT_CAPS) &&
-            is_written_back_by_others(view, slot, shortage->finding->contention.disk) &&
-            !is_written_back_by_ancestor(view, slot, shortage->finding->contention.disk))
+            charged_in_its_place(view, slot, shortage->finding->contention.disk) == SLOT_ROOT)
                 return REASON_NO_BITE;
         if ((effects & EFFECT_CAPS) && swaps(view, slot))
                 return REASON_SWAPPING;
