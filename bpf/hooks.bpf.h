@@ -81,6 +81,10 @@ static __always_inline __u64 now_usec(void) {
         return bpf_ktime_get_ns() / 1000;
 }
 
+static __always_inline __u64 cgroup_id_of(const struct task_struct *task) {
+        return task->cgroups->dfl_cgrp->kn->id;
+}
+
 static __always_inline int is_in_iowait(const struct task_struct *task) {
         return BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait) != 0;
 }

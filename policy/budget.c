@@ -16,7 +16,6 @@ static void set_limit(Budget *budget, Load limit) {
         budget->since_change = (Average){ 0 };
 }
 
-/* While the queue drains, whatever the culprits add to it keeps the sufferer waiting. */
 static void start_from_capacity(const ResourceType *type, Budget *budget, BudgetBasis *basis) {
         /* Write-back has lulls, in which its use says nothing. */
         if (basis->backlog_bytes > 0)
@@ -25,12 +24,6 @@ static void start_from_capacity(const ResourceType *type, Budget *budget, Budget
         basis->capacity = budget->capacity;
         basis->unheld = budget->unheld;
         budget->limit = type->first_budget(basis);
-        /* The backlog's size is known by now, while the capacity may still be far off. */
-        if (budget->is_draining)
-                budget->limit = load_scaled(
-                        budget->limit,
-                        smaller(CUT_FACTOR, share_of(basis->backlog_bytes / seconds(BACKLOG_DRAIN_USEC),
-                                                     budget->limit.amount)));
 }
 
 Budget budget_first(const ResourceType *type, BudgetBasis *basis, double deficit) {
@@ -45,6 +38,7 @@ Budget budget_first(const ResourceType *type, BudgetBasis *basis, double deficit
                 .limit.amount = larger(basis->vitals.held.amount - deficit, 0),
         };
 
+        basis->old_queue = has_backlog ? QUEUE_DRAINING : QUEUE_NONE;
         if (type->is_rate)
                 start_from_capacity(type, &budget, basis);
         return budget;
@@ -93,7 +87,7 @@ void budget_follow_capacity(const ResourceType *type, Budget *budget, BudgetBasi
         basis->vitals.others = budget->since_change.vitals.others;
         budget->unheld = (Load){ 0 };
         basis->backlog_bytes = larger(basis->backlog_bytes, 1);
-        basis->has_drained = !budget->is_draining;
+        basis->old_queue = budget->is_draining ? QUEUE_DRAINING : QUEUE_DRAINED;
         start_from_capacity(type, budget, basis);
 }
 

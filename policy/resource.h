@@ -97,6 +97,13 @@ typedef struct Vitals {
         Load total; /* what the contention delivered */
 } Vitals;
 
+/* What the culprits had queued before the first step. */
+typedef enum OldQueue {
+        QUEUE_NONE,
+        QUEUE_DRAINING,
+        QUEUE_DRAINED,
+} OldQueue;
+
 /* What a budget is worked out from. */
 typedef struct BudgetBasis {
         const Contention *contention;
@@ -108,7 +115,7 @@ typedef struct BudgetBasis {
         Load unheld; /* the culprits' use before the first step */
         Load limit;
         double backlog_bytes;
-        bool has_drained;    /* the queue from before the first step is gone */
+        OldQueue old_queue;
         bool culprits_yield; /* by their weight, where they compete with the sufferer */
 } BudgetBasis;
 

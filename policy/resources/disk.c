@@ -143,31 +143,28 @@ static Load use(const View *view, const Contention *contention, Slot slot) {
         return disk.amount > 0 && own.amount > disk.amount ? load_scaled(own, disk.amount / own.amount) : own;
 }
 
-/* The nearest that has used the disk, if none of its children has. Else the root. */
-static Slot ancestor_with_own_use(const View *view, Slot slot, Device family) {
-        while (slot != SLOT_ROOT && !has_used_lately(view, slot, family))
-                slot = view->cgroups[slot].parent;
-        FOREACH_SLOT_IN(other, view, &view->rates->busy)
-                if (view->cgroups[other].parent == slot && has_used_lately(view, other, family))
-                        return SLOT_ROOT;
-        return slot;
-}
-
 /* Who is charged for its write-back, if that is somebody else. Only its dirty pages then show the writer.
  * Some file systems charge the root. A file from before its cgroup had the io controller counts for an
  * ancestor, for one pass. */
 static Slot charged_in_its_place(const View *view, Slot slot, Device family) {
         double bytes = family_load(view->rates, view->host, family).load.amount, charged = 0;
+        Slot ancestor = slot;
 
         if (backlog_bytes(view, slot) <= seconds(HURRY_USEC) * bytes)
                 return SLOT_NONE;
         FOREACH_FAMILY(disk, view->host)
                 if (has_used_lately(view, slot, disk->family))
                         return SLOT_NONE;
-        FOREACH_SLOT_IN(top, view, &view->rates->busy)
-                if (view->cgroups[top].parent == SLOT_ROOT)
-                        charged += load_of(view, top, family).load.amount;
-        Slot ancestor = ancestor_with_own_use(view, slot, family);
+        while (ancestor != SLOT_ROOT && !has_used_lately(view, ancestor, family))
+                ancestor = view->cgroups[ancestor].parent;
+        FOREACH_SLOT_IN(other, view, &view->rates->busy) {
+                Slot parent = view->cgroups[other].parent;
+
+                if (parent == SLOT_ROOT)
+                        charged += load_of(view, other, family).load.amount;
+                else if (parent == ancestor && has_used_lately(view, other, family))
+                        ancestor = SLOT_ROOT; /* its use is that child's */
+        }
         return ancestor != SLOT_ROOT || charged < HALF * bytes ? ancestor : SLOT_NONE;
 }
 
@@ -252,19 +249,30 @@ static Device device(const View *view, const Contention *contention, Slot slot) 
         return load_of(view, slot, contention->disk).device ?: contention->disk;
 }
 
+static double least_write_bytes_per_sec(double backlog) {
+        return backlog / seconds(BACKLOG_DRAIN_USEC);
+}
+
 /* A disk's queue goes as soon as it is asked less than it can do, however long that queue was. */
 static Load first_budget(const BudgetBasis *basis) {
         Load others = basis->vitals.others, capacity = basis->capacity;
         Load left = { capacity.amount - others.amount, capacity.operations - others.operations };
+        Load budget = load_scaled(load_larger(left, load_scaled(capacity, NEGLIGIBLE)),
+                                  basis->old_queue == QUEUE_DRAINED ? FILL_SHARE : DISK_START_SHARE);
 
-        return load_scaled(load_larger(left, load_scaled(capacity, NEGLIGIBLE)),
-                           basis->has_drained ? FILL_SHARE : DISK_START_SHARE);
+        if (basis->old_queue != QUEUE_DRAINING)
+                return budget;
+        /* Whatever the culprits add to the queue keeps the sufferer waiting. The backlog's size is known by
+         * now, while the capacity may still be far off. */
+        return load_scaled(budget,
+                           smaller(CUT_FACTOR,
+                                   share_of(least_write_bytes_per_sec(basis->backlog_bytes), budget.amount)));
 }
 
 static Load floor_of(const View *view, const BudgetBasis *basis, const Action *action, Slot slot,
                      double share) {
         Load least = load_scaled(basis->unheld, share * larger(action->floor_share, NEGLIGIBLE * NEGLIGIBLE));
-        double draining = smaller(backlog_bytes(view, slot) / seconds(BACKLOG_DRAIN_USEC),
+        double draining = smaller(least_write_bytes_per_sec(backlog_bytes(view, slot)),
                                   share * larger(CUT_FACTOR * DISK_START_SHARE * basis->capacity.amount,
                                                  WRITE_LEAST_BYTES_PER_SEC));
 

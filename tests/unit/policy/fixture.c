@@ -113,6 +113,13 @@ static bool matches(const Told *entry, const char *words) {
         return strncmp(words_of(&entry->event), words, strlen(words)) == 0;
 }
 
+uint64_t sampling_usec_of_next(uint64_t usec) {
+        uint64_t before_usec = sim->machine.sampling_usec;
+
+        run(usec);
+        return sim->machine.sampling_usec - before_usec;
+}
+
 unsigned count_told(const char *words) {
         unsigned count = 0;
 

@@ -42,6 +42,8 @@ Workload *start(const char *path, Demand demand);
 Workload *start_container(const char *path, Identity identity, Demand demand);
 Slot slot_of(const Workload *workload);
 void run(uint64_t duration_usec);
+/* Runs, and returns the CPU time that the samples took. */
+uint64_t sampling_usec_of_next(uint64_t usec);
 
 /* Events are matched by the start of "TYPE[ ACTION] REASON", as in "skipped throttle no-swap". */
 unsigned count_told(const char *words);

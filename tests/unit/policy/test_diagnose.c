@@ -173,10 +173,8 @@ static void test_costly_samples_are_fewer_while_a_leak_is_frozen(void **state UN
         start(JOB, leak);
         expect("action freeze ok", SEC(30));
         run(SEC(3));
-        uint64_t before_usec = sim->machine.sampling_usec;
-        run(SEC(15));
+        assert_in_range(sampling_usec_of_next(SEC(15)), 0.01 * SEC(15), 0.035 * SEC(15));
         assert_not_told("action terminate");
-        assert_in_range(sim->machine.sampling_usec - before_usec, 0.01 * SEC(15), 0.035 * SEC(15));
 }
 
 static bool is_short_after(Rates *rates, Frame *frame, unsigned n_ticks, uint64_t free_bytes, bool reclaims) {

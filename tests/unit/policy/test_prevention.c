@@ -368,13 +368,6 @@ static void test_reader_of_a_third_of_the_disk_is_heavy_enough(void **state UNUS
         assert_in_range(claim_on("/batch.slice", KNOB_IO_MAX)->limit.operations, 235, 265);
 }
 
-static uint64_t sampling_usec_of_next(uint64_t usec) {
-        uint64_t before_usec = sim->machine.sampling_usec;
-
-        run(usec);
-        return sim->machine.sampling_usec - before_usec;
-}
-
 static void test_watch_on_a_writer_is_as_close_as_its_cost_allows(void **state UNUSED) {
         boot_and_saturate(writer);
         start(JOB, writer);
