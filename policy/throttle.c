@@ -252,18 +252,22 @@ void throttle_adopt(const Context *context, Incident *incident, const ThrottlePl
         throttle_divide(context, incident);
 }
 
-void throttle_tell_eased(const Context *context, Incident *incident) {
+static void tell_raised(const Context *context, Incident *incident, bool is_minor) {
         FOREACH_HOLD_OF(hold, context, incident) {
                 if (!is_throttle(context, hold))
                         continue;
                 Event event = hold_event(context, hold, EVENT_ACTION, REASON_EASED);
 
-                event.is_minor = incident->budget.told_eased;
-                incident->budget.told_eased = true;
+                event.is_minor = is_minor || incident->budget.told_eased;
+                incident->budget.told_eased |= !is_minor;
                 list_holds(context, &event, is_incidents_throttle, incident);
                 emit(context, &event);
                 return;
         }
+}
+
+void throttle_tell_eased(const Context *context, Incident *incident) {
+        tell_raised(context, incident, false);
 }
 
 void throttle_move_to_parent(const Context *context, Hold *hold) {
@@ -322,7 +326,8 @@ void throttle_keep_floors(const Context *context, Incident *incident) {
         if (!is_raised)
                 return;
         budget->last_calm = budget->before_cut = (Load){ 0 };
-        throttle_tell_eased(context, incident);
+        /* The easing that is worth an entry comes when the queue has drained. */
+        tell_raised(context, incident, budget->is_draining);
 }
 
 /* The weight on a branch binds all that is in it, so the others there must be idle targets. */

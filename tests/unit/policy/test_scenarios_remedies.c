@@ -59,6 +59,20 @@ static void test_write_flood_is_held_as_well_as_by_a_fixed_limit(void **state UN
         assert_not_told("released");
 }
 
+static void test_easing_that_is_told_is_the_one_after_the_queue_has_drained(void **state UNUSED) {
+        boot("");
+        sim->machine.disks[0].bytes_per_sec *= 2;
+        set_up_write_flood();
+        expect("action throttle ok", SEC(5));
+        running_at(JOB)->dirty_bytes *= 4;
+        const Told *floor_raise = expect("action throttle eased", SEC(1)),
+                   *easing = expect("action throttle eased", SEC(20));
+
+        assert_true(floor_raise->event.is_minor);
+        assert_false(easing->event.is_minor);
+        assert_true(easing->event.limit.amount > floor_raise->event.limit.amount);
+}
+
 static void set_up_write_flood_with_working_set(void) {
         web->demand.syncs = true;
         start(JOB, (Demand){ .heap_bytes = MIB(150),
@@ -307,6 +321,7 @@ int main(void) {
         const struct CMUnitTest tests[] = {
                 STAGED_TEST(test_tight_write_limit_blocks_the_service_with_no_pressure),
                 STAGED_TEST(test_write_flood_is_held_as_well_as_by_a_fixed_limit),
+                POLICY_TEST(test_easing_that_is_told_is_the_one_after_the_queue_has_drained),
                 STAGED_TEST(test_throttled_writer_keeps_a_short_backlog_and_the_memory_that_it_uses),
                 STAGED_TEST(test_write_flood_that_io_max_misses_is_frozen),
                 STAGED_TEST(test_writer_whose_first_file_counts_for_its_slice_is_throttled),
