@@ -34,7 +34,7 @@ HOST_COSTS = {"scaling": count_instructions, "scrapes": gateway_costs.measure_sc
 COSTS = [*GUEST_COSTS, *HOST_COSTS]
 
 
-def parse_arguments() -> argparse.Namespace:
+def parse_arguments(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument(
         "--incident", action="append", choices=NAMES + SUSTAINED, help="only this one; may be repeated"
@@ -50,11 +50,13 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--results", type=Path, default=REPOSITORY / "build/bench/results.json", metavar="FILE"
     )
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(words)
     if arguments.seed is not None and not arguments.quick:
         parser.error("--seed goes with --quick")
     if arguments.seed in FINAL_SEEDS:
         parser.error(f"seed {arguments.seed} is reported on, so tune on another")
+    if arguments.seed is None:
+        arguments.seed = TUNING_SEED
     return arguments
 
 
@@ -76,7 +78,7 @@ def measure(runner: Runner, arguments: argparse.Namespace) -> None:
     if arguments.costs is not None:
         measure_costs(runner, arguments.costs or COSTS)
     elif arguments.quick:
-        seed = arguments.seed or TUNING_SEED
+        seed = arguments.seed
         runner.play_missing("Run", [Entry(name, seed, daemon) for name in incidents for daemon in daemons])
         runner.find_missing_limits(arguments.incident or [], [seed])
     else:
@@ -93,7 +95,7 @@ def show(results: Results, arguments: argparse.Namespace) -> None:
     if arguments.costs is not None:
         print(report.target_table(results))
         return
-    seeds = [arguments.seed or TUNING_SEED] if arguments.quick else list(FINAL_SEEDS)
+    seeds = [arguments.seed] if arguments.quick else list(FINAL_SEEDS)
     if arguments.quick:
         print(report.detail_table(results, seeds))
     else:
@@ -111,7 +113,7 @@ def show(results: Results, arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    arguments = parse_arguments()
+    arguments = parse_arguments(sys.argv[1:])
     try:
         results = Results(arguments.results)
     except ValueError as error:

@@ -4,6 +4,7 @@ import dataclasses
 
 import pytest
 
+from bench import TUNING_SEED, parse_arguments
 from cost_targets import judge_costs
 from daemons import DAEMONS
 from incident_targets import SWEPT, judge_incidents
@@ -118,3 +119,22 @@ def test_finals_differ_and_cover_swap():
 
     assert len({scenario.jobs[0].script for scenario in scenarios}) > 1
     assert {bool(scenario.swap_mb) for scenario in scenarios} == {True, False}
+
+
+def test_heat_counts_as_one_of_a_rivals_three_runs(results):
+    unplayed = set(finals(results, ["flood"])) - set(heat(["flood"]))
+
+    assert sum(entry.daemon == "expert-oomd" for entry in unplayed) == 2
+    assert sum(entry.daemon == "reliefd" for entry in unplayed) == 3
+
+
+@pytest.mark.parametrize("words, seed", [("", TUNING_SEED), ("--seed 0", 0), ("--seed 4", 4)])
+def test_quick_run_plays_the_seed_that_is_asked_for(words, seed):
+    assert parse_arguments(["--quick", *words.split()]).seed == seed
+
+
+def test_seed_of_the_finals_is_not_for_tuning(capsys):
+    with pytest.raises(SystemExit):
+        parse_arguments(["--quick", "--seed", str(HEAT_SEED)])
+
+    assert "tune on another" in capsys.readouterr().err
