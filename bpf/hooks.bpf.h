@@ -81,7 +81,7 @@ static __always_inline __u64 now_usec(void) {
         return bpf_ktime_get_ns() / 1000;
 }
 
-static __always_inline __u64 cgroup_id_of(const struct task_struct *task) {
+static __always_inline __u64 task_cgroup_id(const struct task_struct *task) {
         return task->cgroups->dfl_cgrp->kn->id;
 }
 

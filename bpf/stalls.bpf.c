@@ -40,7 +40,7 @@ static __always_inline void drop_open_stall(struct task_stalls *task, int probe)
 static __always_inline int begin(int probe) {
         const struct task_struct *current = bpf_get_current_task_btf();
         __u32 tid = current->pid;
-        __u64 cgroup_id = cgroup_id_of(current);
+        __u64 cgroup_id = task_cgroup_id(current);
 
         /* kswapd counts as stalled for as long as it works. */
         if (current->flags & (PF_KTHREAD | PF_EXITING))

@@ -91,7 +91,7 @@ static __always_inline void *add(void *map, const void *key) {
 }
 
 static __always_inline struct trace_process_key key_of(const struct task_struct *task) {
-        return (struct trace_process_key){ cgroup_id_of(task), task->tgid };
+        return (struct trace_process_key){ task_cgroup_id(task), task->tgid };
 }
 
 static __always_inline struct trace_process *process_of(const struct task_struct *task) {
