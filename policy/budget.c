@@ -23,6 +23,7 @@ static void start_from_capacity(const ResourceType *type, Budget *budget, Budget
                         budget->unheld, load_sum(budget->capacity, load_scaled(basis->vitals.others, -1)));
         basis->capacity = budget->capacity;
         basis->unheld = budget->unheld;
+        basis->old_queue = budget->old_queue;
         budget->limit = type->first_budget(basis);
 }
 
@@ -31,14 +32,13 @@ Budget budget_first(const ResourceType *type, BudgetBasis *basis, double deficit
                                                                                 basis->while_short.amount);
         Budget budget = {
                 .is_set = true,
-                .is_draining = has_backlog,
+                .old_queue = has_backlog ? QUEUE_DRAINING : QUEUE_NONE,
                 .follows_capacity = has_backlog,
                 .capacity = has_backlog ? basis->while_short : basis->vitals.total,
                 .unheld = basis->vitals.held,
                 .limit.amount = larger(basis->vitals.held.amount - deficit, 0),
         };
 
-        basis->old_queue = has_backlog ? QUEUE_DRAINING : QUEUE_NONE;
         if (type->is_rate)
                 start_from_capacity(type, &budget, basis);
         return budget;
@@ -57,7 +57,8 @@ Budget budget_tighter(const ResourceType *type, const Budget *budget, const Budg
                 basis->backlog_bytes > NEGLIGIBLE * limit.amount ? 1 : share_of(used, limit.amount);
 
         next.has_relapsed = budget->last_calm.amount > 0;
-        next.is_draining = next.follows_capacity = false;
+        next.old_queue = QUEUE_NONE;
+        next.follows_capacity = false;
         next.before_cut = next.has_relapsed ? (Load){ 0 } : limit;
         next.last_calm = (Load){ 0 };
         if (next.has_relapsed)
@@ -87,7 +88,6 @@ void budget_follow_capacity(const ResourceType *type, Budget *budget, BudgetBasi
         basis->vitals.others = budget->since_change.vitals.others;
         budget->unheld = (Load){ 0 };
         basis->backlog_bytes = larger(basis->backlog_bytes, 1);
-        basis->old_queue = budget->is_draining ? QUEUE_DRAINING : QUEUE_DRAINED;
         start_from_capacity(type, budget, basis);
 }
 
@@ -97,7 +97,8 @@ void budget_undo_cut(Budget *budget) {
 }
 
 void budget_double(Budget *budget) {
-        budget->is_draining = budget->follows_capacity = false;
+        budget->old_queue = QUEUE_NONE;
+        budget->follows_capacity = false;
         set_limit(budget, load_scaled(budget->limit, 1 / CUT_FACTOR));
         budget->last_calm = budget->before_cut = (Load){ 0 };
 }

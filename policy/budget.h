@@ -12,8 +12,8 @@ typedef struct Budget {
         bool has_relapsed;  /* the limit is as loose as is known to be harmless */
         bool is_standstill; /* in place of an ending */
         bool told_eased;
-        bool is_draining;      /* a queue from before is being worked off */
         bool follows_capacity; /* which the backlog from before is still showing */
+        OldQueue old_queue;
         Load capacity;
         Load unheld;
         Load limit;

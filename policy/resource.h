@@ -150,6 +150,8 @@ typedef struct ResourceType {
         Load (*use)(const View *view, const Contention *contention, Slot slot);
         Device (*device)(const View *view, const Contention *contention, Slot slot); /* optional */
         Load (*total)(const View *view, const Contention *contention);
+        /* Optional. Whether it has work waiting right now, so that `total` shows its capacity. */
+        bool (*has_queue)(const View *view, const Contention *contention);
         double (*backlog_bytes)(const View *view, Slot slot); /* optional */
         Load (*first_budget)(const BudgetBasis *basis);       /* of a rate */
         /* The least that is safe for one held cgroup, which has this share of the budget. */

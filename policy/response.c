@@ -171,10 +171,15 @@ static bool needs_holds(const Context *context, const Incident *incident, const 
 
 static void note_delivery(const Context *context, Incident *incident) {
         uint64_t elapsed_usec = context->view.now_usec - incident->last_short_usec;
-        Vitals now = { .total = type_of(incident)->total(&context->view, &incident->contention) };
+        const ResourceType *type = type_of(incident);
+        Vitals now = { .total = type->total(&context->view, &incident->contention) };
 
-        /* Another mix of requests has another capacity. */
-        incident->while_short.usec *= fade(elapsed_usec, RECENT_USEC);
+        /* A stall fades more slowly than a queue goes, and an idle disk says nothing of its capacity. */
+        if (incident->while_short.usec > 0 && type->has_queue &&
+            !type->has_queue(&context->view, &incident->contention))
+                return;
+        /* The first rates are partly of the calm before, and another mix of requests has another capacity. */
+        incident->while_short.usec *= fade(elapsed_usec, SETTLE_USEC);
         average_add(&incident->while_short, &now, min_u64(elapsed_usec, RATE_FADE_USEC));
 }
 

@@ -252,7 +252,10 @@ void throttle_adopt(const Context *context, Incident *incident, const ThrottlePl
         throttle_divide(context, incident);
 }
 
-static void tell_raised(const Context *context, Incident *incident, bool is_minor) {
+void throttle_tell_eased(const Context *context, Incident *incident) {
+        /* The easing that is worth an entry comes when the queue has drained. */
+        bool is_minor = incident->budget.old_queue == QUEUE_DRAINING;
+
         FOREACH_HOLD_OF(hold, context, incident) {
                 if (!is_throttle(context, hold))
                         continue;
@@ -264,10 +267,6 @@ static void tell_raised(const Context *context, Incident *incident, bool is_mino
                 emit(context, &event);
                 return;
         }
-}
-
-void throttle_tell_eased(const Context *context, Incident *incident) {
-        tell_raised(context, incident, false);
 }
 
 void throttle_move_to_parent(const Context *context, Hold *hold) {
@@ -326,8 +325,7 @@ void throttle_keep_floors(const Context *context, Incident *incident) {
         if (!is_raised)
                 return;
         budget->last_calm = budget->before_cut = (Load){ 0 };
-        /* The easing that is worth an entry comes when the queue has drained. */
-        tell_raised(context, incident, budget->is_draining);
+        throttle_tell_eased(context, incident);
 }
 
 /* The weight on a branch binds all that is in it, so the others there must be idle targets. */

@@ -120,6 +120,13 @@ static Load total(const View *view, const Contention *contention) {
         return family_load(view->rates, view->host, contention->disk).load;
 }
 
+static bool has_queue(const View *view, const Contention *contention) {
+        for (const Disk *disk = view->host->disks; disk < view->host->disks + view->host->n_disks; disk++)
+                if (disk->family == contention->disk && disk->n_in_flight >= SATURATED_QUEUE_LENGTH)
+                        return true;
+        return false;
+}
+
 static bool has_used_lately(const View *view, Slot slot, Device family) {
         uint64_t used_usec = load_of(view, slot, family).used_usec;
 
@@ -321,6 +328,7 @@ const ResourceType resource_disk = {
         .use = use,
         .device = device,
         .total = total,
+        .has_queue = has_queue,
         .backlog_bytes = backlog_bytes,
         .first_budget = first_budget,
         .floor = floor_of,

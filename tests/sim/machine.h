@@ -112,6 +112,7 @@ typedef struct MachineDisk {
         bool lacks_cgroup_write_back; /* the root is charged, so io.max misses buffered writes */
         double active_usec;
         double busy_usec;
+        bool has_queue;
         double write_operations;
         double write_bytes;
         Limit our_model; /* io.cost */

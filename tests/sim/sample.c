@@ -95,6 +95,8 @@ static void sample_host(const Machine *machine, Host *host) {
                         .family = MACHINE_DISK + disk,
                         .active_usec = (uint64_t)machine->disks[disk].active_usec,
                         .busy_usec = (uint64_t)machine->disks[disk].busy_usec,
+                        /* The growth of a queue is not modelled, so this is the shortest. */
+                        .n_in_flight = machine->disks[disk].has_queue ? 2 : 0,
                         .write_operations = (uint64_t)machine->disks[disk].write_operations,
                         .write_bytes = (uint64_t)machine->disks[disk].write_bytes,
                 };

@@ -289,8 +289,8 @@ static void share_disk(Queue *queue) {
         double active = machine->disk_is_degraded ? 1 : lesser(load * queue->disk->parallelism, 1);
 
         queue->disk->active_usec += active * queue->tick->usec;
-        queue->disk->busy_usec +=
-                (load > 1 && !machine->disk_is_degraded ? FULL_QUEUE_LENGTH : active) * queue->tick->usec;
+        queue->disk->has_queue = load > 1 && !machine->disk_is_degraded;
+        queue->disk->busy_usec += (queue->disk->has_queue ? FULL_QUEUE_LENGTH : active) * queue->tick->usec;
 }
 
 static double dirty_room_bytes(const Machine *machine, Slot slot, double host_room_bytes) {

@@ -73,6 +73,22 @@ static void test_easing_that_is_told_is_the_one_after_the_queue_has_drained(void
         assert_true(easing->event.limit.amount > floor_raise->event.limit.amount);
 }
 
+/* A deep stall is still fading when the queue has gone. */
+static void test_capacity_is_taken_only_from_the_time_of_the_queue(void **state UNUSED) {
+        boot("");
+        sim_instruct(sim, (Instruction){ .kind = INSTRUCTION_PAUSE });
+        set_up_write_flood();
+        run(SEC(4));
+        double before = written_bytes();
+        run(SEC(1));
+        double capacity = written_bytes() - before;
+
+        sim_instruct(sim, (Instruction){ .kind = INSTRUCTION_RESUME });
+        expect("action throttle ok", SEC(5));
+        assert_in_range(expect("action throttle eased", SEC(20))->event.limit.amount, 0.75 * capacity,
+                        0.8 * capacity);
+}
+
 static void set_up_write_flood_with_working_set(void) {
         web->demand.syncs = true;
         start(JOB, (Demand){ .heap_bytes = MIB(150),
@@ -128,7 +144,7 @@ static void test_write_budget_waits_for_the_queue_whatever_the_disk_first_seems_
         Budget budget = budget_first(&resource_disk, &basis, 0);
 
         assert_in_range(budget.limit.amount, MIB(9), MIB(11));
-        budget.is_draining = false;
+        budget.old_queue = QUEUE_DRAINED;
         basis.while_short = (Load){ MIB(40), 40 };
         budget_follow_capacity(&resource_disk, &budget, &basis);
         assert_in_range(budget.limit.amount, MIB(31), MIB(33));
@@ -322,6 +338,7 @@ int main(void) {
                 STAGED_TEST(test_tight_write_limit_blocks_the_service_with_no_pressure),
                 STAGED_TEST(test_write_flood_is_held_as_well_as_by_a_fixed_limit),
                 POLICY_TEST(test_easing_that_is_told_is_the_one_after_the_queue_has_drained),
+                POLICY_TEST(test_capacity_is_taken_only_from_the_time_of_the_queue),
                 STAGED_TEST(test_throttled_writer_keeps_a_short_backlog_and_the_memory_that_it_uses),
                 STAGED_TEST(test_write_flood_that_io_max_misses_is_frozen),
                 STAGED_TEST(test_writer_whose_first_file_counts_for_its_slice_is_throttled),
