@@ -108,7 +108,10 @@ static void drain(DiskLimit *limit, const View *view, double batch_share) {
 
         limit->use.is_batch_flood |= batch_share >= HALF;
         limit->rests_until_usec = view->now_usec + RECENT_USEC;
-        if (!is_needed(limit, view) || batch_share == 0)
+        /* A full disk is not held back by the limit, and lifting that would stop its queue at the worst time.
+         */
+        if (!is_needed(limit, view) ||
+            (batch_share == 0 && (limit->saturation.is_measured || limit->share < DISK_LIMIT_SHARE)))
                 limit->share = LIFTED_SHARE;
         else if (batch_share >= NEGLIGIBLE &&
                  (limit->share >= DISK_LIMIT_SHARE || share <= MOST * limit->share))

@@ -40,9 +40,9 @@ void read_limit_review(ReadLimit *limit, const DiskModel *model, const DiskWork 
         /* Others that do more than the model allows show that it is stale. */
         bool is_wanted = is_mostly_read(model, &work) && fill < 1 &&
                          limit->others_fill >= (limit->share > 0 ? MOST : 1) * (1 - MOST);
-        limit->share =
-                is_wanted ? larger(FILL_SHARE - limit->others_fill, NEGLIGIBLE) / max_u64(limit->n_readers, 1)
-                          : 0;
+        limit->share = is_wanted ? larger(DISK_LIMIT_SHARE - limit->others_fill, NEGLIGIBLE) /
+                                           max_u64(limit->n_readers, 1)
+                                 : 0;
         limit->mark = *totals;
         limit->batch_total = (Load){ 0 };
         limit->n_readers = 0;

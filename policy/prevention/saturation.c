@@ -56,6 +56,10 @@ static bool learn_from_short_run(const Saturation *saturation, DiskModel *model,
         /* A moment also holds what the disk had saved up, so a small rise is not believed. */
         if (capacity > 1 && capacity < 1 + NEGLIGIBLE)
                 return false;
+        /* The kernel lets a burst past the limit after a pause. A disk that outran the limit is not too slow
+         * for it. */
+        if (capacity <= 1 && fill > use.limit_share)
+                return false;
         disk_model_fit(model, &work, use.batch, fill / capacity);
         return true;
 }

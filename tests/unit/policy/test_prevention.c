@@ -349,7 +349,7 @@ static Workload *start_flood_beside_reads_of(double disk_share) {
 static void test_batch_gets_a_limit_of_its_own_beside_a_heavy_reader(void **state UNUSED) {
         start_flood_beside_reads_of(0.6);
         run(SEC(5));
-        assert_in_range(claim_on("/batch.slice", KNOB_IO_MAX)->limit.operations, 90, 110);
+        assert_in_range(claim_on("/batch.slice", KNOB_IO_MAX)->limit.operations, 120, 145);
         assert_true(claim_on("/batch.slice", KNOB_IO_MAX)->needs_stock);
         assert_in_range(claim_on("/", KNOB_IO_COST)->limit.operations, 490, 510);
         run(MINUTES(5));
@@ -365,7 +365,7 @@ static void test_batch_gets_a_limit_of_its_own_beside_a_heavy_reader(void **stat
 static void test_reader_of_a_third_of_the_disk_is_heavy_enough(void **state UNUSED) {
         start_flood_beside_reads_of(0.3);
         run(SEC(5));
-        assert_in_range(claim_on("/batch.slice", KNOB_IO_MAX)->limit.operations, 235, 265);
+        assert_in_range(claim_on("/batch.slice", KNOB_IO_MAX)->limit.operations, 270, 300);
 }
 
 static void test_watch_on_a_writer_is_as_close_as_its_cost_allows(void **state UNUSED) {
@@ -397,6 +397,21 @@ static void test_limit_that_protected_work_nearly_fills_is_not_lifted(void **sta
                 run(MSEC(100));
                 assert_in_range(claim_on("/", KNOB_IO_COST)->limit.operations, 330, 510);
         }
+}
+
+static void test_limit_is_not_rewritten_for_a_moment_of_protected_works_own_queue(void **state UNUSED) {
+        boot_and_saturate(writer);
+        reload(PREVENT);
+        run(SEC(5));
+        uint64_t before = claim_on("/", KNOB_IO_COST)->limit.write_amount;
+
+        web->demand.direct_operations_per_sec = 3 * DISK_OPERATIONS_PER_SEC;
+        for (unsigned i = 0; i < 12; i++) {
+                run(MSEC(100));
+                assert_int_equal(claim_on("/", KNOB_IO_COST)->limit.write_amount, before);
+        }
+        run(SEC(5));
+        assert_true(claim_on("/", KNOB_IO_COST)->limit.write_amount > 10 * before);
 }
 
 static void test_queue_of_a_slowed_disk_drains_at_its_present_speed(void **state UNUSED) {
@@ -456,6 +471,13 @@ static void test_moment_of_saturation_raises_the_model_only_by_a_clear_margin(vo
 
         assert_float_equal(mib_per_sec_after_windows(1, MSEC(100), KIB(4300), raised), 40, 0.1);
         assert_float_equal(mib_per_sec_after_windows(1, MSEC(100), MIB(5), raised), 50, 0.1);
+}
+
+static void test_burst_that_the_disk_takes_faster_than_the_limit_cuts_nothing(void **state UNUSED) {
+        ModelUse usual = { .limit_share = DISK_LIMIT_SHARE, .is_relapse = true };
+
+        assert_float_equal(mib_per_sec_after_windows(1, MSEC(100), MIB(4), usual), 40, 0.1);
+        assert_float_equal(mib_per_sec_after_windows(1, MSEC(100), MIB(3), usual), 36, 0.1);
 }
 
 /* In a quarter of a second, 16 requests of 1 MiB have ended without waiting. */
@@ -568,8 +590,10 @@ int main(void) {
                 POLICY_TEST(test_watch_on_a_writer_is_as_close_as_its_cost_allows),
                 POLICY_TEST(test_limit_for_reads_outlasts_a_pause_but_not_a_backlog_of_writes),
                 POLICY_TEST(test_limit_that_protected_work_nearly_fills_is_not_lifted),
+                POLICY_TEST(test_limit_is_not_rewritten_for_a_moment_of_protected_works_own_queue),
                 POLICY_TEST(test_queue_of_a_slowed_disk_drains_at_its_present_speed),
                 cmocka_unit_test(test_moment_of_saturation_raises_the_model_only_by_a_clear_margin),
+                cmocka_unit_test(test_burst_that_the_disk_takes_faster_than_the_limit_cuts_nothing),
                 POLICY_TEST(test_corrected_model_spares_the_job_a_throttle),
                 cmocka_unit_test(test_queue_is_seen_before_its_requests_end),
                 cmocka_unit_test(test_model_falls_as_far_as_the_evidence_goes),
