@@ -13,7 +13,7 @@
 /* Sampling. */
 #define TICK_IDLE_USEC SEC(2)
 #define TICK_CALM_USEC MSEC(500)    /* while nothing is about to be decided, or longer: */
-#define CALM_CPU_SHARE 0.02         /* of one CPU: the most that sampling then takes */
+#define CALM_CPU_SHARE 0.01         /* of one CPU: the most that sampling then takes */
 #define TICK_HOLDING_USEC MSEC(250) /* while a stall may be next or still lasts, or longer: */
 #define ROUTINE_CPU_SHARE 0.03
 #define TICK_USEC MSEC(100)
