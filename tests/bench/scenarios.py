@@ -9,7 +9,7 @@ from typing import Any
 from batch import BatchJob, Work
 from harness.guest import SPARE_DISK, Guest
 from harness.incidents import INCIDENTS, Incident, Outcome
-from harness.jobs import JOBS
+from harness.jobs import JOBS, Job
 from harness.machine import BootOptions
 from harness.unit import Unit
 from services import NGINX, POSTGRES, REDIS, Service
@@ -116,11 +116,14 @@ def _of_web(incident: Incident, remedy: Remedy | None, sweep: Sweep | None = Non
     )
 
 
-def _of_application(service: Service, job: str, remedy: Remedy, sweep: Sweep) -> Scenario:
-    work = Work.TALLY if JOBS[job].tallies else Work.DISK
-    return Scenario(
-        service, (BatchJob(JOBS[job].script().replace("-j4", "-j16"), work=work),), (remedy,), sweep
-    )
+# The everyday forms of these two jobs hardly hurt nginx: the emulated CPUs hold them back.
+WIDE_COMPILE = dataclasses.replace(JOBS["compile"], command=JOBS["compile"].command.replace("-j4", "-j16"))
+LARGE_RSYNC = Job("rsync --ignore-times --whole-file --inplace --checksum-choice=none /slow/web.data copy")
+
+
+def _of_application(service: Service, job: Job, remedy: Remedy, sweep: Sweep) -> Scenario:
+    work = Work.TALLY if job.tallies else Work.DISK
+    return Scenario(service, (BatchJob(job.script(), work=work),), (remedy,), sweep)
 
 
 def _vary(chance: random.Random) -> dict[str, Incident]:
@@ -162,13 +165,19 @@ def _scenarios(incidents: dict[str, Incident]) -> dict[str, Scenario]:
         work=Work.NOWHERE,
         properties={"Restart": "always", "RestartSec": "1s", "StartLimitIntervalSec": "0"},
     )
-    postgres_dd = _of_application(POSTGRES, "dd", LIMIT_WRITES, WRITE_SWEEP)
+    postgres_dd = _of_application(POSTGRES, JOBS["dd"], LIMIT_WRITES, WRITE_SWEEP)
     return seven | {
         "postgres-dd": postgres_dd,
-        "postgres-backup": _of_application(POSTGRES, "pg_basebackup", LIMIT_WRITES, WRITE_SWEEP),
+        # A backup starts with a checkpoint of all that has changed since the last. So all have as much to
+        # write as the one that first sees the disk saturated.
+        "postgres-backup": replace(
+            _of_application(POSTGRES, JOBS["pg_basebackup"], LIMIT_WRITES, WRITE_SWEEP), least_age_seconds=30
+        ),
         "redis-leak": replace(leak, service=REDIS),
-        "nginx-rsync": _of_application(NGINX, "rsync", LIMIT_WRITES, WRITE_SWEEP),
-        "nginx-compile": _of_application(NGINX, "compile", LIMIT_CPU, CPU_SWEEP),
+        "nginx-rsync": _of_application(NGINX, LARGE_RSYNC, LIMIT_WRITES, WRITE_SWEEP),
+        "nginx-compile": replace(
+            _of_application(NGINX, WIDE_COMPILE, LIMIT_CPU, CPU_SWEEP), slice_properties=spin.slice_properties
+        ),
         "crowd": replace(spin, jobs=(BatchJob("exec spin --threads 1", count=24),)),
         "crash-loop": replace(flood, jobs=(crashing,), sweep=None, least_age_seconds=0),
         "three-troubles": replace(
@@ -186,7 +195,7 @@ def _scenarios(incidents: dict[str, Incident]) -> dict[str, Scenario]:
         "large-host": replace(
             leak,
             jobs=(BatchJob("exec grow --mb-per-second 10 --size-mb 170", count=20, needed_endings=10),),
-            remedies=(Remedy("memory", "/batch.slice/cgroup.freeze", "1"),),
+            remedies=(Remedy("memory", "/batch.slice/cgroup.kill", "1"),),
             memory_mb=8192,
             database_mb=5000,
         ),

@@ -212,7 +212,7 @@ def test_unit_with_a_watchdog_is_not_frozen(guest, reliefd):
     guest.run("systemctl stop job.service; systemctl reset-failed")
     reliefd.start(contest_config("freeze, throttle"))
 
-    # Units that start together are asked about over one connection.
+    # Its question then comes among those about other units.
     for number in range(4):
         guest.start_unit(f"idle-{number}.service", ["sleep", "infinity"], "batch.slice")
     job = start_watchdog_rival(guest)
