@@ -23,7 +23,7 @@ static void start_from_capacity(const ResourceType *type, Budget *budget, Budget
                         budget->unheld, load_sum(budget->capacity, load_scaled(basis->vitals.others, -1)));
         basis->capacity = budget->capacity;
         basis->unheld = budget->unheld;
-        basis->old_queue = budget->old_queue;
+        basis->is_draining = budget->is_draining;
         budget->limit = type->first_budget(basis);
 }
 
@@ -32,7 +32,7 @@ Budget budget_first(const ResourceType *type, BudgetBasis *basis, double deficit
                                                                                 basis->while_short.amount);
         Budget budget = {
                 .is_set = true,
-                .old_queue = has_backlog ? QUEUE_DRAINING : QUEUE_NONE,
+                .is_draining = has_backlog,
                 .follows_capacity = has_backlog,
                 .capacity = has_backlog ? basis->while_short : basis->vitals.total,
                 .unheld = basis->vitals.held,
@@ -57,8 +57,7 @@ Budget budget_tighter(const ResourceType *type, const Budget *budget, const Budg
                 basis->backlog_bytes > NEGLIGIBLE * limit.amount ? 1 : share_of(used, limit.amount);
 
         next.has_relapsed = budget->last_calm.amount > 0;
-        next.old_queue = QUEUE_NONE;
-        next.follows_capacity = false;
+        next.is_draining = next.follows_capacity = false;
         next.before_cut = next.has_relapsed ? (Load){ 0 } : limit;
         next.last_calm = (Load){ 0 };
         if (next.has_relapsed)
@@ -91,14 +90,25 @@ void budget_follow_capacity(const ResourceType *type, Budget *budget, BudgetBasi
         start_from_capacity(type, budget, basis);
 }
 
+bool budget_rely_on_weight(const View *view, const ResourceType *type, Budget *budget,
+                           const BudgetBasis *basis) {
+        if (!type->ceiling || !basis->culprits_yield)
+                return false;
+        double amount = smaller(budget->limit.amount + type->room(view, basis), MOST * type->ceiling(basis));
+
+        if (amount < (1 + NEGLIGIBLE) * budget->limit.amount)
+                return false;
+        set_limit(budget, (Load){ .amount = amount });
+        return true;
+}
+
 void budget_undo_cut(Budget *budget) {
         set_limit(budget, budget->before_cut);
         budget->before_cut = (Load){ 0 };
 }
 
 void budget_double(Budget *budget) {
-        budget->old_queue = QUEUE_NONE;
-        budget->follows_capacity = false;
+        budget->is_draining = budget->follows_capacity = false;
         set_limit(budget, load_scaled(budget->limit, 1 / CUT_FACTOR));
         budget->last_calm = budget->before_cut = (Load){ 0 };
 }

@@ -12,8 +12,8 @@ typedef struct Budget {
         bool has_relapsed;  /* the limit is as loose as is known to be harmless */
         bool is_standstill; /* in place of an ending */
         bool told_eased;
+        bool is_draining;      /* a queue from before is being worked off */
         bool follows_capacity; /* which the backlog from before is still showing */
-        OldQueue old_queue;
         Load capacity;
         Load unheld;
         Load limit;
@@ -35,6 +35,9 @@ Budget budget_extended(const ResourceType *type, const Budget *budget, Load newc
 
 /* Starts anew from the capacity as it is now known. */
 void budget_follow_capacity(const ResourceType *type, Budget *budget, BudgetBasis *basis);
+/* The first budget could not count on the culprits' weight. Returns whether that now allows a higher one. */
+bool budget_rely_on_weight(const View *view, const ResourceType *type, Budget *budget,
+                           const BudgetBasis *basis);
 void budget_undo_cut(Budget *budget);
 void budget_double(Budget *budget);
 

@@ -97,13 +97,6 @@ typedef struct Vitals {
         Load total; /* what the contention delivered */
 } Vitals;
 
-/* What the culprits had queued before the first step. */
-typedef enum OldQueue {
-        QUEUE_NONE,
-        QUEUE_DRAINING,
-        QUEUE_DRAINED,
-} OldQueue;
-
 /* What a budget is worked out from. */
 typedef struct BudgetBasis {
         const Contention *contention;
@@ -115,7 +108,7 @@ typedef struct BudgetBasis {
         Load unheld; /* the culprits' use before the first step */
         Load limit;
         double backlog_bytes;
-        OldQueue old_queue;
+        bool is_draining;    /* the queue from before the first step */
         bool culprits_yield; /* by their weight, where they compete with the sufferer */
 } BudgetBasis;
 

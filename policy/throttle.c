@@ -254,7 +254,7 @@ void throttle_adopt(const Context *context, Incident *incident, const ThrottlePl
 
 void throttle_tell_eased(const Context *context, Incident *incident) {
         /* The easing that is worth an entry comes when the queue has drained. */
-        bool is_minor = incident->budget.old_queue == QUEUE_DRAINING;
+        bool is_minor = incident->budget.is_draining;
 
         FOREACH_HOLD_OF(hold, context, incident) {
                 if (!is_throttle(context, hold))

@@ -164,10 +164,10 @@ static void judge_window(const Context *context, Incident *incident, BudgetBasis
         Reason verdict = check_conclude(check, &circumstances, context->view.now_usec);
 
         incident->lasting_stall = share_of(basis->vitals.stall_share, 1) / check->threshold_share;
-        if (incident->budget.old_queue == QUEUE_DRAINING &&
+        if (incident->budget.is_draining &&
             !(verdict == REASON_UNCLEAR && check->suspicion == REASON_UNCLEAR &&
               type_of(incident)->is_settling(&context->view, basis))) {
-                incident->budget.old_queue = QUEUE_DRAINED;
+                incident->budget.is_draining = false;
                 budget_follow_capacity(type_of(incident), &incident->budget, basis);
                 incident->budget.since_change = (Average){ 0 };
                 throttle_divide(context, incident);
@@ -177,6 +177,12 @@ static void judge_window(const Context *context, Incident *incident, BudgetBasis
         }
         if (verdict != REASON_UNCLEAR || is_first)
                 tell_checked(context, incident, verdict);
+        if (verdict == REASON_HELPED && !incident->has_helped && incident->budget.is_set &&
+            incident->budget.before_cut.amount == 0 &&
+            budget_rely_on_weight(&context->view, type_of(incident), &incident->budget, basis)) {
+                throttle_divide(context, incident);
+                throttle_tell_eased(context, incident);
+        }
         if (verdict != REASON_UNCLEAR)
                 act_on(context, incident, verdict, &circumstances, &basis->vitals);
 }
@@ -240,8 +246,7 @@ static void follow_capacity(const Context *context, Incident *incident, BudgetBa
         Budget *budget = &incident->budget;
         double known = budget->capacity.amount, seen = basis.while_short.amount;
 
-        budget->follows_capacity &=
-                budget->old_queue == QUEUE_DRAINING || drains_old_backlog(context, incident);
+        budget->follows_capacity &= budget->is_draining || drains_old_backlog(context, incident);
         if (!budget->follows_capacity || smaller(known, seen) >= (1 - NEGLIGIBLE) * larger(known, seen))
                 return;
         budget_follow_capacity(type_of(incident), budget, &basis);

@@ -264,10 +264,9 @@ static double least_write_bytes_per_sec(double backlog) {
 static Load first_budget(const BudgetBasis *basis) {
         Load others = basis->vitals.others, capacity = basis->capacity;
         Load left = { capacity.amount - others.amount, capacity.operations - others.operations };
-        Load budget = load_scaled(load_larger(left, load_scaled(capacity, NEGLIGIBLE)),
-                                  basis->old_queue == QUEUE_DRAINED ? FILL_SHARE : DISK_START_SHARE);
+        Load budget = load_scaled(load_larger(left, load_scaled(capacity, NEGLIGIBLE)), DISK_START_SHARE);
 
-        if (basis->old_queue != QUEUE_DRAINING)
+        if (!basis->is_draining)
                 return budget;
         /* Whatever the culprits add to the queue keeps the sufferer waiting. The backlog's size is known by
          * now, while the capacity may still be far off. */
@@ -297,9 +296,9 @@ static double room(const View *view, const BudgetBasis *basis) {
                                     share_of(most.operations, capacity.operations));
 
         (void)view;
-        /* Write-back comes in bursts, which need more room than an even load. */
+        /* Write-back runs out of bytes. */
         if (basis->backlog_bytes > 0)
-                return (DISK_START_SHARE - share_of(now.amount, capacity.amount)) * capacity.amount;
+                return FILL_SHARE * capacity.amount - most.amount;
         return (FILL_SHARE - fill_share) * basis->unheld.amount;
 }
 

@@ -141,6 +141,7 @@ static void test_job_whose_branch_yields_gets_most_of_the_cpus_that_are_left(voi
         boot(NEVER_VAULT);
         start(JOB, spin);
         expect("action throttle ok", SEC(1));
+        assert_in_range(expect("action throttle eased", SEC(3))->event.limit.amount, MSEC(700), MSEC(1120));
         run(MINUTES(5));
         assert_true(has_least_weight("/batch.slice"));
         /* web leaves 1.4 CPUs. */

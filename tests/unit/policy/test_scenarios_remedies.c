@@ -85,8 +85,12 @@ static void test_capacity_is_taken_only_from_the_time_of_the_queue(void **state 
 
         sim_instruct(sim, (Instruction){ .kind = INSTRUCTION_RESUME });
         expect("action throttle ok", SEC(5));
-        assert_in_range(expect("action throttle eased", SEC(20))->event.limit.amount, 0.75 * capacity,
-                        0.8 * capacity);
+        assert_in_range(expect("action throttle eased", SEC(20))->event.limit.amount, 0.56 * capacity,
+                        0.6 * capacity);
+        run(SEC(20));
+        before = written_bytes();
+        run(SEC(5));
+        assert_in_range((written_bytes() - before) / 5, 0.72 * capacity, 0.85 * capacity);
 }
 
 static void set_up_write_flood_with_working_set(void) {
@@ -144,10 +148,10 @@ static void test_write_budget_waits_for_the_queue_whatever_the_disk_first_seems_
         Budget budget = budget_first(&resource_disk, &basis, 0);
 
         assert_in_range(budget.limit.amount, MIB(9), MIB(11));
-        budget.old_queue = QUEUE_DRAINED;
+        budget.is_draining = false;
         basis.while_short = (Load){ MIB(40), 40 };
         budget_follow_capacity(&resource_disk, &budget, &basis);
-        assert_in_range(budget.limit.amount, MIB(31), MIB(33));
+        assert_in_range(budget.limit.amount, MIB(23), MIB(25));
 }
 
 /* The database reads for the dump, and a slowed dump keeps its locks for longer. */
