@@ -110,9 +110,9 @@ typedef struct MachineDisk {
         double bytes_per_sec;
         unsigned parallelism;         /* it looks busy all the time at this fraction of what it can do */
         bool lacks_cgroup_write_back; /* the root is charged, so io.max misses buffered writes */
+        bool has_queue;
         double active_usec;
         double busy_usec;
-        bool has_queue;
         double write_operations;
         double write_bytes;
         Limit our_model; /* io.cost */
