@@ -175,8 +175,9 @@ def _scenarios(incidents: dict[str, Incident]) -> dict[str, Scenario]:
         ),
         "redis-leak": replace(leak, service=REDIS),
         "nginx-rsync": _of_application(NGINX, LARGE_RSYNC, LIMIT_WRITES, WRITE_SWEEP),
+        # nginx needs so little that only a heavy weight on batch work leaves it less.
         "nginx-compile": replace(
-            _of_application(NGINX, WIDE_COMPILE, LIMIT_CPU, CPU_SWEEP), slice_properties=spin.slice_properties
+            _of_application(NGINX, WIDE_COMPILE, LIMIT_CPU, CPU_SWEEP), slice_properties={"CPUWeight": "5000"}
         ),
         "crowd": replace(spin, jobs=(BatchJob("exec spin --threads 1", count=24),)),
         "crash-loop": replace(flood, jobs=(crashing,), sweep=None, least_age_seconds=0),
