@@ -5,10 +5,8 @@
 /* Large requests get no limit on operations. With one, the kernel queues the parts of each request that it
  * splits behind all that wait for the limit on bytes, and then lets the whole backlog go at once. */
 Limit limit_of(Load load) {
-        bool are_small = load.operations * SMALL_REQUEST_BYTES > load.amount;
-
         return (Limit){ .amount = (uint64_t)load.amount,
-                        .operations = are_small ? (uint64_t)load.operations + 1 : 0 };
+                        .operations = has_small_requests(load) ? (uint64_t)load.operations + 1 : 0 };
 }
 
 static void set_limit(Budget *budget, Load limit) {
@@ -90,15 +88,17 @@ void budget_follow_capacity(const ResourceType *type, Budget *budget, BudgetBasi
         start_from_capacity(type, budget, basis);
 }
 
-bool budget_rely_on_weight(const View *view, const ResourceType *type, Budget *budget,
-                           const BudgetBasis *basis) {
-        if (!type->ceiling || !basis->culprits_yield)
+bool budget_take_sure_room(const View *view, const ResourceType *type, Budget *budget, BudgetBasis basis) {
+        if (!budget->is_set || !type->sure_room || budget->before_cut.amount > 0)
                 return false;
-        double amount = smaller(budget->limit.amount + type->room(view, basis), MOST * type->ceiling(basis));
+        /* The first budget knew the capacity from one moment. */
+        basis.capacity = load_larger(budget->capacity, basis.while_short);
+        double added = type->sure_room(view, &basis);
 
-        if (amount < (1 + NEGLIGIBLE) * budget->limit.amount)
+        if (added <= NEGLIGIBLE * budget->limit.amount)
                 return false;
-        set_limit(budget, (Load){ .amount = amount });
+        budget->capacity = basis.capacity;
+        set_limit(budget, load_scaled(budget->limit, 1 + added / budget->limit.amount));
         return true;
 }
 

@@ -35,9 +35,8 @@ Budget budget_extended(const ResourceType *type, const Budget *budget, Load newc
 
 /* Starts anew from the capacity as it is now known. */
 void budget_follow_capacity(const ResourceType *type, Budget *budget, BudgetBasis *basis);
-/* The first budget could not count on the culprits' weight. Returns whether that now allows a higher one. */
-bool budget_rely_on_weight(const View *view, const ResourceType *type, Budget *budget,
-                           const BudgetBasis *basis);
+/* The first budget is wary, since it must end the stall. Returns whether it was raised. */
+bool budget_take_sure_room(const View *view, const ResourceType *type, Budget *budget, BudgetBasis basis);
 void budget_undo_cut(Budget *budget);
 void budget_double(Budget *budget);
 

@@ -32,6 +32,12 @@ static Hold *harshest(const Context *context, const Incident *incident, bool is_
         return found;
 }
 
+/* Needs change, so after a long calm a hold is eased with no room in sight. */
+static bool is_time_to_probe(const Context *context, const Incident *incident, const Rule *rule) {
+        return context->view.now_usec - incident->last_needed_usec >=
+               PROBE_AFTER_CALMS * rule->release_after_usec;
+}
+
 static Easing ease_throttle(const Context *context, Incident *incident, const Rule *rule) {
         uint64_t now_usec = context->view.now_usec;
         Budget *budget = &incident->budget;
@@ -42,30 +48,44 @@ static Easing ease_throttle(const Context *context, Incident *incident, const Ru
         if (budget->since_change.usec > 0)
                 basis.vitals = budget->since_change.vitals;
         bool may_probe =
-                now_usec - incident->last_needed_usec >= PROBE_AFTER_CALMS * rule->release_after_usec &&
+                is_time_to_probe(context, incident, rule) &&
                 basis.vitals.stall_share < basis.threshold_share * larger(incident->tolerated_stall, 1);
         Easing easing = budget_ease(&context->view, type_of(incident), budget, &basis,
                                     now_usec - budget->bound_usec < rule->release_after_usec, may_probe);
-        if (easing == EASING_EASED) {
-                throttle_divide(context, incident);
-                throttle_tell_eased(context, incident);
-        }
+        if (easing == EASING_EASED)
+                throttle_apply_eased(context, incident);
         return easing;
 }
 
+/* A freeze stops a grower, and so brings calm, but it frees nothing. */
+static bool has_room_to_thaw(const Context *context, const Incident *incident, const Hold *hold) {
+        const View *view = &context->view;
+        Slot sufferer = incident_sufferer(context, incident);
+        uint64_t spare_cache_bytes =
+                less_by(view->host->cache_bytes,
+                        sufferer == SLOT_NONE ? 0 : view->cgroups[sufferer].memory.cache_bytes);
+
+        return grown_bytes(view->growth, hold->slot) <=
+                       larger(MEMORY_MOVE_SHARE * view->host->ram_bytes,
+                              (double)(spare_free_bytes(view->rates, view->host) + spare_cache_bytes)) ||
+               is_time_to_probe(context, incident, rule_at(context, hold->rule));
+}
+
 /* A thaw is all or nothing, so it starts with one target, and then takes as many again as have gone well. */
-static void undo_once(const Context *context, Incident *incident, const Hold *like) {
+static Easing undo_once(const Context *context, Incident *incident, const Hold *like) {
         bool thaws = hold_is_freeze(like, context->view.config);
         unsigned most = thaws ? max_u64(incident->n_thawed, 1) : HOLDS_MAX, count = 0;
 
         FOREACH_HOLD_OF(hold, context, incident) {
-                if (count == most || hold->action != like->action || !may_be_eased(context, incident, hold))
+                if (count == most || hold->action != like->action || !may_be_eased(context, incident, hold) ||
+                    (thaws && !has_room_to_thaw(context, incident, hold)))
                         continue;
                 release_mark(context, hold, hold->empty_since_usec != 0 ? REASON_GONE : REASON_CALM);
                 count++;
         }
         incident->n_thawed += thaws ? count : 0;
         release_marked_once(context);
+        return count > 0 ? EASING_DONE : EASING_NO_ROOM;
 }
 
 static bool ease_notch(const Context *context, Incident *incident, const Hold *hold) {
@@ -82,7 +102,7 @@ static bool ease_notch(const Context *context, Incident *incident, const Hold *h
 
         Easing easing = is_throttle(context, hold) ? ease_throttle(context, incident, rule) : EASING_DONE;
         if (easing == EASING_DONE)
-                undo_once(context, incident, hold);
+                easing = undo_once(context, incident, hold);
         if (easing == EASING_NO_ROOM)
                 return false;
         state->eased_usec = now_usec;

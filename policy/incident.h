@@ -14,7 +14,7 @@ typedef struct RulePart {
         uint64_t short_since_usec; /* 0: not short */
         uint64_t last_short_usec;
         uint64_t exhausted_usec;   /* when it last had targets to blame, and no step for them */
-        uint64_t waits_until_usec; /* for the gateway, which holds up no other rule */
+        uint64_t waits_until_usec; /* for the gateway or a queue, which hold up no other rule */
         bool has_observed;         /* it has told the step that it would take */
         Reason reason;             /* of its latest finding */
         uint64_t reason_since_usec;

@@ -84,10 +84,13 @@ static void blend_counters(Track *track, const Cgroup *cgroup, Blend blend, uint
 
         blend_disks(track, cgroup, blend, now_usec);
         blend_into(&track->resident_sum, blend, (double)resident - (double)track->resident_bytes);
+        blend_into(&track->swapped_out_sum, blend,
+                   (double)less_by(cgroup->memory.swap_bytes, track->swap_bytes));
         for (Counter c = 0; c < COUNTER_COUNT; c++)
                 blend_into(&track->sums[c], blend, (double)delta(track, cgroup, c));
         memcpy(track->counters, cgroup->counters, sizeof(track->counters));
         track->resident_bytes = resident;
+        track->swap_bytes = cgroup->memory.swap_bytes;
 }
 
 /* Most cgroups of a large host are idle, and have nothing left to fade. */
@@ -260,6 +263,10 @@ double gain_bytes_per_sec(const Rates *rates, Slot slot) {
         return per_sec(rates->tracks[slot].resident_sum, rates->tracks[slot].span_usec);
 }
 
+double swap_out_bytes_per_sec(const Rates *rates, Slot slot) {
+        return per_sec(rates->tracks[slot].swapped_out_sum, rates->tracks[slot].span_usec);
+}
+
 /* Stacked devices see the same requests, so a family's load is that of its busiest member. */
 static void take_larger(DiskLoad *disk, const DiskTrack *track, float span_usec) {
         double bytes = per_sec(track->bytes, span_usec);
@@ -279,6 +286,7 @@ DiskLoad family_load(const Rates *rates, const Host *host, Device family) {
                         continue;
                 disk.queue_length = larger(disk.queue_length,
                                            per_sec(rates->disks[i].busy_usec, rates->span_usec) / SEC(1));
+                disk.n_in_flight = max_u64(disk.n_in_flight, host->disks[i].n_in_flight);
                 take_larger(&disk, &rates->disks[i].track, rates->span_usec);
         }
         return disk;

@@ -25,9 +25,11 @@ typedef struct Track {
         uint64_t changed_usec; /* when any of its figures last moved; 0 once the sums are cleared */
         uint64_t counters[COUNTER_COUNT];
         uint64_t resident_bytes;
+        uint64_t swap_bytes;
         float span_usec; /* this and the sums below fade together, so that sum / span is a rate */
         float sums[COUNTER_COUNT];
         float resident_sum;
+        float swapped_out_sum;
         float throttled_within_share; /* by a quota: the most of any cgroup in its subtree */
         float calm_span_usec;
         float calm_cpu_usec;
@@ -68,7 +70,8 @@ typedef struct Rates {
 typedef struct DiskLoad {
         Device device; /* 0: it has never used the family */
         Load load;
-        double queue_length; /* the average, and so at least the share of the time that it is busy */
+        double queue_length;  /* the average, and so at least the share of the time that it is busy */
+        uint64_t n_in_flight; /* right now; of a family only */
         uint64_t used_usec;
 } DiskLoad;
 
@@ -96,6 +99,8 @@ double throttled_within_share(const Rates *rates, Slot slot);
 
 /* How fast its size in RAM changes. */
 double gain_bytes_per_sec(const Rates *rates, Slot slot);
+/* Pages count here when they are queued for swap, and as reclaimed only once they are written. */
+double swap_out_bytes_per_sec(const Rates *rates, Slot slot);
 
 DiskLoad family_load(const Rates *rates, const Host *host, Device family);
 DiskLoad cgroup_load(const Rates *rates, const Host *host, Slot slot, Device family);

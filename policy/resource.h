@@ -130,6 +130,8 @@ typedef struct ResourceType {
         bool (*is_doubtful)(const Shortage *shortage, double use_share, unsigned effects);
         /* Optional. How long the shortage is bound to last, whatever the culprits do. */
         uint64_t (*certain_usec)(const View *view, const Contention *contention, const Members *members);
+        /* Optional. Whether the sufferer waits for queued work, which no step can take back. */
+        bool (*waits_behind_queue)(const View *view, const Symptom *symptom);
 
         /* OK, or why a step with these effects on one of the members cannot help. */
         Reason (*why_futile)(const View *view, const Shortage *shortage, const Members *members, Slot slot,
@@ -152,6 +154,8 @@ typedef struct ResourceType {
                       double share);
         /* How much the limit's amount could grow before the sufferer feels it again. */
         double (*room)(const View *view, const BudgetBasis *basis);
+        /* Optional. The part of that which it gets as soon as the first budget has helped. */
+        double (*sure_room)(const View *view, const BudgetBasis *basis);
         /* Optional. The amount past which it is never eased while the sufferer is at work. */
         double (*ceiling)(const BudgetBasis *basis);
         bool (*is_at_work)(const View *view, const BudgetBasis *basis);
@@ -181,6 +185,10 @@ static inline Load load_sum(Load a, Load b) {
 
 static inline Load load_larger(Load a, Load b) {
         return (Load){ larger(a.amount, b.amount), larger(a.operations, b.operations) };
+}
+
+static inline bool has_small_requests(Load load) {
+        return load.operations * SMALL_REQUEST_BYTES > load.amount;
 }
 
 static inline bool is_sufferers_own(const View *view, const Symptom *symptom, Slot slot) {

@@ -249,8 +249,27 @@ static bool may_step(const Context *context, const Incident *incident, const Bla
                (blame->reason != REASON_OK || !is_passing(context, incident, blame));
 }
 
+/* A freeze shows its effect only once what was queued before is done, whichever incident it is of. */
+static void give_freeze_time(const Context *context, Incident *incident, const Blame *blame) {
+        const View *view = &context->view;
+        const ResourceType *type = type_of(incident);
+        const Symptom *symptom = &blame->shortage.finding->symptom;
+        RulePart *part = &incident->parts[symptom->rule];
+
+        if (blame->reason != REASON_OK || !type->waits_behind_queue ||
+            !type->waits_behind_queue(view, symptom))
+                return;
+        FOREACH_HOLD(hold, context->holds)
+                if (hold->slot == blame->members.slots[0] && is_in_force(context, hold) &&
+                    hold_is_freeze(hold, view->config) && view->now_usec - hold->since_usec < RECENT_USEC)
+                        part->waits_until_usec =
+                                max_u64(part->waits_until_usec,
+                                        view->now_usec + rule_at(context, symptom->rule)->step_after_usec);
+}
+
 static void respond(const Context *context, Incident *incident, const Blame *blame) {
         note_shortage(context, incident, blame);
+        give_freeze_time(context, incident, blame);
         if (!has_lasted(context, incident, blame) ||
             (blame->reason == REASON_OK && !must_hurry(context, incident) &&
              awaits_other_incident(context, incident, &blame->members)))

@@ -252,7 +252,7 @@ void throttle_adopt(const Context *context, Incident *incident, const ThrottlePl
         throttle_divide(context, incident);
 }
 
-void throttle_tell_eased(const Context *context, Incident *incident) {
+static void tell_eased(const Context *context, Incident *incident) {
         /* The easing that is worth an entry comes when the queue has drained. */
         bool is_minor = incident->budget.is_draining;
 
@@ -267,6 +267,11 @@ void throttle_tell_eased(const Context *context, Incident *incident) {
                 emit(context, &event);
                 return;
         }
+}
+
+void throttle_apply_eased(const Context *context, Incident *incident) {
+        throttle_divide(context, incident);
+        tell_eased(context, incident);
 }
 
 void throttle_move_to_parent(const Context *context, Hold *hold) {
@@ -325,7 +330,7 @@ void throttle_keep_floors(const Context *context, Incident *incident) {
         if (!is_raised)
                 return;
         budget->last_calm = budget->before_cut = (Load){ 0 };
-        throttle_tell_eased(context, incident);
+        tell_eased(context, incident);
 }
 
 /* The weight on a branch binds all that is in it, so the others there must be idle targets. */

@@ -23,9 +23,10 @@ void throttle_plan_standstill(const Context *context, const Incident *incident, 
 /* Once the plan's places have their holds: drops the holds inside those, and sets the limits. */
 void throttle_adopt(const Context *context, Incident *incident, const ThrottlePlan *plan);
 
-/* After the budget has changed. Only the first easing of a throttle is worth a journal entry. */
+/* After the budget has changed. */
 void throttle_divide(const Context *context, Incident *incident);
-void throttle_tell_eased(const Context *context, Incident *incident);
+/* The same, with an event. Only the first easing of a throttle is worth a journal entry. */
+void throttle_apply_eased(const Context *context, Incident *incident);
 
 /* The unwritten pages of a cgroup that is gone are written under its parent's limit. Does nothing unless the
  * parent holds only targets. */

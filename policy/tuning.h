@@ -43,12 +43,12 @@
 #define GROWTH_LEAST_BYTES KIB(4) /* a page: a smaller growth or loss has faded */
 
 /* The controller of disk and CPU budgets. */
-#define CUT_FACTOR 0.5       /* while the sufferer stalls */
-#define ADD_SHARE 0.15       /* of the capacity, while it is calm */
-#define FILL_SHARE 0.8       /* of a disk, or of a rule's threshold: nearer to full, a queue builds */
-#define PROBE_AFTER_CALMS 6  /* times release-after: needs change, so then it adds with no room in sight */
-#define DISK_START_SHARE 0.6 /* of the capacity: the rest drains the queue */
-#define BACKLOG_DRAIN_USEC SEC(20)       /* a slower write limit blocks the file system's journal */
+#define CUT_FACTOR 0.5             /* while the sufferer stalls */
+#define ADD_SHARE 0.15             /* of the capacity, while it is calm */
+#define FILL_SHARE 0.8             /* of a disk, or of a rule's threshold: nearer to full, a queue builds */
+#define PROBE_AFTER_CALMS 6        /* times release-after: then it eases with no room in sight */
+#define DISK_START_SHARE 0.6       /* of the capacity: the rest drains the queue */
+#define BACKLOG_DRAIN_USEC SEC(20) /* a slower write limit blocks the file system's journal */
 #define WRITE_LEAST_BYTES_PER_SEC MIB(1) /* any disk does more, though it shows none until a request ends */
 #define WRITER_CACHE_USEC SEC(1)    /* of the disk's work: a throttled writer may dirty a fifth of this */
 #define SMALL_REQUEST_BYTES KIB(16) /* a limit on operations is for requests smaller than this */

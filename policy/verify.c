@@ -114,9 +114,13 @@ static void let_all_go(const Context *context, Incident *incident, Reason reason
 }
 
 static void act_on(const Context *context, Incident *incident, Reason verdict,
-                   const Circumstances *circumstances, const Vitals *after) {
+                   const Circumstances *circumstances, const BudgetBasis *basis) {
+        const Vitals *after = &basis->vitals;
         uint64_t hold_limit_usec = rule_at(context, incident->step.rule)->hold_limit_usec;
 
+        if (verdict == REASON_HELPED && !incident->has_helped &&
+            budget_take_sure_room(&context->view, type_of(incident), &incident->budget, *basis))
+                throttle_apply_eased(context, incident);
         if (verdict == REASON_HELPED)
                 incident->has_helped = holds_anything(context, incident);
         if (verdict == REASON_HELPED || !circumstances->can_be_undone)
@@ -137,8 +141,7 @@ static void act_on(const Context *context, Incident *incident, Reason verdict,
                         undo_step(context, incident, verdict, MEMORY_USEC);
                 } else if (incident->budget.before_cut.amount > 0) {
                         budget_undo_cut(&incident->budget);
-                        throttle_divide(context, incident);
-                        throttle_tell_eased(context, incident);
+                        throttle_apply_eased(context, incident);
                 }
         }
 }
@@ -170,21 +173,14 @@ static void judge_window(const Context *context, Incident *incident, BudgetBasis
                 incident->budget.is_draining = false;
                 budget_follow_capacity(type_of(incident), &incident->budget, basis);
                 incident->budget.since_change = (Average){ 0 };
-                throttle_divide(context, incident);
-                throttle_tell_eased(context, incident);
+                throttle_apply_eased(context, incident);
                 /* The stall so far was the queue's. Only what comes now is the budget's. */
                 incident->lasting_stall = 0;
         }
         if (verdict != REASON_UNCLEAR || is_first)
                 tell_checked(context, incident, verdict);
-        if (verdict == REASON_HELPED && !incident->has_helped && incident->budget.is_set &&
-            incident->budget.before_cut.amount == 0 &&
-            budget_rely_on_weight(&context->view, type_of(incident), &incident->budget, basis)) {
-                throttle_divide(context, incident);
-                throttle_tell_eased(context, incident);
-        }
         if (verdict != REASON_UNCLEAR)
-                act_on(context, incident, verdict, &circumstances, &basis->vitals);
+                act_on(context, incident, verdict, &circumstances, basis);
 }
 
 /* With no sufferer to ask, a step has helped if nobody is left to blame. */
@@ -236,8 +232,7 @@ static void make_way_for_backlog(const Context *context, Incident *incident, con
         } else if (now_usec - budget->unblocked_usec >= (stalls ? SETTLE_USEC : HALF * RECENT_USEC)) {
                 budget->unblocked_usec = now_usec;
                 budget_double(budget);
-                throttle_divide(context, incident);
-                throttle_tell_eased(context, incident);
+                throttle_apply_eased(context, incident);
         }
 }
 

@@ -116,6 +116,12 @@ static double ceiling(const BudgetBasis *basis) {
         return share >= 1 ? basis->capacity.amount : (1 - share) * basis->unheld.amount;
 }
 
+/* The first budget could not count on the culprits' weight. */
+static double sure_room(const View *view, const BudgetBasis *basis) {
+        return basis->culprits_yield ? smaller(room(view, basis), MOST * ceiling(basis) - basis->limit.amount)
+                                     : 0;
+}
+
 static bool is_at_work(const View *view, const BudgetBasis *basis) {
         return idle_usec(view->rates, basis->sufferer) < RECENT_USEC;
 }
@@ -134,6 +140,7 @@ const ResourceType resource_cpu = {
         .first_budget = first_budget,
         .floor = floor_of,
         .room = room,
+        .sure_room = sure_room,
         .ceiling = ceiling,
         .is_at_work = is_at_work,
 };

@@ -38,9 +38,26 @@ double disk_bytes_per_sec(const View *view, Slot slot) {
         return bytes;
 }
 
+/* Its disk use is swap. */
+static bool swaps(const View *view, Slot slot) {
+        const Memory *memory = &view->cgroups[slot].memory;
+        double bytes = disk_bytes_per_sec(view, slot);
+
+        return memory->swap_bytes > 0 &&
+               (swap_out_bytes_per_sec(view->rates, slot) > HALF * bytes ||
+                (memory->cache_bytes < NEGLIGIBLE * memory->private_bytes &&
+                 rate_per_sec(view->rates, slot, COUNTER_RECLAIMED_BYTES) >= NEGLIGIBLE * bytes));
+}
+
 bool is_being_swapped_out(const View *view, Slot slot) {
-        return view->cgroups[slot].memory.swap_bytes > 0 &&
-               -gain_bytes_per_sec(view->rates, slot) >= HALF * disk_bytes_per_sec(view, slot);
+        if (view->cgroups[slot].memory.swap_bytes == 0)
+                return false;
+        double bytes = disk_bytes_per_sec(view, slot),
+               intake = growing_bytes_per_sec(view->growth, slot) +
+                        rate_per_sec(view->rates, slot, COUNTER_REFAULT_BYTES);
+
+        return -gain_bytes_per_sec(view->rates, slot) >= HALF * bytes ||
+               (swaps(view, slot) && intake < NEGLIGIBLE * bytes);
 }
 
 /* How much of its time goes on a disk that it uses: its requests times their latency. Even one that gets no
@@ -121,10 +138,7 @@ static Load total(const View *view, const Contention *contention) {
 }
 
 static bool has_queue(const View *view, const Contention *contention) {
-        for (const Disk *disk = view->host->disks; disk < view->host->disks + view->host->n_disks; disk++)
-                if (disk->family == contention->disk && disk->n_in_flight >= SATURATED_QUEUE_LENGTH)
-                        return true;
-        return false;
+        return family_load(view->rates, view->host, contention->disk).n_in_flight >= SATURATED_QUEUE_LENGTH;
 }
 
 static bool has_used_lately(const View *view, Slot slot, Device family) {
@@ -228,14 +242,6 @@ static uint64_t certain_usec(const View *view, const Contention *contention, con
                           smaller(bytes / larger(total(view, contention).amount, 1), seconds(RECENT_USEC)));
 }
 
-static bool swaps(const View *view, Slot slot) {
-        const Memory *memory = &view->cgroups[slot].memory;
-
-        return memory->swap_bytes > 0 && memory->cache_bytes < NEGLIGIBLE * memory->private_bytes &&
-               rate_per_sec(view->rates, slot, COUNTER_RECLAIMED_BYTES) >=
-                       NEGLIGIBLE * disk_bytes_per_sec(view, slot);
-}
-
 static Reason why_futile(const View *view, const Shortage *shortage, const Members *members, Slot slot,
                          unsigned effects, bool may_end) {
         (void)members, (void)may_end;
@@ -260,12 +266,19 @@ static double least_write_bytes_per_sec(double backlog) {
         return backlog / seconds(BACKLOG_DRAIN_USEC);
 }
 
+static double request_bytes(Load load) {
+        return load.operations > 0 ? load.amount / load.operations : 0;
+}
+
 /* A disk's queue goes as soon as it is asked less than it can do, however long that queue was. */
 static Load first_budget(const BudgetBasis *basis) {
         Load others = basis->vitals.others, capacity = basis->capacity;
         Load left = { capacity.amount - others.amount, capacity.operations - others.operations };
         Load budget = load_scaled(load_larger(left, load_scaled(capacity, NEGLIGIBLE)), DISK_START_SHARE);
 
+        /* The others' bytes say nothing of how many small requests fit. */
+        if (has_small_requests(basis->unheld))
+                budget.amount = budget.operations * request_bytes(basis->unheld);
         if (!basis->is_draining)
                 return budget;
         /* Whatever the culprits add to the queue keeps the sufferer waiting. The backlog's size is known by
@@ -287,19 +300,25 @@ static Load floor_of(const View *view, const BudgetBasis *basis, const Action *a
         return load_scaled(least, larger(draining / least.amount, 1));
 }
 
-/* The disk was full of operations or of bytes; of the other it can do more. */
 static double room(const View *view, const BudgetBasis *basis) {
-        Load now = basis->vitals.total, capacity = basis->capacity;
         /* Culprits that come and go use all of their limit while they run. */
-        Load most = load_larger(now, load_sum(basis->vitals.others, basis->limit));
-        double fill_share = smaller(share_of(most.amount, capacity.amount),
-                                    share_of(most.operations, capacity.operations));
+        Load most = load_larger(basis->vitals.total, load_sum(basis->vitals.others, basis->limit));
+        Load left = load_sum(load_scaled(basis->capacity, FILL_SHARE), load_scaled(most, -1));
+        double by_operations = left.operations * request_bytes(basis->limit);
 
         (void)view;
-        /* Write-back runs out of bytes. */
-        if (basis->backlog_bytes > 0)
-                return FILL_SHARE * capacity.amount - most.amount;
-        return (FILL_SHARE - fill_share) * basis->unheld.amount;
+        /* Small requests run a disk out of operations, and write-back out of bytes. Else it was full of one,
+         * and can do more of the other. */
+        return has_small_requests(basis->limit) ? by_operations
+               : basis->backlog_bytes > 0       ? left.amount
+                                                : larger(left.amount, by_operations);
+}
+
+/* With large requests it is not known what ran out, and a backlog comes in bursts. */
+static double sure_room(const View *view, const BudgetBasis *basis) {
+        return has_small_requests(basis->limit) && basis->backlog_bytes <= basis->limit.amount
+                       ? room(view, basis)
+                       : 0;
 }
 
 static bool is_at_work(const View *view, const BudgetBasis *basis) {
@@ -332,6 +351,7 @@ const ResourceType resource_disk = {
         .first_budget = first_budget,
         .floor = floor_of,
         .room = room,
+        .sure_room = sure_room,
         .is_at_work = is_at_work,
         .is_settling = is_settling,
 };

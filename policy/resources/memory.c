@@ -58,6 +58,12 @@ static bool is_short(const View *view, const Contention *contention) {
                        : is_at_own_limit(view, SLOT_ROOT) || host_is_reclaiming(view->rates, view->frame);
 }
 
+static double paging_bytes_per_sec(const View *view, Slot slot) {
+        return larger(turnover_bytes_per_sec(view, slot),
+                      rate_per_sec(view->rates, slot, COUNTER_REFAULT_BYTES)) +
+               pace(view, slot) + swap_out_bytes_per_sec(view->rates, slot);
+}
+
 /* Whether whoever fills the disk does so by pulling pages into RAM, as swapping and buffered reads do. */
 static bool find_filled_by_paging(const View *view, Device family) {
         double paging = 0, other = 0;
@@ -69,8 +75,7 @@ static bool find_filled_by_paging(const View *view, Device family) {
                         return false;
                 bool pages = is_being_swapped_out(view, slot) ||
                              (!is_at_own_limit(view, slot) &&
-                              turnover_bytes_per_sec(view, slot) + pace(view, slot) >=
-                                      HALF * disk_bytes_per_sec(view, slot));
+                              paging_bytes_per_sec(view, slot) >= HALF * disk_bytes_per_sec(view, slot));
                 *(pages ? &paging : &other) += disk_shares(view, slot, family).greater;
         }
         return other < HALF || paging > other;
@@ -99,6 +104,11 @@ static bool misses_only_what_we_took(const View *view, Slot sufferer) {
                        RECLAIM_MOST_SHARE * resident_bytes(&view->cgroups[sufferer].memory);
 }
 
+static bool is_wait_for_disk(const View *view, const Symptom *symptom) {
+        return rate_share(view->rates, symptom->sufferer, stall_counter(RESOURCE_IO, STALL_SOME)) >=
+               HALF * symptom->stall_share;
+}
+
 static bool diagnose(const View *view, const Symptom *symptom, FindingVisitor visit, void *userdata) {
         Finding finding = finding_of(symptom, RESOURCE_MEMORY, REASON_OK);
         Contention *contention = &finding.contention;
@@ -113,7 +123,8 @@ static bool diagnose(const View *view, const Symptom *symptom, FindingVisitor vi
                 contention->numa_nodes = view->cgroups[sufferer].numa_nodes & view->host->full_numa_nodes;
 
         double refaults = rate_per_sec(view->rates, sufferer, COUNTER_REFAULT_BYTES);
-        bool reads_back = refaults > 0 && refaults >= NEGLIGIBLE * disk_bytes_per_sec(view, sufferer);
+        bool reads_back = refaults > 0 && (refaults >= NEGLIGIBLE * disk_bytes_per_sec(view, sufferer) ||
+                                           is_being_swapped_out(view, sufferer));
         bool wants_memory =
                 reads_back || rate_share(view->rates, sufferer, stall_counter(RESOURCE_MEMORY, STALL_SOME)) >=
                                       NEGLIGIBLE * symptom->stall_share;
@@ -122,8 +133,7 @@ static bool diagnose(const View *view, const Symptom *symptom, FindingVisitor vi
                                 view->host->full_numa_nodes == 0);
         bool is_capped = is_at_own_limit(view, sufferer) ||
                          (!memory_is_short && hits_limit(view, sufferer, COUNTER_LIMIT_HITS));
-        bool waits_for_disk = rate_share(view->rates, sufferer, stall_counter(RESOURCE_IO, STALL_SOME)) >=
-                              HALF * symptom->stall_share;
+        bool waits_for_disk = is_wait_for_disk(view, symptom);
         Device crowded = waits_for_disk ? disk_crowding(view, sufferer) : 0;
         bool is_our_doing = reads_back && !is_capped && misses_only_what_we_took(view, sufferer);
         /* Then no disk, however idle, would bring its pages back. */
@@ -441,6 +451,20 @@ static Reason why_freezing_is_futile(const View *view, const Shortage *shortage,
                        : REASON_OK;
 }
 
+static bool waits_for_swap(const View *view, const Symptom *symptom) {
+        Slot sufferer = symptom->sufferer;
+
+        return view->cgroups[sufferer].memory.swap_bytes > 0 &&
+               (disk_crowding(view, sufferer) ||
+                (reclaim_would_swap(view, sufferer) && is_wait_for_disk(view, symptom)));
+}
+
+/* The host counts pages on their way to swap as dirty. */
+static bool waits_behind_queue(const View *view, const Symptom *symptom) {
+        return symptom->sufferer != SLOT_NONE && view->host->dirty_bytes >= RECLAIM_LEAST_BYTES &&
+               waits_for_swap(view, symptom);
+}
+
 static Reason why_reclaim_is_futile(const View *view, const Shortage *shortage, Slot slot) {
         const Memory *memory = &view->cgroups[slot].memory;
         uint64_t reclaimable = reclaimable_bytes(view, slot);
@@ -456,9 +480,9 @@ static Reason why_reclaim_is_futile(const View *view, const Shortage *shortage, 
         /* Cache and swap count as headroom already. */
         if (sufferer == SLOT_NONE)
                 return REASON_FREES_NOTHING;
-        /* The sufferer waits for swap already, and this would lengthen the queue. */
+        /* The sufferer's pages would queue behind theirs. */
         return shortage->measure == BY_GROWTH && reclaim_would_swap(view, slot) &&
-                               view->cgroups[sufferer].memory.swap_bytes > 0 && disk_crowding(view, sufferer)
+                               waits_for_swap(view, &shortage->finding->symptom)
                        ? REASON_SWAPPING
                        : REASON_OK;
 }
@@ -530,6 +554,7 @@ const ResourceType resource_memory = {
         .score = score,
         .explains = explains,
         .is_doubtful = is_doubtful,
+        .waits_behind_queue = waits_behind_queue,
         .why_futile = why_futile,
         .freed = freed,
         .taken = taken,

@@ -128,7 +128,9 @@ typedef struct Machine {
         double swap_bytes;
         bool swap_is_on_disk; /* else swapping costs nothing */
         unsigned swap_disk;
-        double node_bytes; /* of NUMA node 1; 0: the host has one node */
+        double swap_queue_bytes; /* still to be written; while there is any, swap counts as no cgroup's
+                                    reclaim */
+        double node_bytes;       /* of NUMA node 1; 0: the host has one node */
 
         unsigned n_cpus;
         CpuSet cpu_pools[MACHINE_CPU_POOLS]; /* they do not overlap */

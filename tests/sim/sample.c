@@ -133,7 +133,7 @@ void machine_sample(Machine *machine, Sampling sampling, Frame *frame) {
                 .host.free_bytes = (uint64_t)greater(machine_free_bytes(machine), 0),
                 .host.cache_bytes = all.cache_bytes,
                 .host.shared_bytes = all.shared_bytes,
-                .host.dirty_bytes = all.dirty_bytes,
+                .host.dirty_bytes = all.dirty_bytes + (uint64_t)machine->swap_queue_bytes,
                 .host.swap_bytes = (uint64_t)machine->swap_bytes,
                 .host.swap_free_bytes = (uint64_t)machine_swap_free_bytes(machine),
                 .host.cpu_stall_usec = (uint64_t)cpu_stall_usec,

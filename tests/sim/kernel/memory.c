@@ -80,7 +80,8 @@ static double evict(const Members *members, double written_bytes, double cache_b
                 workload->heap_bytes -= heap;
                 workload->swap_bytes += heap;
                 workload->swap_out_bytes_per_sec += heap / tick->seconds;
-                share_of(tick, workload)->counters[COUNTER_RECLAIMED_BYTES] += written + cache + heap;
+                share_of(tick, workload)->counters[COUNTER_RECLAIMED_BYTES] +=
+                        written + cache + (tick->machine->swap_queue_bytes > 0 ? 0 : heap);
                 freed_bytes += written + cache + heap;
         }
         return freed_bytes;

@@ -1,6 +1,6 @@
 libpolicy_fixture = static_library('policy-fixture', 'fixture.c', dependencies: [sim, cmocka])
 
-foreach name : ['blame', 'containers', 'delegation', 'diagnose', 'ladder', 'operator', 'pods', 'release', 'trimming']
+foreach name : ['blame', 'containers', 'delegation', 'diagnose', 'ladder', 'operator', 'pods', 'release', 'swap', 'trimming']
   test(
     name,
     executable(

@@ -349,11 +349,13 @@ static Workload *start_flood_beside_reads_of(double disk_share) {
 static void test_batch_gets_a_limit_of_its_own_beside_a_heavy_reader(void **state UNUSED) {
         start_flood_beside_reads_of(0.6);
         run(SEC(5));
-        assert_in_range(claim_on("/batch.slice", KNOB_IO_MAX)->limit.operations, 120, 145);
+        /* It goes by the others' peak, which their first window overstates. */
+        assert_in_range(claim_on("/batch.slice", KNOB_IO_MAX)->limit.operations, 120, 140);
         assert_true(claim_on("/batch.slice", KNOB_IO_MAX)->needs_stock);
         assert_in_range(claim_on("/", KNOB_IO_COST)->limit.operations, 490, 510);
         run(MINUTES(5));
         assert_in_range(claim_on("/", KNOB_IO_COST)->limit.operations, 490, 510);
+        assert_in_range(claim_on("/batch.slice", KNOB_IO_MAX)->limit.operations, 130, 140);
         assert_int_equal(claim_on("/batch.slice", KNOB_IO_MAX)->limit.write_amount, 0);
 
         web->demand.direct_operations_per_sec = 0.1 * DISK_OPERATIONS_PER_SEC;

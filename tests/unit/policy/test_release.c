@@ -80,6 +80,23 @@ static void test_flood_is_eased_only_until_the_disk_is_nearly_full(void **state 
                         0.65 * DISK_OPERATIONS_PER_SEC, 0.8 * DISK_OPERATIONS_PER_SEC);
 }
 
+static void test_flood_of_small_requests_gets_its_room_after_the_first_check(void **state UNUSED) {
+        Demand small = flood;
+
+        boot("");
+        small.requests_are_small = true;
+        start(JOB, small);
+        Limit first = expect("action throttle ok", SEC(5))->event.limit;
+        Limit eased = expect("action throttle eased", SEC(2))->event.limit;
+
+        /* web's requests are far larger, which must not make the two figures disagree. */
+        assert_in_range(first.amount / KIB(4), first.operations - 2, first.operations);
+        assert_in_range(eased.operations + web->demand.direct_operations_per_sec,
+                        0.75 * DISK_OPERATIONS_PER_SEC, 0.81 * DISK_OPERATIONS_PER_SEC);
+        run(SEC(45));
+        assert_int_equal(count_told("action throttle"), 2);
+}
+
 static void test_throttle_with_no_room_is_probed_after_a_long_calm(void **state UNUSED) {
         boot("");
         uint64_t bytes = expect_no_relapse(flood).amount;
@@ -388,6 +405,7 @@ int main(void) {
                 POLICY_TEST(test_binding_throttle_is_eased_in_steps),
                 POLICY_TEST(test_scan_is_eased_only_into_free_memory),
                 POLICY_TEST(test_flood_is_eased_only_until_the_disk_is_nearly_full),
+                POLICY_TEST(test_flood_of_small_requests_gets_its_room_after_the_first_check),
                 POLICY_TEST(test_throttle_with_no_room_is_probed_after_a_long_calm),
                 POLICY_TEST(test_only_small_requests_get_a_limit_on_operations),
                 POLICY_TEST(test_cpu_throttle_leaves_the_sufferer_time_for_its_work),

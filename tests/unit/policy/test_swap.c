@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: MIT */
+#include "tests/unit/policy/fixture.h"
+
+#define IDLER "/batch.slice/idler.service"
+
+/* web keeps its data in its heap, as Redis does, and swap is on a slow disk. */
+static void boot_with_swap(void) {
+        boot("");
+        sim->machine.swap_bytes = GIB(2);
+        sim->machine.swap_is_on_disk = true;
+        sim->machine.swap_queue_bytes = MIB(100);
+        web->demand = (Demand){ .heap_bytes = MIB(300), .heap_touch_bytes_per_sec = MIB(4), .cpus = 0.1 };
+        web->cache_bytes = 0;
+        machine_warm_up(&sim->machine, slot_of(web));
+        run(SEC(3));
+}
+
+/* Then web misses no page, and only the disk is short. */
+static void boot_with_direct_reader(void) {
+        boot_with_swap();
+        web->demand.heap_touch_bytes_per_sec = 0;
+        web->demand.direct_operations_per_sec = 50;
+}
+
+static const Demand fast_leak = { .heap_bytes = GIB(100), .growth_bytes_per_sec = MIB(60) };
+
+/* What web reads back is little beside what is written out in its name. */
+static void test_leak_that_fills_the_disk_with_swap_is_frozen_for_memory(void **state UNUSED) {
+        boot_with_direct_reader();
+        web->demand.heap_touch_bytes_per_sec = MIB(1);
+        start(JOB, fast_leak);
+        assert_string_equal(expect("action", SEC(30))->event.rule, "memory");
+        assert_int_equal(count_told("action freeze ok"), 1);
+        run(SEC(5));
+        assert_not_told("action throttle");
+}
+
+static void test_disk_rule_does_not_throttle_swap_that_is_only_queued(void **state UNUSED) {
+        boot_with_direct_reader();
+        start(JOB, fast_leak);
+        assert_string_equal(expect("skipped throttle swapping", SEC(30))->event.rule, "io");
+        run(SEC(5));
+        assert_not_told("action throttle");
+}
+
+static void test_idle_job_is_not_blamed_for_being_swapped_out(void **state UNUSED) {
+        boot_with_direct_reader();
+        Workload *idler = start(IDLER, (Demand){ .heap_bytes = MIB(500) });
+
+        machine_warm_up(&sim->machine, slot_of(idler));
+        run(SEC(5));
+        start("/system.slice/unlisted.service", fast_leak);
+        run(SEC(15));
+        assert_true(idler->swap_bytes > MIB(100));
+        assert_true(count_told("incident") > 0);
+        assert_untouched();
+}
+
+static void test_frozen_leak_is_not_ended_for_swap_that_is_still_being_written(void **state UNUSED) {
+        boot_with_swap();
+        start(JOB, fast_leak);
+        expect("action freeze ok", SEC(30));
+        run(SEC(4));
+        sim->machine.swap_queue_bytes = 0;
+        assert_not_told("action terminate");
+        /* web still stalls, so now it is the leak's memory that is missing. */
+        expect("action terminate ok", SEC(3));
+}
+
+static void test_frozen_leak_waits_for_room_or_a_long_calm(void **state UNUSED) {
+        boot_with_direct_reader();
+        start(JOB, fast_leak);
+        expect("action freeze ok", SEC(30));
+        assert_in_range(expect("released freeze calm", MINUTES(2))->event.duration_usec, SEC(55), SEC(80));
+}
+
+static void test_frozen_leak_is_thawed_when_there_is_room(void **state UNUSED) {
+        boot_with_direct_reader();
+        start(JOB, fast_leak);
+        expect("action freeze ok", SEC(30));
+        run(SEC(25));
+        assert_not_told("released");
+        web->heap_bytes = web->demand.heap_bytes = MIB(20);
+        expect("released freeze calm", SEC(3));
+}
+
+int main(void) {
+        const struct CMUnitTest tests[] = {
+                POLICY_TEST(test_leak_that_fills_the_disk_with_swap_is_frozen_for_memory),
+                POLICY_TEST(test_disk_rule_does_not_throttle_swap_that_is_only_queued),
+                POLICY_TEST(test_idle_job_is_not_blamed_for_being_swapped_out),
+                POLICY_TEST(test_frozen_leak_is_not_ended_for_swap_that_is_still_being_written),
+                POLICY_TEST(test_frozen_leak_waits_for_room_or_a_long_calm),
+                POLICY_TEST(test_frozen_leak_is_thawed_when_there_is_room),
+        };
+
+        return cmocka_run_group_tests(tests, NULL, NULL);
+}
