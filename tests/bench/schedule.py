@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from daemons import DAEMONS, EXPERTS, PEERS, Daemon
@@ -127,10 +128,7 @@ class Runner:
             for incident in incidents:
                 scenario = scenario_of(incident, seed)
                 if scenario.sweep and not self.results.limit(incident, seed):
-                    quiet_p99_seconds = self.quiet_p99_seconds(scenario)
-                    limit = self.in_guest(
-                        f"The best fixed limit: {incident}, seed {seed}",
-                        scenario.boot_options,
-                        lambda guest: find_best_limit(guest, scenario, quiet_p99_seconds),
-                    )
+                    what = f"The best fixed limit: {incident}, seed {seed}"
+                    in_fresh_guest = partial(self.in_guest, what, scenario.boot_options)
+                    limit = find_best_limit(in_fresh_guest, scenario, self.quiet_p99_seconds(scenario))
                     self.results.add_limit(incident, seed, limit)
