@@ -63,7 +63,7 @@ def find_best_limit(
     in_fresh_guest: Callable[..., Any], scenario: Scenario, quiet_p99_seconds: float
 ) -> BestLimit:
     assert scenario.sweep
-    harmless = in_fresh_guest(lambda guest: _sweep(guest, scenario, quiet_p99_seconds))
+    harmless: dict[str, float] = in_fresh_guest(lambda guest: _sweep(guest, scenario, quiet_p99_seconds))
     if not harmless:
         return BestLimit("none", 0)
     value = max(harmless, key=lambda value: harmless[value])
