@@ -89,7 +89,8 @@ void budget_follow_capacity(const ResourceType *type, Budget *budget, BudgetBasi
 }
 
 bool budget_take_sure_room(const View *view, const ResourceType *type, Budget *budget, BudgetBasis basis) {
-        if (!budget->is_set || !type->sure_room || budget->before_cut.amount > 0)
+        if (!budget->is_set || !type->sure_room || budget->before_cut.amount > 0 ||
+            basis.vitals.stall_share >= basis.threshold_share)
                 return false;
         /* The first budget knew the capacity from one moment. */
         basis.capacity = load_larger(budget->capacity, basis.while_short);

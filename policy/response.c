@@ -259,6 +259,9 @@ static void give_freeze_time(const Context *context, Incident *incident, const B
         if (blame->reason != REASON_OK || !type->waits_behind_queue ||
             !type->waits_behind_queue(view, symptom))
                 return;
+        for (unsigned i = 0; i < blame->members.count; i++)
+                if (!is_frozen(view, blame->members.slots[i]))
+                        return;
         FOREACH_HOLD(hold, context->holds)
                 if (hold->slot == blame->members.slots[0] && is_in_force(context, hold) &&
                     hold_is_freeze(hold, view->config) && view->now_usec - hold->since_usec < RECENT_USEC)

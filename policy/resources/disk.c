@@ -38,15 +38,26 @@ double disk_bytes_per_sec(const View *view, Slot slot) {
         return bytes;
 }
 
-/* Its disk use is swap. */
+static double backlog_bytes(const View *view, Slot slot) {
+        return (double)view->cgroups[slot].memory.dirty_bytes;
+}
+
+/* Between a writer's bursts, a trickle of swap would be most of its use. */
+static bool mostly_writes_swap(const View *view, Slot slot) {
+        double bytes = swap_out_bytes_per_sec(view->rates, slot);
+
+        return bytes > HALF * disk_bytes_per_sec(view, slot) &&
+               backlog_bytes(view, slot) < seconds(HURRY_USEC) * bytes;
+}
+
+/* Its disk use is swap, in or out. */
 static bool swaps(const View *view, Slot slot) {
         const Memory *memory = &view->cgroups[slot].memory;
-        double bytes = disk_bytes_per_sec(view, slot);
 
         return memory->swap_bytes > 0 &&
-               (swap_out_bytes_per_sec(view->rates, slot) > HALF * bytes ||
-                (memory->cache_bytes < NEGLIGIBLE * memory->private_bytes &&
-                 rate_per_sec(view->rates, slot, COUNTER_RECLAIMED_BYTES) >= NEGLIGIBLE * bytes));
+               (mostly_writes_swap(view, slot) || (memory->cache_bytes < NEGLIGIBLE * memory->private_bytes &&
+                                                   rate_per_sec(view->rates, slot, COUNTER_RECLAIMED_BYTES) >=
+                                                           NEGLIGIBLE * disk_bytes_per_sec(view, slot)));
 }
 
 bool is_being_swapped_out(const View *view, Slot slot) {
@@ -57,7 +68,7 @@ bool is_being_swapped_out(const View *view, Slot slot) {
                         rate_per_sec(view->rates, slot, COUNTER_REFAULT_BYTES);
 
         return -gain_bytes_per_sec(view->rates, slot) >= HALF * bytes ||
-               (swaps(view, slot) && intake < NEGLIGIBLE * bytes);
+               (mostly_writes_swap(view, slot) && intake < NEGLIGIBLE * bytes);
 }
 
 /* How much of its time goes on a disk that it uses: its requests times their latency. Even one that gets no
@@ -127,10 +138,6 @@ static bool diagnose(const View *view, const Symptom *symptom, FindingVisitor vi
                         visit(&finding, userdata);
         }
         return true;
-}
-
-static double backlog_bytes(const View *view, Slot slot) {
-        return (double)view->cgroups[slot].memory.dirty_bytes;
 }
 
 static Load total(const View *view, const Contention *contention) {
@@ -276,8 +283,8 @@ static Load first_budget(const BudgetBasis *basis) {
         Load left = { capacity.amount - others.amount, capacity.operations - others.operations };
         Load budget = load_scaled(load_larger(left, load_scaled(capacity, NEGLIGIBLE)), DISK_START_SHARE);
 
-        /* The others' bytes say nothing of how many small requests fit. */
-        if (has_small_requests(basis->unheld))
+        /* The others' bytes say nothing of how many small requests fit. A writer's size is only inferred. */
+        if (basis->backlog_bytes == 0 && has_small_requests(basis->unheld))
                 budget.amount = budget.operations * request_bytes(basis->unheld);
         if (!basis->is_draining)
                 return budget;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+#include "policy/resources/disk.h"
 #include "tests/unit/policy/fixture.h"
 
 #define IDLER "/batch.slice/idler.service"
@@ -56,6 +57,25 @@ static void test_idle_job_is_not_blamed_for_being_swapped_out(void **state UNUSE
         assert_untouched();
 }
 
+/* It reads a large file once, so it neither grows nor reads anything back, and all that it reads is
+ * reclaimed. */
+static void test_reader_with_stale_pages_in_swap_is_not_being_swapped_out(void **state UNUSED) {
+        static Rates rates;
+        static Growth growth;
+        static Host host = { .n_disks = 1,
+                             .disks = { { .use.device = MACHINE_DISK, .family = MACHINE_DISK } } };
+        Cgroup reader = { .memory = {
+                                  .private_bytes = GIB(4), .cache_bytes = MIB(300), .swap_bytes = MIB(1) } };
+        View view = { .cgroups = &reader, .host = &host, .rates = &rates, .growth = &growth };
+
+        rates.tracks[0] = (Track){ .span_usec = SEC(1),
+                                   .sums[COUNTER_RECLAIMED_BYTES] = MIB(40),
+                                   .disks = { { .last.device = MACHINE_DISK, .bytes = MIB(40) } } };
+        assert_false(is_being_swapped_out(&view, 0));
+        rates.tracks[0].swapped_out_sum = MIB(40);
+        assert_true(is_being_swapped_out(&view, 0));
+}
+
 static void test_frozen_leak_is_not_ended_for_swap_that_is_still_being_written(void **state UNUSED) {
         boot_with_swap();
         start(JOB, fast_leak);
@@ -89,6 +109,7 @@ int main(void) {
                 POLICY_TEST(test_leak_that_fills_the_disk_with_swap_is_frozen_for_memory),
                 POLICY_TEST(test_disk_rule_does_not_throttle_swap_that_is_only_queued),
                 POLICY_TEST(test_idle_job_is_not_blamed_for_being_swapped_out),
+                cmocka_unit_test(test_reader_with_stale_pages_in_swap_is_not_being_swapped_out),
                 POLICY_TEST(test_frozen_leak_is_not_ended_for_swap_that_is_still_being_written),
                 POLICY_TEST(test_frozen_leak_waits_for_room_or_a_long_calm),
                 POLICY_TEST(test_frozen_leak_is_thawed_when_there_is_room),
