@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Callable, Iterator, Sequence
 
+from batch import Work
 from play import Run
 from results import Results
 from scenarios import NAMES, SEVEN, SUSTAINED, scenario_of
@@ -13,6 +14,12 @@ from verdicts import Standing, Verdict, if_all_agree, plainly, worst
 REACTING, PREVENTING = OURS
 DRIFTING = [name for name in NAMES if scenario_of(name, HEAT_SEED).drift]
 SWEPT = [name for name in NAMES if scenario_of(name, HEAT_SEED).sweep]
+# Those whose batch work is measured, and is meant to go on.
+PRODUCTIVE = [
+    name
+    for name in NAMES
+    if (job := scenario_of(name, HEAT_SEED).jobs[0]).work != Work.NOWHERE and job.needed_endings < job.count
+]
 
 
 def runs_of(
@@ -103,7 +110,7 @@ def _judge_prevention(results: Results) -> Iterator[Verdict]:
     )
     yield _judge_percents(
         "Preventing: 90% of the batch work done under the expert",
-        SWEPT,
+        PRODUCTIVE,
         lambda name: _percents_of_expert(results, name),
         90,
     )

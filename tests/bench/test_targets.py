@@ -74,6 +74,7 @@ def test_good_results_meet_the_targets_and_are_kept(results):
         ("leak", "reliefd", run(0, oom_kills=1), ["OOM kill"]),
         ("spin", "reliefd", run(0, work_per_second=79), ["best harmless"]),
         ("spin", "expert-oomd", run(2, work_per_second=95), ["done under the expert"]),
+        ("large-host", "expert-oomd", run(2, work_per_second=95), ["done under the expert"]),
         ("leak", "reliefd", run(0, cpu_percent=5), ["5% of a CPU"]),
         ("spin-300", "reliefd-prevent", run(3, on_time_percents=[89] * 3 + [100] * 297), ["percentile"]),
     ],
