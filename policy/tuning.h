@@ -15,7 +15,7 @@
 #define TICK_CALM_USEC MSEC(500)    /* while nothing is about to be decided, or longer: */
 #define CALM_CPU_SHARE 0.01         /* of one CPU: the most that sampling then takes */
 #define TICK_HOLDING_USEC MSEC(250) /* while a stall may be next or still lasts, or longer: */
-#define ROUTINE_CPU_SHARE 0.03
+#define ROUTINE_CPU_SHARE 0.02
 #define TICK_USEC MSEC(100)
 #define TICK_FAST_USEC MSEC(20)
 #define FILL_BYTES_PER_SEC_PER_CPU GIB(1) /* headroom must not cross a threshold unseen at this pace */

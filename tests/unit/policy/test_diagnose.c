@@ -173,7 +173,7 @@ static void test_costly_samples_are_fewer_while_a_leak_is_frozen(void **state UN
         start(JOB, leak);
         expect("action freeze ok", SEC(30));
         run(SEC(3));
-        assert_in_range(sampling_usec_of_next(SEC(15)), 0.01 * SEC(15), 0.035 * SEC(15));
+        assert_in_range(sampling_usec_of_next(SEC(15)), 0.01 * SEC(15), 0.025 * SEC(15));
         assert_not_told("action terminate");
 }
 

@@ -377,7 +377,7 @@ static void test_watch_on_a_writer_is_as_close_as_its_cost_allows(void **state U
         sim->machine.full_sample_cost_usec = MSEC(1);
         assert_in_range(sampling_usec_of_next(SEC(10)), MSEC(35), MSEC(45));
         sim->machine.full_sample_cost_usec = MSEC(20);
-        assert_in_range(sampling_usec_of_next(SEC(10)), 0.025 * SEC(10), 0.035 * SEC(10));
+        assert_in_range(sampling_usec_of_next(SEC(10)), 0.015 * SEC(10), 0.025 * SEC(10));
 }
 
 static void test_limit_for_reads_outlasts_a_pause_but_not_a_backlog_of_writes(void **state UNUSED) {
