@@ -14,6 +14,13 @@ static void set_limit(Budget *budget, Load limit) {
         budget->since_change = (Average){ 0 };
 }
 
+static void raise_limit(Budget *budget, double added) {
+        budget->follows_capacity = false;
+        budget->last_calm = budget->limit;
+        budget->before_cut = (Load){ 0 };
+        set_limit(budget, load_scaled(budget->limit, 1 + added / budget->limit.amount));
+}
+
 static void start_from_capacity(const ResourceType *type, Budget *budget, BudgetBasis *basis) {
         /* Write-back has lulls, in which its use says nothing. */
         if (basis->backlog_bytes > 0)
@@ -42,8 +49,15 @@ Budget budget_first(const ResourceType *type, BudgetBasis *basis, double deficit
         return budget;
 }
 
-Budget budget_tighter(const ResourceType *type, const Budget *budget, const BudgetBasis *basis,
-                      double deficit) {
+double budget_overbooked_share(const View *view, const ResourceType *type, const BudgetBasis *basis) {
+        double share =
+                type->sure_room ? share_of(larger(-type->sure_room(view, basis), 0), basis->limit.amount) : 0;
+
+        return share > 1 - MOST ? smaller(share, MOST) : 0;
+}
+
+Budget budget_tighter(const View *view, const ResourceType *type, const Budget *budget,
+                      const BudgetBasis *basis, double deficit) {
         Budget next = *budget;
         Load limit = budget->limit;
         double used =
@@ -54,14 +68,17 @@ Budget budget_tighter(const ResourceType *type, const Budget *budget, const Budg
         double reached_share =
                 basis->backlog_bytes > NEGLIGIBLE * limit.amount ? 1 : share_of(used, limit.amount);
 
-        next.has_relapsed = budget->last_calm.amount > 0;
+        double overbooked_share = budget_overbooked_share(view, type, basis);
+
+        next.has_relapsed = budget->last_calm.amount > 0 && overbooked_share == 0;
         next.is_draining = next.follows_capacity = false;
         next.before_cut = next.has_relapsed ? (Load){ 0 } : limit;
         next.last_calm = (Load){ 0 };
         if (next.has_relapsed)
                 set_limit(&next, budget->last_calm);
         else if (type->is_rate)
-                set_limit(&next, load_scaled(limit, CUT_FACTOR * larger(reached_share, CUT_FACTOR)));
+                set_limit(&next, load_scaled(limit, smaller(CUT_FACTOR * larger(reached_share, CUT_FACTOR),
+                                                            1 - overbooked_share)));
         else /* The deficit was more than it seemed, so take at least as much again. */
                 set_limit(&next,
                           (Load){ .amount = larger(
@@ -89,7 +106,8 @@ void budget_follow_capacity(const ResourceType *type, Budget *budget, BudgetBasi
 }
 
 bool budget_take_sure_room(const View *view, const ResourceType *type, Budget *budget, BudgetBasis basis) {
-        if (!budget->is_set || !type->sure_room || budget->before_cut.amount > 0 ||
+        if (!budget->is_set || !type->sure_room || budget->before_cut.amount > 0 || budget->has_relapsed ||
+            budget->is_draining || budget->since_change.usec == 0 ||
             basis.vitals.stall_share >= basis.threshold_share)
                 return false;
         /* The first budget knew the capacity from one moment. */
@@ -99,7 +117,7 @@ bool budget_take_sure_room(const View *view, const ResourceType *type, Budget *b
         if (added <= NEGLIGIBLE * budget->limit.amount)
                 return false;
         budget->capacity = basis.capacity;
-        set_limit(budget, load_scaled(budget->limit, 1 + added / budget->limit.amount));
+        raise_limit(budget, added);
         return true;
 }
 
@@ -135,9 +153,6 @@ Easing budget_ease(const View *view, const ResourceType *type, Budget *budget, c
                 if (added < least)
                         return EASING_NO_ROOM;
         }
-        budget->follows_capacity = false;
-        budget->last_calm = budget->limit;
-        budget->before_cut = (Load){ 0 };
-        set_limit(budget, load_scaled(budget->limit, 1 + added / amount));
+        raise_limit(budget, added);
         return EASING_EASED;
 }

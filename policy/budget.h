@@ -28,8 +28,10 @@ Limit limit_of(Load load);
 
 /* The basis has the vitals of now, with the use of all who are to be held. */
 Budget budget_first(const ResourceType *type, BudgetBasis *basis, double deficit);
-Budget budget_tighter(const ResourceType *type, const Budget *budget, const BudgetBasis *basis,
-                      double deficit);
+Budget budget_tighter(const View *view, const ResourceType *type, const Budget *budget,
+                      const BudgetBasis *basis, double deficit);
+/* How much of the limit no longer fits, since others ask for more than they did. 0 unless that is sure. */
+double budget_overbooked_share(const View *view, const ResourceType *type, const BudgetBasis *basis);
 /* The same budget, for more culprits. */
 Budget budget_extended(const ResourceType *type, const Budget *budget, Load newcomers, double deficit);
 

@@ -3,6 +3,7 @@
 #include "policy/easing.h"
 
 #include "policy/release.h"
+#include "policy/resources/memory.h"
 #include "policy/throttle.h"
 #include "policy/vitals.h"
 
@@ -38,15 +39,34 @@ static bool is_time_to_probe(const Context *context, const Incident *incident, c
                PROBE_AFTER_CALMS * rule->release_after_usec;
 }
 
+static BudgetBasis basis_since_change(const Context *context, const Incident *incident) {
+        BudgetBasis basis = basis_of(context, incident);
+
+        if (incident->budget.since_change.usec > 0)
+                basis.vitals = incident->budget.since_change.vitals;
+        return basis;
+}
+
+/* Room that was measured need not wait for release-after. */
+static bool take_sure_room(const Context *context, Incident *incident, const Rule *rule) {
+        uint64_t calm_usec = min_u64(context->view.now_usec - incident->last_needed_usec,
+                                     (uint64_t)incident->budget.since_change.usec);
+
+        if (!incident->has_helped || calm_usec < rule->step_after_usec ||
+            !budget_take_sure_room(&context->view, type_of(incident), &incident->budget,
+                                   basis_since_change(context, incident)))
+                return false;
+        throttle_apply_eased(context, incident);
+        return true;
+}
+
 static Easing ease_throttle(const Context *context, Incident *incident, const Rule *rule) {
         uint64_t now_usec = context->view.now_usec;
         Budget *budget = &incident->budget;
-        BudgetBasis basis = basis_of(context, incident);
+        BudgetBasis basis = basis_since_change(context, incident);
 
         if (budget->is_standstill)
                 return EASING_DONE;
-        if (budget->since_change.usec > 0)
-                basis.vitals = budget->since_change.vitals;
         bool may_probe =
                 is_time_to_probe(context, incident, rule) &&
                 basis.vitals.stall_share < basis.threshold_share * larger(incident->tolerated_stall, 1);
@@ -57,28 +77,17 @@ static Easing ease_throttle(const Context *context, Incident *incident, const Ru
         return easing;
 }
 
-/* A freeze stops a grower, and so brings calm, but it frees nothing. */
-static bool has_room_to_thaw(const Context *context, const Incident *incident, const Hold *hold) {
-        const View *view = &context->view;
-        Slot sufferer = incident_sufferer(context, incident);
-        uint64_t spare_cache_bytes =
-                less_by(view->host->cache_bytes,
-                        sufferer == SLOT_NONE ? 0 : view->cgroups[sufferer].memory.cache_bytes);
-
-        return grown_bytes(view->growth, hold->slot) <=
-                       larger(MEMORY_MOVE_SHARE * view->host->ram_bytes,
-                              (double)(spare_free_bytes(view->rates, view->host) + spare_cache_bytes)) ||
-               is_time_to_probe(context, incident, rule_at(context, hold->rule));
-}
-
 /* A thaw is all or nothing, so it starts with one target, and then takes as many again as have gone well. */
 static Easing undo_once(const Context *context, Incident *incident, const Hold *like) {
         bool thaws = hold_is_freeze(like, context->view.config);
+        /* A freeze stops a grower, and so brings calm, but it frees nothing. */
+        bool needs_room = thaws && !is_time_to_probe(context, incident, rule_at(context, like->rule));
+        Slot sufferer = incident_sufferer(context, incident);
         unsigned most = thaws ? max_u64(incident->n_thawed, 1) : HOLDS_MAX, count = 0;
 
         FOREACH_HOLD_OF(hold, context, incident) {
                 if (count == most || hold->action != like->action || !may_be_eased(context, incident, hold) ||
-                    (thaws && !has_room_to_thaw(context, incident, hold)))
+                    (needs_room && !has_room_to_grow_again(&context->view, sufferer, hold->slot)))
                         continue;
                 release_mark(context, hold, hold->empty_since_usec != 0 ? REASON_GONE : REASON_CALM);
                 count++;
@@ -93,12 +102,13 @@ static bool ease_notch(const Context *context, Incident *incident, const Hold *h
         RuleState *state = &context->rules[hold->rule];
         uint64_t now_usec = context->view.now_usec;
 
-        if (now_usec - incident->last_needed_usec < rule->release_after_usec << state->relapses ||
-            now_usec - incident->eased_usec < 2 * rule->step_after_usec)
+        if (now_usec - incident->eased_usec < 2 * rule->step_after_usec)
                 return false;
         /* Between two runs of a unit, neither its use nor its backlog can be seen. */
         if (is_throttle(context, hold) && hold->empty_since_usec != 0)
                 return false;
+        if (now_usec - incident->last_needed_usec < rule->release_after_usec << state->relapses)
+                return is_throttle(context, hold) && take_sure_room(context, incident, rule);
 
         Easing easing = is_throttle(context, hold) ? ease_throttle(context, incident, rule) : EASING_DONE;
         if (easing == EASING_DONE)

@@ -154,7 +154,8 @@ typedef struct ResourceType {
                       double share);
         /* How much the limit's amount could grow before the sufferer feels it again. */
         double (*room)(const View *view, const BudgetBasis *basis);
-        /* Optional. The part of that which it gets as soon as the first budget has helped. */
+        /* Optional. The part of that which needs no long calm to show. Below 0, the limit is too high by as
+         * much. */
         double (*sure_room)(const View *view, const BudgetBasis *basis);
         /* Optional. The amount past which it is never eased while the sufferer is at work. */
         double (*ceiling)(const BudgetBasis *basis);

@@ -7,6 +7,7 @@
 #include "policy/evidence.h"
 #include "policy/ladder.h"
 #include "policy/release.h"
+#include "policy/vitals.h"
 #include "policy/yielding.h"
 
 static bool has_steps(const Context *context, unsigned rule) {
@@ -149,11 +150,18 @@ static bool are_all_held(const Context *context, const Incident *incident, const
         return true;
 }
 
+static bool is_overbooked(const Context *context, const Incident *incident) {
+        BudgetBasis basis = basis_of(context, incident);
+
+        return incident->tolerated_stall <= 1 &&
+               budget_overbooked_share(&context->view, type_of(incident), &basis) > 0;
+}
+
 /* Under a throttle that works, a workload still has its bad moments. */
 static bool is_passing(const Context *context, const Incident *incident, const Blame *blame) {
         return blame->shortage.finding->symptom.sufferer != SLOT_NONE && incident->budget.is_set &&
                incident->lasting_stall < larger(incident->tolerated_stall, 1) &&
-               are_all_held(context, incident, &blame->members);
+               are_all_held(context, incident, &blame->members) && !is_overbooked(context, incident);
 }
 
 /* Letting a memory hog go into a shortage makes it worse, whoever is most to blame by then. */
@@ -256,12 +264,13 @@ static void give_freeze_time(const Context *context, Incident *incident, const B
         const Symptom *symptom = &blame->shortage.finding->symptom;
         RulePart *part = &incident->parts[symptom->rule];
 
-        if (blame->reason != REASON_OK || !type->waits_behind_queue ||
-            !type->waits_behind_queue(view, symptom))
+        if (blame->reason != REASON_OK || !type->waits_behind_queue)
                 return;
         for (unsigned i = 0; i < blame->members.count; i++)
                 if (!is_frozen(view, blame->members.slots[i]))
                         return;
+        if (!type->waits_behind_queue(view, symptom))
+                return;
         FOREACH_HOLD(hold, context->holds)
                 if (hold->slot == blame->members.slots[0] && is_in_force(context, hold) &&
                     hold_is_freeze(hold, view->config) && view->now_usec - hold->since_usec < RECENT_USEC)

@@ -180,7 +180,7 @@ Reason throttle_plan(const Context *context, const Incident *incident, unsigned 
         BudgetBasis basis = basis_with(context, incident, ret->places.slots, ret->places.count);
         ret->budget = !budget->is_set      ? budget_first(type, &basis, deficit)
                       : ret->has_newcomers ? budget_extended(type, budget, newcomers, deficit)
-                                           : budget_tighter(type, budget, &basis, deficit);
+                                           : budget_tighter(&context->view, type, budget, &basis, deficit);
         ret->budget.limit =
                 divide(context, incident, action_at(context, action), &ret->budget, &ret->places, limits);
 

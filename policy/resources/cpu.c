@@ -118,8 +118,9 @@ static double ceiling(const BudgetBasis *basis) {
 
 /* The first budget could not count on the culprits' weight. */
 static double sure_room(const View *view, const BudgetBasis *basis) {
-        return basis->culprits_yield ? smaller(room(view, basis), MOST * ceiling(basis) - basis->limit.amount)
-                                     : 0;
+        return basis->culprits_yield
+                       ? larger(smaller(room(view, basis), MOST * ceiling(basis) - basis->limit.amount), 0)
+                       : 0;
 }
 
 static bool is_at_work(const View *view, const BudgetBasis *basis) {

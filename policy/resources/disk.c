@@ -307,10 +307,15 @@ static Load floor_of(const View *view, const BudgetBasis *basis, const Action *a
         return load_scaled(least, larger(draining / least.amount, 1));
 }
 
-static double room(const View *view, const BudgetBasis *basis) {
+static Load left_below(const BudgetBasis *basis, double fill_share) {
         /* Culprits that come and go use all of their limit while they run. */
         Load most = load_larger(basis->vitals.total, load_sum(basis->vitals.others, basis->limit));
-        Load left = load_sum(load_scaled(basis->capacity, FILL_SHARE), load_scaled(most, -1));
+
+        return load_sum(load_scaled(basis->capacity, fill_share), load_scaled(most, -1));
+}
+
+static double room(const View *view, const BudgetBasis *basis) {
+        Load left = left_below(basis, FILL_SHARE);
         double by_operations = left.operations * request_bytes(basis->limit);
 
         (void)view;
@@ -321,11 +326,15 @@ static double room(const View *view, const BudgetBasis *basis) {
                                                 : larger(left.amount, by_operations);
 }
 
-/* With large requests it is not known what ran out, and a backlog comes in bursts. */
 static double sure_room(const View *view, const BudgetBasis *basis) {
-        return has_small_requests(basis->limit) && basis->backlog_bytes <= basis->limit.amount
-                       ? room(view, basis)
-                       : 0;
+        if (has_small_requests(basis->limit) && basis->backlog_bytes <= basis->limit.amount)
+                return room(view, basis);
+        /* With large reads it is not known what ran out. On some file systems, write-back hurts on a disk
+         * that has room, so it gets a step at a time while the sufferer hardly feels it. */
+        if (basis->backlog_bytes == 0 || basis->vitals.stall_share >= HALF * basis->threshold_share)
+                return 0;
+        return smaller(larger(left_below(basis, DISK_LIMIT_SHARE).amount, 0),
+                       ADD_SHARE * basis->capacity.amount);
 }
 
 static bool is_at_work(const View *view, const BudgetBasis *basis) {

@@ -15,3 +15,6 @@ uint64_t reclaimable_bytes(const View *view, Slot slot);
 
 /* Most of that is not cache. */
 bool reclaim_would_swap(const View *view, Slot slot);
+
+/* By as much as it has grown, and not into the sufferer's cache. The sufferer may be SLOT_NONE. */
+bool has_room_to_grow_again(const View *view, Slot sufferer, Slot slot);

@@ -97,6 +97,40 @@ static void test_flood_of_small_requests_gets_its_room_after_the_first_check(voi
         assert_int_equal(count_told("action throttle"), 2);
 }
 
+static void test_flood_is_cut_at_once_when_the_sufferer_needs_more_of_the_disk(void **state UNUSED) {
+        Demand small = flood;
+
+        boot("");
+        small.requests_are_small = true;
+        start(JOB, small);
+        expect("action throttle ok", SEC(5));
+        expect("action throttle eased", SEC(2));
+        run(SEC(5));
+        web->demand.direct_operations_per_sec = 0.6 * DISK_OPERATIONS_PER_SEC;
+        Limit cut = expect("action throttle ok", SEC(1))->event.limit;
+
+        assert_in_range(cut.operations + web->demand.direct_operations_per_sec, 0.7 * DISK_OPERATIONS_PER_SEC,
+                        DISK_OPERATIONS_PER_SEC);
+        run(SEC(20));
+        assert_int_equal(count_told("action throttle ok"), 2);
+}
+
+static void test_writer_gets_its_room_before_a_long_calm(void **state UNUSED) {
+        boot("[rule io]\nrelease-after = 1min\n");
+        start(JOB, (Demand){ .write_bytes_per_sec = MIB(200) });
+        expect("action throttle ok", SEC(10));
+        const Told *drained = expect("action throttle eased", SEC(5));
+        const Told *raised = expect("action throttle eased", SEC(3));
+        uint64_t first = drained->event.limit.amount;
+
+        /* The sufferer is watched under each limit before the next. */
+        assert_true(raised->uptime_usec >= drained->uptime_usec + SEC(1));
+        assert_in_range(raised->event.limit.amount, 1.2 * first, 1.3 * first);
+        run(SEC(30));
+        assert_in_range(sim->decisions.claims[0].limit.amount, 1.4 * first, 1.5 * first);
+        assert_int_equal(count_told("action throttle ok"), 1);
+}
+
 static void test_throttle_with_no_room_is_probed_after_a_long_calm(void **state UNUSED) {
         boot("");
         uint64_t bytes = expect_no_relapse(flood).amount;
@@ -407,6 +441,8 @@ int main(void) {
                 POLICY_TEST(test_flood_is_eased_only_until_the_disk_is_nearly_full),
                 POLICY_TEST(test_flood_of_small_requests_gets_its_room_after_the_first_check),
                 POLICY_TEST(test_throttle_with_no_room_is_probed_after_a_long_calm),
+                POLICY_TEST(test_flood_is_cut_at_once_when_the_sufferer_needs_more_of_the_disk),
+                POLICY_TEST(test_writer_gets_its_room_before_a_long_calm),
                 POLICY_TEST(test_only_small_requests_get_a_limit_on_operations),
                 POLICY_TEST(test_cpu_throttle_leaves_the_sufferer_time_for_its_work),
                 POLICY_TEST(test_flood_that_comes_and_goes_stays_held),

@@ -90,7 +90,7 @@ static void test_capacity_is_taken_only_from_the_time_of_the_queue(void **state 
         run(SEC(20));
         before = written_bytes();
         run(SEC(5));
-        assert_in_range((written_bytes() - before) / 5, 0.72 * capacity, 0.85 * capacity);
+        assert_in_range((written_bytes() - before) / 5, 0.8 * capacity, 0.9 * capacity);
 }
 
 static void set_up_write_flood_with_working_set(void) {
