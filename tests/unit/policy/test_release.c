@@ -107,7 +107,7 @@ static void test_flood_is_cut_at_once_when_the_sufferer_needs_more_of_the_disk(v
         expect("action throttle eased", SEC(2));
         run(SEC(5));
         web->demand.direct_operations_per_sec = 0.6 * DISK_OPERATIONS_PER_SEC;
-        Limit cut = expect("action throttle ok", SEC(1))->event.limit;
+        Limit cut = expect("action throttle ok", MSEC(600))->event.limit;
 
         assert_in_range(cut.operations + web->demand.direct_operations_per_sec, 0.7 * DISK_OPERATIONS_PER_SEC,
                         DISK_OPERATIONS_PER_SEC);
