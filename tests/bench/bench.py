@@ -1,6 +1,7 @@
 """Plays the incidents against reliefd, its peers, an expert and an oracle, and measures reliefd's costs.
 
-It resumes where it stopped. A run is played again only if its daemon's build or settings have changed.
+It resumes where it stopped. A run is played again only if its daemon's build, its settings or the
+host's CPU have changed.
 """
 
 import argparse
@@ -15,7 +16,7 @@ from daemons import DAEMONS
 from harness.agent import GuestLost
 from harness.cache import REPOSITORY, BuildError, progress
 from harness.guest import CommandFailed
-from results import Results
+from results import Results, cpu_model
 from scaling import count_instructions
 from scenarios import NAMES, SEVEN, SUSTAINED
 from schedule import FINAL_SEEDS, OURS, Entry, Runner, finals, heat
@@ -114,10 +115,13 @@ def show(results: Results, arguments: argparse.Namespace) -> None:
 
 def main() -> None:
     arguments = parse_arguments(sys.argv[1:])
+    cpu = None if arguments.report else cpu_model(Path("/proc/cpuinfo").read_text())
     try:
-        results = Results(arguments.results)
+        results = Results(arguments.results, cpu)
     except ValueError as error:
         sys.exit(f"bench: {arguments.results}: {error}")
+    if arguments.report and len(cpus := sorted(results.cpus())) > 1:
+        print("The figures are of several CPUs, so rates and costs do not compare:", *cpus, sep="\n  ")
     runner = Runner(results)
     try:
         if not arguments.report:

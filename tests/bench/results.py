@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,14 @@ from limits import BestLimit
 from play import Run
 from scenarios import scenario_of
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+TABLES = ("runs", "limits", "costs", "quiet")
+
+
+def cpu_model(cpuinfo: str) -> str:
+    """With its numbers, because cloud hosts give one name to generations of very different speed."""
+    fields = re.findall(r"^(cpu family|model|model name|CPU implementer|CPU part)\s*: (.*)", cpuinfo, re.M)
+    return ", ".join(f"{name} {value}" for name, value in dict.fromkeys(fields))
 
 
 def fingerprint(incident: str, seed: int, daemon: str = "none") -> str:
@@ -20,17 +28,15 @@ def fingerprint(incident: str, seed: int, daemon: str = "none") -> str:
 
 
 class Results:
-    """An entry that was measured with another build, or with other settings, counts as missing."""
+    """An entry that was measured with another build or other settings counts as missing.
 
-    def __init__(self, path: Path) -> None:
+    So does one of another CPU, if `cpu` is given.
+    """
+
+    def __init__(self, path: Path, cpu: str | None = None) -> None:
         self.path = path
-        self._data: dict[str, Any] = {
-            "version": FORMAT_VERSION,
-            "runs": {},
-            "limits": {},
-            "costs": {},
-            "quiet": {},
-        }
+        self._cpu = cpu
+        self._data: dict[str, Any] = {"version": FORMAT_VERSION, **{table: {} for table in TABLES}}
         if path.exists():
             self._data = json.loads(path.read_text())
         if self._data["version"] != FORMAT_VERSION:
@@ -38,11 +44,15 @@ class Results:
 
     def get(self, table: str, key: str, stamp: str) -> Any:
         entry = self._data[table].get(key)
-        return entry["figures"] if entry and entry["fingerprint"] == stamp else None
+        is_valid = entry and entry["fingerprint"] == stamp and self._cpu in (None, entry["cpu"])
+        return entry["figures"] if is_valid else None
 
     def put(self, table: str, key: str, stamp: str, figures: object) -> None:
-        self._data[table][key] = {"fingerprint": stamp, "figures": figures}
+        self._data[table][key] = {"fingerprint": stamp, "cpu": self._cpu, "figures": figures}
         self.save()
+
+    def cpus(self) -> set[str]:
+        return {entry["cpu"] for table in TABLES for entry in self._data[table].values()}
 
     def save(self) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,7 @@ from daemons import DAEMONS
 from incident_targets import SWEPT, judge_incidents
 from limits import BestLimit
 from play import Run
-from results import Results
+from results import Results, cpu_model
 from scenarios import NAMES, SUSTAINED, scenario_of
 from schedule import FINAL_SEEDS, HEAT_SEED, best_expert, best_rival, finalists, finals, heat
 from verdicts import Standing
@@ -113,6 +113,26 @@ def test_result_of_other_settings_counts_as_missing(results, monkeypatch):
     assert results.run("leak", FINAL_SEEDS[0], "reliefd-prevent") is None
     assert results.run("leak", FINAL_SEEDS[0], "oracle")
     assert not list(judge_incidents(results))
+
+
+def test_result_of_another_cpu_is_played_again_but_still_reported(tmp_path):
+    path = tmp_path / "results.json"
+    older, newer = (
+        cpu_model(f"cpu family\t: {family}\nmodel\t\t: 1\nmodel name\t: AMD EPYC\n") for family in (25, 26)
+    )
+    Results(path, older).add_run("leak", HEAT_SEED, "oracle", run(1))
+    Results(path, newer).add_run("leak", HEAT_SEED, "reliefd", run(2))
+
+    assert Results(path, older).run("leak", HEAT_SEED, "oracle") == run(1)
+    assert Results(path, newer).run("leak", HEAT_SEED, "oracle") is None
+    assert Results(path).run("leak", HEAT_SEED, "oracle") == run(1)
+    assert Results(path).cpus() == {older, newer}
+
+
+def test_cpu_is_the_same_whatever_its_clock_and_its_number_of_cores():
+    core = "model name\t: AMD EPYC\ncpu MHz\t\t: {}\n\n"
+
+    assert cpu_model(core.format(2596)) == cpu_model(core.format(3100) * 2) == "model name AMD EPYC"
 
 
 def test_finals_differ_and_cover_swap():
