@@ -23,18 +23,16 @@ double turnover_bytes_per_sec(const View *view, Slot slot) {
         return larger(intake - pace(view, slot), 0);
 }
 
-static double swappable_bytes(const View *view, Slot slot) {
+uint64_t reclaimable_bytes(const View *view, Slot slot) {
         const Memory *memory = &view->cgroups[slot].memory;
+        uint64_t swappable =
+                min_u64(less_by(memory->private_bytes + memory->shared_bytes, memory->locked_bytes),
+                        view->host->swap_free_bytes);
 
         for (Slot up = slot; up != SLOT_NONE; up = view->cgroups[up].parent)
                 if (view->cgroups[up].swap_forbidden)
-                        return 0;
-        return (double)less_by(memory->private_bytes + memory->shared_bytes, memory->locked_bytes);
-}
-
-uint64_t reclaimable_bytes(const View *view, Slot slot) {
-        return view->cgroups[slot].memory.cache_bytes +
-               min_u64((uint64_t)swappable_bytes(view, slot), view->host->swap_free_bytes);
+                        swappable = 0;
+        return memory->cache_bytes + swappable;
 }
 
 bool reclaim_would_swap(const View *view, Slot slot) {
@@ -434,14 +432,6 @@ static Reason why_ending_is_futile(const View *view, const Shortage *shortage, c
         return symptom->is_beside_claims && !view->claimed->is_tested ? REASON_UNTESTED : REASON_OK;
 }
 
-/* The culprits have the same swap, so each can count only on its share. */
-static double reclaimable_among(const View *view, const Members *members, Slot slot) {
-        double own = swappable_bytes(view, slot), all = larger(sum_over(view, members, swappable_bytes), own);
-
-        return (double)view->cgroups[slot].memory.cache_bytes +
-               smaller(own, share_of(own, all) * (double)view->host->swap_free_bytes);
-}
-
 static Reason why_freezing_is_futile(const View *view, const Shortage *shortage, const Members *members,
                                      Slot slot, bool may_end) {
         Slot sufferer = shortage->finding->symptom.sufferer;
@@ -450,7 +440,7 @@ static Reason why_freezing_is_futile(const View *view, const Shortage *shortage,
                 return REASON_FREES_NOTHING;
         /* With swap, what a frozen target holds gives way to those that still run. */
         if (!may_end || sufferer == SLOT_NONE ||
-            reclaimable_among(view, members, slot) >= HALF * resident_bytes(&view->cgroups[slot].memory))
+            reclaimable_bytes(view, slot) >= HALF * resident_bytes(&view->cgroups[slot].memory))
                 return REASON_OK;
         /* The sufferer is losing its pages, and they hold more than the cache that is left to take. */
         return rate_per_sec(view->rates, sufferer, COUNTER_RECLAIMED_BYTES) > 0 &&
@@ -475,18 +465,17 @@ static bool waits_behind_queue(const View *view, const Symptom *symptom) {
                waits_for_swap(view, symptom);
 }
 
-static Reason why_reclaim_is_futile(const View *view, const Shortage *shortage, const Members *members,
-                                    Slot slot) {
+static Reason why_reclaim_is_futile(const View *view, const Shortage *shortage, Slot slot) {
         const Memory *memory = &view->cgroups[slot].memory;
+        uint64_t reclaimable = reclaimable_bytes(view, slot);
         Slot sufferer = shortage->finding->symptom.sufferer;
 
         if (shortage->is_no_danger && sufferer != SLOT_NONE)
                 return REASON_STEADY;
         /* Swap that cannot take even what a grower has now would soon be full, with the disk's time spent. */
         if (shortage->measure == BY_GROWTH
-                    ? reclaimable_among(view, members, slot) < MOST * resident_bytes(memory)
-                    : reclaimable_bytes(view, slot) <
-                              NEGLIGIBLE * smaller((double)resident_bytes(memory), shortage->deficit))
+                    ? reclaimable < MOST * resident_bytes(memory)
+                    : reclaimable < NEGLIGIBLE * smaller((double)resident_bytes(memory), shortage->deficit))
                 return REASON_NO_SWAP;
         /* Cache and swap count as headroom already. */
         if (sufferer == SLOT_NONE)
@@ -504,8 +493,7 @@ static Reason why_futile(const View *view, const Shortage *shortage, const Membe
                 return why_ending_is_futile(view, shortage, members, slot);
         if (effects & EFFECT_STOPS)
                 return why_freezing_is_futile(view, shortage, members, slot, may_end);
-        return effects & EFFECT_FREES_CACHE ? why_reclaim_is_futile(view, shortage, members, slot)
-                                            : REASON_OK;
+        return effects & EFFECT_FREES_CACHE ? why_reclaim_is_futile(view, shortage, slot) : REASON_OK;
 }
 
 static Load use(const View *view, const Contention *contention, Slot slot) {
