@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: MIT */
+#include <stdio.h>
+
 #include "policy/resources/disk.h"
 #include "tests/unit/policy/fixture.h"
 
@@ -104,6 +106,20 @@ static void test_frozen_leak_is_thawed_when_there_is_room(void **state UNUSED) {
         expect("released freeze calm", SEC(3));
 }
 
+/* Endings alone reach the kill-limit before they have freed enough. */
+static void test_growing_crowd_is_throttled_though_swap_would_not_hold_all(void **state UNUSED) {
+        boot("");
+        sim->machine.swap_bytes = MIB(64);
+        for (unsigned i = 0; i < 20; i++) {
+                char path[MACHINE_PATH_MAX];
+
+                snprintf(path, sizeof(path), "/batch.slice/job%u.service", i);
+                start(path, (Demand){ .heap_bytes = MIB(50), .growth_bytes_per_sec = MIB(2) });
+        }
+        expect("action throttle ok", SEC(30));
+        assert_not_told("action terminate");
+}
+
 int main(void) {
         const struct CMUnitTest tests[] = {
                 POLICY_TEST(test_leak_that_fills_the_disk_with_swap_is_frozen_for_memory),
@@ -113,6 +129,7 @@ int main(void) {
                 POLICY_TEST(test_frozen_leak_is_not_ended_for_swap_that_is_still_being_written),
                 POLICY_TEST(test_frozen_leak_waits_for_room_or_a_long_calm),
                 POLICY_TEST(test_frozen_leak_is_thawed_when_there_is_room),
+                POLICY_TEST(test_growing_crowd_is_throttled_though_swap_would_not_hold_all),
         };
 
         return cmocka_run_group_tests(tests, NULL, NULL);
