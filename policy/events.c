@@ -163,6 +163,18 @@ void list_holds(const Context *context, Event *event, HoldTest test, const void 
         list_end(context, event);
 }
 
+void tell_exhausted(const Context *context, Incident *incident, const Members *members, Reason reason) {
+        Event event = incident->about;
+
+        if (incident->told_exhausted & BIT(reason))
+                return;
+        incident->told_exhausted |= BIT(reason);
+        event.type = EVENT_EXHAUSTED;
+        event.reason = reason;
+        list_members(context, &event, members);
+        emit(context, &event);
+}
+
 static bool took_step(const Context *context, const Hold *hold, const void *userdata) {
         const Notice *notice = userdata;
 

@@ -25,5 +25,8 @@ void list_members(const Context *context, Event *event, const Members *members);
 typedef bool (*HoldTest)(const Context *context, const Hold *hold, const void *userdata);
 void list_holds(const Context *context, Event *event, HoldTest test, const void *userdata);
 
+/* Once for each reason. */
+void tell_exhausted(const Context *context, Incident *incident, const Members *members, Reason reason);
+
 /* Tells of the steps whose results are in with this frame. */
 void tell_results(const Context *context);

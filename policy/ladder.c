@@ -43,6 +43,16 @@ static bool may_end_after(const Climb *climb, unsigned step, Slot slot) {
         return false;
 }
 
+/* Those that are left would grow into the memory that the last endings free, and nothing could take it back.
+ */
+static bool growers_outnumber_kill_limit(const Climb *climb) {
+        const Shortage *shortage = &climb->blame->shortage;
+
+        return shortage->measure == BY_GROWTH && shortage->finding->symptom.sufferer != SLOT_NONE &&
+               climb->blame->members.count > rule_kills_left(&climb->context->rules[climb->index],
+                                                             climb->rule, climb->context->view.now_usec);
+}
+
 /* So little of its use is left that stopping it altogether would change nothing. */
 static bool is_throttled_to_a_sliver(const Climb *climb, Slot slot) {
         const View *view = &climb->context->view;
@@ -67,7 +77,8 @@ static Reason why_futile(const Climb *climb, unsigned step, const Action *action
         const ResourceType *type = type_of(climb->incident);
         unsigned effects = action_effects(action);
         bool may_end = ((effects & EFFECT_STOPS) || action->type == ACTION_EVICT) &&
-                       may_end_after(climb, step, slot);
+                       may_end_after(climb, step, slot) &&
+                       (action_removes(action) || !growers_outnumber_kill_limit(climb));
 
         if (action_types[action->type].is_for_user)
                 return must_hurry(climb->context, climb->incident) && climb->rule->n_steps > 1
@@ -147,13 +158,13 @@ static void keep_fewest_to_end(const Climb *climb, Choice *choice) {
                                                                      climb->rule, context->view.now_usec),
                  count = 0;
         Members *members = &choice->members;
-        double freed = 0;
+        double freed = 0,
+               needed = climb->blame->shortage.deficit - climb->blame->shortage.excess_margin_bytes;
 
         for (unsigned i = 0; i < members->count; i++)
                 if (ending_of(context, climb->incident, members->slots[i]))
                         members->slots[count++] = members->slots[i];
-        while (count == 0 ||
-               (freed > 0 && freed < choice->deficit && count < min_u64(members->count, n_allowed))) {
+        while (count == 0 || (freed > 0 && freed < needed && count < min_u64(members->count, n_allowed))) {
                 put_greatest_taker_at(climb, members, count);
                 freed += type->freed && action_at(context, choice->action)->type != ACTION_EVICT
                                  ? type->freed(&context->view, members->slots[count])
@@ -218,6 +229,35 @@ static bool choose_hard_limit(const Climb *climb, const Members *among, Choice *
         return choice->is_hard_limit;
 }
 
+static void note_skip(Climb *climb, unsigned action, Reason reason) {
+        climb->skipped[climb->n_skipped].action = action;
+        climb->skipped[climb->n_skipped++].reason = reason;
+}
+
+static unsigned action_of_step(const Climb *climb, unsigned step) {
+        const Rule *rule = climb->rule;
+
+        return step < rule->n_steps ? rule->steps[step]
+                                    : config_built_in_action(climb->context->view.config,
+                                                             instead_of_ending[step - rule->n_steps]);
+}
+
+/* Returns the step that holds the growers still, or else the ending, whose choice is then left as it is. */
+static unsigned stop_growers_before(Climb *climb, unsigned ending, Choice *choice) {
+        for (unsigned step = climb->rule->n_steps;
+             step < climb->rule->n_steps + ELEMENTSOF(instead_of_ending); step++) {
+                Choice hold = *choice;
+
+                if (choose(climb, step, action_of_step(climb, step), &climb->blame->members, &hold) ==
+                    REASON_OK) {
+                        note_skip(climb, choice->action, REASON_KILL_LIMIT);
+                        *choice = hold;
+                        return step;
+                }
+        }
+        return ending;
+}
+
 /* Returns the step, or LADDER_MAX if there is none. */
 static unsigned find_step(Climb *climb, Choice *choice) {
         const Rule *rule = climb->rule;
@@ -228,9 +268,7 @@ static unsigned find_step(Climb *climb, Choice *choice) {
              step < rule->n_steps + (climb->unendable.count > 0 ? ELEMENTSOF(instead_of_ending) : 0);
              step++) {
                 bool is_listed = step < rule->n_steps;
-                unsigned action = is_listed ? rule->steps[step]
-                                            : config_built_in_action(climb->context->view.config,
-                                                                     instead_of_ending[step - rule->n_steps]);
+                unsigned action = action_of_step(climb, step);
 
                 if (is_listed && (effects_at(climb, step) & EFFECT_ENDS) &&
                     choose_hard_limit(climb, blamed, choice))
@@ -238,11 +276,13 @@ static unsigned find_step(Climb *climb, Choice *choice) {
                 Reason reason = choose(climb, step, action, is_listed ? blamed : &climb->unendable, choice);
 
                 if (reason == REASON_OK)
-                        return step;
+                        return action_removes(action_at(climb->context, action)) &&
+                                               growers_outnumber_kill_limit(climb)
+                                       ? stop_growers_before(climb, step, choice)
+                                       : step;
                 if (reason == SPENT || reason == REASON_STEADY || (!is_listed && reason != REASON_NOT_NAMED))
                         continue;
-                climb->skipped[climb->n_skipped].action = action;
-                climb->skipped[climb->n_skipped++].reason = reason;
+                note_skip(climb, action, reason);
         }
         return LADDER_MAX;
 }
@@ -262,19 +302,6 @@ static void tell_skips(const Climb *climb) {
                 list_members(climb->context, &event, &climb->blame->members);
                 emit(climb->context, &event);
         }
-}
-
-static void tell_exhausted(const Climb *climb, Reason reason) {
-        Incident *incident = climb->incident;
-        Event event = incident->about;
-
-        if (incident->told_exhausted & BIT(reason))
-                return;
-        incident->told_exhausted |= BIT(reason);
-        event.type = EVENT_EXHAUSTED;
-        event.reason = reason;
-        list_members(climb->context, &event, &climb->blame->members);
-        emit(climb->context, &event);
 }
 
 /* It is being evicted, another incident is ending it, or it waits for its turn: nothing has run out. */
@@ -363,11 +390,12 @@ void ladder_climb(const Context *context, Incident *incident, const Blame *blame
         if (step >= climb.rule->n_steps && !is_being_dealt_with(&climb, blame->members.slots[0]) &&
             (!is_found || climb.is_at_kill_limit ||
              has_failed_to_end(context, incident, choice.members.slots[0])))
-                tell_exhausted(&climb, climb.is_at_kill_limit ? REASON_KILL_LIMIT : REASON_NO_STEP_LEFT);
+                tell_exhausted(context, incident, &blame->members,
+                               climb.is_at_kill_limit ? REASON_KILL_LIMIT : REASON_NO_STEP_LEFT);
         if (!is_found)
                 give_up(&climb);
         else if (!step_take(context, incident, &choice))
-                tell_exhausted(&climb, REASON_TOO_MANY_HOLDS);
+                tell_exhausted(context, incident, &blame->members, REASON_TOO_MANY_HOLDS);
         else if (step >= climb.rule->n_steps && symptom->is_beside_claims)
                 incident->awaits_test |= !context->view.claimed->is_tested;
 }

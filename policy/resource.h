@@ -50,10 +50,12 @@ typedef struct Shortage {
         Measure measure;
         double deficit; /* of memory, in bytes: what the culprits must give up */
         bool deficit_is_a_guess;
-        double least_score;   /* less does not count as use at all */
-        double unowned_score; /* of no workload */
+        double excess_margin_bytes; /* the part of the deficit that is not worth a further ending */
+        double least_score;         /* less does not count as use at all */
+        double unowned_score;       /* of no workload */
         Reason unowned_reason;
         bool is_no_danger; /* it gives no reason to end anything */
+        bool may_pass;     /* the stall is mild, and there is time to see whether it lasts */
         uint64_t time_left_usec;
         double growers_bytes;     /* what all who grow have taken */
         double least_grown_bytes; /* one that has grown by less had its memory before the shortage */

@@ -52,7 +52,7 @@ typedef enum EventType {
         X(POD, "pod", "its liveness probes would fail")                                                      \
         X(LAST_RUNNING, "last-running", "no other job is running")                                           \
         X(NO_TIME, "no-time", "memory is about to run out")                                                  \
-        X(KILL_LIMIT, "kill-limit", "the rule has reached its kill-limit")                                   \
+        X(KILL_LIMIT, "kill-limit", "too little is left of the rule's kill-limit")                           \
         X(NO_STEP_LEFT, "no-step-left", "no step is left that can help")                                     \
         X(TOO_MANY_HOLDS, "too-many-holds", "as many workloads are held as reliefd has room for")            \
         X(NOT_A_POD, "not-a-pod", "it is not in a pod whose name is known")                                  \

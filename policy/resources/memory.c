@@ -256,20 +256,32 @@ static bool churns(const View *view, const Shortage *shortage, Slot slot) {
         return turnover_bytes_per_sec(view, slot) > shortage->least_score;
 }
 
+/* Under twice each of the rule's thresholds. */
+static bool stalls_mildly(const View *view, const Symptom *symptom) {
+        const Rule *rule = &view->config->rules[symptom->rule];
+
+        for (const Condition *when = rule->when; when < rule->when + rule->n_when; when++)
+                if (!when->is_headroom && HALF * rate_share(view->rates, symptom->sufferer,
+                                                            stall_counter(when->resource, when->kind)) >=
+                                                  threshold_share(when))
+                        return false;
+        return true;
+}
+
 static void measure_stall(const View *view, const Workloads *workloads, const Takers *takers,
                           Shortage *shortage) {
         Slot sufferer = shortage->finding->symptom.sufferer;
         double lost = lost_bytes(view->growth, view->cgroups, sufferer), churned = 0, scanned = 0, spare = 0;
 
         const Contention *contention = &shortage->finding->contention;
+        bool is_host = contention->subtree == SLOT_ROOT && contention->numa_nodes == 0;
         /* Cache that workloads have left behind. */
-        double unowned = contention->subtree == SLOT_ROOT && contention->numa_nodes == 0
-                                 ? (double)view->host->cache_bytes
-                                 : 0;
+        double unowned = is_host ? (double)view->host->cache_bytes : 0;
 
         /* The sufferer's pages come back only into memory that is really free. */
         shortage->deficit = lost + move_bytes(view);
         shortage->deficit_is_a_guess = lost < move_bytes(view);
+        shortage->excess_margin_bytes = larger(move_bytes(view) - lost, 0);
         shortage->least_score =
                 NEGLIGIBLE * larger(takers->top_turnover, turnover_bytes_per_sec(view, sufferer));
         shortage->time_left_usec =
@@ -277,6 +289,9 @@ static void measure_stall(const View *view, const Workloads *workloads, const Ta
                            smaller((double)host_pool(view->host, contention->subtree).headroom_bytes /
                                            larger(takers->pace, 1),
                                    seconds(DANGER_USEC)));
+        /* The kernel takes some pages that are in use along with the cold ones, and those soon come back. */
+        shortage->may_pass =
+                shortage->time_left_usec >= SETTLE_USEC && stalls_mildly(view, &shortage->finding->symptom);
         for (const Slot *slot = workloads->slots; slot < workloads->slots + workloads->count; slot++) {
                 double cache = (double)view->cgroups[*slot].memory.cache_bytes;
 
@@ -300,8 +315,10 @@ static void measure_stall(const View *view, const Workloads *workloads, const Ta
                 shortage->measure = BY_GROWTH;
         else if (churned >= HALF * shortage->deficit)
                 shortage->measure = BY_CHURN;
-        else /* The kernel finds the sufferer room by itself in cache that nobody uses. */
-                shortage->is_no_danger = spare + larger(unowned, 0) >= shortage->deficit;
+        else /* The sufferer finds room by itself, in cache that nobody uses or in free memory. */
+                shortage->is_no_danger = spare + larger(unowned, 0) >= shortage->deficit ||
+                                         (is_host && lost > 0 &&
+                                          HALF * (double)spare_free_bytes(view->rates, view->host) >= lost);
 }
 
 /* A pod was promised its request, and its growth within that has an end. */
@@ -322,6 +339,7 @@ static void measure_requested_growth(const View *view, const Takers *takers, Sho
         shortage->measure = BY_USE;
         shortage->deficit = smaller(shortage->deficit, MOST * takers->over_request_bytes);
         shortage->deficit_is_a_guess = false;
+        shortage->excess_margin_bytes = 0;
 }
 
 static void measure(const View *view, const Workloads *workloads, Shortage *shortage) {
@@ -400,10 +418,11 @@ static bool explains(const Shortage *shortage, const Scores *scores) {
                 scores->targets + scores->later_targets >= HALF * scores->others);
 }
 
-/* What has held its memory quietly is not ended for a moment's stall. */
+/* A moment's stall ends nothing that has held its memory quietly, and a mild one nothing at all. */
 static bool is_doubtful(const Shortage *shortage, double use_share, unsigned effects) {
         (void)use_share;
-        return (effects & EFFECT_ENDS) && shortage->measure == BY_USE && !shortage->is_owed_to_pods;
+        return (effects & EFFECT_ENDS) && !shortage->is_owed_to_pods &&
+               (shortage->measure == BY_USE || shortage->may_pass);
 }
 
 static double sum_over(const View *view, const Members *members, double (*bytes)(const View *, Slot)) {
@@ -523,14 +542,17 @@ static double room(const View *view, const BudgetBasis *basis) {
                (basis->limit.amount - basis->vitals.held.amount);
 }
 
-bool has_room_to_grow_again(const View *view, Slot sufferer, Slot slot) {
+double spare_bytes_beside(const View *view, Slot sufferer) {
         uint64_t spare_cache_bytes =
                 less_by(view->host->cache_bytes,
                         sufferer == SLOT_NONE ? 0 : view->cgroups[sufferer].memory.cache_bytes);
 
+        return (double)(spare_free_bytes(view->rates, view->host) + spare_cache_bytes);
+}
+
+bool has_room_to_grow_again(const View *view, Slot sufferer, Slot slot) {
         return grown_bytes(view->growth, slot) <=
-               larger(move_bytes(view),
-                      (double)(spare_free_bytes(view->rates, view->host) + spare_cache_bytes));
+               larger(move_bytes(view), spare_bytes_beside(view, sufferer));
 }
 
 static bool is_at_work(const View *view, const BudgetBasis *basis) {

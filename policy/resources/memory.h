@@ -16,5 +16,8 @@ uint64_t reclaimable_bytes(const View *view, Slot slot);
 /* Most of that is not cache. */
 bool reclaim_would_swap(const View *view, Slot slot);
 
-/* By as much as it has grown, and not into the sufferer's cache. The sufferer may be SLOT_NONE. */
+/* What can be taken without the sufferer's cache. The sufferer may be SLOT_NONE. */
+double spare_bytes_beside(const View *view, Slot sufferer);
+
+/* By as much as it has grown, into what is spare. */
 bool has_room_to_grow_again(const View *view, Slot sufferer, Slot slot);

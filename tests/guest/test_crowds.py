@@ -189,3 +189,27 @@ def test_growers_past_the_kill_limit_are_held_still(guest, reliefd):
     assert not guest.oom_kills()
     assert len(targets_of(reliefd, *ENDING_ACTIONS)) <= KILL_LIMIT
     assert sum(job.is_running() for job in jobs) >= len(jobs) - KILL_LIMIT
+
+
+def start_small_growers(guest):
+    return start_crowd(guest, 20, "grow --mb-per-second 3 --size-mb 34")
+
+
+@pytest.mark.slow
+def test_small_growers_take_the_cache_without_reliefd(guest):
+    web = INCIDENTS["leak"].start_web(guest)
+    start_small_growers(guest)
+
+    web.wait_bad(10)
+
+
+@pytest.mark.slow
+def test_kill_limit_is_not_spent_while_other_growers_take_what_it_frees(guest, reliefd):
+    web = INCIDENTS["leak"].start_web(guest)
+    reliefd.start()
+    jobs = start_small_growers(guest)
+
+    assert reliefd.wait_event(event="action", timeout=60)["action"] == "freeze"
+    reliefd.wait_event(event="action", action="terminate", timeout=30)
+    web.wait_healthy(8, timeout=60)
+    assert sum(job.is_running() for job in jobs) >= len(jobs) - KILL_LIMIT

@@ -200,9 +200,9 @@ static void test_reclaim_that_outlasts_an_exit_is_no_shortage(void **state UNUSE
 }
 
 static void test_evidence_is_ready_when_a_leak_starts_to_hurt(void **state UNUSED) {
-        boot("[rule explain]\nmode = off\n");
+        boot("[rule explain]\nmode = off\n[rule memory]\nsteps = freeze\n");
         start(JOB, leak);
-        assert_true(expect("action terminate ok", SEC(30))->event.reaction_usec < MSEC(150));
+        assert_true(expect("action freeze ok", SEC(30))->event.reaction_usec < MSEC(150));
 }
 
 static void test_capped_thrasher_is_a_disk_hog(void **state UNUSED) {

@@ -45,6 +45,34 @@ static void test_plateau_skips_to_terminate_with_reasons(void **state UNUSED) {
         assert_int_equal(sim->actuator.n_deeds, 1);
 }
 
+static const Demand slow_leak = { .heap_bytes = GIB(100), .growth_bytes_per_sec = MIB(5) };
+
+static void test_mild_stall_that_passes_ends_nobody(void **state UNUSED) {
+        boot("");
+        Workload *job = start(JOB, slow_leak);
+
+        expect("incident", MINUTES(3));
+        run(MSEC(500));
+        job->demand.heap_bytes = job->heap_bytes;
+        web->demand.file_bytes /= 2;
+        expect("resolved calm", MINUTES(1));
+        assert_untouched();
+}
+
+static void test_mild_stall_that_lasts_ends_the_grower(void **state UNUSED) {
+        boot("");
+        start(JOB, slow_leak);
+        expect("incident", MINUTES(3));
+        expect("action terminate ok", SEC(3));
+}
+
+static void test_stall_that_doubles_ends_the_grower_at_once(void **state UNUSED) {
+        boot("[rule memory]\nstep-after = 10s\n");
+        start(JOB, plateau);
+        expect("incident", SEC(30));
+        expect("action terminate ok", SEC(1));
+}
+
 static void test_leak_is_throttled_first_where_there_is_swap(void **state UNUSED) {
         boot("");
         sim->machine.swap_bytes = GIB(2);
@@ -355,6 +383,9 @@ int main(void) {
                 POLICY_TEST(test_flood_is_throttled),
                 POLICY_TEST(test_spin_is_throttled),
                 POLICY_TEST(test_plateau_skips_to_terminate_with_reasons),
+                POLICY_TEST(test_mild_stall_that_passes_ends_nobody),
+                POLICY_TEST(test_mild_stall_that_lasts_ends_the_grower),
+                POLICY_TEST(test_stall_that_doubles_ends_the_grower_at_once),
                 POLICY_TEST(test_leak_is_throttled_first_where_there_is_swap),
                 POLICY_TEST(test_leak_is_not_throttled_into_a_swap_that_is_too_small),
                 POLICY_TEST(test_leak_is_not_throttled_into_a_swap_that_the_sufferer_waits_for),

@@ -111,6 +111,48 @@ static void test_growers_beyond_the_kill_limit_are_held_still(void **state UNUSE
                     0);
 }
 
+static void set_up_small_growers(void) {
+        crowd = add_crowd((Crowd){
+                .prefix = "/batch.slice/job",
+                .count = 20,
+                .model.demand = { .heap_bytes = GIB(1), .growth_bytes_per_sec = MIB(3) },
+        });
+}
+
+static void expect_web_to_get_its_cache_back(const char *ini) {
+        Stage stage = { ini, set_up_small_growers, MINUTES(8) };
+
+        assert_in_range(play_unguarded(stage).bad_seconds, 60, 480);
+        assert_in_range(play_guarded(stage).bad_seconds, 0, 10);
+        assert_in_range(crowd_count_running(crowd, &sim->machine), 15, 20);
+}
+
+static void test_growers_that_outnumber_the_kill_limit_are_stopped_first(void **state UNUSED) {
+        expect_web_to_get_its_cache_back(NULL);
+        assert_int_equal(expect("action", 0)->event.action, ACTION_FREEZE);
+}
+
+static void test_growers_are_stopped_first_by_a_rule_that_only_ends(void **state UNUSED) {
+        expect_web_to_get_its_cache_back("[rule memory]\nsteps = terminate, kill\n");
+}
+
+static void test_growers_that_may_not_be_frozen_are_brought_to_a_standstill_first(void **state UNUSED) {
+        expect_web_to_get_its_cache_back("[group batch]\nallow = throttle, terminate, kill\n");
+        assert_not_told("action freeze");
+}
+
+static void test_growers_that_may_not_be_held_are_ended_all_the_same(void **state UNUSED) {
+        play_guarded((Stage){ "[group batch]\nallow = terminate, kill\n", set_up_small_growers, SEC(20) });
+        assert_non_null(find_told("action terminate", "memory"));
+        assert_int_equal(count_steps(~(unsigned)ENDINGS, "/"), 0);
+}
+
+static void test_growers_go_on_once_the_kill_limit_has_lapsed(void **state UNUSED) {
+        play_guarded((Stage){ "[rule memory]\nkill-limit = 5/2min\n", set_up_small_growers, MINUTES(8) });
+        assert_in_range(crowd_count_running(crowd, &sim->machine), 0, 14);
+        assert_not_told("released freeze hold-limit");
+}
+
 int main(void) {
         const struct CMUnitTest tests[] = {
                 STAGED_TEST(test_database_outlives_a_crowd_of_small_jobs),
@@ -118,6 +160,11 @@ int main(void) {
                 STAGED_TEST(test_hold_outlasts_each_restart),
                 STAGED_TEST(test_budget_for_short_lived_jobs_goes_on_their_parent),
                 STAGED_TEST(test_growers_beyond_the_kill_limit_are_held_still),
+                STAGED_TEST(test_growers_that_outnumber_the_kill_limit_are_stopped_first),
+                STAGED_TEST(test_growers_are_stopped_first_by_a_rule_that_only_ends),
+                STAGED_TEST(test_growers_that_may_not_be_frozen_are_brought_to_a_standstill_first),
+                STAGED_TEST(test_growers_that_may_not_be_held_are_ended_all_the_same),
+                STAGED_TEST(test_growers_go_on_once_the_kill_limit_has_lapsed),
         };
 
         return cmocka_run_group_tests(tests, NULL, NULL);
