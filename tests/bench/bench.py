@@ -121,7 +121,7 @@ def main() -> None:
     except ValueError as error:
         sys.exit(f"bench: {arguments.results}: {error}")
     if arguments.report and len(cpus := sorted(results.cpus())) > 1:
-        print("The figures are of several CPUs, so rates and costs do not compare:", *cpus, sep="\n  ")
+        print("The figures are of several CPUs, and only those of one compare:", *cpus, sep="\n  ")
     runner = Runner(results)
     try:
         if not arguments.report:

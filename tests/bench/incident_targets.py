@@ -60,33 +60,58 @@ def _is_complete(results: Results) -> bool:
     )
 
 
+def _compares(results: Results, incident: str, ours: str, rival: str | None) -> bool:
+    return results.share_a_cpu(incident, FINAL_SEEDS, (ours, rival))
+
+
+def _with_doubts(target: str, measured: str, standings: list[Standing], other_cpu: list[str]) -> Verdict:
+    """`other_cpu` has the incidents in which the two sides played on different CPUs."""
+    if other_cpu:
+        measured = "; ".join(filter(None, (measured, f"different CPUs in {', '.join(other_cpu)}")))
+    return Verdict(
+        target, measured, worst([*standings, *[Standing.NOT_SHOWN] * len(other_cpu)] or [Standing.NOT_SHOWN])
+    )
+
+
 def _judge_margin(
     results: Results, target: str, ours: str, rivals: dict[str, str | None], most: int
 ) -> Verdict:
-    margins = {
-        name: _bad_seconds(results, name, ours) - _bad_seconds(results, name, rival)
-        for name, rival in rivals.items()
-    }
+    margins = {}
+    for name, rival in rivals.items():
+        bad_seconds = _bad_seconds(results, name, ours)
+        if _compares(results, name, ours, rival):
+            margins[name] = bad_seconds - _bad_seconds(results, name, rival)
+        elif bad_seconds <= most:  # within the margin of any rival
+            margins[name] = bad_seconds
     misses = [f"{margin:+g} in {name}" for name, margin in margins.items() if margin > most]
-    return Verdict(target, ", ".join(misses) or f"at most {max(margins.values()):+g}", plainly(not misses))
+    measured = ", ".join(misses) or f"at most {max(margins.values(), default=0):+g}"
+    return _with_doubts(
+        target, measured, [plainly(not misses)], [name for name in rivals if name not in margins]
+    )
 
 
 def _judge_percents(
-    target: str, names: Sequence[str], percents: Callable[[str], list[float]], least: int
+    target: str,
+    names: Sequence[str],
+    percents: Callable[[str], list[float]],
+    compares: Callable[[str], bool],
+    least: int,
 ) -> Verdict:
-    found = {name: values for name in names if (values := percents(name))}
-    return Verdict(
+    found = {name: values for name in names if compares(name) and (values := percents(name))}
+    return _with_doubts(
         target,
         ", ".join(f"{name} {statistics.median(values):.0f}%" for name, values in found.items()),
-        worst(
-            [if_all_agree(value >= least for value in values) for values in found.values()]
-            or [Standing.NOT_SHOWN]
-        ),
+        [if_all_agree(value >= least for value in values) for values in found.values()],
+        [name for name in names if not compares(name)],
     )
 
 
 def _judge_prevention(results: Results) -> Iterator[Verdict]:
     experts = {name: best_expert(results, name) for name in NAMES}
+
+    def compares(name: str) -> bool:
+        return _compares(results, name, PREVENTING, experts[name])
+
     yield _judge_margin(
         results, "Preventing: at most one bad second above the expert", PREVENTING, experts, 1
     )
@@ -100,18 +125,21 @@ def _judge_prevention(results: Results) -> Iterator[Verdict]:
     yield Verdict(
         "Under drift: at most a quarter of the expert's bad seconds, or 3",
         f"{ours:g} against {theirs:g}",
-        plainly(ours <= max(theirs / 4, 3)),
+        plainly(ours <= max(theirs / 4, 3))
+        if ours <= 3 or all(map(compares, DRIFTING))
+        else Standing.NOT_SHOWN,
     )
     percents = _percents_of_expert(results, "set-halves")
     yield Verdict(
         "Where the working set halves: more batch work than under the expert",
         f"{statistics.median(percents):.0f}%",
-        if_all_agree(percent > 100 for percent in percents),
+        if_all_agree(percent > 100 for percent in percents) if compares("set-halves") else Standing.NOT_SHOWN,
     )
     yield _judge_percents(
         "Preventing: 90% of the batch work done under the expert",
         PRODUCTIVE,
         lambda name: _percents_of_expert(results, name),
+        compares,
         90,
     )
 
@@ -143,6 +171,7 @@ def _judge_finals(results: Results) -> Iterator[Verdict]:
             f"{title}: 80% of batch work's best harmless rate",
             SWEPT,
             lambda name: work_percents(results, name, daemon, FINAL_SEEDS),
+            lambda name: _compares(results, name, daemon, None),
             80,
         )
         percent, where = max(

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -50,6 +51,17 @@ class Results:
     def put(self, table: str, key: str, stamp: str, figures: object) -> None:
         self._data[table][key] = {"fingerprint": stamp, "cpu": self._cpu, "figures": figures}
         self.save()
+
+    def share_a_cpu(self, incident: str, seeds: Sequence[int], daemons: Sequence[str | None]) -> bool:
+        """Whether these daemons' runs compare. None stands for the search for the best limit."""
+        entries = (
+            self._data["runs"].get(f"{incident} {seed} {daemon}")
+            if daemon
+            else self._data["limits"].get(f"{incident} {seed}")
+            for seed in seeds
+            for daemon in daemons
+        )
+        return len({entry["cpu"] for entry in entries if entry}) == 1
 
     def cpus(self) -> set[str]:
         return {entry["cpu"] for table in TABLES for entry in self._data[table].values()}

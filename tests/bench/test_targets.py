@@ -129,6 +129,32 @@ def test_result_of_another_cpu_is_played_again_but_still_reported(tmp_path):
     assert Results(path).cpus() == {older, newer}
 
 
+@pytest.mark.parametrize(
+    "incident, daemon, ours, targets",
+    [
+        ("crowd", "oracle", run(1), []),
+        ("crowd", "oracle", run(2), ["above the oracle"]),
+        ("crowd", "none", run(3), ["above the oracle", "above no daemon"]),
+        ("crowd", "expert-oomd", run(1), ["done under the expert"]),
+        ("set-halves", "expert-oomd", run(1), ["working set halves", "done under the expert"]),
+    ],
+)
+def test_what_rests_on_another_cpus_runs_is_not_shown(results, incident, daemon, ours, targets):
+    for seed in FINAL_SEEDS:
+        results.add_run(incident, seed, "reliefd", ours)
+    Results.save(results)
+    elsewhere = Unsaved(results.path, "another CPU")
+    for seed in FINAL_SEEDS:
+        elsewhere.add_run(incident, seed, daemon, results.run(incident, HEAT_SEED, daemon))
+    Results.save(elsewhere)
+
+    standings = dict(unmet(judge_incidents(Results(results.path))))
+
+    assert len(standings) == len(targets)
+    assert all(words in target for words, target in zip(targets, standings))
+    assert not targets or standings.popitem()[1] == Standing.NOT_SHOWN
+
+
 def test_cpu_is_the_same_whatever_its_clock_and_its_number_of_cores():
     core = "model name\t: AMD EPYC\ncpu MHz\t\t: {}\n\n"
 
