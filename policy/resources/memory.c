@@ -407,7 +407,10 @@ static double score(const View *view, const Shortage *shortage, Slot slot) {
 static double taken(const View *view, const Shortage *shortage, Slot slot) {
         if (is_judged_as_pod(view, shortage->finding->symptom.rule, slot))
                 return -(double)pod_order(view, slot);
-        return shortage->measure == BY_GROWTH ? grower_bytes(view, slot) : score(view, shortage, slot);
+        if (shortage->measure == BY_GROWTH)
+                return grower_bytes(view, slot);
+        /* A grower that was stopped only looks steady, and goes before any that really is. */
+        return score(view, shortage, slot) + (is_frozen(view, slot) ? (double)view->host->ram_bytes : 0);
 }
 
 static bool explains(const Shortage *shortage, const Scores *scores) {

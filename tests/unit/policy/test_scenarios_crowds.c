@@ -153,6 +153,19 @@ static void test_growers_go_on_once_the_kill_limit_has_lapsed(void **state UNUSE
         assert_not_told("released freeze hold-limit");
 }
 
+#define STEADY "/batch.slice/steady.service"
+
+static void set_up_steady_job_among_growers(void) {
+        start(STEADY, (Demand){ .heap_bytes = MIB(60), .growth_bytes_per_sec = MIB(8) });
+        set_up_small_growers();
+}
+
+static void test_stopped_growers_are_ended_before_a_larger_steady_job(void **state UNUSED) {
+        play_guarded((Stage){ NULL, set_up_steady_job_among_growers, MINUTES(1) });
+        assert_true(count_steps(ENDINGS, "/") > 0);
+        assert_non_null(running_at(STEADY));
+}
+
 int main(void) {
         const struct CMUnitTest tests[] = {
                 STAGED_TEST(test_database_outlives_a_crowd_of_small_jobs),
@@ -165,6 +178,7 @@ int main(void) {
                 STAGED_TEST(test_growers_that_may_not_be_frozen_are_brought_to_a_standstill_first),
                 STAGED_TEST(test_growers_that_may_not_be_held_are_ended_all_the_same),
                 STAGED_TEST(test_growers_go_on_once_the_kill_limit_has_lapsed),
+                STAGED_TEST(test_stopped_growers_are_ended_before_a_larger_steady_job),
         };
 
         return cmocka_run_group_tests(tests, NULL, NULL);
