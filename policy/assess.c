@@ -4,20 +4,8 @@
 
 #include "policy/resources/table.h"
 #include "policy/rule_state.h"
+#include "policy/stall.h"
 #include "policy/yielding.h"
-
-double stall_share_of(const View *view, Slot slot, Resource resource, StallKind kind) {
-        double share = rate_share(view->rates, slot, stall_counter(resource, kind));
-
-        /* Our loop runs before any other task, and a wait that it causes would keep us sampling. */
-        if (resource == RESOURCE_CPU && share > 0 &&
-            cpu_sets_may_overlap(&view->cgroups[slot].cpus, &view->host->own_cpus)) {
-                double own_share = host_rate_per_sec(view->rates, HOST_OWN_CPU_USEC) / SEC(1);
-
-                share = share_of(larger(share - own_share, 0), 1 - own_share);
-        }
-        return smaller(share, 1);
-}
 
 typedef struct Examination {
         const View *view;

@@ -22,6 +22,3 @@ typedef struct Assessment {
 
 /* `has_just_fired`: the rule's first trigger is in this frame. */
 void assess(const View *view, unsigned rule, bool has_just_fired, Assessment *ret);
-
-/* The share of the time for which it stalls, less what our own sampling takes from it. */
-double stall_share_of(const View *view, Slot slot, Resource resource, StallKind kind);

@@ -100,15 +100,15 @@ static Easing undo_once(const Context *context, Incident *incident, const Hold *
 
 /* What growers take from the sufferer, only an ending gives back. So while the rule has few of those left,
  * they go on only if there is room for all of them to double. */
-static bool awaits_kill_limit(const Context *context, Incident *incident, const Hold *like) {
+static bool awaits_kill_limit(const Context *context, const Incident *incident, const Hold *like,
+                              Members *ret_held) {
         const View *view = &context->view;
         const Rule *rule = rule_at(context, like->rule);
         Slot sufferer = incident_sufferer(context, incident);
-        bool stops = hold_is_freeze(like, view->config) ||
-                     (is_throttle(context, like) && incident->budget.is_standstill);
-        Members held = { 0 };
+        bool stops = hold_is_freeze(like, view->config) || like->is_standstill;
         double held_bytes = 0;
 
+        ret_held->count = 0;
         if (!stops || type_of(incident)->is_rate || sufferer == SLOT_NONE ||
             rule_kills_left(&context->rules[like->rule], rule, view->now_usec) >= HALF * rule->kill_limit)
                 return false;
@@ -116,19 +116,17 @@ static bool awaits_kill_limit(const Context *context, Incident *incident, const 
                 if (hold->action != like->action || hold->slot == SLOT_NONE || !is_in_force(context, hold))
                         continue;
                 held_bytes += (double)pinned_bytes(&view->cgroups[hold->slot].memory);
-                if (held.count < MEMBERS_MAX)
-                        held.slots[held.count++] = hold->slot;
+                if (ret_held->count < MEMBERS_MAX)
+                        ret_held->slots[ret_held->count++] = hold->slot;
         }
-        if (held_bytes <= spare_bytes_beside(view, sufferer))
-                return false;
-        tell_exhausted(context, incident, &held, REASON_KILL_LIMIT);
-        return true;
+        return held_bytes > spare_bytes_beside(view, sufferer);
 }
 
 static bool ease_notch(const Context *context, Incident *incident, const Hold *hold) {
         const Rule *rule = rule_at(context, hold->rule);
         RuleState *state = &context->rules[hold->rule];
         uint64_t now_usec = context->view.now_usec;
+        Members held;
 
         if (now_usec - incident->eased_usec < 2 * rule->step_after_usec)
                 return false;
@@ -137,8 +135,10 @@ static bool ease_notch(const Context *context, Incident *incident, const Hold *h
                 return false;
         if (now_usec - incident->last_needed_usec < rule->release_after_usec << state->relapses)
                 return is_throttle(context, hold) && take_sure_room(context, incident, rule);
-        if (awaits_kill_limit(context, incident, hold))
+        if (awaits_kill_limit(context, incident, hold, &held)) {
+                tell_exhausted(context, incident, &held, REASON_KILL_LIMIT);
                 return false;
+        }
 
         Easing easing = is_throttle(context, hold) ? ease_throttle(context, incident, rule) : EASING_DONE;
         if (easing == EASING_DONE)

@@ -41,6 +41,7 @@ libpolicy = static_library(
   'response.c',
   'rule_state.c',
   'schedule.c',
+  'stall.c',
   'step.c',
   'throttle.c',
   'upkeep.c',

@@ -166,7 +166,7 @@ typedef struct ResourceType {
         /* Checks; both are optional. A step's effect cannot be told yet; it hurts the sufferer another way.
          */
         bool (*is_settling)(const View *view, const BudgetBasis *basis);
-        bool (*backfires)(const View *view, const BudgetBasis *basis, Slot held);
+        bool (*backfires)(const View *view, const BudgetBasis *basis, const Members *held);
 } ResourceType;
 
 /* The cgroups that may be using it. An idle one uses no disk and no CPU, but it keeps its memory. */

@@ -69,6 +69,7 @@ static Circumstances circumstances_of(const Context *context, const Incident *in
                         incident->has_helped && type->is_rate && (!caps || budget->before_cut.amount > 0),
                 .has_other_trouble = has_other_trouble(context, incident),
         };
+        Members held = { 0 };
 
         FOREACH_HOLD_OF(hold, context, incident) {
                 if (!is_of_step(context, hold, incident) || !is_on_trial(context, hold) ||
@@ -81,9 +82,10 @@ static Circumstances circumstances_of(const Context *context, const Incident *in
                 found.is_settling |= !caps && type->backlog_bytes && hold->slot != SLOT_NONE &&
                                      type->backlog_bytes(view, hold->slot) >
                                              seconds(HURRY_USEC) * basis->vitals.total.amount;
-                found.backfires |= caps && type->backfires && hold->slot != SLOT_NONE &&
-                                   type->backfires(view, basis, hold->slot);
+                if (hold->slot != SLOT_NONE && held.count < MEMBERS_MAX)
+                        held.slots[held.count++] = hold->slot;
         }
+        found.backfires = caps && type->backfires && type->backfires(view, basis, &held);
         /* What an operator's own step should do is not known, so the ladder goes on. */
         found.is_settling &= found.can_be_undone || (effects & EFFECT_ENDS);
         found.is_a_guess &= found.can_be_undone;

@@ -2,7 +2,7 @@
 
 #include "policy/vitals.h"
 
-#include "policy/assess.h"
+#include "policy/stall.h"
 
 Slot incident_sufferer(const Context *context, const Incident *incident) {
         const View *view = &context->view;

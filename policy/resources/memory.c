@@ -7,6 +7,7 @@
 
 #include "policy/pods.h"
 #include "policy/resources/disk.h"
+#include "policy/stall.h"
 
 static double move_bytes(const View *view) {
         return MEMORY_MOVE_SHARE * view->host->ram_bytes;
@@ -20,7 +21,8 @@ double turnover_bytes_per_sec(const View *view, Slot slot) {
         double intake = gain_bytes_per_sec(view->rates, slot) +
                         rate_per_sec(view->rates, slot, COUNTER_RECLAIMED_BYTES);
 
-        return larger(intake - pace(view, slot), 0);
+        /* Rates outlast a freeze, and what was growth would now pass for turnover. */
+        return is_frozen(view, slot) ? 0 : larger(intake - pace(view, slot), 0);
 }
 
 uint64_t reclaimable_bytes(const View *view, Slot slot) {
@@ -256,16 +258,29 @@ static bool churns(const View *view, const Shortage *shortage, Slot slot) {
         return turnover_bytes_per_sec(view, slot) > shortage->least_score;
 }
 
+static bool keeps_what_it_reads_back(const View *view, Slot slot) {
+        return gain_bytes_per_sec(view->rates, slot) >
+               HALF * rate_per_sec(view->rates, slot, COUNTER_REFAULT_BYTES);
+}
+
 /* Under twice each of the rule's thresholds. */
 static bool stalls_mildly(const View *view, const Symptom *symptom) {
         const Rule *rule = &view->config->rules[symptom->rule];
 
         for (const Condition *when = rule->when; when < rule->when + rule->n_when; when++)
-                if (!when->is_headroom && HALF * rate_share(view->rates, symptom->sufferer,
-                                                            stall_counter(when->resource, when->kind)) >=
-                                                  threshold_share(when))
+                if (!when->is_headroom &&
+                    HALF * stall_share_of(view, symptom->sufferer, when->resource, when->kind) >=
+                            threshold_share(when))
                         return false;
         return true;
+}
+
+/* With a mild stall, a slow recovery will do. */
+static bool is_regaining(const View *view, const Shortage *shortage) {
+        Slot sufferer = shortage->finding->symptom.sufferer;
+
+        return shortage->may_pass ? gain_bytes_per_sec(view->rates, sufferer) > 0
+                                  : keeps_what_it_reads_back(view, sufferer);
 }
 
 static void measure_stall(const View *view, const Workloads *workloads, const Takers *takers,
@@ -315,8 +330,9 @@ static void measure_stall(const View *view, const Workloads *workloads, const Ta
                 shortage->measure = BY_GROWTH;
         else if (churned >= HALF * shortage->deficit)
                 shortage->measure = BY_CHURN;
-        else /* The sufferer finds room by itself, in cache that nobody uses or in free memory. */
+        else /* The sufferer finds room by itself: in cache that nobody uses, in swap or in free memory. */
                 shortage->is_no_danger = spare + larger(unowned, 0) >= shortage->deficit ||
+                                         (lost > 0 && is_regaining(view, shortage)) ||
                                          (is_host && lost > 0 &&
                                           HALF * (double)spare_free_bytes(view->rates, view->host) >= lost);
 }
@@ -410,7 +426,7 @@ static double taken(const View *view, const Shortage *shortage, Slot slot) {
         if (shortage->measure == BY_GROWTH)
                 return grower_bytes(view, slot);
         /* A grower that was stopped only looks steady, and goes before any that really is. */
-        return score(view, shortage, slot) + (is_frozen(view, slot) ? (double)view->host->ram_bytes : 0);
+        return score(view, shortage, slot) + (is_stopped(view, slot) ? (double)view->host->ram_bytes : 0);
 }
 
 static bool explains(const Shortage *shortage, const Scores *scores) {
@@ -421,7 +437,7 @@ static bool explains(const Shortage *shortage, const Scores *scores) {
                 scores->targets + scores->later_targets >= HALF * scores->others);
 }
 
-/* A moment's stall ends nothing that has held its memory quietly, and a mild one nothing at all. */
+/* An ending waits for a stall to last if that is mild, or if the culprits have held their memory quietly. */
 static bool is_doubtful(const Shortage *shortage, double use_share, unsigned effects) {
         (void)use_share;
         return (effects & EFFECT_ENDS) && !shortage->is_owed_to_pods &&
@@ -562,23 +578,23 @@ static bool is_at_work(const View *view, const BudgetBasis *basis) {
         return idle_usec(view->rates, basis->sufferer) < RECENT_USEC;
 }
 
-/* The sufferer keeps the pages that it reads back. */
 static bool is_settling(const View *view, const BudgetBasis *basis) {
-        return !is_short(view, basis->contention) ||
-               gain_bytes_per_sec(view->rates, basis->sufferer) >
-                       HALF * rate_per_sec(view->rates, basis->sufferer, COUNTER_REFAULT_BYTES);
+        return !is_short(view, basis->contention) || keeps_what_it_reads_back(view, basis->sufferer);
 }
 
-/* It is being pushed into swap on the disk that the sufferer needs. */
-static bool backfires(const View *view, const BudgetBasis *basis, Slot held) {
+/* They are being pushed into swap on the disk that the sufferer needs. */
+static bool backfires(const View *view, const BudgetBasis *basis, const Members *held) {
         Device family = disk_crowding(view, basis->sufferer);
+        double share = 0;
 
         bool stalls =
                 basis->vitals.stall_share >= basis->threshold_share ||
                 rate_share(view->rates, basis->sufferer, stall_counter(RESOURCE_IO, STALL_SOME)) >= HALF;
 
-        return stalls && family != 0 && view->cgroups[held].memory.swap_bytes > 0 &&
-               disk_shares(view, held, family).greater >= NEGLIGIBLE;
+        for (const Slot *slot = held->slots; slot < held->slots + held->count && family != 0; slot++)
+                if (view->cgroups[*slot].memory.swap_bytes > 0)
+                        share += disk_shares(view, *slot, family).greater;
+        return stalls && share >= NEGLIGIBLE;
 }
 
 const ResourceType resource_memory = {

@@ -160,10 +160,20 @@ static void set_up_steady_job_among_growers(void) {
         set_up_small_growers();
 }
 
-static void test_stopped_growers_are_ended_before_a_larger_steady_job(void **state UNUSED) {
-        play_guarded((Stage){ NULL, set_up_steady_job_among_growers, MINUTES(1) });
+static void expect_steady_job_to_outlive_growers(const char *ini) {
+        play_guarded((Stage){ ini, set_up_steady_job_among_growers, MINUTES(1) });
         assert_true(count_steps(ENDINGS, "/") > 0);
         assert_non_null(running_at(STEADY));
+}
+
+static void test_frozen_growers_are_ended_before_a_larger_steady_job(void **state UNUSED) {
+        expect_steady_job_to_outlive_growers(NULL);
+}
+
+static void test_growers_at_a_standstill_are_ended_before_a_larger_steady_job(void **state UNUSED) {
+        /* By the time of the ending, their growth is no longer recent. */
+        expect_steady_job_to_outlive_growers(
+                "[group batch]\nallow = throttle, terminate, kill\n[rule memory]\nstep-after = 5s\n");
 }
 
 int main(void) {
@@ -178,7 +188,8 @@ int main(void) {
                 STAGED_TEST(test_growers_that_may_not_be_frozen_are_brought_to_a_standstill_first),
                 STAGED_TEST(test_growers_that_may_not_be_held_are_ended_all_the_same),
                 STAGED_TEST(test_growers_go_on_once_the_kill_limit_has_lapsed),
-                STAGED_TEST(test_stopped_growers_are_ended_before_a_larger_steady_job),
+                STAGED_TEST(test_frozen_growers_are_ended_before_a_larger_steady_job),
+                STAGED_TEST(test_growers_at_a_standstill_are_ended_before_a_larger_steady_job),
         };
 
         return cmocka_run_group_tests(tests, NULL, NULL);

@@ -106,17 +106,55 @@ static void test_frozen_leak_is_thawed_when_there_is_room(void **state UNUSED) {
         expect("released freeze calm", SEC(3));
 }
 
-/* Endings alone reach the kill-limit before they have freed enough. */
-static void test_growing_crowd_is_throttled_though_swap_would_not_hold_all(void **state UNUSED) {
-        boot("");
-        sim->machine.swap_bytes = MIB(64);
-        for (unsigned i = 0; i < 20; i++) {
+static void start_jobs(unsigned count, Demand demand) {
+        for (unsigned i = 0; i < count; i++) {
                 char path[MACHINE_PATH_MAX];
 
                 snprintf(path, sizeof(path), "/batch.slice/job%u.service", i);
-                start(path, (Demand){ .heap_bytes = MIB(50), .growth_bytes_per_sec = MIB(2) });
+                start(path, demand);
         }
+}
+
+static void test_growing_crowd_is_throttled_though_swap_would_not_hold_all(void **state UNUSED) {
+        boot("");
+        sim->machine.swap_bytes = MIB(64);
+        start_jobs(20, (Demand){ .heap_bytes = MIB(50), .growth_bytes_per_sec = MIB(2) });
         expect("action throttle ok", SEC(30));
+        assert_not_told("action terminate");
+}
+
+static void boot_with_swap_on_webs_disk(const char *ini) {
+        boot(ini);
+        sim->machine.swap_bytes = GIB(2);
+        sim->machine.swap_is_on_disk = true;
+}
+
+static void test_throttle_that_swaps_a_crowd_through_webs_disk_is_undone(void **state UNUSED) {
+        boot_with_swap_on_webs_disk("[rule memory]\nsteps = throttle\n[rule io]\nmode = off\n");
+        web->heap_bytes = web->demand.heap_bytes = 0;
+        start_jobs(20, (Demand){ .heap_bytes = MIB(60),
+                                 .growth_bytes_per_sec = MIB(3),
+                                 .heap_touch_bytes_per_sec = MIB(2) });
+        expect("action throttle ok", SEC(30));
+        expect("released throttle made-worse", SEC(5));
+}
+
+static void test_frozen_leak_is_not_ended_while_web_gets_its_pages_back(void **state UNUSED) {
+        boot_with_swap_on_webs_disk("[rule memory]\nsteps = freeze, terminate\nfor = 300ms\n");
+        start(JOB, fast_leak);
+        expect("action freeze ok", SEC(30));
+        run(SEC(2));
+        assert_true(workload_worst_stall(web) > 0.2);
+        run(SEC(30));
+        assert_true(workload_worst_stall(web) < 0.1);
+        assert_not_told("action terminate");
+}
+
+static void test_frozen_scan_is_not_ended_for_its_cache(void **state UNUSED) {
+        boot_with_swap_on_webs_disk("[rule memory]\nsteps = freeze, terminate\n");
+        start(JOB, scan);
+        expect("action freeze ok", SEC(30));
+        run(SEC(8));
         assert_not_told("action terminate");
 }
 
@@ -130,6 +168,9 @@ int main(void) {
                 POLICY_TEST(test_frozen_leak_waits_for_room_or_a_long_calm),
                 POLICY_TEST(test_frozen_leak_is_thawed_when_there_is_room),
                 POLICY_TEST(test_growing_crowd_is_throttled_though_swap_would_not_hold_all),
+                POLICY_TEST(test_throttle_that_swaps_a_crowd_through_webs_disk_is_undone),
+                POLICY_TEST(test_frozen_leak_is_not_ended_while_web_gets_its_pages_back),
+                POLICY_TEST(test_frozen_scan_is_not_ended_for_its_cache),
         };
 
         return cmocka_run_group_tests(tests, NULL, NULL);
