@@ -24,7 +24,7 @@ static bool probes_agree(const View *view, const Symptom *symptom) {
                                                                         : COUNTER_PROBE_IOWAIT_USEC;
 
         return rate_share(view->rates, symptom->sufferer, probe) >=
-               HALF * threshold_share(symptom->condition);
+               HALF * smaller(threshold_share(symptom->condition), symptom->stall_share);
 }
 
 /* A cache that refills is a reason to keep holds, so it outweighs the others. */
@@ -109,7 +109,15 @@ static bool examine(const View *view, const Symptom *symptom, Assessment *assess
         return examination.is_short;
 }
 
-static void assess_cgroup(const View *view, unsigned r, Slot slot, double part_of_threshold,
+/* A trigger fires the moment that its threshold is crossed, when a rate is still short of it: the more so if
+ * samples were few, and the rate is of longer than the trigger's window. But the trigger may have been
+ * another workload's, so there is a least rate. */
+static double threshold_at_trigger(const View *view, const Condition *when) {
+        return HALF * threshold_share(when) *
+               larger(share_of((double)when->window_usec, view->rates->span_usec), HALF);
+}
+
+static void assess_cgroup(const View *view, unsigned r, Slot slot, bool has_just_fired,
                           Assessment *assessment) {
         const Rule *rule = &view->config->rules[r];
 
@@ -118,7 +126,7 @@ static void assess_cgroup(const View *view, unsigned r, Slot slot, double part_o
                         continue;
                 Symptom symptom = { r, slot, when, stall_share_of(view, slot, when->resource, when->kind),
                                     false };
-                double threshold = part_of_threshold * threshold_share(when);
+                double threshold = has_just_fired ? threshold_at_trigger(view, when) : threshold_share(when);
 
                 /* One that is watched only as a part of the host suffers only if the host does. */
                 if (symptom.stall_share < threshold ||
@@ -172,11 +180,9 @@ void assess(const View *view, unsigned r, bool has_just_fired, Assessment *ret) 
                 breach ? view->frame->sampling >= SAMPLE_SIZES : is_full && rates_are_ready(view->rates);
         if (breach || !is_full)
                 return;
-        /* A trigger fires the moment that its threshold is crossed, when a rate over longer is still short of
-         * it. */
         FOREACH_SLOT_IN(slot, view, &view->rates->busy)
                 if (((view->cgroups[slot].membership.watched_by & BIT(r)) ||
                      (watches_host && view->cgroups[slot].inherited.is_leaf)) &&
                     is_lively(view->rates, slot))
-                        assess_cgroup(view, r, slot, has_just_fired ? HALF : 1, ret);
+                        assess_cgroup(view, r, slot, has_just_fired, ret);
 }

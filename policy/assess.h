@@ -20,5 +20,5 @@ typedef struct Assessment {
         Sufferers contentions[INCIDENTS_MAX];
 } Assessment;
 
-/* `has_just_fired`: the rule's first trigger is in this frame. */
+/* `has_just_fired`: the rule's first trigger is in this frame, or was less than a tick ago. */
 void assess(const View *view, unsigned rule, bool has_just_fired, Assessment *ret);

@@ -390,7 +390,8 @@ void respond_for_rule(const Context *context, Dismissals *dismissals, Assessment
         uint64_t now_usec = context->view.now_usec, pause_usec = rule_pause_usec(rule_at(context, rule));
         bool has_fired = context->view.frame->fired_rules & BIT(rule);
 
-        assess(&context->view, rule, has_fired && !state->is_awake, assessment);
+        assess(&context->view, rule,
+               state->is_awake ? now_usec - state->awake_since_usec < TICK_USEC : has_fired, assessment);
         if (has_fired || assessment->has_stall)
                 wake(context, rule, has_fired);
         if (!assessment->is_conclusive)

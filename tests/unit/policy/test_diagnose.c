@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include <stdio.h>
 
+#include <string.h>
+
+#include "policy/assess.h"
 #include "policy/rates.h"
 #include "tests/unit/policy/fixture.h"
 
@@ -205,6 +208,42 @@ static void test_evidence_is_ready_when_a_leak_starts_to_hurt(void **state UNUSE
         assert_true(expect("action freeze ok", SEC(30))->event.reaction_usec < MSEC(150));
 }
 
+/* For the rule memory, which wakes at 50 ms in 500 ms. */
+static bool counts_as_stall(uint64_t stall_usec, uint64_t span_usec, bool has_just_fired) {
+        static Rates rates = { .is_stale = true };
+        static Assessment assessment;
+        const Machine *machine = &sim->machine;
+        Frame frame = { .sampling = SAMPLE_FULL, .n_slots = machine->n_slots };
+        Host host = { .ram_bytes = GIB(1), .headroom_bytes = GIB(1) };
+        View view = { .config = machine->config,
+                      .frame = &frame,
+                      .host = &host,
+                      .cgroups = machine->cgroups,
+                      .rates = &rates,
+                      .claimed = &(ClaimedMemory){ 0 } };
+        Track *track = &rates.tracks[slot_of(web)];
+        unsigned rule = 0;
+
+        while (strcmp(view.config->rules[rule].name, "memory") != 0)
+                rule++;
+        slot_set_add(&rates.busy, slot_of(web));
+        track->changed_usec = machine->now_usec;
+        track->span_usec = rates.span_usec = (float)span_usec;
+        track->sums[stall_counter(RESOURCE_MEMORY, STALL_SOME)] = (float)stall_usec;
+        assess(&view, rule, has_just_fired, &assessment);
+        return assessment.has_stall;
+}
+
+static void test_half_of_a_triggers_stall_confirms_it_between_sparse_samples(void **state UNUSED) {
+        boot("");
+        for (uint64_t span_usec = MSEC(500); span_usec <= SEC(1); span_usec += MSEC(250)) {
+                assert_true(counts_as_stall(MSEC(26), span_usec, true));
+                assert_false(counts_as_stall(MSEC(24), span_usec, true));
+                assert_false(counts_as_stall(MSEC(49), span_usec, false));
+        }
+        assert_false(counts_as_stall(MSEC(49), SEC(2), true));
+}
+
 static void test_capped_thrasher_is_a_disk_hog(void **state UNUSED) {
         boot("");
         start(JOB, (Demand){ .file_bytes = GIB(1), .touch_bytes_per_sec = MIB(200) })->own_caps.memory_bytes =
@@ -289,6 +328,7 @@ int main(void) {
                 POLICY_TEST(test_costly_samples_are_fewer_while_a_leak_is_frozen),
                 cmocka_unit_test(test_reclaim_that_outlasts_an_exit_is_no_shortage),
                 POLICY_TEST(test_evidence_is_ready_when_a_leak_starts_to_hurt),
+                POLICY_TEST(test_half_of_a_triggers_stall_confirms_it_between_sparse_samples),
                 POLICY_TEST(test_capped_thrasher_is_a_disk_hog),
                 POLICY_TEST(test_nothing_is_done_while_the_probes_disagree),
                 POLICY_TEST(test_confirm_psi_ignores_the_probes),
