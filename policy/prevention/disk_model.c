@@ -108,7 +108,9 @@ void disk_model_fit(DiskModel *model, const DiskWork *work, Load flood, double f
         DiskFigure bytes = bytes_of_busier_direction(work),
                    figure = figure_by_request_size(work, flood, bytes);
 
-        if (figure == FIGURE_COUNT) {
+        /* The flood's large requests may have had little part in this saturation. */
+        if (figure == FIGURE_COUNT ||
+            (figure == bytes && model->per_sec[bytes] > 0 && disk_work_has_small_requests(work))) {
                 /* With neither known, the disk is taken to do as many large requests as it did of these. */
                 if (model->per_sec[bytes] == 0 && model->per_sec[bytes + 1] == 0)
                         model->per_sec[bytes] = LARGE_REQUEST_BYTES * (double)work->figures[bytes + 1] /

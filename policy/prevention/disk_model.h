@@ -35,6 +35,11 @@ static inline uint64_t disk_work_operations(const DiskWork *work) {
         return work->figures[FIGURE_READ_OPERATIONS] + work->figures[FIGURE_WRITE_OPERATIONS];
 }
 
+static inline bool disk_work_has_small_requests(const DiskWork *work) {
+        return work->figures[FIGURE_READ_BYTES] + work->figures[FIGURE_WRITE_BYTES] <
+               SMALL_REQUEST_BYTES * disk_work_operations(work);
+}
+
 bool disk_model_is_known(const DiskModel *model);
 
 /* The part of the capacity that this work takes. */

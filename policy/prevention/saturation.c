@@ -31,12 +31,30 @@ static bool extend_run(Saturation *saturation, DiskModel *model, const DiskWork 
         return true;
 }
 
+static double operations_per_sec(const DiskWork *work) {
+        return (double)disk_work_operations(work) / seconds(work->usec);
+}
+
+/* A burst of small requests, such as a database's checkpoint, shows a figure that no flood may ever show. In
+ * a hiccup, the disk would have done less than usual, not more. */
+static bool ran_out_of_operations(const Saturation *saturation, const DiskModel *model) {
+        const DiskWork *work = &saturation->between;
+
+        return disk_model_is_known(model) && work->usec >= HALF * HURRY_USEC &&
+               disk_work_has_small_requests(work) && disk_model_fill(model, work) < MOST &&
+               MOST * operations_per_sec(work) > saturation->usual_operations_per_sec;
+}
+
 /* A throttle or a limit ends a saturation within moments. What is seen of it may also be a hiccup of the
  * disk, so it counts only where batch work caused it, and a single window only if it recurs. The shorter it
  * was, the less it cuts the model, and never by more than half. */
 static bool learn_from_short_run(const Saturation *saturation, DiskModel *model, ModelUse use) {
         DiskWork work = saturation->between;
 
+        if (ran_out_of_operations(saturation, model)) {
+                disk_model_fit(model, &work, (Load){ 0 }, 1);
+                return true;
+        }
         if (work.usec < HALF * HURRY_USEC) {
                 disk_work_add(&work, &saturation->latest);
                 work.usec = min_u64(work.usec, work.active_usec);
@@ -79,6 +97,10 @@ bool saturation_follow(Saturation *saturation, DiskModel *model, const DiskWork 
         }
         bool has_learnt = saturation->n_windows > 0 && !saturation->is_measured &&
                           learn_from_short_run(saturation, model, use);
-        *saturation = (Saturation){ .mark = *totals };
+        double old = fade(window.usec, RECENT_USEC);
+
+        *saturation = (Saturation){ .mark = *totals,
+                                    .usual_operations_per_sec = saturation->usual_operations_per_sec * old +
+                                                                operations_per_sec(&window) * (1 - old) };
         return has_learnt;
 }

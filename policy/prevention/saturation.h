@@ -6,10 +6,11 @@
 #include "policy/prevention/disk_model.h"
 
 typedef struct Saturation {
-        DiskWork mark;      /* the totals when the last window closed */
-        unsigned n_windows; /* saturated ones in a row */
-        uint64_t run_usec;  /* and how long they have lasted */
-        bool is_measured;   /* in this run of them */
+        DiskWork mark;                   /* the totals when the last window closed */
+        unsigned n_windows;              /* saturated ones in a row */
+        uint64_t run_usec;               /* and how long they have lasted */
+        bool is_measured;                /* in this run of them */
+        double usual_operations_per_sec; /* between such runs */
 
         /* The first window of a run may hold a burst that the disk had saved up for, and the last may be
          * partly idle. */

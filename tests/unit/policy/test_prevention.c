@@ -506,6 +506,48 @@ static void test_model_falls_as_far_as_the_evidence_goes(void **state UNUSED) {
         assert_float_equal(mib_per_sec_after(30, MSEC(100), false), 10, 0.1);
 }
 
+/* The model after 20 s of 8 KiB writes at one rate, and then 0.6 s at another in which 50 of them wait. */
+static DiskModel after_queue_of_small_writes(unsigned usual_per_sec, unsigned queued_per_sec, ModelUse use) {
+        DiskModel model = { .per_sec[FIGURE_WRITE_BYTES] = MIB(40) };
+        DiskWork totals = { .usec = SEC(10) };
+        Saturation saturation = { 0 };
+
+        for (unsigned i = 0; i < 210; i++) {
+                bool is_queued = i >= 200 && i < 206;
+                uint64_t count = (is_queued ? queued_per_sec : usual_per_sec) / 10;
+
+                disk_work_add(&totals, &(DiskWork){ .usec = MSEC(100),
+                                                    .active_usec = is_queued ? MSEC(100) : MSEC(10),
+                                                    .busy_usec = is_queued ? SEC(5) : MSEC(10),
+                                                    .figures = { 0, 0, count * KIB(8), count } });
+                saturation_follow(&saturation, &model, &totals, use);
+        }
+        return model;
+}
+
+static void test_checkpoint_of_protected_work_shows_the_operations(void **state UNUSED) {
+        DiskModel model = after_queue_of_small_writes(100, 500, (ModelUse){ 0 });
+
+        assert_in_range(model.per_sec[FIGURE_WRITE_OPERATIONS], 500, 550);
+        assert_float_equal(model.per_sec[FIGURE_WRITE_BYTES], MIB(40), 1);
+}
+
+static void test_hiccup_shows_no_figure(void **state UNUSED) {
+        assert_true(after_queue_of_small_writes(500, 200, (ModelUse){ 0 }).per_sec[FIGURE_WRITE_OPERATIONS] ==
+                    0);
+        assert_true(after_queue_of_small_writes(500, 500, (ModelUse){ 0 }).per_sec[FIGURE_WRITE_OPERATIONS] ==
+                    0);
+}
+
+static void test_small_writes_beside_a_flood_of_large_ones_cut_no_bytes(void **state UNUSED) {
+        DiskModel model = { .per_sec[FIGURE_WRITE_BYTES] = MIB(40) };
+
+        disk_model_fit(&model, &(DiskWork){ .usec = SEC(1), .figures = { 0, 0, MIB(5), 500 } },
+                       (Load){ MIB(20), 20 }, 1);
+        assert_float_equal(model.per_sec[FIGURE_WRITE_BYTES], MIB(40), 1);
+        assert_in_range(model.per_sec[FIGURE_WRITE_OPERATIONS], 500, 550);
+}
+
 static void test_large_reads_beside_a_flood_of_small_ones_cost_no_more(void **state UNUSED) {
         DiskModel model = { .per_sec[FIGURE_READ_OPERATIONS] = 500 };
 
@@ -599,6 +641,9 @@ int main(void) {
                 POLICY_TEST(test_corrected_model_spares_the_job_a_throttle),
                 cmocka_unit_test(test_queue_is_seen_before_its_requests_end),
                 cmocka_unit_test(test_model_falls_as_far_as_the_evidence_goes),
+                cmocka_unit_test(test_checkpoint_of_protected_work_shows_the_operations),
+                cmocka_unit_test(test_hiccup_shows_no_figure),
+                cmocka_unit_test(test_small_writes_beside_a_flood_of_large_ones_cut_no_bytes),
                 cmocka_unit_test(test_large_reads_beside_a_flood_of_small_ones_cost_no_more),
                 cmocka_unit_test(test_other_figures_rise_if_they_alone_would_have_filled_the_disk),
                 cmocka_unit_test(test_middling_requests_cut_only_a_figure_that_explains_the_saturation),
