@@ -56,6 +56,10 @@ static inline bool is_throttle(const Context *context, const Hold *hold) {
         return hold->count > 0 && (hold_effects(hold, context->view.config) & EFFECT_CAPS);
 }
 
+static inline bool is_standstill(const Context *context, const Hold *hold) {
+        return is_throttle(context, hold) && context->incidents->table[hold->incident].budget.is_standstill;
+}
+
 /* A limit of either kind waits for its workload to start again. */
 static inline bool is_limit(const Context *context, const Hold *hold) {
         return is_throttle(context, hold) || hold_is_hard_limit(hold);

@@ -105,7 +105,7 @@ static bool awaits_kill_limit(const Context *context, const Incident *incident, 
         const View *view = &context->view;
         const Rule *rule = rule_at(context, like->rule);
         Slot sufferer = incident_sufferer(context, incident);
-        bool stops = hold_is_freeze(like, view->config) || like->is_standstill;
+        bool stops = hold_is_freeze(like, view->config) || is_standstill(context, like);
         double held_bytes = 0;
 
         ret_held->count = 0;
@@ -116,8 +116,7 @@ static bool awaits_kill_limit(const Context *context, const Incident *incident, 
                 if (hold->action != like->action || hold->slot == SLOT_NONE || !is_in_force(context, hold))
                         continue;
                 held_bytes += (double)pinned_bytes(&view->cgroups[hold->slot].memory);
-                if (ret_held->count < MEMBERS_MAX)
-                        ret_held->slots[ret_held->count++] = hold->slot;
+                members_add(ret_held, hold->slot);
         }
         return held_bytes > spare_bytes_beside(view, sufferer);
 }

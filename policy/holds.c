@@ -30,11 +30,10 @@ bool hold_is_in_force(const Hold *hold, const Config *config) {
 static unsigned held_as(const Hold *hold, const Config *config) {
         if (hold->count == 0)
                 return 0;
-        return hold_is_ending(hold, config)   ? HELD_ENDING
-               : hold_is_freeze(hold, config) ? HELD_FROZEN
-               : hold_effects(hold, config) & EFFECT_CAPS
-                       ? HELD_THROTTLED | (hold->is_standstill ? HELD_STANDSTILL : 0)
-                       : 0;
+        return hold_is_ending(hold, config)               ? HELD_ENDING
+               : hold_is_freeze(hold, config)             ? HELD_FROZEN
+               : hold_effects(hold, config) & EFFECT_CAPS ? HELD_THROTTLED
+                                                          : 0;
 }
 
 void hold_index_build(HoldIndex *index, const Holds *holds, const Config *config, const Frame *frame) {

@@ -48,7 +48,6 @@ typedef struct Hold {
         Knob knob;        /* of a throttle */
         Device device;
         Limit limit;
-        bool is_standstill;
         uint8_t weight_levels; /* above its cgroup, a branch has the least CPU weight too */
         BacklogCap backlog_cap;
         uint64_t limited_usec; /* when a hard limit was last chosen */
@@ -79,7 +78,6 @@ typedef enum HeldAs {
         HELD_THROTTLED = 1 << 1,
         HELD_FROZEN = 1 << 2,
         HELD_ENDING = 1 << 3,
-        HELD_STANDSTILL = 1 << 4, /* throttled in place of an ending */
 } HeldAs;
 
 /* The table by cgroup, so that a host of thousands need not search it for each. */

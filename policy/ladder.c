@@ -110,11 +110,6 @@ static Reason why_futile(const Climb *climb, unsigned step, const Action *action
                        : REASON_OK;
 }
 
-static void add_once(Members *members, Slot slot) {
-        if (!members_have(members, slot))
-                members->slots[members->count++] = slot;
-}
-
 static Reason why_not(Climb *climb, unsigned step, unsigned index, Slot slot) {
         const Action *action = action_at(climb->context, index);
         Reason futile = why_futile(climb, step, action, slot);
@@ -128,9 +123,16 @@ static Reason why_not(Climb *climb, unsigned step, unsigned index, Slot slot) {
         if (futile == REASON_SHARED_MEMORY || futile == REASON_UNTESTED ||
             (futile == REASON_OK && (refused == REASON_NOT_ALLOWED || refused == REASON_KILL_LIMIT ||
                                      has_failed_to_end(climb->context, climb->incident, slot))))
-                add_once(&climb->unendable, slot);
+                members_add(&climb->unendable, slot);
         climb->is_at_kill_limit |= refused == REASON_KILL_LIMIT && futile == REASON_OK;
         return refused ?: futile;
+}
+
+static bool is_stopped(const Climb *climb, Slot slot) {
+        const View *view = &climb->context->view;
+
+        return is_held_within(view->held, view->cgroups, slot,
+                              HELD_FROZEN | (climb->incident->budget.is_standstill ? HELD_THROTTLED : 0));
 }
 
 static void put_greatest_taker_at(const Climb *climb, Members *members, unsigned at) {
@@ -140,7 +142,8 @@ static void put_greatest_taker_at(const Climb *climb, Members *members, unsigned
         Slot was = members->slots[at];
 
         for (unsigned i = at; type->taken && i < members->count; i++) {
-                double taken = type->taken(&climb->context->view, &climb->blame->shortage, members->slots[i]);
+                double taken = type->taken(&climb->context->view, &climb->blame->shortage, members->slots[i],
+                                           is_stopped(climb, members->slots[i]));
 
                 greatest = taken > most ? i : greatest;
                 most = larger(most, taken);

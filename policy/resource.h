@@ -90,6 +90,12 @@ static inline bool members_have(const Members *members, Slot slot) {
         return false;
 }
 
+/* Once, and only while there is room. */
+static inline void members_add(Members *members, Slot slot) {
+        if (members->count < MEMBERS_MAX && !members_have(members, slot))
+                members->slots[members->count++] = slot;
+}
+
 /* What a step is judged by: at one moment, or on average. */
 typedef struct Vitals {
         double stall_share; /* the sufferer's */
@@ -141,7 +147,7 @@ typedef struct ResourceType {
         /* Optional. What ending it takes off the deficit. Without this, one ending is tried at a time. */
         double (*freed)(const View *view, Slot slot);
         /* With `freed`. The culprit that has taken most is ended first. */
-        double (*taken)(const View *view, const Shortage *shortage, Slot slot);
+        double (*taken)(const View *view, const Shortage *shortage, Slot slot, bool is_stopped);
 
         /* Budgets. */
         Load (*use)(const View *view, const Contention *contention, Slot slot);

@@ -377,6 +377,7 @@ static void wake(const Context *context, unsigned rule, bool has_fired) {
         if (!state->is_awake) {
                 state->is_awake = true;
                 state->awake_since_usec = state->woke_usec = usec;
+                state->just_fired_until_usec = has_fired ? now_usec + TICK_USEC : 0;
                 state->dismissal = REASON_OK;
         } else if (has_fired && now_usec - state->woke_usec > SETTLE_USEC &&
                    now_usec - state->last_short_usec > pause_usec) {
@@ -390,10 +391,11 @@ void respond_for_rule(const Context *context, Dismissals *dismissals, Assessment
         uint64_t now_usec = context->view.now_usec, pause_usec = rule_pause_usec(rule_at(context, rule));
         bool has_fired = context->view.frame->fired_rules & BIT(rule);
 
-        assess(&context->view, rule,
-               state->is_awake ? now_usec - state->awake_since_usec < TICK_USEC : has_fired, assessment);
-        if (has_fired || assessment->has_stall)
-                wake(context, rule, has_fired);
+        if (has_fired)
+                wake(context, rule, true);
+        assess(&context->view, rule, now_usec < state->just_fired_until_usec, assessment);
+        if (assessment->has_stall)
+                wake(context, rule, false);
         if (!assessment->is_conclusive)
                 return;
         if (assessment->has_more_contentions)

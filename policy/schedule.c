@@ -108,10 +108,9 @@ static uint64_t calm_tick_usec(const Schedule *schedule) {
 static uint64_t rule_tick_usec(const View *view, const RuleState *state, const Schedule *schedule) {
         if (!state->is_awake)
                 return USEC_NEVER;
-        /* Evidence that was at hand, and just short of confirming the first trigger, should not wait a whole
-         * tick. */
-        if (view->now_usec < min_u64(state->awake_since_usec + TICK_USEC, schedule->fast_until_usec) &&
-            state->last_short_usec < state->awake_since_usec && rates_are_ready(view->rates))
+        /* Evidence that was at hand, and just short of a step, should not wait a whole tick. */
+        if (view->now_usec < min_u64(state->just_fired_until_usec, schedule->fast_until_usec) &&
+            rates_are_ready(view->rates))
                 return TICK_FAST_USEC;
         if (is_patient(view, state))
                 return calm_tick_usec(schedule);

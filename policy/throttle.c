@@ -227,7 +227,6 @@ void throttle_divide(const Context *context, Incident *incident) {
                                         &incident->budget, &places, limits);
         for (unsigned i = 0; i < places.count; i++) {
                 holds[i]->limit = limit_of(limits[i]);
-                holds[i]->is_standstill = incident->budget.is_standstill;
                 if (holds[i]->device == 0 && type->device)
                         holds[i]->device =
                                 type->device(&context->view, &incident->contention, holds[i]->slot);

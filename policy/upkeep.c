@@ -74,7 +74,7 @@ static void follow_cgroup(const Context *context, Hold *hold) {
         const View *view = &context->view;
         /* Whatever else starts in it next was not judged: it must not wake up frozen, or at a standstill. */
         bool waits_for_restart =
-                hold_is_hard_limit(hold) || (is_throttle(context, hold) && !hold->is_standstill);
+                hold_is_hard_limit(hold) || (is_throttle(context, hold) && !is_standstill(context, hold));
 
         if (!is_same_cgroup(view, hold->slot, hold->cgroup_id) && waits_for_restart && hold->has_backlog) {
                 hold->has_backlog = false;

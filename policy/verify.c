@@ -82,8 +82,8 @@ static Circumstances circumstances_of(const Context *context, const Incident *in
                 found.is_settling |= !caps && type->backlog_bytes && hold->slot != SLOT_NONE &&
                                      type->backlog_bytes(view, hold->slot) >
                                              seconds(HURRY_USEC) * basis->vitals.total.amount;
-                if (hold->slot != SLOT_NONE && held.count < MEMBERS_MAX)
-                        held.slots[held.count++] = hold->slot;
+                if (hold->slot != SLOT_NONE)
+                        members_add(&held, hold->slot);
         }
         found.backfires = caps && type->backfires && type->backfires(view, basis, &held);
         /* What an operator's own step should do is not known, so the ladder goes on. */

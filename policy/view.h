@@ -60,11 +60,6 @@ static inline bool is_frozen(const View *view, Slot slot) {
         return is_held_within(view->held, view->cgroups, slot, HELD_FROZEN);
 }
 
-/* Frozen, or at a standstill. */
-static inline bool is_stopped(const View *view, Slot slot) {
-        return is_held_within(view->held, view->cgroups, slot, HELD_FROZEN | HELD_STANDSTILL);
-}
-
 static inline double share_of(double part, double whole) {
         return whole <= 0 ? 0 : smaller(part / whole, 1);
 }

@@ -78,7 +78,8 @@ static DiskFigure bytes_of_busier_direction(const DiskWork *work) {
 }
 
 /* FIGURE_COUNT for requests of a middling size, which may run out of either. */
-static DiskFigure figure_by_request_size(const DiskWork *work, Load flood, DiskFigure bytes) {
+static DiskFigure figure_by_request_size(const DiskModel *model, const DiskWork *work, Load flood,
+                                         DiskFigure bytes) {
         DiskFigure operations = bytes + 1;
         Load all = { (double)work->figures[bytes], (double)work->figures[operations] };
 
@@ -88,7 +89,8 @@ static DiskFigure figure_by_request_size(const DiskWork *work, Load flood, DiskF
                 flood = all;
         if (all.amount >= LARGE_REQUEST_BYTES * all.operations ||
             flood.amount >= LARGE_REQUEST_BYTES * flood.operations)
-                return bytes;
+                /* Those large requests may have had little part in this saturation. */
+                return model->per_sec[bytes] > 0 && disk_work_has_small_requests(work) ? FIGURE_COUNT : bytes;
         return flood.amount < SMALL_REQUEST_BYTES * flood.operations ? operations : FIGURE_COUNT;
 }
 
@@ -106,11 +108,9 @@ static DiskFigure figure_by_model(const DiskModel *model, const DiskWork *work, 
 
 void disk_model_fit(DiskModel *model, const DiskWork *work, Load flood, double fill) {
         DiskFigure bytes = bytes_of_busier_direction(work),
-                   figure = figure_by_request_size(work, flood, bytes);
+                   figure = figure_by_request_size(model, work, flood, bytes);
 
-        /* The flood's large requests may have had little part in this saturation. */
-        if (figure == FIGURE_COUNT ||
-            (figure == bytes && model->per_sec[bytes] > 0 && disk_work_has_small_requests(work))) {
+        if (figure == FIGURE_COUNT) {
                 /* With neither known, the disk is taken to do as many large requests as it did of these. */
                 if (model->per_sec[bytes] == 0 && model->per_sec[bytes + 1] == 0)
                         model->per_sec[bytes] = LARGE_REQUEST_BYTES * (double)work->figures[bytes + 1] /

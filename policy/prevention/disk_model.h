@@ -4,7 +4,7 @@
 /* A disk's capacity, as the kernel's io.cost models it: a cost for each byte and for each operation, read or
  * written. One saturation shows only the figure that ran out. The others cost nothing until they do. */
 
-#include "policy/view.h"
+#include "policy/resource.h"
 
 typedef enum DiskFigure {
         FIGURE_READ_BYTES,
@@ -36,8 +36,9 @@ static inline uint64_t disk_work_operations(const DiskWork *work) {
 }
 
 static inline bool disk_work_has_small_requests(const DiskWork *work) {
-        return work->figures[FIGURE_READ_BYTES] + work->figures[FIGURE_WRITE_BYTES] <
-               SMALL_REQUEST_BYTES * disk_work_operations(work);
+        return has_small_requests(
+                (Load){ (double)(work->figures[FIGURE_READ_BYTES] + work->figures[FIGURE_WRITE_BYTES]),
+                        (double)disk_work_operations(work) });
 }
 
 bool disk_model_is_known(const DiskModel *model);

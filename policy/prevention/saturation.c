@@ -46,8 +46,8 @@ static bool ran_out_of_operations(const Saturation *saturation, const DiskModel 
 }
 
 /* A throttle or a limit ends a saturation within moments. What is seen of it may also be a hiccup of the
- * disk, so it counts only where batch work caused it, and a single window only if it recurs. The shorter it
- * was, the less it cuts the model, and never by more than half. */
+ * disk, so unless operations ran out it counts only where batch work caused it, and a single window only if
+ * it recurs. The shorter it was, the less it cuts the model, and never by more than half. */
 static bool learn_from_short_run(const Saturation *saturation, DiskModel *model, ModelUse use) {
         DiskWork work = saturation->between;
 

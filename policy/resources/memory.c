@@ -420,13 +420,13 @@ static double score(const View *view, const Shortage *shortage, Slot slot) {
 }
 
 /* A job that has just started has the fastest pace, and has taken little. */
-static double taken(const View *view, const Shortage *shortage, Slot slot) {
+static double taken(const View *view, const Shortage *shortage, Slot slot, bool is_stopped) {
         if (is_judged_as_pod(view, shortage->finding->symptom.rule, slot))
                 return -(double)pod_order(view, slot);
         if (shortage->measure == BY_GROWTH)
                 return grower_bytes(view, slot);
         /* A grower that was stopped only looks steady, and goes before any that really is. */
-        return score(view, shortage, slot) + (is_stopped(view, slot) ? (double)view->host->ram_bytes : 0);
+        return score(view, shortage, slot) + (is_stopped ? (double)view->host->ram_bytes : 0);
 }
 
 static bool explains(const Shortage *shortage, const Scores *scores) {

@@ -2,6 +2,8 @@
 
 /* Many culprits, and culprits that do not stay put. */
 
+#include <stdio.h>
+
 #include "tests/unit/policy/stage.h"
 
 #define HANDFUL 8 /* of journal entries */
@@ -176,6 +178,22 @@ static void test_growers_at_a_standstill_are_ended_before_a_larger_steady_job(vo
                 "[group batch]\nallow = throttle, terminate, kill\n[rule memory]\nstep-after = 5s\n");
 }
 
+static void test_unit_that_is_away_does_not_come_back_to_a_standstill(void **state UNUSED) {
+        boot("[group batch]\nallow = throttle, terminate, kill\n[rule memory]\nrelease-after = 5min\n");
+        Slot scanner = slot_of(start(JOB, scan));
+        uint64_t incident = expect("action throttle ok", SEC(30))->event.incident;
+
+        machine_end(&sim->machine, scanner);
+        for (unsigned i = 0; i < 20; i++) {
+                char path[64];
+
+                snprintf(path, sizeof(path), "/batch.slice/grower-%u.service", i);
+                start(path, (Demand){ .heap_bytes = GIB(1), .growth_bytes_per_sec = MIB(3) });
+        }
+        assert_int_equal(expect("skipped terminate kill-limit", SEC(30))->event.incident, incident);
+        assert_string_equal(expect("released throttle gone", SEC(1))->event.target, JOB);
+}
+
 int main(void) {
         const struct CMUnitTest tests[] = {
                 STAGED_TEST(test_database_outlives_a_crowd_of_small_jobs),
@@ -190,6 +208,7 @@ int main(void) {
                 STAGED_TEST(test_growers_go_on_once_the_kill_limit_has_lapsed),
                 STAGED_TEST(test_frozen_growers_are_ended_before_a_larger_steady_job),
                 STAGED_TEST(test_growers_at_a_standstill_are_ended_before_a_larger_steady_job),
+                POLICY_TEST(test_unit_that_is_away_does_not_come_back_to_a_standstill),
         };
 
         return cmocka_run_group_tests(tests, NULL, NULL);
