@@ -304,9 +304,11 @@ static void measure_stall(const View *view, const Workloads *workloads, const Ta
                            smaller((double)host_pool(view->host, contention->subtree).headroom_bytes /
                                            larger(takers->pace, 1),
                                    seconds(DANGER_USEC)));
-        /* The kernel takes some pages that are in use along with the cold ones, and those soon come back. */
-        shortage->may_pass =
-                shortage->time_left_usec >= SETTLE_USEC && stalls_mildly(view, &shortage->finding->symptom);
+        /* The kernel takes some pages that are in use along with the cold ones, and those soon come back. But
+         * fast growth takes more before they can. */
+        shortage->may_pass = shortage->time_left_usec >= SETTLE_USEC &&
+                             takers->pace * seconds(SETTLE_USEC) < move_bytes(view) &&
+                             stalls_mildly(view, &shortage->finding->symptom);
         for (const Slot *slot = workloads->slots; slot < workloads->slots + workloads->count; slot++) {
                 double cache = (double)view->cgroups[*slot].memory.cache_bytes;
 

@@ -202,9 +202,9 @@ static void test_reclaim_that_outlasts_an_exit_is_no_shortage(void **state UNUSE
 }
 
 static void test_evidence_is_ready_when_a_leak_starts_to_hurt(void **state UNUSED) {
-        boot("[rule explain]\nmode = off\n[rule memory]\nsteps = freeze\n");
+        boot("[rule explain]\nmode = off\n");
         start(JOB, leak);
-        assert_true(expect("action freeze ok", SEC(30))->event.reaction_usec < MSEC(150));
+        assert_true(expect("action terminate ok", SEC(30))->event.reaction_usec < MSEC(150));
 }
 
 /* For the rule memory, which wakes at 50 ms in 500 ms. */

@@ -68,9 +68,17 @@ static void test_mild_stall_that_lasts_ends_the_grower(void **state UNUSED) {
 
 static void test_stall_that_doubles_ends_the_grower_at_once(void **state UNUSED) {
         boot("[rule memory]\nstep-after = 10s\n");
-        start(JOB, plateau);
-        expect("incident", SEC(30));
+        start(JOB, slow_leak);
+        expect("incident", MINUTES(3));
+        web->demand.touch_bytes_per_sec *= 4;
         expect("action terminate ok", SEC(1));
+}
+
+static void test_fast_grower_is_ended_while_the_stall_is_still_mild(void **state UNUSED) {
+        boot("");
+        start(JOB, leak);
+        expect("incident", SEC(30));
+        expect("action terminate ok", MSEC(50));
 }
 
 static void test_leak_is_throttled_first_where_there_is_swap(void **state UNUSED) {
@@ -386,6 +394,7 @@ int main(void) {
                 POLICY_TEST(test_mild_stall_that_passes_ends_nobody),
                 POLICY_TEST(test_mild_stall_that_lasts_ends_the_grower),
                 POLICY_TEST(test_stall_that_doubles_ends_the_grower_at_once),
+                POLICY_TEST(test_fast_grower_is_ended_while_the_stall_is_still_mild),
                 POLICY_TEST(test_leak_is_throttled_first_where_there_is_swap),
                 POLICY_TEST(test_leak_is_not_throttled_into_a_swap_that_is_too_small),
                 POLICY_TEST(test_leak_is_not_throttled_into_a_swap_that_the_sufferer_waits_for),
