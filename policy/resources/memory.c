@@ -276,11 +276,9 @@ static bool stalls_mildly(const View *view, const Symptom *symptom) {
 }
 
 /* With a mild stall, a slow recovery will do. */
-static bool is_regaining(const View *view, const Shortage *shortage) {
-        Slot sufferer = shortage->finding->symptom.sufferer;
-
-        return shortage->may_pass ? gain_bytes_per_sec(view->rates, sufferer) > 0
-                                  : keeps_what_it_reads_back(view, sufferer);
+static bool is_regaining(const View *view, Slot sufferer, bool is_mild) {
+        return is_mild ? gain_bytes_per_sec(view->rates, sufferer) > 0
+                       : keeps_what_it_reads_back(view, sufferer);
 }
 
 static void measure_stall(const View *view, const Workloads *workloads, const Takers *takers,
@@ -294,9 +292,10 @@ static void measure_stall(const View *view, const Workloads *workloads, const Ta
         double unowned = is_host ? (double)view->host->cache_bytes : 0;
 
         /* The sufferer's pages come back only into memory that is really free. */
-        shortage->deficit = lost + move_bytes(view);
-        shortage->deficit_is_a_guess = lost < move_bytes(view);
-        shortage->excess_margin_bytes = larger(move_bytes(view) - lost, 0);
+        double margin_bytes = move_bytes(view);
+        shortage->deficit = lost + margin_bytes;
+        shortage->excess_margin_bytes = larger(margin_bytes - lost, 0);
+        shortage->deficit_is_a_guess = shortage->excess_margin_bytes > 0;
         shortage->least_score =
                 NEGLIGIBLE * larger(takers->top_turnover, turnover_bytes_per_sec(view, sufferer));
         shortage->time_left_usec =
@@ -304,11 +303,11 @@ static void measure_stall(const View *view, const Workloads *workloads, const Ta
                            smaller((double)host_pool(view->host, contention->subtree).headroom_bytes /
                                            larger(takers->pace, 1),
                                    seconds(DANGER_USEC)));
+        bool is_mild =
+                shortage->time_left_usec >= SETTLE_USEC && stalls_mildly(view, &shortage->finding->symptom);
         /* The kernel takes some pages that are in use along with the cold ones, and those soon come back. But
          * fast growth takes more before they can. */
-        shortage->may_pass = shortage->time_left_usec >= SETTLE_USEC &&
-                             takers->pace * seconds(SETTLE_USEC) < move_bytes(view) &&
-                             stalls_mildly(view, &shortage->finding->symptom);
+        shortage->may_pass = is_mild && takers->pace * seconds(SETTLE_USEC) < move_bytes(view);
         for (const Slot *slot = workloads->slots; slot < workloads->slots + workloads->count; slot++) {
                 double cache = (double)view->cgroups[*slot].memory.cache_bytes;
 
@@ -334,7 +333,7 @@ static void measure_stall(const View *view, const Workloads *workloads, const Ta
                 shortage->measure = BY_CHURN;
         else /* The sufferer finds room by itself: in cache that nobody uses, in swap or in free memory. */
                 shortage->is_no_danger = spare + larger(unowned, 0) >= shortage->deficit ||
-                                         (lost > 0 && is_regaining(view, shortage)) ||
+                                         (lost > 0 && is_regaining(view, sufferer, is_mild)) ||
                                          (is_host && lost > 0 &&
                                           HALF * (double)spare_free_bytes(view->rates, view->host) >= lost);
 }
