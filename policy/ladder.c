@@ -129,10 +129,12 @@ static Reason why_not(Climb *climb, unsigned step, unsigned index, Slot slot) {
 }
 
 static bool is_stopped(const Climb *climb, Slot slot) {
-        const View *view = &climb->context->view;
+        const Context *context = climb->context;
 
-        return is_held_within(view->held, view->cgroups, slot,
-                              HELD_FROZEN | (climb->incident->budget.is_standstill ? HELD_THROTTLED : 0));
+        FOREACH_HOLD(hold, context->holds)
+                if (is_standstill(context, hold) && slot_is_within(context->view.cgroups, slot, hold->slot))
+                        return true;
+        return is_frozen(&context->view, slot);
 }
 
 static void put_greatest_taker_at(const Climb *climb, Members *members, unsigned at) {

@@ -178,6 +178,20 @@ static void test_growers_at_a_standstill_are_ended_before_a_larger_steady_job(vo
                 "[group batch]\nallow = throttle, terminate, kill\n[rule memory]\nstep-after = 5s\n");
 }
 
+static void set_up_flooding_job_among_growers(void) {
+        set_up_steady_job_among_growers();
+        running_at(STEADY)->demand.direct_operations_per_sec = flood.direct_operations_per_sec;
+}
+
+static void test_job_that_is_throttled_on_the_disk_does_not_pass_for_a_stopped_grower(void **state UNUSED) {
+        play_guarded(
+                (Stage){ "[group batch]\nallow = throttle, terminate, kill\n[rule memory]\nstep-after = 5s\n",
+                         set_up_flooding_job_among_growers, MINUTES(1) });
+        assert_non_null(find_told("action throttle", "io"));
+        assert_true(count_steps(ENDINGS, "/") > 0);
+        assert_non_null(running_at(STEADY));
+}
+
 static void test_unit_that_is_away_does_not_come_back_to_a_standstill(void **state UNUSED) {
         boot("[group batch]\nallow = throttle, terminate, kill\n[rule memory]\nrelease-after = 5min\n");
         Slot scanner = slot_of(start(JOB, scan));
@@ -208,6 +222,7 @@ int main(void) {
                 STAGED_TEST(test_growers_go_on_once_the_kill_limit_has_lapsed),
                 STAGED_TEST(test_frozen_growers_are_ended_before_a_larger_steady_job),
                 STAGED_TEST(test_growers_at_a_standstill_are_ended_before_a_larger_steady_job),
+                STAGED_TEST(test_job_that_is_throttled_on_the_disk_does_not_pass_for_a_stopped_grower),
                 POLICY_TEST(test_unit_that_is_away_does_not_come_back_to_a_standstill),
         };
 
