@@ -20,5 +20,5 @@ typedef struct Assessment {
         Sufferers contentions[INCIDENTS_MAX];
 } Assessment;
 
-/* `has_just_fired`: the rule's first trigger is in this frame, or was less than a tick ago. */
+/* `has_just_fired`: the rule's first trigger is less than a tick old, and no step has answered it. */
 void assess(const View *view, unsigned rule, bool has_just_fired, Assessment *ret);

@@ -40,6 +40,7 @@ void rule_count_kill(RuleState *state, uint64_t now_usec, uint64_t victim) {
 }
 
 void rule_note_step(RuleState *state, const Rule *rule, uint64_t now_usec) {
+        state->just_fired_until_usec = 0;
         if (state->eased_usec == 0)
                 return;
         bool is_soon =

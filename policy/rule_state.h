@@ -8,7 +8,7 @@
 
 typedef struct RuleState {
         uint64_t awake_since_usec;
-        uint64_t just_fired_until_usec; /* a tick after a trigger has ended its rest */
+        uint64_t just_fired_until_usec; /* a tick after a trigger has ended its rest, or until a step */
         uint64_t last_stall_usec;
         uint64_t woke_usec; /* by the trigger of its latest shortage */
         uint64_t last_short_usec;

@@ -77,7 +77,8 @@ static DiskFigure bytes_of_busier_direction(const DiskWork *work) {
                        : FIGURE_WRITE_BYTES;
 }
 
-/* FIGURE_COUNT for requests of a middling size, which may run out of either. */
+/* FIGURE_COUNT where either may have run out: with requests of a middling size, or, once the bytes are known,
+ * with a flood of large ones among many small ones. */
 static DiskFigure figure_by_request_size(const DiskModel *model, const DiskWork *work, Load flood,
                                          DiskFigure bytes) {
         DiskFigure operations = bytes + 1;

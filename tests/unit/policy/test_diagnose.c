@@ -4,6 +4,7 @@
 
 #include "policy/assess.h"
 #include "policy/rates.h"
+#include "policy/resources/table.h"
 #include "tests/unit/policy/fixture.h"
 
 static void expect_incident(const char *rule, Resource cause, Confirm confirmed_by, uint64_t within_usec) {
@@ -207,6 +208,24 @@ static void test_evidence_is_ready_when_a_leak_starts_to_hurt(void **state UNUSE
         assert_true(expect("action terminate ok", SEC(30))->event.reaction_usec < MSEC(150));
 }
 
+static void test_samples_are_no_longer_hurried_once_a_step_is_taken(void **state UNUSED) {
+        boot("[rule explain]\nmode = off\n");
+        start(JOB, leak);
+        assert_true(expect("action terminate ok", SEC(30))->event.reaction_usec < MSEC(50));
+        unsigned n_frames = sim->n_full_frames;
+
+        run(MSEC(90));
+        assert_in_range(sim->n_full_frames - n_frames, 0, 1);
+}
+
+static unsigned rule_named(const char *name) {
+        unsigned rule = 0;
+
+        while (strcmp(sim->machine.config->rules[rule].name, name) != 0)
+                rule++;
+        return rule;
+}
+
 /* For the rule memory, which wakes at 50 ms in 500 ms. */
 static bool counts_as_stall(uint64_t stall_usec, uint64_t span_usec, bool has_just_fired) {
         static Rates rates = { .is_stale = true };
@@ -221,15 +240,12 @@ static bool counts_as_stall(uint64_t stall_usec, uint64_t span_usec, bool has_ju
                       .rates = &rates,
                       .claimed = &(ClaimedMemory){ 0 } };
         Track *track = &rates.tracks[slot_of(web)];
-        unsigned rule = 0;
 
-        while (strcmp(view.config->rules[rule].name, "memory") != 0)
-                rule++;
         slot_set_add(&rates.busy, slot_of(web));
         track->changed_usec = machine->now_usec;
         track->span_usec = rates.span_usec = (float)span_usec;
         track->sums[stall_counter(RESOURCE_MEMORY, STALL_SOME)] = (float)stall_usec;
-        assess(&view, rule, has_just_fired, &assessment);
+        assess(&view, rule_named("memory"), has_just_fired, &assessment);
         return assessment.has_stall;
 }
 
@@ -241,6 +257,51 @@ static void test_half_of_a_triggers_stall_confirms_it_between_sparse_samples(voi
                 assert_false(counts_as_stall(MSEC(49), span_usec, false));
         }
         assert_false(counts_as_stall(MSEC(49), SEC(2), true));
+}
+
+/* Web has lost 100 MiB, and keeps a tenth of what it reads back. The job has only just begun to grow. */
+static bool is_in_danger(Slot job, double stall_share, uint64_t growth_bytes_per_sec) {
+        static Rates rates;
+        static Growth growth;
+        static HoldIndex held;
+        static Workloads workloads;
+        const Machine *machine = &sim->machine;
+        Slot sufferer = slot_of(web);
+        Host host = { .ram_bytes = GIB(1), .headroom_bytes = MIB(250) };
+        View view = { .config = machine->config,
+                      .host = &host,
+                      .cgroups = machine->cgroups,
+                      .rates = &rates,
+                      .growth = &growth,
+                      .held = &held };
+        Finding finding = { .symptom = { .rule = rule_named("memory"), .sufferer = sufferer } };
+        Shortage shortage = { .finding = &finding };
+        Track *track = &rates.tracks[sufferer];
+        SizeMark high = { SEC(1) + MSEC(100), growth_bytes_per_sec / 10 };
+
+        workloads = (Workloads){ 1, { job } };
+        growth.tracks[job] = (GrowthTrack){
+                .before_high.usec = SEC(1), .high = high, .latest = high, .grown_bytes = (float)high.bytes
+        };
+        growth.tracks[sufferer].peak_resident_bytes =
+                (float)(resident_bytes(&machine->cgroups[sufferer].memory) + MIB(100));
+        track->span_usec = SEC(1);
+        track->sums[stall_counter(RESOURCE_MEMORY, STALL_SOME)] = (float)(stall_share * SEC(1));
+        track->sums[COUNTER_REFAULT_BYTES] = MIB(10);
+        track->resident_sum = MIB(1);
+        resource_type(RESOURCE_MEMORY)->measure(&view, &workloads, &shortage);
+        assert_int_equal(shortage.measure, BY_USE);
+        return !shortage.is_no_danger;
+}
+
+static void test_slow_recovery_will_do_beside_growth_that_is_not_to_blame(void **state UNUSED) {
+        boot("");
+        Slot job = slot_of(start(JOB, (Demand){ .heap_bytes = MIB(1) }));
+
+        run(SEC(1));
+        assert_true(is_in_danger(job, 0.5, 0));
+        assert_false(is_in_danger(job, 0.12, 0));
+        assert_false(is_in_danger(job, 0.12, MIB(60)));
 }
 
 static void test_capped_thrasher_is_a_disk_hog(void **state UNUSED) {
@@ -328,6 +389,8 @@ int main(void) {
                 cmocka_unit_test(test_reclaim_that_outlasts_an_exit_is_no_shortage),
                 POLICY_TEST(test_evidence_is_ready_when_a_leak_starts_to_hurt),
                 POLICY_TEST(test_half_of_a_triggers_stall_confirms_it_between_sparse_samples),
+                POLICY_TEST(test_samples_are_no_longer_hurried_once_a_step_is_taken),
+                POLICY_TEST(test_slow_recovery_will_do_beside_growth_that_is_not_to_blame),
                 POLICY_TEST(test_capped_thrasher_is_a_disk_hog),
                 POLICY_TEST(test_nothing_is_done_while_the_probes_disagree),
                 POLICY_TEST(test_confirm_psi_ignores_the_probes),
