@@ -132,7 +132,8 @@ static bool is_stopped(const Climb *climb, Slot slot) {
         const Context *context = climb->context;
 
         FOREACH_HOLD(hold, context->holds)
-                if (is_standstill(context, hold) && slot_is_within(context->view.cgroups, slot, hold->slot))
+                if (is_standstill(context, hold) && hold->slot != SLOT_NONE &&
+                    slot_is_within(context->view.cgroups, slot, hold->slot))
                         return true;
         return is_frozen(&context->view, slot);
 }
