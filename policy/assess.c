@@ -91,13 +91,20 @@ static void take_finding(const Finding *diagnosed, void *userdata) {
         }
 }
 
+static bool is_our_doing(const View *view, const Symptom *symptom) {
+        Resource resource = symptom->condition->resource;
+
+        return is_held_or_above(view->held, view->cgroups, symptom->sufferer, HELD_THROTTLED | HELD_FROZEN) ||
+               (resource != RESOURCE_CPU && has_swap_limit(view, symptom->sufferer)) ||
+               (view->config->rules[symptom->rule].n_steps == 0 &&
+                yields_by_weight(view, symptom->sufferer, resource));
+}
+
 /* Returns whether it waits on something that is short. */
 static bool examine(const View *view, const Symptom *symptom, Assessment *assessment) {
         Examination examination = { view, assessment, false };
 
-        if (is_held_or_above(view->held, view->cgroups, symptom->sufferer, HELD_THROTTLED | HELD_FROZEN) ||
-            (view->config->rules[symptom->rule].n_steps == 0 &&
-             yields_by_weight(view, symptom->sufferer, symptom->condition->resource))) {
+        if (is_our_doing(view, symptom)) {
                 Finding finding = finding_of(symptom, symptom->condition->resource, REASON_OUR_HOLD);
 
                 take_finding(&finding, &examination);

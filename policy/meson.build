@@ -28,6 +28,7 @@ libpolicy = static_library(
   'prevention/saturation.c',
   'prevention/standing.c',
   'prevention/subtrees.c',
+  'prevention/swap_limit.c',
   'prevention/trimming.c',
   'prevention/weights.c',
   'prevention/working_set.c',

@@ -11,6 +11,14 @@ bool yields_by_weight(const View *view, Slot slot, Resource resource) {
         return false;
 }
 
+bool has_swap_limit(const View *view, Slot slot) {
+        FOREACH_STANDING(claim, view->standing)
+                if (claim->claim.knob == KNOB_MEMORY_HIGH && standing_is_in_force(claim) &&
+                    slots_are_related(view->cgroups, slot, claim->claim.slot))
+                        return true;
+        return false;
+}
+
 bool disk_has_weights(const View *view, Device family) {
         FOREACH_STANDING(claim, view->standing) {
                 const Disk *disk = claim->claim.knob == KNOB_IO_COST

@@ -13,6 +13,8 @@ typedef struct StandingClaim {
         bool is_news;     /* in this frame: it is new, or its state is */
         uint64_t retry_usec;
 
+        uint64_t needed_usec; /* of memory.high: when it last made batch work swap */
+
         /* Of io.cost. */
         Limit disk_capacity;
         bool is_lifted; /* it is to hold nobody back */
@@ -29,6 +31,12 @@ typedef struct Standing {
 
 static inline bool standing_is_in_force(const StandingClaim *claim) {
         return claim && claim->is_answered && claim->state == REASON_OK;
+}
+
+/* A standing claim on this knob is one against batch work. */
+static inline bool knob_makes_yield(Knob knob) {
+        return knob == KNOB_CPU_WEIGHT || knob == KNOB_IO_WEIGHT || knob == KNOB_IO_MAX ||
+               knob == KNOB_MEMORY_HIGH;
 }
 
 /* What a disk did when it was last saturated. A figure that never ran out is 0. */

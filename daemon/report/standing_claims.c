@@ -14,6 +14,8 @@ static const char *file_of(const Claim *claim) {
         switch (claim->knob) {
         case KNOB_MEMORY_LOW:
                 return "memory.low";
+        case KNOB_MEMORY_HIGH:
+                return "memory.high";
         case KNOB_IO_COST:
                 return "io.cost";
         case KNOB_IO_MAX:
@@ -86,7 +88,7 @@ static void add_cgroup_claim(Text *text, const Claim *claim, const Cgroup *cgrou
         const char *resource = is_cpu ? "the CPUs" : "the disks";
         Names names = names_of(cgroup->identity);
 
-        if (claim->knob == KNOB_MEMORY_LOW) {
+        if (claim->knob == KNOB_MEMORY_LOW || claim->knob == KNOB_MEMORY_HIGH) {
                 text_add(text, " of ");
                 text_add_bytes(text, claim->limit.amount);
         } else if (claim->limit.amount != WEIGHT_IDLE) {
@@ -98,6 +100,8 @@ static void add_cgroup_claim(Text *text, const Claim *claim, const Cgroup *cgrou
                 text_add(text, cgroup->membership.groups & BIT(GROUP_PROTECTED)
                                        ? ", which is protected, so that it keeps the memory that it uses"
                                        : ", so that the protected work in it can keep its memory");
+        else if (claim->knob == KNOB_MEMORY_HIGH)
+                text_add(text, ", whose batch work grows into swap, so that no other work waits for that");
         else if (claim->limit.amount == WEIGHT_RAISED)
                 text_add(text, ", so that the protected work in it outweighs batch work elsewhere for %s",
                          resource);

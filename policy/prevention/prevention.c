@@ -3,6 +3,7 @@
 #include "policy/prevention/prevention.h"
 
 #include "policy/prevention/memory_claims.h"
+#include "policy/prevention/swap_limit.h"
 #include "policy/prevention/weights.h"
 
 static bool prevents(const Context *context, Resource resource) {
@@ -76,8 +77,10 @@ uint64_t prevention_act(Prevention *prevention, const Context *context, const Su
         plan_full_frame(prevention, context, subtrees);
 
         Listing listing = { .context = context, .standing = &prevention->standing };
-        if (prevents(context, RESOURCE_MEMORY))
+        if (prevents(context, RESOURCE_MEMORY)) {
                 memory_claims_list(&listing, &prevention->sets, subtrees);
+                swap_limits_list(&listing, subtrees);
+        }
         if (prevents(context, RESOURCE_IO) && disk_claims_list(&listing, &prevention->disks, subtrees))
                 weights_list(&listing, subtrees, RESOURCE_IO);
         if (prevents(context, RESOURCE_CPU))

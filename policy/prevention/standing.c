@@ -34,8 +34,9 @@ void standing_take_results(Standing *standing, const View *view) {
         }
 }
 
-static StandingClaim *find_or_add(Listing *listing, uint64_t cgroup_id, Knob knob, Device device) {
+StandingClaim *standing_find(const Listing *listing, Slot slot, Knob knob, Device device) {
         Standing *standing = listing->standing;
+        uint64_t cgroup_id = listing->context->view.cgroups[slot].id;
 
         for (unsigned i = 0; i < standing->count; i++) {
                 StandingClaim *claim = &standing->table[(listing->cursor + i) % standing->count];
@@ -44,10 +45,12 @@ static StandingClaim *find_or_add(Listing *listing, uint64_t cgroup_id, Knob kno
                     claim->claim.device == device)
                         return claim;
         }
+        return NULL;
+}
+
+static StandingClaim *add(Standing *standing, uint64_t cgroup_id, Knob knob, Device device) {
         /* Anyone can make batch work, and must not crowd the other claims out with it. */
-        if (standing->count >=
-            (knob == KNOB_CPU_WEIGHT || knob == KNOB_IO_WEIGHT || knob == KNOB_IO_MAX ? MOST : 1) *
-                    STANDING_CLAIMS_MAX)
+        if (standing->count >= (knob_makes_yield(knob) ? MOST : 1) * STANDING_CLAIMS_MAX)
                 return NULL;
         standing->table[standing->count] =
                 (StandingClaim){ .claim = { .knob = knob, .device = device }, .cgroup_id = cgroup_id };
@@ -57,7 +60,8 @@ static StandingClaim *find_or_add(Listing *listing, uint64_t cgroup_id, Knob kno
 StandingClaim *standing_list(Listing *listing, Slot slot, Knob knob, Device device, Limit limit) {
         const Context *context = listing->context;
         const View *view = &context->view;
-        StandingClaim *claim = find_or_add(listing, view->cgroups[slot].id, knob, device);
+        StandingClaim *claim = standing_find(listing, slot, knob, device)
+                                       ?: add(listing->standing, view->cgroups[slot].id, knob, device);
 
         if (!claim) {
                 context->out->overflows |= OVERFLOW_PREVENTION;

@@ -17,6 +17,9 @@ typedef struct Listing {
 
 void standing_take_results(Standing *standing, const View *view);
 
+/* NULL if the last frame did not list it, and this one has not yet. */
+StandingClaim *standing_find(const Listing *listing, Slot slot, Knob knob, Device device);
+
 /* Keeps or adds the claim. NULL if there is no room. */
 StandingClaim *standing_list(Listing *listing, Slot slot, Knob knob, Device device, Limit limit);
 

@@ -9,7 +9,7 @@ import re
 import pytest
 
 from harness.gateway import scrape, start_gateway
-from harness.guest import SLOW_DISK
+from harness.guest import SLOW_DISK, SPARE_DISK
 from harness.incidents import INCIDENTS
 from harness.prevention import LEARNT_PATH, PREVENTING_CONFIG, claims, set_as_an_expert, show_saturation
 from harness.reliefd import SHORT_CONFIG
@@ -247,6 +247,48 @@ def test_leak_waits_for_the_test_and_is_then_ended(guest, reliefd):
     assert freeze.time < reliefd.wait_event(event="released", result="tested").time <= ending.time
     assert not guest.oom_kills()
     web.wait_healthy(3)
+
+
+def host_reclaimed_mb(guest):
+    counters = dict(line.split() for line in guest.read("/proc/vmstat").splitlines())
+    return (int(counters["pgsteal_kswapd"]) + int(counters["pgsteal_direct"])) // 256
+
+
+def grow_into_swap(guest, job):
+    """Returns what the host itself reclaimed while 100 MB more of the job went to swap."""
+
+    def wait_swapped(size_mb):
+        guest.wait_until(lambda: int(job.read("memory.swap.current")) > size_mb << 20, 120, "it to swap")
+
+    wait_swapped(150)
+    before_mb = host_reclaimed_mb(guest)
+    wait_swapped(250)
+    return host_reclaimed_mb(guest) - before_mb
+
+
+@slow
+def test_job_that_grows_into_swap_does_the_swapping_itself(guest, reliefd):
+    guest.reusable = False
+    guest.run(f"mkswap {SPARE_DISK} 1048576 && swapon {SPARE_DISK}")
+    leak = ["grow", "--mb-per-second", "25"]
+    job = guest.start_unit("job.service", leak, "batch.slice")
+    assert grow_into_swap(guest, job) > 50
+    job.stop()
+
+    web = Web(guest)
+    # A rule's throttle would have the same effect.
+    reliefd.start(PREVENTING_CONFIG + "[rule memory]\nmode = off\n")
+    web.wait_healthy(3)
+    job = guest.start_unit("job.service", leak, "batch.slice")
+    assert grow_into_swap(guest, job) < 50
+    (claim,) = claims(guest, knob="memory.high")
+    assert (claim["cgroup"], claim["result"]) == ("/batch.slice", "ok")
+
+    # With no more swap to be had, the limit would be a standstill.
+    job.write("memory.swap.max", job.read("memory.swap.current"))
+    guest.wait_until(
+        lambda: guest.read("/sys/fs/cgroup/batch.slice/memory.high").strip() == "max", 30, "the limit to go"
+    )
 
 
 def start_with_cold_cache(guest):

@@ -159,8 +159,7 @@ static void judge_prevention(Referee *referee) {
         for (unsigned i = 0; i < decisions->n_standing_claims; i++) {
                 const Claim *claim = &decisions->standing_claims[i];
 
-                if (claim->knob != KNOB_CPU_WEIGHT && claim->knob != KNOB_IO_WEIGHT &&
-                    claim->knob != KNOB_IO_MAX)
+                if (!knob_makes_yield(claim->knob))
                         continue;
                 judge_limits(referee, claim->slot, ACTION_THROTTLE);
                 check(referee, PROPERTY_NEVER_TOUCHED,

@@ -125,6 +125,115 @@ static void test_scan_takes_no_page(void **state UNUSED) {
         assert_untouched();
 }
 
+static const Claim *swap_limit(void) {
+        return claim_on("/batch.slice", KNOB_MEMORY_HIGH);
+}
+
+static void run_until_swap_limit(bool is_set, uint64_t within_usec) {
+        for (uint64_t end_usec = sim->machine.now_usec + within_usec; (swap_limit() != NULL) != is_set;
+             sim_advance(sim))
+                assert_true(sim->machine.now_usec < end_usec);
+}
+
+static Workload *start_leak_into_swap(const char *ini) {
+        boot(ini);
+        sim->machine.swap_bytes = GIB(2);
+        Workload *job = start(JOB, leak);
+
+        run_until_swap_limit(true, SEC(30));
+        return job;
+}
+
+static void test_leak_goes_on_into_swap_at_a_limit_of_its_own(void **state UNUSED) {
+        Workload *job = start_leak_into_swap(PREVENT);
+        uint64_t limit_bytes = swap_limit()->limit.amount;
+        double swap_bytes = job->swap_bytes;
+
+        assert_true(swap_limit()->needs_stock);
+        run(SEC(2));
+        uint64_t reclaimed_bytes = sim->frame.host.reclaimed_bytes;
+        assert_keeps_cache(SEC(20));
+        assert_int_equal(sim->frame.host.reclaimed_bytes, reclaimed_bytes);
+        assert_int_equal(swap_limit()->limit.amount, limit_bytes);
+        assert_true(job->swap_bytes > swap_bytes + MIB(500));
+        assert_untouched();
+}
+
+static void test_stall_at_the_swap_limit_ends_nobody(void **state UNUSED) {
+        start_leak_into_swap(PREVENT);
+        start("/batch.slice/other.service",
+              (Demand){ .heap_bytes = MIB(20), .growth_bytes_per_sec = MIB(1) });
+        run(SEC(3));
+        reload(PREVENT "[rule jobs]\nwatch = other.service\nwhen = memory some 10ms/500ms\n"
+                       "targets = @batch\nsteps = terminate\n");
+        expect("dismissed our-hold", SEC(10));
+        run(SEC(10));
+        assert_untouched();
+}
+
+static void test_swap_limit_goes_when_the_growth_ends(void **state UNUSED) {
+        Workload *job = start_leak_into_swap(PREVENT);
+
+        job->demand.growth_bytes_per_sec = 0;
+        run_until_swap_limit(false, SEC(10));
+}
+
+static void test_swap_limit_goes_when_memory_is_freed(void **state UNUSED) {
+        start_leak_into_swap(PREVENT);
+        run(SEC(3));
+        machine_end(&sim->machine, slot_of(web));
+        run_until_swap_limit(false, SEC(1));
+}
+
+static void test_swap_limit_goes_when_swap_is_full(void **state UNUSED) {
+        start_leak_into_swap(PREVENT);
+        run_until_swap_limit(false, SEC(80));
+        assert_true(sim->frame.host.swap_free_bytes < MIB(100));
+        expect("action terminate ok", MINUTES(4));
+        assert_int_equal(sim->machine.n_oom_kills, 0);
+}
+
+static void test_swap_limit_goes_when_the_job_reads_its_pages_back(void **state UNUSED) {
+        Workload *job = start_leak_into_swap(PREVENT "[rule io]\nmode = off\n[rule memory]\nmode = off\n");
+
+        run(SEC(15));
+        sim->machine.swap_is_on_disk = true;
+        job->demand.growth_bytes_per_sec = MIB(3);
+        run(SEC(20));
+        assert_non_null(swap_limit());
+        job->demand.heap_touch_bytes_per_sec = MIB(100);
+        run_until_swap_limit(false, SEC(10));
+}
+
+static void set_up_leak_into_swap_on_webs_disk(void) {
+        sim->machine.swap_bytes = GIB(2);
+        sim->machine.swap_is_on_disk = true;
+        start(JOB, (Demand){ .heap_bytes = GIB(100),
+                             .growth_bytes_per_sec = MIB(30),
+                             .heap_touch_bytes_per_sec = MIB(100) });
+}
+
+static void test_leak_into_swap_on_webs_disk_is_still_dealt_with(void **state UNUSED) {
+        Stage stage = { PREVENT, set_up_leak_into_swap_on_webs_disk, MINUTES(1) };
+
+        assert_in_range(play_unguarded(stage).bad_seconds, 20, 60);
+        assert_in_range(play_guarded(stage).bad_seconds, 0, 2);
+}
+
+static void test_leak_gets_no_swap_limit_while_there_is_cache_to_take(void **state UNUSED) {
+        boot(PREVENT);
+        sim->machine.swap_bytes = GIB(2);
+        start("/system.slice/backup.service", scan);
+        run(SEC(5));
+        Workload *job = start(JOB, (Demand){ .heap_bytes = MIB(300), .growth_bytes_per_sec = MIB(30) });
+
+        for (unsigned i = 0; i < 100; i++) {
+                run(MSEC(100));
+                assert_null(swap_limit());
+        }
+        assert_true(job->swap_bytes > MIB(30));
+}
+
 static void test_leak_is_held_and_ended_only_after_the_test(void **state UNUSED) {
         boot(PREVENT);
         web->demand.touch_bytes_per_sec = MIB(12);
@@ -613,6 +722,14 @@ int main(void) {
                 POLICY_TEST(test_ancestors_pass_on_the_sum),
                 POLICY_TEST(test_protected_leak_takes_neither_the_host_nor_anothers_claim),
                 POLICY_TEST(test_scan_takes_no_page),
+                POLICY_TEST(test_leak_goes_on_into_swap_at_a_limit_of_its_own),
+                POLICY_TEST(test_stall_at_the_swap_limit_ends_nobody),
+                POLICY_TEST(test_swap_limit_goes_when_the_growth_ends),
+                POLICY_TEST(test_swap_limit_goes_when_memory_is_freed),
+                POLICY_TEST(test_swap_limit_goes_when_swap_is_full),
+                POLICY_TEST(test_swap_limit_goes_when_the_job_reads_its_pages_back),
+                STAGED_TEST(test_leak_into_swap_on_webs_disk_is_still_dealt_with),
+                POLICY_TEST(test_leak_gets_no_swap_limit_while_there_is_cache_to_take),
                 POLICY_TEST(test_leak_is_held_and_ended_only_after_the_test),
                 POLICY_TEST(test_the_same_on_two_tebibytes),
                 POLICY_TEST(test_job_gets_cold_cache_and_lives),
