@@ -95,7 +95,8 @@ static bool is_our_doing(const View *view, const Symptom *symptom) {
         Resource resource = symptom->condition->resource;
 
         return is_held_or_above(view->held, view->cgroups, symptom->sufferer, HELD_THROTTLED | HELD_FROZEN) ||
-               (resource != RESOURCE_CPU && has_swap_limit(view, symptom->sufferer)) ||
+               (resource != RESOURCE_CPU &&
+                stalls_at_swap_limit(view, symptom->sufferer, symptom->stall_share)) ||
                (view->config->rules[symptom->rule].n_steps == 0 &&
                 yields_by_weight(view, symptom->sufferer, resource));
 }

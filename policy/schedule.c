@@ -61,7 +61,7 @@ static void watch_leading_signs(const View *view, Schedule *schedule) {
                 max_u64(host->headroom_bytes, is_taken ? 0 : schedule->most_headroom_bytes);
         schedule->least_dirty_bytes =
                 is_dirtied ? host->dirty_bytes : min_u64(host->dirty_bytes, schedule->least_dirty_bytes);
-        if (is_dirtied || (is_taken && host->free_bytes < FAST_SAMPLING_FREE_SHARE * host->ram_bytes))
+        if (is_dirtied || (is_taken && host->free_bytes < AMPLE_FREE_SHARE * host->ram_bytes))
                 schedule->fast_until_usec = view->now_usec + FAST_SAMPLING_USEC;
 }
 

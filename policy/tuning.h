@@ -20,7 +20,6 @@
 #define TICK_FAST_USEC MSEC(20)
 #define FILL_BYTES_PER_SEC_PER_CPU GIB(1) /* headroom must not cross a threshold unseen at this pace */
 #define FILL_CPUS_MAX 8                   /* more hardly fault pages in faster */
-#define FAST_SAMPLING_FREE_SHARE 0.2      /* of RAM: with less free, memory that is taken may stall someone */
 #define FAST_SAMPLING_USEC SEC(3)
 #define RATE_FADE_USEC MSEC(300) /* rates are of about this long */
 #define EVIDENCE_USEC MSEC(130)  /* of faded time, which is two ticks: less is noise */
@@ -37,6 +36,7 @@
 
 /* Memory. */
 #define MEMORY_MOVE_SHARE 0.03    /* of RAM: a change that stands out from a host's breathing */
+#define AMPLE_FREE_SHARE 0.2      /* of RAM: with less free, memory that is taken may stall someone */
 #define DANGER_USEC SEC(20)       /* left: enough to ask a process to leave, wait, and kill it */
 #define HURRY_USEC MSEC(500)      /* left: enough only to kill */
 #define GROWTH_NOTCHES 16         /* growth shows in this many parts of the kernel's reserve */

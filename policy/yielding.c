@@ -2,6 +2,8 @@
 
 #include "policy/yielding.h"
 
+#include "policy/stall.h"
+
 bool yields_by_weight(const View *view, Slot slot, Resource resource) {
         FOREACH_STANDING(claim, view->standing)
                 if (resource != RESOURCE_MEMORY &&
@@ -11,11 +13,17 @@ bool yields_by_weight(const View *view, Slot slot, Resource resource) {
         return false;
 }
 
-bool has_swap_limit(const View *view, Slot slot) {
-        FOREACH_STANDING(claim, view->standing)
-                if (claim->claim.knob == KNOB_MEMORY_HIGH && standing_is_in_force(claim) &&
-                    slots_are_related(view->cgroups, slot, claim->claim.slot))
+bool stalls_at_swap_limit(const View *view, Slot slot, double stall_share) {
+        FOREACH_STANDING(claim, view->standing) {
+                if (claim->claim.knob != KNOB_MEMORY_HIGH || !standing_is_in_force(claim) ||
+                    !slots_are_related(view->cgroups, slot, claim->claim.slot))
+                        continue;
+                Slot limited =
+                        slot_is_within(view->cgroups, slot, claim->claim.slot) ? slot : claim->claim.slot;
+
+                if (stall_share_of(view, limited, RESOURCE_MEMORY, STALL_SOME) >= HALF * stall_share)
                         return true;
+        }
         return false;
 }
 

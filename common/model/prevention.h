@@ -33,12 +33,6 @@ static inline bool standing_is_in_force(const StandingClaim *claim) {
         return claim && claim->is_answered && claim->state == REASON_OK;
 }
 
-/* A standing claim on this knob is one against batch work. */
-static inline bool knob_makes_yield(Knob knob) {
-        return knob == KNOB_CPU_WEIGHT || knob == KNOB_IO_WEIGHT || knob == KNOB_IO_MAX ||
-               knob == KNOB_MEMORY_HIGH;
-}
-
 /* What a disk did when it was last saturated. A figure that never ran out is 0. */
 typedef struct DiskCapacity {
         Device device;

@@ -48,9 +48,14 @@ StandingClaim *standing_find(const Listing *listing, Slot slot, Knob knob, Devic
         return NULL;
 }
 
+static bool is_against_batch(Knob knob) {
+        return knob == KNOB_CPU_WEIGHT || knob == KNOB_IO_WEIGHT || knob == KNOB_IO_MAX ||
+               knob == KNOB_MEMORY_HIGH;
+}
+
 static StandingClaim *add(Standing *standing, uint64_t cgroup_id, Knob knob, Device device) {
         /* Anyone can make batch work, and must not crowd the other claims out with it. */
-        if (standing->count >= (knob_makes_yield(knob) ? MOST : 1) * STANDING_CLAIMS_MAX)
+        if (standing->count >= (is_against_batch(knob) ? MOST : 1) * STANDING_CLAIMS_MAX)
                 return NULL;
         standing->table[standing->count] =
                 (StandingClaim){ .claim = { .knob = knob, .device = device }, .cgroup_id = cgroup_id };

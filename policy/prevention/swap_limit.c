@@ -2,6 +2,8 @@
 
 #include "policy/prevention/swap_limit.h"
 
+#include "policy/resources/memory.h"
+
 /* 0 unless it grows, and swap takes pages from it that it does not miss. */
 static double pace_into_swap(const View *view, Slot slot) {
         double pace = growing_bytes_per_sec(view->growth, slot);
@@ -16,11 +18,10 @@ static double pace_into_swap(const View *view, Slot slot) {
 /* A limit would keep batch work from free memory, or from cache that it may take. */
 static bool has_room(const View *view) {
         const Host *host = view->host;
-        double move_bytes = MEMORY_MOVE_SHARE * host->ram_bytes;
 
-        return host->free_bytes > FAST_SAMPLING_FREE_SHARE * host->ram_bytes ||
-               spare_free_bytes(view->rates, host) > host->reserve_bytes + move_bytes ||
-               less_by(host->cache_bytes, view->claimed->bytes) > 2 * move_bytes;
+        return host->free_bytes > AMPLE_FREE_SHARE * host->ram_bytes ||
+               spare_free_bytes(view->rates, host) > host->reserve_bytes + move_bytes(view) ||
+               less_by(host->cache_bytes, view->claimed->bytes) > 2 * move_bytes(view);
 }
 
 /* A limit lapses unless swap relieves it, so it never becomes a standstill. But the work pauses for seconds
@@ -29,8 +30,7 @@ static void keep_limit(Listing *listing, StandingClaim *claim, Slot slot) {
         const View *view = &listing->context->view;
 
         /* Once the host has pushed the work below it, a lower one is needed. */
-        if (pace_into_swap(view, slot) > 0 &&
-            (!standing_is_in_force(claim) || rate_per_sec(view->rates, slot, COUNTER_OWN_LIMIT_HITS) > 0))
+        if (pace_into_swap(view, slot) > 0 && (!standing_is_in_force(claim) || is_at_own_limit(view, slot)))
                 claim->needed_usec = view->now_usec;
         if (view->now_usec - claim->needed_usec < HALF * RECENT_USEC)
                 standing_list(listing, slot, KNOB_MEMORY_HIGH, 0, claim->claim.limit);
@@ -50,6 +50,13 @@ static void set_limit(Listing *listing, Slot slot, double share) {
         claim->needed_usec = view->now_usec;
 }
 
+static bool is_any_set(const Standing *standing) {
+        FOREACH_STANDING(claim, standing)
+                if (claim->claim.knob == KNOB_MEMORY_HIGH)
+                        return true;
+        return false;
+}
+
 void swap_limits_list(Listing *listing, const Subtrees *subtrees) {
         const View *view = &listing->context->view;
         bool has_just_reclaimed =
@@ -60,6 +67,8 @@ void swap_limits_list(Listing *listing, const Subtrees *subtrees) {
                 return;
         FOREACH_SLOT_IN(slot, view, &subtrees->batch)
                 all_pace += pace_into_swap(view, slot);
+        if (all_pace == 0 && !is_any_set(view->standing))
+                return;
         FOREACH_SLOT_IN(slot, view, &subtrees->batch) {
                 /* A limit would delay an exit or a freeze. */
                 if (is_held_or_above(view->held, view->cgroups, slot, HELD_ENDING | HELD_FROZEN))

@@ -9,7 +9,7 @@
 #include "policy/resources/disk.h"
 #include "policy/stall.h"
 
-static double move_bytes(const View *view) {
+double move_bytes(const View *view) {
         return MEMORY_MOVE_SHARE * view->host->ram_bytes;
 }
 
@@ -49,7 +49,7 @@ static bool hits_limit(const View *view, Slot slot, Counter counter) {
         return rate_per_sec(view->rates, slot, counter) >= 1 / seconds(RECENT_USEC);
 }
 
-static bool is_at_own_limit(const View *view, Slot slot) {
+bool is_at_own_limit(const View *view, Slot slot) {
         return hits_limit(view, slot, COUNTER_OWN_LIMIT_HITS);
 }
 

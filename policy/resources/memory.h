@@ -7,6 +7,12 @@
 
 extern const ResourceType resource_memory;
 
+/* A change that stands out from the host's breathing. */
+double move_bytes(const View *view);
+
+/* It has lately run into its own memory.high or memory.max. */
+bool is_at_own_limit(const View *view, Slot slot);
+
 /* The pages that it takes in without keeping them for good. */
 double turnover_bytes_per_sec(const View *view, Slot slot);
 

@@ -155,11 +155,13 @@ static void judge_pace(StepJudge *judge, Referee *referee, const Deed *deed, con
 static void judge_prevention(Referee *referee) {
         const Decisions *decisions = &referee->sim->decisions;
         const Machine *machine = referee->machine;
+        const unsigned harmless = BIT(KNOB_MEMORY_LOW) | BIT(KNOB_CPU_WEIGHT_RAISED) |
+                                  BIT(KNOB_IO_WEIGHT_RAISED) | BIT(KNOB_IO_COST);
 
         for (unsigned i = 0; i < decisions->n_standing_claims; i++) {
                 const Claim *claim = &decisions->standing_claims[i];
 
-                if (!knob_makes_yield(claim->knob))
+                if (BIT(claim->knob) & harmless)
                         continue;
                 judge_limits(referee, claim->slot, ACTION_THROTTLE);
                 check(referee, PROPERTY_NEVER_TOUCHED,

@@ -205,19 +205,80 @@ static void test_swap_limit_goes_when_the_job_reads_its_pages_back(void **state 
         run_until_swap_limit(false, SEC(10));
 }
 
-static void set_up_leak_into_swap_on_webs_disk(void) {
-        sim->machine.swap_bytes = GIB(2);
-        sim->machine.swap_is_on_disk = true;
-        start(JOB, (Demand){ .heap_bytes = GIB(100),
-                             .growth_bytes_per_sec = MIB(30),
-                             .heap_touch_bytes_per_sec = MIB(100) });
+static void test_swap_limit_is_lowered_once_the_host_has_undercut_it(void **state UNUSED) {
+        start_leak_into_swap(PREVENT);
+        run(SEC(3));
+        uint64_t limit_bytes = swap_limit()->limit.amount;
+
+        start("/system.slice/other.service",
+              (Demand){ .heap_bytes = MIB(100), .growth_bytes_per_sec = MIB(100) });
+        run(SEC(10));
+        assert_non_null(swap_limit());
+        assert_true(swap_limit()->limit.amount < limit_bytes - MIB(50));
 }
 
-static void test_leak_into_swap_on_webs_disk_is_still_dealt_with(void **state UNUSED) {
-        Stage stage = { PREVENT, set_up_leak_into_swap_on_webs_disk, MINUTES(1) };
+static void expect_swap_limit_to_make_way(const char *ini, const char *step) {
+        Workload *job = start_leak_into_swap(PREVENT);
 
-        assert_in_range(play_unguarded(stage).bad_seconds, 20, 60);
-        assert_in_range(play_guarded(stage).bad_seconds, 0, 2);
+        job->ignores_sigterm = true;
+        job->demand.direct_operations_per_sec = flood.direct_operations_per_sec;
+        web->demand.direct_operations_per_sec = 100;
+        reload(ini);
+        run(MSEC(100));
+        assert_non_null(swap_limit());
+        expect(step, SEC(10));
+        assert_null(swap_limit());
+}
+
+#define ON_THE_DISK "[daemon]\nprevent = memory\n[rule io]\n"
+
+static void test_swap_limit_goes_for_a_freeze(void **state UNUSED) {
+        expect_swap_limit_to_make_way(ON_THE_DISK "steps = freeze\n", "action freeze ok");
+}
+
+static void test_swap_limit_goes_for_an_ending(void **state UNUSED) {
+        expect_swap_limit_to_make_way(ON_THE_DISK "steps = terminate\n", "action terminate ok");
+}
+
+static void test_flood_under_the_swap_limit_is_not_taken_for_its_doing(void **state UNUSED) {
+        start_leak_into_swap(PREVENT);
+        start("/batch.slice/other.service", (Demand){ .direct_operations_per_sec = 100 });
+        start("/system.slice/backup.service", flood);
+        reload(PREVENT "[rule jobs]\nwatch = other.service\nwhen = io some 100ms/500ms\n"
+                       "targets = backup.service\nsteps = throttle\n");
+        run(SEC(10));
+        assert_non_null(swap_limit());
+        assert_non_null(find_told("action throttle ok", "jobs"));
+}
+
+static void test_two_subtrees_that_grow_into_swap_get_a_limit_each(void **state UNUSED) {
+        const char *other = "/system.slice/import.service";
+
+        boot(PREVENT "[group batch]\ncgroups += import.service\n");
+        sim->machine.swap_bytes = GIB(4);
+        start(JOB, leak);
+        start(other, leak);
+        run_until_swap_limit(true, SEC(30));
+        run(SEC(10));
+        uint64_t reclaimed_bytes = sim->frame.host.reclaimed_bytes;
+        assert_keeps_cache(SEC(10));
+        assert_int_equal(sim->frame.host.reclaimed_bytes, reclaimed_bytes);
+        assert_non_null(swap_limit());
+        assert_non_null(claim_on(other, KNOB_MEMORY_HIGH));
+}
+
+static void test_swap_limit_on_two_tebibytes(void **state UNUSED) {
+        boot(PREVENT);
+        sim->machine.ram_bytes = GIB(2048);
+        sim->machine.swap_bytes = GIB(1024);
+        Workload *job = start(JOB, (Demand){ .heap_bytes = GIB(2040), .growth_bytes_per_sec = GIB(5) });
+
+        run(SEC(420));
+        job->demand = (Demand){ .heap_bytes = GIB(4096), .growth_bytes_per_sec = MIB(200) };
+        run_until_swap_limit(true, MINUTES(2));
+        assert_true(swap_limit()->limit.amount > GIB(2000));
+        assert_keeps_cache(SEC(20));
+        assert_untouched();
 }
 
 static void test_leak_gets_no_swap_limit_while_there_is_cache_to_take(void **state UNUSED) {
@@ -728,7 +789,12 @@ int main(void) {
                 POLICY_TEST(test_swap_limit_goes_when_memory_is_freed),
                 POLICY_TEST(test_swap_limit_goes_when_swap_is_full),
                 POLICY_TEST(test_swap_limit_goes_when_the_job_reads_its_pages_back),
-                STAGED_TEST(test_leak_into_swap_on_webs_disk_is_still_dealt_with),
+                POLICY_TEST(test_swap_limit_is_lowered_once_the_host_has_undercut_it),
+                POLICY_TEST(test_swap_limit_goes_for_a_freeze),
+                POLICY_TEST(test_swap_limit_goes_for_an_ending),
+                POLICY_TEST(test_flood_under_the_swap_limit_is_not_taken_for_its_doing),
+                POLICY_TEST(test_two_subtrees_that_grow_into_swap_get_a_limit_each),
+                POLICY_TEST(test_swap_limit_on_two_tebibytes),
                 POLICY_TEST(test_leak_gets_no_swap_limit_while_there_is_cache_to_take),
                 POLICY_TEST(test_leak_is_held_and_ended_only_after_the_test),
                 POLICY_TEST(test_the_same_on_two_tebibytes),

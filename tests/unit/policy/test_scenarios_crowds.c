@@ -162,20 +162,21 @@ static void set_up_steady_job_among_growers(void) {
         set_up_small_growers();
 }
 
-static void expect_steady_job_to_outlive_growers(const char *ini) {
-        play_guarded((Stage){ ini, set_up_steady_job_among_growers, MINUTES(1) });
+static void expect_steady_job_to_outlive_growers(const char *ini, void (*set_up)(void)) {
+        play_guarded((Stage){ ini, set_up, MINUTES(1) });
         assert_true(count_steps(ENDINGS, "/") > 0);
         assert_non_null(running_at(STEADY));
 }
 
 static void test_frozen_growers_are_ended_before_a_larger_steady_job(void **state UNUSED) {
-        expect_steady_job_to_outlive_growers(NULL);
+        expect_steady_job_to_outlive_growers(NULL, set_up_steady_job_among_growers);
 }
 
+/* By the time of the ending, their growth is no longer recent. */
+#define LONG_STANDSTILL "[group batch]\nallow = throttle, terminate, kill\n[rule memory]\nstep-after = 5s\n"
+
 static void test_growers_at_a_standstill_are_ended_before_a_larger_steady_job(void **state UNUSED) {
-        /* By the time of the ending, their growth is no longer recent. */
-        expect_steady_job_to_outlive_growers(
-                "[group batch]\nallow = throttle, terminate, kill\n[rule memory]\nstep-after = 5s\n");
+        expect_steady_job_to_outlive_growers(LONG_STANDSTILL, set_up_steady_job_among_growers);
 }
 
 static void set_up_flooding_job_among_growers(void) {
@@ -184,12 +185,8 @@ static void set_up_flooding_job_among_growers(void) {
 }
 
 static void test_job_that_is_throttled_on_the_disk_does_not_pass_for_a_stopped_grower(void **state UNUSED) {
-        play_guarded(
-                (Stage){ "[group batch]\nallow = throttle, terminate, kill\n[rule memory]\nstep-after = 5s\n",
-                         set_up_flooding_job_among_growers, MINUTES(1) });
+        expect_steady_job_to_outlive_growers(LONG_STANDSTILL, set_up_flooding_job_among_growers);
         assert_non_null(find_told("action throttle", "io"));
-        assert_true(count_steps(ENDINGS, "/") > 0);
-        assert_non_null(running_at(STEADY));
 }
 
 static void test_unit_that_is_away_does_not_come_back_to_a_standstill(void **state UNUSED) {

@@ -267,6 +267,8 @@ static void test_leak_is_not_left_swapping_on_the_services_disk(void **state UNU
 
         assert_in_range(play_unguarded(stage).bad_seconds, 30, 60);
         assert_in_range(play_guarded(stage).bad_seconds, 0, 10);
+        stage.ini = "[daemon]\nprevent = yes\n";
+        assert_in_range(play_guarded(stage).bad_seconds, 0, 2);
 }
 
 static void set_up_realtime_spin(void) {
