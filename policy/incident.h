@@ -28,6 +28,7 @@ typedef struct Step {
         uint32_t first_token;
         uint32_t last_token; /* 0: none has been taken */
         uint64_t since_usec;
+        bool stall_was_mild;
 } Step;
 
 /* Whom that step was for, and by which measure. */

@@ -34,11 +34,13 @@ static unsigned effects_at(const Climb *climb, unsigned step) {
         return action_effects(action_at(climb->context, climb->rule->steps[step]));
 }
 
-static bool may_end_after(const Climb *climb, unsigned step, Slot slot) {
-        while (++step < climb->rule->n_steps)
-                if ((effects_at(climb, step) & EFFECT_ENDS) &&
-                    why_not_permitted(climb->context, climb->incident, climb->index, climb->rule->steps[step],
-                                      slot, false) == REASON_OK)
+static bool may_end_from(const Context *context, const Incident *incident, unsigned index, unsigned step,
+                         Slot slot) {
+        const Rule *rule = rule_at(context, index);
+
+        for (; step < rule->n_steps; step++)
+                if ((action_effects(action_at(context, rule->steps[step])) & EFFECT_ENDS) &&
+                    why_not_permitted(context, incident, index, rule->steps[step], slot, false) == REASON_OK)
                         return true;
         return false;
 }
@@ -77,7 +79,7 @@ static Reason why_futile(const Climb *climb, unsigned step, const Action *action
         const ResourceType *type = type_of(climb->incident);
         unsigned effects = action_effects(action);
         bool may_end = ((effects & EFFECT_STOPS) || action->type == ACTION_EVICT) &&
-                       may_end_after(climb, step, slot) &&
+                       may_end_from(climb->context, climb->incident, climb->index, step + 1, slot) &&
                        (action_removes(action) || !growers_outnumber_kill_limit(climb));
 
         if (action_types[action->type].is_for_user)
@@ -343,6 +345,21 @@ static void give_up(const Climb *climb) {
         }
 }
 
+bool ladder_freeze_has_failed(const Context *context, const Incident *incident, const Blame *blame) {
+        const ResourceType *type = type_of(incident);
+        const Members *members = &blame->members;
+
+        if (!type->freeze_falls_short || blame->reason != REASON_OK || !incident->step.stall_was_mild ||
+            action_at(context, incident->step.action)->type != ACTION_FREEZE)
+                return false;
+        for (const Slot *slot = members->slots; slot < members->slots + members->count; slot++)
+                if (!is_frozen(&context->view, *slot) ||
+                    !type->freeze_falls_short(&context->view, &blame->shortage, members, *slot) ||
+                    !may_end_from(context, incident, blame->shortage.finding->symptom.rule, 0, *slot))
+                        return false;
+        return true;
+}
+
 static bool needs_patience(const Climb *climb, const Choice *choice) {
         const ResourceType *type = type_of(climb->incident);
         const Incident *incident = climb->incident;
@@ -350,6 +367,7 @@ static bool needs_patience(const Climb *climb, const Choice *choice) {
         return type->is_doubtful && !incident->budget.is_set && choice->members.slots[0] != SLOT_ROOT &&
                climb->context->view.now_usec - incident->parts[climb->index].short_since_usec <
                        2 * climb->rule->step_after_usec &&
+               !ladder_freeze_has_failed(climb->context, incident, climb->blame) &&
                type->is_doubtful(&climb->blame->shortage, climb->blame->use_share,
                                  choice->is_hard_limit ||
                                                  action_removes(action_at(climb->context, choice->action))
@@ -365,6 +383,7 @@ void ladder_climb(const Context *context, Incident *incident, const Blame *blame
                         .index = symptom->rule,
                         .rule = rule_at(context, symptom->rule) };
         Choice choice = { .rule = symptom->rule,
+                          .stall_is_mild = blame->shortage.is_mild,
                           .deficit = blame->shortage.deficit,
                           .time_left_usec = blame->shortage.time_left_usec };
         Sufferer earlier = incident->sufferer;

@@ -15,3 +15,7 @@ bool ladder_is_spent_for_watched(const Context *context, const Incident *inciden
 
 /* For on-hold-limit = next-step: the next that is allowed, needed or not. False if there is none. */
 bool ladder_force_next(const Context *context, Incident *incident, const Hold *hold);
+
+/* The last step froze the culprits at a mild stall, which has since grown so that it calls for their ending.
+ */
+bool ladder_freeze_has_failed(const Context *context, const Incident *incident, const Blame *blame);

@@ -55,7 +55,8 @@ typedef struct Shortage {
         double unowned_score;       /* of no workload */
         Reason unowned_reason;
         bool is_no_danger; /* it gives no reason to end anything */
-        bool may_pass;     /* the stall is mild, and there is time to see whether it lasts */
+        bool is_mild;      /* the stall is, and memory is not about to run out */
+        bool may_pass;     /* it is mild, and there is time to see whether it lasts */
         uint64_t time_left_usec;
         double growers_bytes;     /* what all who grow have taken */
         double least_grown_bytes; /* one that has grown by less had its memory before the shortage */
@@ -144,6 +145,9 @@ typedef struct ResourceType {
         /* OK, or why a step with these effects on one of the members cannot help. */
         Reason (*why_futile)(const View *view, const Shortage *shortage, const Members *members, Slot slot,
                              unsigned effects, bool may_end);
+        /* Optional. Whether it is plain, without a check, that freezing this member is not enough. */
+        bool (*freeze_falls_short)(const View *view, const Shortage *shortage, const Members *members,
+                                   Slot slot);
         /* Optional. What ending it takes off the deficit. Without this, one ending is tried at a time. */
         double (*freed)(const View *view, Slot slot);
         /* With `freed`. The culprit that has taken most is ended first. */

@@ -249,8 +249,9 @@ static bool may_step(const Context *context, const Incident *incident, const Bla
 
         if (part->has_observed || incident->state == INCIDENT_ACTING)
                 return false;
-        if (must_hurry(context, incident) || (is_danger && incident->state != INCIDENT_VERIFYING &&
-                                              context->view.now_usec >= part->waits_until_usec))
+        if (must_hurry(context, incident) || ladder_freeze_has_failed(context, incident, blame) ||
+            (is_danger && incident->state != INCIDENT_VERIFYING &&
+             context->view.now_usec >= part->waits_until_usec))
                 return true;
         return incident->state != INCIDENT_VERIFYING && !incident->check.forbids_steps &&
                context->view.now_usec >= part->waits_until_usec &&

@@ -303,11 +303,11 @@ static void measure_stall(const View *view, const Workloads *workloads, const Ta
                            smaller((double)host_pool(view->host, contention->subtree).headroom_bytes /
                                            larger(takers->pace, 1),
                                    seconds(DANGER_USEC)));
-        bool is_mild =
+        shortage->is_mild =
                 shortage->time_left_usec >= SETTLE_USEC && stalls_mildly(view, &shortage->finding->symptom);
         /* The kernel takes some pages that are in use along with the cold ones, and those soon come back. But
          * fast growth takes more before they can. */
-        shortage->may_pass = is_mild && takers->pace * seconds(SETTLE_USEC) < move_bytes(view);
+        shortage->may_pass = shortage->is_mild && takers->pace * seconds(SETTLE_USEC) < move_bytes(view);
         for (const Slot *slot = workloads->slots; slot < workloads->slots + workloads->count; slot++) {
                 double cache = (double)view->cgroups[*slot].memory.cache_bytes;
 
@@ -333,7 +333,7 @@ static void measure_stall(const View *view, const Workloads *workloads, const Ta
                 shortage->measure = BY_CHURN;
         else /* The sufferer finds room by itself: in cache that nobody uses, in swap or in free memory. */
                 shortage->is_no_danger = spare + larger(unowned, 0) >= shortage->deficit ||
-                                         (lost > 0 && is_regaining(view, sufferer, is_mild)) ||
+                                         (lost > 0 && is_regaining(view, sufferer, shortage->is_mild)) ||
                                          (is_host && lost > 0 &&
                                           HALF * (double)spare_free_bytes(view->rates, view->host) >= lost);
 }
@@ -438,11 +438,12 @@ static bool explains(const Shortage *shortage, const Scores *scores) {
                 scores->targets + scores->later_targets >= HALF * scores->others);
 }
 
-/* An ending waits for a stall to last if that is mild, or if the culprits have held their memory quietly. */
+/* A freeze or an ending waits for a stall that may pass. An ending waits too if the culprits have held their
+ * memory quietly. */
 static bool is_doubtful(const Shortage *shortage, double use_share, unsigned effects) {
         (void)use_share;
-        return (effects & EFFECT_ENDS) && !shortage->is_owed_to_pods &&
-               (shortage->measure == BY_USE || shortage->may_pass);
+        return (effects & (EFFECT_STOPS | EFFECT_ENDS)) && !shortage->is_owed_to_pods &&
+               (shortage->may_pass || (shortage->measure == BY_USE && (effects & EFFECT_ENDS)));
 }
 
 static double sum_over(const View *view, const Members *members, double (*bytes)(const View *, Slot)) {
@@ -471,23 +472,19 @@ static Reason why_ending_is_futile(const View *view, const Shortage *shortage, c
         return symptom->is_beside_claims && !view->claimed->is_tested ? REASON_UNTESTED : REASON_OK;
 }
 
-static Reason why_freezing_is_futile(const View *view, const Shortage *shortage, const Members *members,
-                                     Slot slot, bool may_end) {
+static bool freeze_falls_short(const View *view, const Shortage *shortage, const Members *members,
+                               Slot slot) {
         Slot sufferer = shortage->finding->symptom.sufferer;
 
-        if (shortage->measure == BY_USE)
-                return REASON_FREES_NOTHING;
-        /* With swap, what a frozen target holds gives way to those that still run. */
-        if (!may_end || sufferer == SLOT_NONE ||
+        /* A sufferer that stalls mildly may yet find room in cache of its own that it no longer uses. With
+         * swap, what a frozen target holds gives way to those that still run. */
+        if (sufferer == SLOT_NONE || shortage->is_mild ||
             reclaimable_bytes(view, slot) >= HALF * resident_bytes(&view->cgroups[slot].memory))
-                return REASON_OK;
+                return false;
         /* The sufferer is losing its pages, and they hold more than the cache that is left to take. */
         return rate_per_sec(view->rates, sufferer, COUNTER_RECLAIMED_BYTES) > 0 &&
-                               sum_over(view, members, freed) >=
-                                       (double)view->host->cache_bytes -
-                                               HALF * view->cgroups[sufferer].memory.cache_bytes
-                       ? REASON_FREES_NOTHING
-                       : REASON_OK;
+               sum_over(view, members, freed) >=
+                       (double)view->host->cache_bytes - HALF * view->cgroups[sufferer].memory.cache_bytes;
 }
 
 static bool waits_for_swap(const View *view, const Symptom *symptom) {
@@ -531,7 +528,10 @@ static Reason why_futile(const View *view, const Shortage *shortage, const Membe
         if (effects & EFFECT_ENDS)
                 return why_ending_is_futile(view, shortage, members, slot);
         if (effects & EFFECT_STOPS)
-                return why_freezing_is_futile(view, shortage, members, slot, may_end);
+                return shortage->measure == BY_USE ||
+                                       (may_end && freeze_falls_short(view, shortage, members, slot))
+                               ? REASON_FREES_NOTHING
+                               : REASON_OK;
         return effects & EFFECT_FREES_CACHE ? why_reclaim_is_futile(view, shortage, slot) : REASON_OK;
 }
 
@@ -608,6 +608,7 @@ const ResourceType resource_memory = {
         .is_doubtful = is_doubtful,
         .waits_behind_queue = waits_behind_queue,
         .why_futile = why_futile,
+        .freeze_falls_short = freeze_falls_short,
         .freed = freed,
         .taken = taken,
         .use = use,

@@ -126,13 +126,26 @@ static uint64_t least_step_after_usec(const Referee *referee, const Trouble *tro
         return usec;
 }
 
+/* A freeze that the stall has outgrown needs no further time. */
+static bool stalls_severely(const Referee *referee) {
+        const Config *config = referee->machine->config;
+
+        for (const Rule *rule = config->rules; rule < config->rules + config->n_rules; rule++)
+                if (rule->n_steps > 0 && (rule->causes & BIT(RESOURCE_MEMORY)) &&
+                    service_breaches(referee, rule, UINT32_MAX, 2))
+                        return true;
+        return false;
+}
+
 /* The deeds of one frame are one step. Holding a successor as its predecessor was held is no new one. */
 static void judge_pace(StepJudge *judge, Referee *referee, const Deed *deed, const Trouble *aim) {
         const Machine *machine = referee->machine;
         const Deed **last = &judge->last_steps[aim - referee->scenario->troubles];
         bool is_urgent = referee->scenario->stock == STOCK_NODE ||
                          machine_headroom_bytes(machine) < 2 * waking_headroom_bytes(machine, ACTION_KILL) +
-                                                                   2 * true_growth_bytes_per_sec(machine);
+                                                                   2 * true_growth_bytes_per_sec(machine) ||
+                         (*last && (*last)->type == ACTION_FREEZE && is_ending(deed->type) &&
+                          stalls_severely(referee));
 
         if (!knob_suits(deed->knob, aim))
                 return;

@@ -205,13 +205,13 @@ static void test_reclaim_that_outlasts_an_exit_is_no_shortage(void **state UNUSE
 static void test_evidence_is_ready_when_a_leak_starts_to_hurt(void **state UNUSED) {
         boot("[rule explain]\nmode = off\n");
         start(JOB, leak);
-        assert_true(expect("action terminate ok", SEC(30))->event.reaction_usec < MSEC(150));
+        assert_true(expect("action freeze ok", SEC(30))->event.reaction_usec < MSEC(150));
 }
 
 static void test_samples_are_no_longer_hurried_once_a_step_is_taken(void **state UNUSED) {
         boot("[rule explain]\nmode = off\n");
         start(JOB, leak);
-        assert_true(expect("action terminate ok", SEC(30))->event.reaction_usec < MSEC(50));
+        assert_true(expect("action freeze ok", SEC(30))->event.reaction_usec < MSEC(50));
         unsigned n_frames = sim->n_full_frames;
 
         run(MSEC(90));

@@ -35,8 +35,18 @@ static void test_spin_is_throttled(void **state UNUSED) {
         expect_tamed_by_throttle(spin, KNOB_CPU_MAX, RESOURCE_CPU);
 }
 
-static void test_plateau_skips_to_terminate_with_reasons(void **state UNUSED) {
+static void test_plateau_is_frozen_and_then_ended(void **state UNUSED) {
         boot("");
+        start(JOB, plateau);
+        expect("skipped throttle no-swap", SEC(15));
+        expect("action freeze ok", MSEC(10));
+        expect("action terminate ok", SEC(3));
+        expect("resolved calm", SEC(30));
+        assert_int_equal(sim->actuator.n_deeds, 2);
+}
+
+static void test_severe_stall_skips_to_terminate_with_reasons(void **state UNUSED) {
+        boot("[rule memory]\nfor = 2s\n");
         start(JOB, plateau);
         expect("skipped throttle no-swap", SEC(15));
         expect("skipped freeze frees-nothing", 0);
@@ -63,7 +73,8 @@ static void test_mild_stall_that_lasts_ends_the_grower(void **state UNUSED) {
         boot("");
         start(JOB, slow_leak);
         expect("incident", MINUTES(3));
-        expect("action terminate ok", SEC(3));
+        expect("action freeze ok", SEC(3));
+        expect("action terminate ok", SEC(5));
 }
 
 static void test_stall_that_doubles_ends_the_grower_at_once(void **state UNUSED) {
@@ -74,8 +85,31 @@ static void test_stall_that_doubles_ends_the_grower_at_once(void **state UNUSED)
         expect("action terminate ok", SEC(1));
 }
 
-static void test_fast_grower_is_ended_while_the_stall_is_still_mild(void **state UNUSED) {
+static void test_fast_grower_that_fits_after_a_mild_stall_lives(void **state UNUSED) {
         boot("");
+        Workload *job = start(JOB, leak);
+
+        expect("incident", SEC(30));
+        expect("action freeze ok", MSEC(50));
+        job->demand.heap_bytes = job->heap_bytes + MIB(100);
+        web->demand.file_bytes /= 2;
+        run(MINUTES(3));
+        assert_true(job->running && !job->frozen && job->heap_bytes == job->demand.heap_bytes);
+}
+
+static void test_frozen_grower_is_ended_as_soon_as_the_stall_doubles(void **state UNUSED) {
+        boot("[rule memory]\nstep-after = 10s\n");
+        sim->machine.swap_bytes = MIB(200);
+        start(JOB, leak);
+        expect("action freeze ok", SEC(40));
+        run(SEC(1));
+        assert_not_told("action terminate");
+        web->demand.touch_bytes_per_sec *= 4;
+        assert_int_equal(expect("action", SEC(1))->event.action, ACTION_TERMINATE);
+}
+
+static void test_fast_grower_that_may_not_be_frozen_gets_no_wait(void **state UNUSED) {
+        boot("[rule memory]\nsteps = terminate\n");
         start(JOB, leak);
         expect("incident", SEC(30));
         expect("action terminate ok", MSEC(50));
@@ -324,7 +358,7 @@ static void test_two_rules_take_one_step_at_a_time(void **state UNUSED) {
 }
 
 static void test_exit_after_the_wait_ends_the_ending(void **state UNUSED) {
-        boot("[action terminate]\nwait = 2s\n[rule memory]\nrelease-after = 1min\n");
+        boot("[action terminate]\nwait = 2s\n[rule memory]\nsteps = terminate, kill\nrelease-after = 1min\n");
         Workload *job = start(JOB, plateau);
 
         job->ignores_sigterm = true;
@@ -339,10 +373,10 @@ static void test_exit_after_the_wait_ends_the_ending(void **state UNUSED) {
 }
 
 static void test_signal_without_a_result_does_not_block_for_ever(void **state UNUSED) {
-        boot("");
+        boot("[rule memory]\nsteps = throttle, terminate, kill\n");
         sim->actuator.delay_usec = MINUTES(60);
         start(JOB, plateau);
-        expect("skipped freeze", SEC(15));
+        expect("skipped throttle", SEC(15));
         sim->actuator.deeds[0].settled_usec = sim->machine.now_usec;
         sim->actuator.delay_usec = MSEC(2);
         expect("action kill ok", SEC(15));
@@ -390,11 +424,14 @@ int main(void) {
                 POLICY_TEST(test_scan_is_throttled),
                 POLICY_TEST(test_flood_is_throttled),
                 POLICY_TEST(test_spin_is_throttled),
-                POLICY_TEST(test_plateau_skips_to_terminate_with_reasons),
+                POLICY_TEST(test_plateau_is_frozen_and_then_ended),
+                POLICY_TEST(test_severe_stall_skips_to_terminate_with_reasons),
                 POLICY_TEST(test_mild_stall_that_passes_ends_nobody),
                 POLICY_TEST(test_mild_stall_that_lasts_ends_the_grower),
                 POLICY_TEST(test_stall_that_doubles_ends_the_grower_at_once),
-                POLICY_TEST(test_fast_grower_is_ended_while_the_stall_is_still_mild),
+                POLICY_TEST(test_fast_grower_that_fits_after_a_mild_stall_lives),
+                POLICY_TEST(test_frozen_grower_is_ended_as_soon_as_the_stall_doubles),
+                POLICY_TEST(test_fast_grower_that_may_not_be_frozen_gets_no_wait),
                 POLICY_TEST(test_leak_is_throttled_first_where_there_is_swap),
                 POLICY_TEST(test_leak_is_not_throttled_into_a_swap_that_is_too_small),
                 POLICY_TEST(test_leak_is_not_throttled_into_a_swap_that_the_sufferer_waits_for),
