@@ -348,14 +348,16 @@ static void give_up(const Climb *climb) {
 bool ladder_freeze_has_failed(const Context *context, const Incident *incident, const Blame *blame) {
         const ResourceType *type = type_of(incident);
         const Members *members = &blame->members;
+        unsigned rule = blame->shortage.finding->symptom.rule;
 
         if (!type->freeze_falls_short || blame->reason != REASON_OK || !incident->step.stall_was_mild ||
+            incident->step.since_usec < incident->parts[rule].short_since_usec ||
             action_at(context, incident->step.action)->type != ACTION_FREEZE)
                 return false;
         for (const Slot *slot = members->slots; slot < members->slots + members->count; slot++)
                 if (!is_frozen(&context->view, *slot) ||
                     !type->freeze_falls_short(&context->view, &blame->shortage, members, *slot) ||
-                    !may_end_from(context, incident, blame->shortage.finding->symptom.rule, 0, *slot))
+                    !may_end_from(context, incident, rule, 0, *slot))
                         return false;
         return true;
 }

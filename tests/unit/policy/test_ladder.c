@@ -108,6 +108,23 @@ static void test_frozen_grower_is_ended_as_soon_as_the_stall_doubles(void **stat
         assert_int_equal(expect("action", SEC(1))->event.action, ACTION_TERMINATE);
 }
 
+static void test_frozen_grower_outlives_a_brief_stall_after_a_calm(void **state UNUSED) {
+        boot("");
+        Workload *job = start(JOB, leak);
+        Demand usual = web->demand;
+
+        expect("action freeze ok", SEC(30));
+        web->demand.file_bytes /= 2;
+        run(SEC(10));
+        web->demand = usual;
+        web->demand.touch_bytes_per_sec *= 4;
+        run(MSEC(500));
+        web->demand = usual;
+        web->demand.file_bytes /= 2;
+        run(SEC(5));
+        assert_true(job->running);
+}
+
 static void test_fast_grower_that_may_not_be_frozen_gets_no_wait(void **state UNUSED) {
         boot("[rule memory]\nsteps = terminate\n");
         start(JOB, leak);
@@ -431,6 +448,7 @@ int main(void) {
                 POLICY_TEST(test_stall_that_doubles_ends_the_grower_at_once),
                 POLICY_TEST(test_fast_grower_that_fits_after_a_mild_stall_lives),
                 POLICY_TEST(test_frozen_grower_is_ended_as_soon_as_the_stall_doubles),
+                POLICY_TEST(test_frozen_grower_outlives_a_brief_stall_after_a_calm),
                 POLICY_TEST(test_fast_grower_that_may_not_be_frozen_gets_no_wait),
                 POLICY_TEST(test_leak_is_throttled_first_where_there_is_swap),
                 POLICY_TEST(test_leak_is_not_throttled_into_a_swap_that_is_too_small),
