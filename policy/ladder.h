@@ -1,17 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-/* Choosing a rule's gentlest step that can help, and taking it. */
+/* Taking a rule's next step when it is due, and telling what was skipped or has run out. */
 
 #include "policy/context.h"
 
 /* Takes one step against the culprits, or tells why there is none. With no target to act on, it takes only
  * the steps that are for the host as a whole. */
 void ladder_climb(const Context *context, Incident *incident, const Blame *blame);
-
-/* A workload that a rule watches by name is stalled, and that rule can do nothing. Jobs that wait for their
- * turn would keep it so. */
-bool ladder_is_spent_for_watched(const Context *context, const Incident *incident);
 
 /* For on-hold-limit = next-step: the next that is allowed, needed or not. False if there is none. */
 bool ladder_force_next(const Context *context, Incident *incident, const Hold *hold);

@@ -44,6 +44,7 @@ libpolicy = static_library(
   'schedule.c',
   'stall.c',
   'step.c',
+  'step_search.c',
   'throttle.c',
   'upkeep.c',
   'verify.c',

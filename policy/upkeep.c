@@ -7,6 +7,7 @@
 #include "policy/hard_limit.h"
 #include "policy/ladder.h"
 #include "policy/release.h"
+#include "policy/step_search.h"
 #include "policy/throttle.h"
 
 static bool is_knob(const Context *context, const Hold *hold) {
@@ -228,7 +229,7 @@ static void give_next_job_its_turn(const Context *context, const Incident *incid
         }
         if (oldest && !another_job_runs(&context->view, oldest->rule, oldest->slot))
                 release_mark(context, oldest, REASON_LAST_RUNNING);
-        else if (oldest && ladder_is_spent_for_watched(context, incident))
+        else if (oldest && steps_are_spent_for_watched(context, incident))
                 release_mark(context, oldest, REASON_PROLONGS);
 }
 
