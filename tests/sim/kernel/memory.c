@@ -116,7 +116,7 @@ static void enforce_limit(Tick *tick, Slot slot, double limit_bytes) {
                 bool allocates = share->grown_bytes > 0 || share->counters[COUNTER_REFAULT_BYTES] > 0 ||
                                  members->count == 1;
 
-                if (!allocates || workload->frozen)
+                if (!allocates || workload->frozen || !workload->running)
                         continue;
                 tick->shares[slot].counters[COUNTER_LIMIT_HITS] = HITS_PER_SEC * tick->seconds;
                 tick->shares[slot].counters[COUNTER_OWN_LIMIT_HITS] = HITS_PER_SEC * tick->seconds;
