@@ -2,6 +2,8 @@
 
 #include "policy/easing.h"
 
+#include <float.h>
+
 #include "policy/events.h"
 #include "policy/release.h"
 #include "policy/resources/memory.h"
@@ -78,18 +80,40 @@ static Easing ease_throttle(const Context *context, Incident *incident, const Ru
         return easing;
 }
 
+/* Each job is expected to grow by as much again, and those that were thawed earlier have the first claim. */
+static double room_for_thaws_bytes(const Context *context, const Incident *incident, const Hold *like) {
+        const View *view = &context->view;
+        double frozen_bytes = 0, thawed_bytes = 0;
+
+        FOREACH_HOLD_OF(hold, context, incident) {
+                if (hold->action != like->action || hold->slot == SLOT_NONE)
+                        continue;
+                if (is_in_force(context, hold))
+                        frozen_bytes += grown_bytes(view->growth, hold->slot);
+                else if (growing_bytes_per_sec(view->growth, hold->slot) > 0)
+                        thawed_bytes += grown_bytes(view->growth, hold->slot);
+        }
+        if (frozen_bytes + thawed_bytes <= move_bytes(view))
+                return DBL_MAX;
+        return larger(spare_bytes_beside(view, incident_sufferer(context, incident)) - thawed_bytes, 0);
+}
+
 /* A thaw is all or nothing, so it starts with one target, and then takes as many again as have gone well. */
 static Easing undo_once(const Context *context, Incident *incident, const Hold *like) {
         bool thaws = hold_is_freeze(like, context->view.config);
         /* A freeze stops a grower, and so brings calm, but it frees nothing. */
         bool needs_room = thaws && !is_time_to_probe(context, incident, rule_at(context, like->rule));
-        Slot sufferer = incident_sufferer(context, incident);
+        double room_bytes = needs_room ? room_for_thaws_bytes(context, incident, like) : DBL_MAX;
         unsigned most = thaws ? max_u64(incident->n_thawed, 1) : HOLDS_MAX, count = 0;
 
         FOREACH_HOLD_OF(hold, context, incident) {
-                if (count == most || hold->action != like->action || !may_be_eased(context, incident, hold) ||
-                    (needs_room && !has_room_to_grow_again(&context->view, sufferer, hold->slot)))
+                if (count == most || hold->action != like->action || !may_be_eased(context, incident, hold))
                         continue;
+                double needed_bytes = needs_room ? grown_bytes(context->view.growth, hold->slot) : 0;
+
+                if (needed_bytes > room_bytes)
+                        continue;
+                room_bytes -= needed_bytes;
                 release_mark(context, hold, hold->empty_since_usec != 0 ? REASON_GONE : REASON_CALM);
                 count++;
         }

@@ -208,7 +208,7 @@ static void measure(const View *view, const Workloads *workloads, Shortage *shor
                 unowned_bytes -= load_of(view, *slot, family).load.amount;
                 if (is_target(view, shortage->finding->symptom.rule, *slot) &&
                     has_used_lately(view, *slot, family) &&
-                    !is_held_within(view->held, view->cgroups, *slot, HELD_AT_ALL))
+                    !is_held_within(view->held, view->cgroups, *slot, HELD_THROTTLED))
                         backlog += backlog_bytes(view, *slot);
         }
         /* Its writers have exited. */
@@ -226,8 +226,10 @@ static double score(const View *view, const Shortage *shortage, Slot slot) {
 
         if (backlog_bytes(view, slot) == 0 && (share == 0 || is_being_swapped_out(view, slot)))
                 return 0;
-        /* Between its bursts, the disk works on what it has queued. */
+        /* Between its bursts, the disk works on what it has queued. In a crowd, each has a small part of
+         * that. */
         if ((has_write_backlog(view, slot, family) ||
+             (shortage->measure == BY_BACKLOG && has_used_lately(view, slot, family)) ||
              charged_in_its_place(view, slot, family) != SLOT_NONE) &&
             !is_held_within(view->held, view->cgroups, slot, HELD_THROTTLED))
                 return larger(share, share_of(backlog_bytes(view, slot), (double)view->host->dirty_bytes));

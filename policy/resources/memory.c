@@ -25,16 +25,23 @@ double turnover_bytes_per_sec(const View *view, Slot slot) {
         return is_frozen(view, slot) ? 0 : larger(intake - pace(view, slot), 0);
 }
 
-uint64_t reclaimable_bytes(const View *view, Slot slot) {
+static double swappable_bytes(const View *view, Slot slot) {
         const Memory *memory = &view->cgroups[slot].memory;
-        uint64_t swappable =
-                min_u64(less_by(memory->private_bytes + memory->shared_bytes, memory->locked_bytes),
-                        view->host->swap_free_bytes);
 
         for (Slot up = slot; up != SLOT_NONE; up = view->cgroups[up].parent)
                 if (view->cgroups[up].swap_forbidden)
-                        swappable = 0;
-        return memory->cache_bytes + swappable;
+                        return 0;
+        return (double)less_by(memory->private_bytes + memory->shared_bytes, memory->locked_bytes);
+}
+
+/* If it gets this share of the free swap. */
+static double reclaimable_with(const View *view, Slot slot, double swap_share) {
+        return (double)view->cgroups[slot].memory.cache_bytes +
+               smaller(swappable_bytes(view, slot), swap_share * (double)view->host->swap_free_bytes);
+}
+
+uint64_t reclaimable_bytes(const View *view, Slot slot) {
+        return (uint64_t)reclaimable_with(view, slot, 1);
 }
 
 bool reclaim_would_swap(const View *view, Slot slot) {
@@ -454,6 +461,12 @@ static double sum_over(const View *view, const Members *members, double (*bytes)
         return sum;
 }
 
+/* The members have one swap between them. */
+static double reclaimable_among(const View *view, const Members *members, Slot slot) {
+        return reclaimable_with(
+                view, slot, share_of(swappable_bytes(view, slot), sum_over(view, members, swappable_bytes)));
+}
+
 static Reason why_ending_is_futile(const View *view, const Shortage *shortage, const Members *members,
                                    Slot slot) {
         const Symptom *symptom = &shortage->finding->symptom;
@@ -479,7 +492,7 @@ static bool freeze_falls_short(const View *view, const Shortage *shortage, const
         /* A sufferer that stalls mildly may yet find room in cache of its own that it no longer uses. With
          * swap, what a frozen target holds gives way to those that still run. */
         if (sufferer == SLOT_NONE || shortage->is_mild ||
-            reclaimable_bytes(view, slot) >= HALF * resident_bytes(&view->cgroups[slot].memory))
+            reclaimable_among(view, members, slot) >= HALF * resident_bytes(&view->cgroups[slot].memory))
                 return false;
         /* The sufferer is losing its pages, and they hold more than the cache that is left to take. */
         return rate_per_sec(view->rates, sufferer, COUNTER_RECLAIMED_BYTES) > 0 &&
@@ -501,9 +514,10 @@ static bool waits_behind_queue(const View *view, const Symptom *symptom) {
                waits_for_swap(view, symptom);
 }
 
-static Reason why_reclaim_is_futile(const View *view, const Shortage *shortage, Slot slot) {
+static Reason why_reclaim_is_futile(const View *view, const Shortage *shortage, const Members *members,
+                                    Slot slot) {
         const Memory *memory = &view->cgroups[slot].memory;
-        uint64_t reclaimable = reclaimable_bytes(view, slot);
+        double reclaimable = reclaimable_among(view, members, slot);
         Slot sufferer = shortage->finding->symptom.sufferer;
 
         if (shortage->is_no_danger && sufferer != SLOT_NONE)
@@ -532,7 +546,8 @@ static Reason why_futile(const View *view, const Shortage *shortage, const Membe
                                        (may_end && freeze_falls_short(view, shortage, members, slot))
                                ? REASON_FREES_NOTHING
                                : REASON_OK;
-        return effects & EFFECT_FREES_CACHE ? why_reclaim_is_futile(view, shortage, slot) : REASON_OK;
+        return effects & EFFECT_FREES_CACHE ? why_reclaim_is_futile(view, shortage, members, slot)
+                                            : REASON_OK;
 }
 
 static Load use(const View *view, const Contention *contention, Slot slot) {
@@ -568,11 +583,6 @@ double spare_bytes_beside(const View *view, Slot sufferer) {
                         sufferer == SLOT_NONE ? 0 : view->cgroups[sufferer].memory.cache_bytes);
 
         return (double)(spare_free_bytes(view->rates, view->host) + spare_cache_bytes);
-}
-
-bool has_room_to_grow_again(const View *view, Slot sufferer, Slot slot) {
-        return grown_bytes(view->growth, slot) <=
-               larger(move_bytes(view), spare_bytes_beside(view, sufferer));
 }
 
 static bool is_at_work(const View *view, const BudgetBasis *basis) {

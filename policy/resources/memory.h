@@ -24,6 +24,3 @@ bool reclaim_would_swap(const View *view, Slot slot);
 
 /* What can be taken without the sufferer's cache. The sufferer may be SLOT_NONE. */
 double spare_bytes_beside(const View *view, Slot sufferer);
-
-/* By as much as it has grown, into what is spare. */
-bool has_room_to_grow_again(const View *view, Slot sufferer, Slot slot);

@@ -157,6 +157,38 @@ static void test_growers_go_on_once_the_kill_limit_has_lapsed(void **state UNUSE
 
 #define STEADY "/batch.slice/steady.service"
 
+static void set_up_small_growers_with_swap(void) {
+        set_up_small_growers();
+        sim->machine.swap_bytes = MIB(128);
+}
+
+static void test_growers_are_not_throttled_into_a_swap_that_holds_only_a_few(void **state UNUSED) {
+        Stage stage = { .set_up = set_up_small_growers_with_swap, .duration_usec = MINUTES(1) };
+
+        assert_in_range(play_unguarded(stage).bad_seconds, 20, 60);
+        assert_in_range(play_guarded(stage).bad_seconds, 0, 10);
+        assert_true(count_told("skipped throttle no-swap") > 0);
+        assert_not_told("action throttle");
+}
+
+#define READER "/batch.slice/reader.service"
+
+static void set_up_reader_among_writers(void) {
+        start(READER, (Demand){ .direct_operations_per_sec = 20 });
+        add_crowd((Crowd){ .prefix = "/batch.slice/job",
+                           .count = 12,
+                           .model.demand = { .write_bytes_per_sec = MIB(10) } });
+}
+
+static void test_reader_is_not_blamed_for_the_backlog_of_many_frozen_writers(void **state UNUSED) {
+        Stage stage = { "[rule io]\nsteps = freeze\n", set_up_reader_among_writers, MINUTES(1) };
+
+        assert_in_range(play_unguarded(stage).bad_seconds, 50, 60);
+        play_guarded(stage);
+        assert_true(count_steps(BIT(ACTION_FREEZE), "/batch.slice") >= 12);
+        assert_int_equal(count_steps(ANY_STEP, READER), 0);
+}
+
 static void set_up_steady_job_among_growers(void) {
         start(STEADY, (Demand){ .heap_bytes = MIB(60), .growth_bytes_per_sec = MIB(8) });
         set_up_small_growers();
@@ -217,6 +249,8 @@ int main(void) {
                 STAGED_TEST(test_growers_that_may_not_be_frozen_are_brought_to_a_standstill_first),
                 STAGED_TEST(test_growers_that_may_not_be_held_are_ended_all_the_same),
                 STAGED_TEST(test_growers_go_on_once_the_kill_limit_has_lapsed),
+                STAGED_TEST(test_growers_are_not_throttled_into_a_swap_that_holds_only_a_few),
+                STAGED_TEST(test_reader_is_not_blamed_for_the_backlog_of_many_frozen_writers),
                 STAGED_TEST(test_frozen_growers_are_ended_before_a_larger_steady_job),
                 STAGED_TEST(test_growers_at_a_standstill_are_ended_before_a_larger_steady_job),
                 STAGED_TEST(test_job_that_is_throttled_on_the_disk_does_not_pass_for_a_stopped_grower),

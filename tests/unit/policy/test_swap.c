@@ -115,12 +115,44 @@ static void start_jobs(unsigned count, Demand demand) {
         }
 }
 
-static void test_growing_crowd_is_throttled_though_swap_would_not_hold_all(void **state UNUSED) {
+static void start_growing_crowd_with_swap(uint64_t swap_bytes) {
         boot("");
-        sim->machine.swap_bytes = MIB(64);
+        sim->machine.swap_bytes = swap_bytes;
         start_jobs(20, (Demand){ .heap_bytes = MIB(50), .growth_bytes_per_sec = MIB(2) });
+}
+
+static void test_growing_crowd_is_throttled_if_swap_would_hold_all(void **state UNUSED) {
+        start_growing_crowd_with_swap(GIB(1));
         expect("action throttle ok", SEC(30));
+        assert_not_told("action freeze");
         assert_not_told("action terminate");
+}
+
+static void test_growing_crowd_is_frozen_if_swap_would_hold_only_a_few(void **state UNUSED) {
+        start_growing_crowd_with_swap(MIB(64));
+        expect("action freeze ok", SEC(30));
+        assert_not_told("action throttle");
+        assert_not_told("action terminate");
+}
+
+static unsigned count_frozen(void) {
+        unsigned count = 0;
+
+        FOREACH_WORKLOAD(workload, &sim->machine)
+                count += workload->frozen;
+        return count;
+}
+
+static void test_frozen_growers_share_the_room_for_a_thaw(void **state UNUSED) {
+        start_growing_crowd_with_swap(MIB(64));
+        expect("action freeze ok", SEC(30));
+        run(SEC(5));
+        unsigned n_frozen = count_frozen(), n_actions = count_told("action");
+
+        web->heap_bytes = web->demand.heap_bytes = MIB(1);
+        run(SEC(40));
+        assert_in_range(count_frozen(), n_frozen / 2, n_frozen - 1);
+        assert_int_equal(count_told("action"), n_actions);
 }
 
 static void boot_with_swap_on_webs_disk(const char *ini) {
@@ -167,7 +199,9 @@ int main(void) {
                 POLICY_TEST(test_frozen_leak_is_not_ended_for_swap_that_is_still_being_written),
                 POLICY_TEST(test_frozen_leak_waits_for_room_or_a_long_calm),
                 POLICY_TEST(test_frozen_leak_is_thawed_when_there_is_room),
-                POLICY_TEST(test_growing_crowd_is_throttled_though_swap_would_not_hold_all),
+                POLICY_TEST(test_growing_crowd_is_throttled_if_swap_would_hold_all),
+                POLICY_TEST(test_growing_crowd_is_frozen_if_swap_would_hold_only_a_few),
+                POLICY_TEST(test_frozen_growers_share_the_room_for_a_thaw),
                 POLICY_TEST(test_throttle_that_swaps_a_crowd_through_webs_disk_is_undone),
                 POLICY_TEST(test_frozen_leak_is_not_ended_while_web_gets_its_pages_back),
                 POLICY_TEST(test_frozen_scan_is_not_ended_for_its_cache),
