@@ -29,6 +29,7 @@ typedef struct Step {
         uint32_t last_token; /* 0: none has been taken */
         uint64_t since_usec;
         bool stall_was_mild;
+        uint64_t relapse_usec; /* when the first stall began that came after a calm and was not mild */
 } Step;
 
 /* Whom that step was for, and by which measure. */

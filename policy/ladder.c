@@ -57,13 +57,20 @@ static void give_up(const StepSearch *search) {
         }
 }
 
+/* One stall after a calm may be as brief as any. But the kernel reclaims in bursts, so a sufferer that lacks
+ * only a little has nothing but brief ones. */
+static bool is_first_relapse(const Step *step, const RulePart *part) {
+        return step->since_usec < part->short_since_usec &&
+               (step->relapse_usec == 0 || step->relapse_usec == part->short_since_usec);
+}
+
 bool ladder_freeze_has_failed(const Context *context, const Incident *incident, const Blame *blame) {
         const ResourceType *type = type_of(incident);
         const Members *members = &blame->members;
         unsigned rule = blame->shortage.finding->symptom.rule;
 
         if (!type->freeze_falls_short || blame->reason != REASON_OK || !incident->step.stall_was_mild ||
-            incident->step.since_usec < incident->parts[rule].short_since_usec ||
+            is_first_relapse(&incident->step, &incident->parts[rule]) ||
             action_at(context, incident->step.action)->type != ACTION_FREEZE)
                 return false;
         for (const Slot *slot = members->slots; slot < members->slots + members->count; slot++)

@@ -13,5 +13,5 @@ void ladder_climb(const Context *context, Incident *incident, const Blame *blame
 bool ladder_force_next(const Context *context, Incident *incident, const Hold *hold);
 
 /* The last step froze the culprits at a mild stall, which has since grown so that it calls for their ending.
- * A stall that comes after a calm is a new one, and may be as brief as any. */
+ * So does a second severe relapse. */
 bool ladder_freeze_has_failed(const Context *context, const Incident *incident, const Blame *blame);

@@ -72,8 +72,12 @@ static void drop_changed(const Context *context, Incident *incident, const Moves
                         if (moves->rules[incident->rule] == DROPPED)
                                 incident->rule = hold->rule;
                         if (has_lost_step) {
-                                incident->step = (Step){ hold->rule,  hold->action,     true, hold->token,
-                                                         hold->token, hold->since_usec, false };
+                                incident->step = (Step){ .rule = hold->rule,
+                                                         .action = hold->action,
+                                                         .has_started = true,
+                                                         .first_token = hold->token,
+                                                         .last_token = hold->token,
+                                                         .since_usec = hold->since_usec };
                                 incident->check = (Check){ 0 };
                                 incident->state = INCIDENT_HOLDING;
                         }

@@ -201,6 +201,9 @@ static void note_shortage(const Context *context, Incident *incident, const Blam
         if (part->reason != blame->reason)
                 part->reason_since_usec = now_usec;
         part->reason = blame->reason;
+        if (incident->step.relapse_usec == 0 && incident->step.since_usec < part->short_since_usec &&
+            symptom->rule == incident->step.rule && blame->reason == REASON_OK && !blame->shortage.is_mild)
+                incident->step.relapse_usec = part->short_since_usec;
         describe(context, incident, blame);
         note_delivery(context, incident);
         part->last_short_usec = incident->last_short_usec = context->rules[symptom->rule].last_short_usec =

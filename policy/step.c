@@ -214,9 +214,12 @@ bool step_take(const Context *context, Incident *incident, const Choice *choice)
                         add_order(context, incident, choice, holds[i]);
                 holds[i]->count = larger(holds[i]->count, 1);
         }
-        incident->step = (Step){ choice->rule,         choice->action,          false,
-                                 holds[0]->token,      holds[count - 1]->token, context->view.now_usec,
-                                 choice->stall_is_mild };
+        incident->step = (Step){ .rule = choice->rule,
+                                 .action = choice->action,
+                                 .first_token = holds[0]->token,
+                                 .last_token = holds[count - 1]->token,
+                                 .since_usec = context->view.now_usec,
+                                 .stall_was_mild = choice->stall_is_mild };
         bool is_minor = false;
         if (has_budget) {
                 is_minor = incident->budget.is_set && !choice->plan.budget.is_standstill &&

@@ -108,21 +108,39 @@ static void test_frozen_grower_is_ended_as_soon_as_the_stall_doubles(void **stat
         assert_int_equal(expect("action", SEC(1))->event.action, ACTION_TERMINATE);
 }
 
-static void test_frozen_grower_outlives_a_brief_stall_after_a_calm(void **state UNUSED) {
+static Workload *freeze_grower_until_calm(void) {
         boot("");
         Workload *job = start(JOB, leak);
-        Demand usual = web->demand;
 
         expect("action freeze ok", SEC(30));
         web->demand.file_bytes /= 2;
         run(SEC(10));
-        web->demand = usual;
+        return job;
+}
+
+static void relapse_briefly(void) {
+        Demand calm = web->demand;
+
+        web->demand.file_bytes *= 2;
         web->demand.touch_bytes_per_sec *= 4;
         run(MSEC(500));
-        web->demand = usual;
-        web->demand.file_bytes /= 2;
+        web->demand = calm;
         run(SEC(5));
+}
+
+static void test_frozen_grower_outlives_a_brief_stall_after_a_calm(void **state UNUSED) {
+        Workload *job = freeze_grower_until_calm();
+
+        relapse_briefly();
         assert_true(job->running);
+}
+
+static void test_frozen_grower_is_ended_when_brief_stalls_recur(void **state UNUSED) {
+        Workload *job = freeze_grower_until_calm();
+
+        relapse_briefly();
+        relapse_briefly();
+        assert_false(job->running);
 }
 
 static void test_fast_grower_that_may_not_be_frozen_gets_no_wait(void **state UNUSED) {
@@ -449,6 +467,7 @@ int main(void) {
                 POLICY_TEST(test_fast_grower_that_fits_after_a_mild_stall_lives),
                 POLICY_TEST(test_frozen_grower_is_ended_as_soon_as_the_stall_doubles),
                 POLICY_TEST(test_frozen_grower_outlives_a_brief_stall_after_a_calm),
+                POLICY_TEST(test_frozen_grower_is_ended_when_brief_stalls_recur),
                 POLICY_TEST(test_fast_grower_that_may_not_be_frozen_gets_no_wait),
                 POLICY_TEST(test_leak_is_throttled_first_where_there_is_swap),
                 POLICY_TEST(test_leak_is_not_throttled_into_a_swap_that_is_too_small),
