@@ -102,7 +102,7 @@ const char *time_parse(const char *text, uint64_t *ret_usec) {
         return NULL;
 }
 
-const char *amount_parse(const char *text, Amount *ret_amount) {
+const char *amount_or_zero_parse(const char *text, Amount *ret_amount) {
         static const char not_an_amount[] = "is not a size such as 500M or a percentage such as 5%";
         Amount amount = { 0 };
         double number;
@@ -125,6 +125,16 @@ const char *amount_parse(const char *text, Amount *ret_amount) {
                         return "is more than 4096T";
                 amount.bytes = nearest_integer(number * (double)factor);
         }
+        *ret_amount = amount;
+        return NULL;
+}
+
+const char *amount_parse(const char *text, Amount *ret_amount) {
+        Amount amount;
+        const char *problem = amount_or_zero_parse(text, &amount);
+
+        if (problem)
+                return problem;
         if (amount.bytes == 0 && amount.share == 0)
                 return "must be more than 0";
         *ret_amount = amount;

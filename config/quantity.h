@@ -9,6 +9,8 @@
 const char *time_parse(const char *text, uint64_t *ret_usec);
 /* A size or a percentage, more than 0. */
 const char *amount_parse(const char *text, Amount *ret_amount);
+/* The same, or 0. */
+const char *amount_or_zero_parse(const char *text, Amount *ret_amount);
 bool count_parse(const char *text, unsigned least, unsigned most, unsigned *ret_count);
 
 typedef struct QuantityText {

@@ -61,12 +61,19 @@ static void print_kill_limit(Printer *printer, const void *field) {
         printer_add(printer, "%u/%s", rule->kill_limit, time_format(rule->kill_window_usec).text);
 }
 
-static void parse_share(Parser *parser, char *text, void *field) {
+static void parse_share_or_zero(Parser *parser, char *text, void *field) {
         Amount amount = { 0 };
 
-        if (parser_accept(parser, text, amount_parse(text, &amount)) &&
-            parser_accept(parser, text, amount.share > 0 ? NULL : "is not a percentage, as in 10%"))
+        if (parser_accept(parser, text, amount_or_zero_parse(text, &amount)) &&
+            parser_accept(parser, text, amount.bytes == 0 ? NULL : "is not a percentage, as in 10%"))
                 *(double *)field = amount.share;
+}
+
+static void parse_share(Parser *parser, char *text, void *field) {
+        Amount amount;
+
+        if (parser_accept(parser, text, amount_parse(text, &amount)))
+                parse_share_or_zero(parser, text, field);
 }
 
 static void print_share(Printer *printer, const void *field) {
@@ -74,6 +81,9 @@ static void print_share(Printer *printer, const void *field) {
 }
 
 static const ValueType value_share = { .parse = parse_share, .print = print_share, .is_numeric = true };
+static const ValueType value_share_or_zero = { .parse = parse_share_or_zero,
+                                               .print = print_share,
+                                               .is_numeric = true };
 static const ValueType value_causes = LIST_OF(parse_cause, clear_resources, print_resources);
 static const ValueType value_steps = LIST_OF(parse_step, clear_steps, print_steps);
 static const ValueType value_kill_limit = {
@@ -94,6 +104,7 @@ const Key rule_keys[] = {
         { "targets", &value_targets, IN_EACH(rules) },
         { "pick", &value_keyword, IN_RULE(pick), ONE_OF(pick_names) },
         { "steps", &value_steps, IN_EACH(rules) },
+        { "end-above", &value_share_or_zero, IN_RULE(end_share) },
         { "step-after", &value_time, IN_RULE(step_after_usec) },
         { "release-after", &value_time, IN_RULE(release_after_usec) },
         { "hold-limit", &value_time, IN_RULE(hold_limit_usec), .least = 1 },

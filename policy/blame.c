@@ -6,6 +6,7 @@
 
 #include "policy/pods.h"
 #include "policy/resources/table.h"
+#include "policy/stall.h"
 
 #define NO_TIER UINT64_MAX
 
@@ -327,7 +328,8 @@ void blame_find(const View *view, BlameSpace *space, const Finding *finding, uns
         uint64_t tier = 0;
         Sides sides;
 
-        *ret = (Blame){ .shortage.finding = finding };
+        *ret = (Blame){ .shortage = { .finding = finding,
+                                      .is_slight = stall_is_slight(view, &finding->symptom) } };
         score_workloads(&search);
         do {
                 take_sides(&search, tier, &sides);

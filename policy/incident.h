@@ -13,12 +13,21 @@
 typedef struct RulePart {
         uint64_t short_since_usec; /* 0: not short */
         uint64_t last_short_usec;
+        uint64_t past_slight_usec; /* for how much of this shortage the stall has been more than slight */
+        uint64_t relapse_usec;     /* when the first severe stall began that followed one which passed */
         uint64_t exhausted_usec;   /* when it last had targets to blame, and no step for them */
         uint64_t waits_until_usec; /* for the gateway or a queue, which hold up no other rule */
         bool has_observed;         /* it has told the step that it would take */
         Reason reason;             /* of its latest finding */
         uint64_t reason_since_usec;
 } RulePart;
+
+typedef struct FreezeTrial {
+        bool is_open;
+        bool is_for_slight_stall;     /* and the stall has stayed so */
+        uint64_t spares_until_usec;   /* an early one is given time, however severe the stall gets */
+        double refault_bytes_per_sec; /* the sufferer's, at the start */
+} FreezeTrial;
 
 /* The latest step. Its holds have the tokens from the first to the last. */
 typedef struct Step {
@@ -28,8 +37,7 @@ typedef struct Step {
         uint32_t first_token;
         uint32_t last_token; /* 0: none has been taken */
         uint64_t since_usec;
-        bool stall_was_mild;
-        uint64_t relapse_usec; /* when the first stall began that came after a calm and was not mild */
+        FreezeTrial trial;
 } Step;
 
 /* Whom that step was for, and by which measure. */
@@ -49,7 +57,9 @@ typedef struct Incident {
         uint64_t last_blamed_usec; /* when a rule with steps last found targets to blame */
         uint64_t last_needed_usec; /* when the holds were last needed */
         uint64_t eased_usec;
-        unsigned n_thawed; /* since the last step */
+        uint64_t stall_passed_usec; /* when a freeze last showed that the sufferer can do without what it lost
+                                     */
+        unsigned n_thawed;          /* since the last step */
 
         Step step;
         Sufferer sufferer;

@@ -3,6 +3,7 @@
 #include "policy/ladder.h"
 
 #include "policy/events.h"
+#include "policy/freeze_trial.h"
 #include "policy/permission.h"
 #include "policy/release.h"
 #include "policy/step_search.h"
@@ -57,21 +58,14 @@ static void give_up(const StepSearch *search) {
         }
 }
 
-/* One stall after a calm may be as brief as any. But the kernel reclaims in bursts, so a sufferer that lacks
- * only a little has nothing but brief ones. */
-static bool is_first_relapse(const Step *step, const RulePart *part) {
-        return step->since_usec < part->short_since_usec &&
-               (step->relapse_usec == 0 || step->relapse_usec == part->short_since_usec);
-}
-
 bool ladder_freeze_has_failed(const Context *context, const Incident *incident, const Blame *blame) {
         const ResourceType *type = type_of(incident);
         const Members *members = &blame->members;
         unsigned rule = blame->shortage.finding->symptom.rule;
 
-        if (!type->freeze_falls_short || blame->reason != REASON_OK || !incident->step.stall_was_mild ||
-            is_first_relapse(&incident->step, &incident->parts[rule]) ||
-            action_at(context, incident->step.action)->type != ACTION_FREEZE)
+        if (!type->freeze_falls_short || blame->reason != REASON_OK || !incident->step.trial.is_open ||
+            context->view.now_usec < incident->step.trial.spares_until_usec ||
+            freeze_trial_is_earned(incident, rule))
                 return false;
         for (const Slot *slot = members->slots; slot < members->slots + members->count; slot++)
                 if (!is_frozen(&context->view, *slot) ||
@@ -84,16 +78,17 @@ bool ladder_freeze_has_failed(const Context *context, const Incident *incident, 
 static bool needs_patience(const StepSearch *search, const Choice *choice) {
         const ResourceType *type = type_of(search->incident);
         const Incident *incident = search->incident;
+        const Shortage *shortage = &search->blame->shortage;
+        const Action *action = action_at(search->context, choice->action);
+        bool ends = choice->is_hard_limit || action_removes(action);
 
+        if (ends && shortage->is_slight)
+                return true;
         return type->is_doubtful && !incident->budget.is_set && choice->members.slots[0] != SLOT_ROOT &&
-               search->context->view.now_usec - incident->parts[search->index].short_since_usec <
-                       2 * search->rule->step_after_usec &&
+               incident->parts[search->index].past_slight_usec < 2 * search->rule->step_after_usec &&
                !ladder_freeze_has_failed(search->context, incident, search->blame) &&
-               type->is_doubtful(&search->blame->shortage, search->blame->use_share,
-                                 choice->is_hard_limit ||
-                                                 action_removes(action_at(search->context, choice->action))
-                                         ? EFFECT_ENDS
-                                         : action_effects(action_at(search->context, choice->action)));
+               type->is_doubtful(shortage, search->blame->use_share,
+                                 ends ? EFFECT_ENDS : action_effects(action));
 }
 
 void ladder_climb(const Context *context, Incident *incident, const Blame *blame) {
@@ -104,7 +99,6 @@ void ladder_climb(const Context *context, Incident *incident, const Blame *blame
                               .index = symptom->rule,
                               .rule = rule_at(context, symptom->rule) };
         Choice choice = { .rule = symptom->rule,
-                          .stall_is_mild = blame->shortage.is_mild,
                           .deficit = blame->shortage.deficit,
                           .time_left_usec = blame->shortage.time_left_usec };
         Sufferer earlier = incident->sufferer;
@@ -138,12 +132,15 @@ void ladder_climb(const Context *context, Incident *incident, const Blame *blame
              has_failed_to_end(context, incident, choice.members.slots[0])))
                 tell_exhausted(context, incident, &blame->members,
                                search.is_at_kill_limit ? REASON_KILL_LIMIT : REASON_NO_STEP_LEFT);
-        if (!is_found)
+        if (!is_found) {
                 give_up(&search);
-        else if (!step_take(context, incident, &choice))
+        } else if (!step_take(context, incident, &choice)) {
                 tell_exhausted(context, incident, &blame->members, REASON_TOO_MANY_HOLDS);
-        else if (step >= search.rule->n_steps && symptom->is_beside_claims)
-                incident->awaits_test |= !context->view.claimed->is_tested;
+        } else {
+                freeze_trial_begin(context, incident, blame, &choice);
+                if (step >= search.rule->n_steps && symptom->is_beside_claims)
+                        incident->awaits_test |= !context->view.claimed->is_tested;
+        }
 }
 
 bool ladder_force_next(const Context *context, Incident *incident, const Hold *hold) {

@@ -11,6 +11,7 @@ libpolicy = static_library(
   'eviction.c',
   'evidence.c',
   'exemptions.c',
+  'freeze_trial.c',
   'growth.c',
   'hard_limit.c',
   'holds.c',

@@ -151,6 +151,7 @@ static void note_reclaim(Rates *rates, const Frame *frame) {
 
         rates->free_at_reclaim_bytes = free_bytes - (uint64_t)(unproven_share * (double)rise_bytes);
         rates->reclaim_seen_usec = frame->now_usec;
+        rates->full_nodes_at_reclaim = rates->full_numa_nodes | frame->host.full_numa_nodes;
 }
 
 static void count_host(Rates *rates, const Frame *frame, bool starts_afresh) {
@@ -181,6 +182,7 @@ static void count_host(Rates *rates, const Frame *frame, bool starts_afresh) {
         }
         rates->reclaimed_bytes = host->reclaimed_bytes;
         rates->free_bytes = host->free_bytes;
+        rates->full_numa_nodes = frame->host.full_numa_nodes;
         rates->counted_usec = frame->now_usec;
 }
 

@@ -57,11 +57,13 @@ typedef struct Rates {
         float sums[HOST_COUNTER_COUNT];
         uint64_t reclaimed_bytes;
         uint64_t free_bytes;
+        uint64_t full_numa_nodes;
         uint64_t reclaim_seen_usec;
         uint64_t free_at_reclaim_bytes;
-        Slot n_slots;   /* no track beyond these has ever been used */
-        SlotSet unseen; /* may have changed since the last full frame */
-        SlotSet busy;   /* any other has no rate and nothing to write back, and its track is left alone */
+        uint64_t full_nodes_at_reclaim; /* of NUMA: then it was not the host that was short */
+        Slot n_slots;                   /* no track beyond these has ever been used */
+        SlotSet unseen;                 /* may have changed since the last full frame */
+        SlotSet busy; /* any other has no rate and nothing to write back, and its track is left alone */
         HostDiskTrack disks[HOST_DISKS_MAX];
         Track tracks[CGROUPS_MAX];
 } Rates;

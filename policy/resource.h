@@ -55,7 +55,8 @@ typedef struct Shortage {
         double unowned_score;       /* of no workload */
         Reason unowned_reason;
         bool is_no_danger; /* it gives no reason to end anything */
-        bool is_mild;      /* the stall is, and memory is not about to run out */
+        bool is_slight;    /* the stall is under the rule's end-above */
+        bool is_mild;      /* it is slight, or under twice that while memory is not about to run out */
         bool may_pass;     /* it is mild, and there is time to see whether it lasts */
         uint64_t time_left_usec;
         double growers_bytes;     /* what all who grow have taken */

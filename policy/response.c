@@ -5,6 +5,7 @@
 #include "policy/easing.h"
 #include "policy/events.h"
 #include "policy/evidence.h"
+#include "policy/freeze_trial.h"
 #include "policy/ladder.h"
 #include "policy/release.h"
 #include "policy/vitals.h"
@@ -196,14 +197,16 @@ static void note_shortage(const Context *context, Incident *incident, const Blam
         RulePart *part = &incident->parts[symptom->rule];
         uint64_t now_usec = context->view.now_usec;
 
-        if (part->short_since_usec == 0)
+        if (part->short_since_usec == 0) {
                 part->short_since_usec = part->reason_since_usec = now_usec;
+                part->past_slight_usec = 0;
+        } else if (!blame->shortage.is_slight) {
+                part->past_slight_usec += now_usec - part->last_short_usec;
+        }
         if (part->reason != blame->reason)
                 part->reason_since_usec = now_usec;
         part->reason = blame->reason;
-        if (incident->step.relapse_usec == 0 && incident->step.since_usec < part->short_since_usec &&
-            symptom->rule == incident->step.rule && blame->reason == REASON_OK && !blame->shortage.is_mild)
-                incident->step.relapse_usec = part->short_since_usec;
+        freeze_trial_note_finding(incident, blame);
         describe(context, incident, blame);
         note_delivery(context, incident);
         part->last_short_usec = incident->last_short_usec = context->rules[symptom->rule].last_short_usec =

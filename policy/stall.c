@@ -14,3 +14,21 @@ double stall_share_of(const View *view, Slot slot, Resource resource, StallKind 
         }
         return smaller(share, 1);
 }
+
+double stall_severity(const View *view, const Symptom *symptom) {
+        const Rule *rule = &view->config->rules[symptom->rule];
+        double severity = 0;
+
+        for (const Condition *when = rule->when; when < rule->when + rule->n_when; when++)
+                if (!when->is_headroom)
+                        severity = larger(severity, stall_share_of(view, symptom->sufferer, when->resource,
+                                                                   when->kind) /
+                                                            larger(threshold_share(when), rule->end_share));
+        return severity;
+}
+
+bool stall_is_slight(const View *view, const Symptom *symptom) {
+        return symptom->sufferer != SLOT_NONE &&
+               view->config->rules[symptom->rule].end_share > threshold_share(symptom->condition) &&
+               stall_severity(view, symptom) < 1;
+}

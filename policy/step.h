@@ -11,7 +11,6 @@ typedef struct Choice {
         Members members; /* the root alone, for a step that is for the host */
 
         bool is_hard_limit; /* the action is a throttle, and there is no plan */
-        bool stall_is_mild;
         double deficit;
         uint64_t time_left_usec;
         ThrottlePlan plan; /* of a throttle */

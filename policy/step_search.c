@@ -4,6 +4,7 @@
 
 #include <float.h>
 
+#include "policy/freeze_trial.h"
 #include "policy/hard_limit.h"
 #include "policy/permission.h"
 #include "policy/release.h"
@@ -60,7 +61,8 @@ static Reason why_futile(const StepSearch *search, unsigned step, const Action *
         unsigned effects = action_effects(action);
         bool may_end = ((effects & EFFECT_STOPS) || action->type == ACTION_EVICT) &&
                        may_end_from(search->context, search->incident, search->index, step + 1, slot) &&
-                       (action_removes(action) || !growers_outnumber_kill_limit(search));
+                       (action_removes(action) || !(growers_outnumber_kill_limit(search) ||
+                                                    freeze_trial_is_earned(search->incident, search->index)));
 
         if (action_types[action->type].is_for_user)
                 return must_hurry(search->context, search->incident) && search->rule->n_steps > 1

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "policy/freeze_trial.h"
 #include "policy/hard_limit.h"
 #include "policy/ladder.h"
 #include "policy/release.h"
@@ -264,6 +265,7 @@ void upkeep(const Context *context, Incident *incident) {
                         hard_limit_review(context, hold);
                 enforce_hold_limit(context, incident, hold);
         }
+        freeze_trial_follow(context, incident);
         if (incident->awaits_test && !step_is_unverified(incident))
                 follow_test_of_claims(context, incident);
         else if (!type_of(incident)->is_rate)

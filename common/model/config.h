@@ -141,6 +141,7 @@ typedef struct Rule {
         uint64_t for_usec;
         unsigned causes; /* bits index Resource */
         Confirm confirm;
+        double end_share;     /* of the time: a lesser stall is no reason to end anything */
         double starved_share; /* a sufferer that gets more of the disk or the CPUs does not count */
 
         Selector targets[SELECTORS_MAX]; /* in order of preference */

@@ -139,7 +139,7 @@ static bool diagnose(const View *view, const Symptom *symptom, FindingVisitor vi
                                       NEGLIGIBLE * symptom->stall_share;
         bool memory_is_short = is_short(view, contention) &&
                                (contention->subtree != SLOT_ROOT || contention->numa_nodes != 0 ||
-                                view->host->full_numa_nodes == 0);
+                                (view->host->full_numa_nodes | view->rates->full_nodes_at_reclaim) == 0);
         bool is_capped = is_at_own_limit(view, sufferer) ||
                          (!memory_is_short && hits_limit(view, sufferer, COUNTER_LIMIT_HITS));
         bool waits_for_disk = is_wait_for_disk(view, symptom);
@@ -270,18 +270,6 @@ static bool keeps_what_it_reads_back(const View *view, Slot slot) {
                HALF * rate_per_sec(view->rates, slot, COUNTER_REFAULT_BYTES);
 }
 
-/* Under twice each of the rule's thresholds. */
-static bool stalls_mildly(const View *view, const Symptom *symptom) {
-        const Rule *rule = &view->config->rules[symptom->rule];
-
-        for (const Condition *when = rule->when; when < rule->when + rule->n_when; when++)
-                if (!when->is_headroom &&
-                    HALF * stall_share_of(view, symptom->sufferer, when->resource, when->kind) >=
-                            threshold_share(when))
-                        return false;
-        return true;
-}
-
 /* With a mild stall, a slow recovery will do. */
 static bool is_regaining(const View *view, Slot sufferer, bool is_mild) {
         return is_mild ? gain_bytes_per_sec(view->rates, sufferer) > 0
@@ -311,7 +299,8 @@ static void measure_stall(const View *view, const Workloads *workloads, const Ta
                                            larger(takers->pace, 1),
                                    seconds(DANGER_USEC)));
         shortage->is_mild =
-                shortage->time_left_usec >= SETTLE_USEC && stalls_mildly(view, &shortage->finding->symptom);
+                shortage->is_slight || (shortage->time_left_usec >= SETTLE_USEC &&
+                                        HALF * stall_severity(view, &shortage->finding->symptom) < 1);
         /* The kernel takes some pages that are in use along with the cold ones, and those soon come back. But
          * fast growth takes more before they can. */
         shortage->may_pass = shortage->is_mild && takers->pace * seconds(SETTLE_USEC) < move_bytes(view);

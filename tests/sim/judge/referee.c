@@ -52,7 +52,8 @@ bool service_breaches(const Referee *referee, const Rule *rule, unsigned resourc
                 if (!condition->is_headroom && (resources & BIT(condition->resource)) &&
                     service->stall_share[condition->resource] * condition->window_usec *
                                     (condition->kind == STALL_FULL ? KERNEL_FULL_PART : 1) >
-                            factor * condition->threshold_usec)
+                            factor * max_u64(condition->threshold_usec,
+                                             rule->end_share * condition->window_usec))
                         return true;
         return false;
 }

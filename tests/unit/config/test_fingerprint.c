@@ -21,6 +21,7 @@ static void test_it_changes_with_whatever_decides_what_the_rule_does(void **stat
                 "[rule r]\nwhen = io some 101ms/1s",
                 "[rule r]\ntargets += a",
                 "[rule r]\nsteps = freeze, throttle",
+                "[rule r]\nend-above = 30%",
                 "[rule r]\nhold-limit = 1h",
                 "[action throttle]\nfloor = 6%",
                 "[group batch]\ncgroups += a",

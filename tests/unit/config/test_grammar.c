@@ -88,7 +88,7 @@ static void test_defaults(void **state) {
         assert_contains(
                 text,
                 "for = 0s\ncause = io\nconfirm = ebpf\nstarved-below = 100%\ntargets =\npick = culprit\nsteps =\n"
-                "step-after = 1s\nrelease-after = 10s\nhold-limit = 10min\n"
+                "end-above = 0%\nstep-after = 1s\nrelease-after = 10s\nhold-limit = 10min\n"
                 "on-hold-limit = release\nkill-limit = 5/10min\nmode = enforce\n");
         assert_contains(text, "type = throttle\nfloor = 5%, 32M\nwait = 0s\n");
         assert_contains(text, "type = reclaim\namount = 25%\nwait = 0s\n");

@@ -135,6 +135,8 @@ static void test_rules(void **state) {
                 { RULE("r") "for = 1e3s", "is not a time" },
                 { RULE("r") "for = 1min 30", "needs a unit" },
                 { RULE("r") "for = 366d", "more than a year" },
+                { RULE("r") "end-above = 10M", "not a percentage" },
+                { RULE("r") "starved-below = 0%", "more than 0" },
                 { RULE("r") "hold-limit = 0s", "more than 0" },
                 { RULE("r") "cause = disk", "expected memory, io or cpu" },
                 { RULE("r") "confirm = bpf", "did you mean 'ebpf'?" },

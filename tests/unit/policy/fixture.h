@@ -17,6 +17,8 @@
 
 /* While this runs, batch.slice is not touched as a whole, so it keeps its CPU weight. */
 #define VAULT "/batch.slice/vault.service"
+/* No stall is then slight. */
+#define WAKES_AT_END_ABOVE "[rule memory]\nwhen = memory some 50ms/500ms, io some 100ms/500ms\n"
 #define NEVER_VAULT "[group never]\ncgroups += vault.service\n"
 
 typedef struct Told {

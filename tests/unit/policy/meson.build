@@ -1,6 +1,18 @@
 libpolicy_fixture = static_library('policy-fixture', 'fixture.c', dependencies: [sim, cmocka])
 
-foreach name : ['blame', 'containers', 'delegation', 'diagnose', 'ladder', 'operator', 'pods', 'release', 'swap', 'trimming']
+foreach name : [
+  'blame',
+  'containers',
+  'delegation',
+  'diagnose',
+  'freeze_trial',
+  'ladder',
+  'operator',
+  'pods',
+  'release',
+  'swap',
+  'trimming',
+]
   test(
     name,
     executable(

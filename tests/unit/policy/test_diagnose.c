@@ -250,7 +250,7 @@ static bool counts_as_stall(uint64_t stall_usec, uint64_t span_usec, bool has_ju
 }
 
 static void test_half_of_a_triggers_stall_confirms_it_between_sparse_samples(void **state UNUSED) {
-        boot("");
+        boot("[rule memory]\nwhen = memory some 50ms/500ms\n");
         for (uint64_t span_usec = MSEC(500); span_usec <= SEC(1); span_usec += MSEC(250)) {
                 assert_true(counts_as_stall(MSEC(26), span_usec, true));
                 assert_false(counts_as_stall(MSEC(24), span_usec, true));

@@ -55,101 +55,6 @@ static void test_severe_stall_skips_to_terminate_with_reasons(void **state UNUSE
         assert_int_equal(sim->actuator.n_deeds, 1);
 }
 
-static const Demand slow_leak = { .heap_bytes = GIB(100), .growth_bytes_per_sec = MIB(5) };
-
-static void test_mild_stall_that_passes_ends_nobody(void **state UNUSED) {
-        boot("");
-        Workload *job = start(JOB, slow_leak);
-
-        expect("incident", MINUTES(3));
-        run(MSEC(500));
-        job->demand.heap_bytes = job->heap_bytes;
-        web->demand.file_bytes /= 2;
-        expect("resolved calm", MINUTES(1));
-        assert_untouched();
-}
-
-static void test_mild_stall_that_lasts_ends_the_grower(void **state UNUSED) {
-        boot("");
-        start(JOB, slow_leak);
-        expect("incident", MINUTES(3));
-        expect("action freeze ok", SEC(3));
-        expect("action terminate ok", SEC(5));
-}
-
-static void test_stall_that_doubles_ends_the_grower_at_once(void **state UNUSED) {
-        boot("[rule memory]\nstep-after = 10s\n");
-        start(JOB, slow_leak);
-        expect("incident", MINUTES(3));
-        web->demand.touch_bytes_per_sec *= 4;
-        expect("action terminate ok", SEC(1));
-}
-
-static void test_fast_grower_that_fits_after_a_mild_stall_lives(void **state UNUSED) {
-        boot("");
-        Workload *job = start(JOB, leak);
-
-        expect("incident", SEC(30));
-        expect("action freeze ok", MSEC(50));
-        job->demand.heap_bytes = job->heap_bytes + MIB(100);
-        web->demand.file_bytes /= 2;
-        run(MINUTES(3));
-        assert_true(job->running && !job->frozen && job->heap_bytes == job->demand.heap_bytes);
-}
-
-static void test_frozen_grower_is_ended_as_soon_as_the_stall_doubles(void **state UNUSED) {
-        boot("[rule memory]\nstep-after = 10s\n");
-        sim->machine.swap_bytes = MIB(200);
-        start(JOB, leak);
-        expect("action freeze ok", SEC(40));
-        run(SEC(1));
-        assert_not_told("action terminate");
-        web->demand.touch_bytes_per_sec *= 4;
-        assert_int_equal(expect("action", SEC(1))->event.action, ACTION_TERMINATE);
-}
-
-static Workload *freeze_grower_until_calm(void) {
-        boot("");
-        Workload *job = start(JOB, leak);
-
-        expect("action freeze ok", SEC(30));
-        web->demand.file_bytes /= 2;
-        run(SEC(10));
-        return job;
-}
-
-static void relapse_briefly(void) {
-        Demand calm = web->demand;
-
-        web->demand.file_bytes *= 2;
-        web->demand.touch_bytes_per_sec *= 4;
-        run(MSEC(500));
-        web->demand = calm;
-        run(SEC(5));
-}
-
-static void test_frozen_grower_outlives_a_brief_stall_after_a_calm(void **state UNUSED) {
-        Workload *job = freeze_grower_until_calm();
-
-        relapse_briefly();
-        assert_true(job->running);
-}
-
-static void test_frozen_grower_is_ended_when_brief_stalls_recur(void **state UNUSED) {
-        Workload *job = freeze_grower_until_calm();
-
-        relapse_briefly();
-        relapse_briefly();
-        assert_false(job->running);
-}
-
-static void test_fast_grower_that_may_not_be_frozen_gets_no_wait(void **state UNUSED) {
-        boot("[rule memory]\nsteps = terminate\n");
-        start(JOB, leak);
-        expect("incident", SEC(30));
-        expect("action terminate ok", MSEC(50));
-}
-
 static void test_leak_is_throttled_first_where_there_is_swap(void **state UNUSED) {
         boot("");
         sim->machine.swap_bytes = GIB(2);
@@ -461,14 +366,6 @@ int main(void) {
                 POLICY_TEST(test_spin_is_throttled),
                 POLICY_TEST(test_plateau_is_frozen_and_then_ended),
                 POLICY_TEST(test_severe_stall_skips_to_terminate_with_reasons),
-                POLICY_TEST(test_mild_stall_that_passes_ends_nobody),
-                POLICY_TEST(test_mild_stall_that_lasts_ends_the_grower),
-                POLICY_TEST(test_stall_that_doubles_ends_the_grower_at_once),
-                POLICY_TEST(test_fast_grower_that_fits_after_a_mild_stall_lives),
-                POLICY_TEST(test_frozen_grower_is_ended_as_soon_as_the_stall_doubles),
-                POLICY_TEST(test_frozen_grower_outlives_a_brief_stall_after_a_calm),
-                POLICY_TEST(test_frozen_grower_is_ended_when_brief_stalls_recur),
-                POLICY_TEST(test_fast_grower_that_may_not_be_frozen_gets_no_wait),
                 POLICY_TEST(test_leak_is_throttled_first_where_there_is_swap),
                 POLICY_TEST(test_leak_is_not_throttled_into_a_swap_that_is_too_small),
                 POLICY_TEST(test_leak_is_not_throttled_into_a_swap_that_the_sufferer_waits_for),

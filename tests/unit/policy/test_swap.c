@@ -7,8 +7,8 @@
 #define IDLER "/batch.slice/idler.service"
 
 /* web keeps its data in its heap, as Redis does, and swap is on a slow disk. */
-static void boot_with_swap(void) {
-        boot("");
+static void boot_with_swap(const char *ini) {
+        boot(ini);
         sim->machine.swap_bytes = GIB(2);
         sim->machine.swap_is_on_disk = true;
         sim->machine.swap_queue_bytes = MIB(100);
@@ -20,7 +20,7 @@ static void boot_with_swap(void) {
 
 /* Then web misses no page, and only the disk is short. */
 static void boot_with_direct_reader(void) {
-        boot_with_swap();
+        boot_with_swap("");
         web->demand.heap_touch_bytes_per_sec = 0;
         web->demand.direct_operations_per_sec = 50;
 }
@@ -79,7 +79,7 @@ static void test_reader_with_stale_pages_in_swap_is_not_being_swapped_out(void *
 }
 
 static void test_frozen_leak_is_not_ended_for_swap_that_is_still_being_written(void **state UNUSED) {
-        boot_with_swap();
+        boot_with_swap(WAKES_AT_END_ABOVE);
         start(JOB, fast_leak);
         expect("action freeze ok", SEC(30));
         run(SEC(4));
@@ -115,21 +115,21 @@ static void start_jobs(unsigned count, Demand demand) {
         }
 }
 
-static void start_growing_crowd_with_swap(uint64_t swap_bytes) {
-        boot("");
+static void start_growing_crowd_with_swap(const char *ini, uint64_t swap_bytes) {
+        boot(ini);
         sim->machine.swap_bytes = swap_bytes;
         start_jobs(20, (Demand){ .heap_bytes = MIB(50), .growth_bytes_per_sec = MIB(2) });
 }
 
 static void test_growing_crowd_is_throttled_if_swap_would_hold_all(void **state UNUSED) {
-        start_growing_crowd_with_swap(GIB(1));
+        start_growing_crowd_with_swap("", GIB(1));
         expect("action throttle ok", SEC(30));
         assert_not_told("action freeze");
         assert_not_told("action terminate");
 }
 
 static void test_growing_crowd_is_frozen_if_swap_would_hold_only_a_few(void **state UNUSED) {
-        start_growing_crowd_with_swap(MIB(64));
+        start_growing_crowd_with_swap("", MIB(64));
         expect("action freeze ok", SEC(30));
         assert_not_told("action throttle");
         assert_not_told("action terminate");
@@ -144,7 +144,7 @@ static unsigned count_frozen(void) {
 }
 
 static void test_frozen_growers_share_the_room_for_a_thaw(void **state UNUSED) {
-        start_growing_crowd_with_swap(MIB(64));
+        start_growing_crowd_with_swap(WAKES_AT_END_ABOVE, MIB(64));
         expect("action freeze ok", SEC(30));
         run(SEC(5));
         unsigned n_frozen = count_frozen(), n_actions = count_told("action");

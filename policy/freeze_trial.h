@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+/* A stall does not show whether the sufferer also holds cache that it no longer uses. Freezing the growers
+ * does: the stall then passes if it has such cache, and lasts if they hold what it needs. */
+
+#include "policy/blame.h"
+#include "policy/step.h"
+
+/* With each finding, once the rule's part is up to date. */
+void freeze_trial_note_finding(Incident *incident, const Blame *blame);
+
+/* Whether even a severe stall deserves a trial, because the one before it passed. */
+bool freeze_trial_is_earned(const Incident *incident, unsigned rule);
+
+/* With a step that has just been taken. */
+void freeze_trial_begin(const Context *context, Incident *incident, const Blame *blame, const Choice *choice);
+
+/* With each frame. Marks the holds that have shown what they can. */
+void freeze_trial_follow(const Context *context, Incident *incident);
