@@ -91,7 +91,7 @@ class Oracle(Daemon):
 
     name = "oracle"
     TRIGGERS_MSEC = {
-        "memory": "--memory-msec 50 --io-msec 150",
+        "memory": "--memory-msec 20 --io-msec 100",
         "io": "--io-msec 150",
         "cpu": "--cpu-msec 150",
     }
