@@ -61,6 +61,14 @@ void freeze_trial_begin(const Context *context, Incident *incident, const Blame 
                 };
 }
 
+bool freeze_trial_is_spent(const Context *context, const Incident *incident, unsigned rule) {
+        const Step *step = &incident->step;
+
+        return step->trial.is_for_slight_stall &&
+               step->since_usec >= incident->parts[rule].short_since_usec &&
+               context->view.now_usec - step->since_usec >= rule_at(context, step->rule)->release_after_usec;
+}
+
 void freeze_trial_follow(const Context *context, Incident *incident) {
         const Step *step = &incident->step;
         uint64_t now_usec = context->view.now_usec;

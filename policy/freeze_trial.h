@@ -16,5 +16,8 @@ bool freeze_trial_is_earned(const Incident *incident, unsigned rule);
 /* With a step that has just been taken. */
 void freeze_trial_begin(const Context *context, Incident *incident, const Blame *blame, const Choice *choice);
 
+/* Whether this same slight stall has outlasted a freeze, so that another would show nothing. */
+bool freeze_trial_is_spent(const Context *context, const Incident *incident, unsigned rule);
+
 /* With each frame. Marks the holds that have shown what they can. */
 void freeze_trial_follow(const Context *context, Incident *incident);

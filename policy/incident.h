@@ -57,8 +57,7 @@ typedef struct Incident {
         uint64_t last_blamed_usec; /* when a rule with steps last found targets to blame */
         uint64_t last_needed_usec; /* when the holds were last needed */
         uint64_t eased_usec;
-        uint64_t stall_passed_usec; /* when a freeze last showed that the sufferer can do without what it lost
-                                     */
+        uint64_t stall_passed_usec; /* when a stall last passed during a freeze */
         unsigned n_thawed;          /* since the last step */
 
         Step step;

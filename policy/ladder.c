@@ -82,7 +82,9 @@ static bool needs_patience(const StepSearch *search, const Choice *choice) {
         const Action *action = action_at(search->context, choice->action);
         bool ends = choice->is_hard_limit || action_removes(action);
 
-        if (ends && shortage->is_slight)
+        if (shortage->is_slight &&
+            (ends || (action->type == ACTION_FREEZE &&
+                      freeze_trial_is_spent(search->context, incident, search->index))))
                 return true;
         return type->is_doubtful && !incident->budget.is_set && choice->members.slots[0] != SLOT_ROOT &&
                incident->parts[search->index].past_slight_usec < 2 * search->rule->step_after_usec &&

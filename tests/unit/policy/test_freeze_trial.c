@@ -155,14 +155,11 @@ static void test_slight_stall_that_lasts_ends_nobody_and_keeps_nobody_frozen(voi
 
 static void test_grower_that_has_outlasted_a_slight_stall_is_ended_above_end_above(void **state UNUSED) {
         boot("[rule memory]\nwhen = memory some 20ms/500ms\nend-above = 25%\n");
-        Workload *job = start(JOB, leak);
-
+        start(JOB, leak);
         expect("action freeze ok", SEC(30));
-        job->demand.growth_bytes_per_sec = MIB(5);
         expect("released freeze no-effect", SEC(11));
-        while (web->stall_share[RESOURCE_MEMORY] < 0.25 && count_told("action") == 1)
-                run(MSEC(100));
-        assert_int_equal(count_told("action"), 1);
+        expect("action", SEC(10));
+        assert_true(web->stall_share[RESOURCE_MEMORY] >= 0.25);
         expect("action terminate ok", SEC(10));
 }
 
