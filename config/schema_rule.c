@@ -61,19 +61,21 @@ static void print_kill_limit(Printer *printer, const void *field) {
         printer_add(printer, "%u/%s", rule->kill_limit, time_format(rule->kill_window_usec).text);
 }
 
-static void parse_share_or_zero(Parser *parser, char *text, void *field) {
+static void parse_share_with(Parser *parser, const char *text, double *share,
+                             const char *(*parse)(const char *, Amount *)) {
         Amount amount = { 0 };
 
-        if (parser_accept(parser, text, amount_or_zero_parse(text, &amount)) &&
+        if (parser_accept(parser, text, parse(text, &amount)) &&
             parser_accept(parser, text, amount.bytes == 0 ? NULL : "is not a percentage, as in 10%"))
-                *(double *)field = amount.share;
+                *share = amount.share;
 }
 
 static void parse_share(Parser *parser, char *text, void *field) {
-        Amount amount;
+        parse_share_with(parser, text, field, amount_parse);
+}
 
-        if (parser_accept(parser, text, amount_parse(text, &amount)))
-                parse_share_or_zero(parser, text, field);
+static void parse_share_or_zero(Parser *parser, char *text, void *field) {
+        parse_share_with(parser, text, field, amount_or_zero_parse);
 }
 
 static void print_share(Printer *printer, const void *field) {

@@ -328,8 +328,9 @@ void blame_find(const View *view, BlameSpace *space, const Finding *finding, uns
         uint64_t tier = 0;
         Sides sides;
 
-        *ret = (Blame){ .shortage = { .finding = finding,
-                                      .is_slight = stall_is_slight(view, &finding->symptom) } };
+        *ret = (Blame){ .shortage = { .finding = finding } };
+        if (finding->symptom.sufferer != SLOT_NONE)
+                stall_grade(view, &ret->shortage);
         score_workloads(&search);
         do {
                 take_sides(&search, tier, &sides);

@@ -12,12 +12,6 @@ static double refault_bytes_per_sec(const Context *context, const Incident *inci
         return sufferer == SLOT_NONE ? 0 : rate_per_sec(context->view.rates, sufferer, COUNTER_REFAULT_BYTES);
 }
 
-static bool has_lost_little(const Context *context, const Incident *incident) {
-        const View *view = &context->view;
-
-        return lost_bytes(view->growth, view->cgroups, incident->sufferer.slot) < move_bytes(view);
-}
-
 void freeze_trial_note_finding(Incident *incident, const Blame *blame) {
         unsigned rule = blame->shortage.finding->symptom.rule;
         RulePart *part = &incident->parts[rule];
@@ -38,40 +32,42 @@ bool freeze_trial_is_earned(const Incident *incident, unsigned rule) {
                (part->relapse_usec != 0 && part->relapse_usec == part->short_since_usec);
 }
 
-void freeze_trial_begin(const Context *context, Incident *incident, const Blame *blame,
-                        const Choice *choice) {
-        const Shortage *shortage = &blame->shortage;
-        uint64_t now_usec = context->view.now_usec,
-                 least_usec = 2 * rule_at(context, choice->rule)->step_after_usec;
+FreezeTrial freeze_trial_plan(const Context *context, const Incident *incident, const Shortage *shortage,
+                              const Choice *choice) {
+        uint64_t spared_usec = 2 * rule_at(context, choice->rule)->step_after_usec;
 
-        /* A rule that observes has taken no step. */
-        if (action_at(context, choice->action)->type == ACTION_FREEZE &&
-            incident->step.since_usec == now_usec &&
-            (shortage->is_mild || freeze_trial_is_earned(incident, choice->rule)))
-                incident->step.trial = (FreezeTrial){
-                        .is_open = true,
-                        /* With swap, a freeze is a remedy: what they hold gives way to the sufferer. */
-                        .is_for_slight_stall = shortage->is_slight &&
-                                               !reclaim_would_swap(&context->view, choice->members.slots[0]),
-                        /* The sufferer soon reads back a loss that is as small as one burst of reclaim. */
-                        .spares_until_usec = shortage->is_slight && has_lost_little(context, incident)
-                                                     ? now_usec + least_usec
-                                                     : 0,
-                        .refault_bytes_per_sec = refault_bytes_per_sec(context, incident),
-                };
+        if (action_at(context, choice->action)->type != ACTION_FREEZE ||
+            !(shortage->is_mild || freeze_trial_is_earned(incident, choice->rule)))
+                return (FreezeTrial){ 0 };
+        return (FreezeTrial){
+                .is_open = true,
+                /* With swap, a freeze is a remedy: what they hold gives way to the sufferer. */
+                .is_for_slight_stall =
+                        shortage->is_slight && !reclaim_would_swap(&context->view, choice->members.slots[0]),
+                .spares_until_usec = shortage->is_caught_early ? context->view.now_usec + spared_usec : 0,
+                .refault_bytes_per_sec = refault_bytes_per_sec(context, incident),
+        };
+}
+
+bool freeze_trial_may_fail(const Context *context, const Incident *incident, unsigned rule) {
+        const FreezeTrial *trial = &incident->step.trial;
+
+        return trial->is_open && context->view.now_usec >= trial->spares_until_usec &&
+               !freeze_trial_is_earned(incident, rule);
+}
+
+static bool is_outlasted_by_slight_stall(const Context *context, const Step *step) {
+        return step->trial.is_for_slight_stall &&
+               context->view.now_usec - step->since_usec >= rule_at(context, step->rule)->release_after_usec;
 }
 
 bool freeze_trial_is_spent(const Context *context, const Incident *incident, unsigned rule) {
-        const Step *step = &incident->step;
-
-        return step->trial.is_for_slight_stall &&
-               step->since_usec >= incident->parts[rule].short_since_usec &&
-               context->view.now_usec - step->since_usec >= rule_at(context, step->rule)->release_after_usec;
+        return incident->step.since_usec >= incident->parts[rule].short_since_usec &&
+               is_outlasted_by_slight_stall(context, &incident->step);
 }
 
 void freeze_trial_follow(const Context *context, Incident *incident) {
         const Step *step = &incident->step;
-        uint64_t now_usec = context->view.now_usec;
 
         if (!step->trial.is_open || incident->stall_passed_usec >= step->since_usec ||
             !holds_anything(context, incident))
@@ -79,12 +75,11 @@ void freeze_trial_follow(const Context *context, Incident *incident) {
         /* Until its disk is full, a sufferer can go on reading back with hardly a stall. */
         if (incident->parts[step->rule].short_since_usec == 0 &&
             refault_bytes_per_sec(context, incident) <= (1 - MOST) * step->trial.refault_bytes_per_sec) {
-                incident->stall_passed_usec = now_usec;
+                incident->stall_passed_usec = context->view.now_usec;
                 return;
         }
         /* A slight stall that lasts is not worth an ending, so they go on until it is. */
-        if (step->trial.is_for_slight_stall &&
-            now_usec - step->since_usec >= rule_at(context, step->rule)->release_after_usec)
+        if (is_outlasted_by_slight_stall(context, step))
                 FOREACH_HOLD_OF(hold, context, incident)
                         if (step_has_token(step, hold->token))
                                 release_mark(context, hold, REASON_NO_EFFECT);

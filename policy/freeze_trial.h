@@ -13,8 +13,12 @@ void freeze_trial_note_finding(Incident *incident, const Blame *blame);
 /* Whether even a severe stall deserves a trial, because the one before it passed. */
 bool freeze_trial_is_earned(const Incident *incident, unsigned rule);
 
-/* With a step that has just been taken. */
-void freeze_trial_begin(const Context *context, Incident *incident, const Blame *blame, const Choice *choice);
+/* The trial that this step would begin. It is not open if the step is none. */
+FreezeTrial freeze_trial_plan(const Context *context, const Incident *incident, const Shortage *shortage,
+                              const Choice *choice);
+
+/* Whether a severe stall would now show that the freeze is not enough. */
+bool freeze_trial_may_fail(const Context *context, const Incident *incident, unsigned rule);
 
 /* Whether this same slight stall has outlasted a freeze, so that another would show nothing. */
 bool freeze_trial_is_spent(const Context *context, const Incident *incident, unsigned rule);

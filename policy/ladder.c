@@ -63,9 +63,8 @@ bool ladder_freeze_has_failed(const Context *context, const Incident *incident, 
         const Members *members = &blame->members;
         unsigned rule = blame->shortage.finding->symptom.rule;
 
-        if (!type->freeze_falls_short || blame->reason != REASON_OK || !incident->step.trial.is_open ||
-            context->view.now_usec < incident->step.trial.spares_until_usec ||
-            freeze_trial_is_earned(incident, rule))
+        if (!type->freeze_falls_short || blame->reason != REASON_OK ||
+            !freeze_trial_may_fail(context, incident, rule))
                 return false;
         for (const Slot *slot = members->slots; slot < members->slots + members->count; slot++)
                 if (!is_frozen(&context->view, *slot) ||
@@ -136,13 +135,13 @@ void ladder_climb(const Context *context, Incident *incident, const Blame *blame
                                search.is_at_kill_limit ? REASON_KILL_LIMIT : REASON_NO_STEP_LEFT);
         if (!is_found) {
                 give_up(&search);
-        } else if (!step_take(context, incident, &choice)) {
-                tell_exhausted(context, incident, &blame->members, REASON_TOO_MANY_HOLDS);
-        } else {
-                freeze_trial_begin(context, incident, blame, &choice);
-                if (step >= search.rule->n_steps && symptom->is_beside_claims)
-                        incident->awaits_test |= !context->view.claimed->is_tested;
+                return;
         }
+        choice.trial = freeze_trial_plan(context, incident, &blame->shortage, &choice);
+        if (!step_take(context, incident, &choice))
+                tell_exhausted(context, incident, &blame->members, REASON_TOO_MANY_HOLDS);
+        else if (step >= search.rule->n_steps && symptom->is_beside_claims)
+                incident->awaits_test |= !context->view.claimed->is_tested;
 }
 
 bool ladder_force_next(const Context *context, Incident *incident, const Hold *hold) {

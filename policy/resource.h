@@ -54,10 +54,12 @@ typedef struct Shortage {
         double least_score;         /* less does not count as use at all */
         double unowned_score;       /* of no workload */
         Reason unowned_reason;
-        bool is_no_danger; /* it gives no reason to end anything */
-        bool is_slight;    /* the stall is under the rule's end-above */
-        bool is_mild;      /* it is slight, or under twice that while memory is not about to run out */
-        bool may_pass;     /* it is mild, and there is time to see whether it lasts */
+        bool is_no_danger;    /* it gives no reason to end anything */
+        double severity;      /* the stall, in multiples of the least that is worth an ending */
+        bool is_slight;       /* the stall is under the rule's end-above */
+        bool is_caught_early; /* it is slight, and the sufferer can soon read back what it has lost */
+        bool is_mild;         /* it is slight, or under twice that while memory is not about to run out */
+        bool may_pass;        /* it is mild, and there is time to see whether it lasts */
         uint64_t time_left_usec;
         double growers_bytes;     /* what all who grow have taken */
         double least_grown_bytes; /* one that has grown by less had its memory before the shortage */

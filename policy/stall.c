@@ -15,7 +15,8 @@ double stall_share_of(const View *view, Slot slot, Resource resource, StallKind 
         return smaller(share, 1);
 }
 
-double stall_severity(const View *view, const Symptom *symptom) {
+void stall_grade(const View *view, Shortage *shortage) {
+        const Symptom *symptom = &shortage->finding->symptom;
         const Rule *rule = &view->config->rules[symptom->rule];
         double severity = 0;
 
@@ -24,11 +25,6 @@ double stall_severity(const View *view, const Symptom *symptom) {
                         severity = larger(severity, stall_share_of(view, symptom->sufferer, when->resource,
                                                                    when->kind) /
                                                             larger(threshold_share(when), rule->end_share));
-        return severity;
-}
-
-bool stall_is_slight(const View *view, const Symptom *symptom) {
-        return symptom->sufferer != SLOT_NONE &&
-               view->config->rules[symptom->rule].end_share > threshold_share(symptom->condition) &&
-               stall_severity(view, symptom) < 1;
+        shortage->severity = severity;
+        shortage->is_slight = severity < 1 && rule->end_share > threshold_share(symptom->condition);
 }

@@ -6,8 +6,5 @@
 /* The share of the time for which it stalls, less what our own sampling takes from it. */
 double stall_share_of(const View *view, Slot slot, Resource resource, StallKind kind);
 
-/* Its worst stall among the rule's conditions, in multiples of the least that is worth an ending. */
-double stall_severity(const View *view, const Symptom *symptom);
-
-/* It wakes the rule, but is under its end-above. */
-bool stall_is_slight(const View *view, const Symptom *symptom);
+/* Sets severity and is_slight, by the sufferer's worst stall among the rule's conditions. */
+void stall_grade(const View *view, Shortage *shortage);

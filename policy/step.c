@@ -218,7 +218,8 @@ bool step_take(const Context *context, Incident *incident, const Choice *choice)
                                  .action = choice->action,
                                  .first_token = holds[0]->token,
                                  .last_token = holds[count - 1]->token,
-                                 .since_usec = context->view.now_usec };
+                                 .since_usec = context->view.now_usec,
+                                 .trial = choice->trial };
         bool is_minor = false;
         if (has_budget) {
                 is_minor = incident->budget.is_set && !choice->plan.budget.is_standstill &&

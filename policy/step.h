@@ -14,6 +14,7 @@ typedef struct Choice {
         double deficit;
         uint64_t time_left_usec;
         ThrottlePlan plan; /* of a throttle */
+        FreezeTrial trial; /* of a freeze */
 } Choice;
 
 /* The incident's sufferer must be set. False if the table of holds is full. */

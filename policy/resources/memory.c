@@ -7,7 +7,6 @@
 
 #include "policy/pods.h"
 #include "policy/resources/disk.h"
-#include "policy/stall.h"
 
 double move_bytes(const View *view) {
         return MEMORY_MOVE_SHARE * view->host->ram_bytes;
@@ -298,9 +297,9 @@ static void measure_stall(const View *view, const Workloads *workloads, const Ta
                            smaller((double)host_pool(view->host, contention->subtree).headroom_bytes /
                                            larger(takers->pace, 1),
                                    seconds(DANGER_USEC)));
-        shortage->is_mild =
-                shortage->is_slight || (shortage->time_left_usec >= SETTLE_USEC &&
-                                        HALF * stall_severity(view, &shortage->finding->symptom) < 1);
+        shortage->is_mild = shortage->is_slight ||
+                            (shortage->time_left_usec >= SETTLE_USEC && HALF * shortage->severity < 1);
+        shortage->is_caught_early = shortage->is_slight && lost < margin_bytes;
         /* The kernel takes some pages that are in use along with the cold ones, and those soon come back. But
          * fast growth takes more before they can. */
         shortage->may_pass = shortage->is_mild && takers->pace * seconds(SETTLE_USEC) < move_bytes(view);

@@ -5,6 +5,7 @@
 #include "policy/assess.h"
 #include "policy/rates.h"
 #include "policy/resources/table.h"
+#include "policy/stall.h"
 #include "tests/unit/policy/fixture.h"
 
 static void expect_incident(const char *rule, Resource cause, Confirm confirmed_by, uint64_t within_usec) {
@@ -274,7 +275,10 @@ static bool is_in_danger(Slot job, double stall_share, uint64_t growth_bytes_per
                       .rates = &rates,
                       .growth = &growth,
                       .held = &held };
-        Finding finding = { .symptom = { .rule = rule_named("memory"), .sufferer = sufferer } };
+        unsigned rule = rule_named("memory");
+        Finding finding = { .symptom = { .rule = rule,
+                                         .condition = machine->config->rules[rule].when,
+                                         .sufferer = sufferer } };
         Shortage shortage = { .finding = &finding };
         Track *track = &rates.tracks[sufferer];
         SizeMark high = { SEC(1) + MSEC(100), growth_bytes_per_sec / 10 };
@@ -289,6 +293,7 @@ static bool is_in_danger(Slot job, double stall_share, uint64_t growth_bytes_per
         track->sums[stall_counter(RESOURCE_MEMORY, STALL_SOME)] = (float)(stall_share * SEC(1));
         track->sums[COUNTER_REFAULT_BYTES] = MIB(10);
         track->resident_sum = MIB(1);
+        stall_grade(&view, &shortage);
         resource_type(RESOURCE_MEMORY)->measure(&view, &workloads, &shortage);
         assert_int_equal(shortage.measure, BY_USE);
         return !shortage.is_no_danger;
