@@ -10,7 +10,7 @@ void note_stalls(EventJudge *judge, const Referee *referee) {
         const Machine *machine = referee->machine;
 
         for (unsigned r = 0; r < machine->config->n_rules; r++)
-                if (!service_breaches(referee, &machine->config->rules[r], UINT32_MAX, WELL_OVER))
+                if (!service_breaches(referee, &machine->config->rules[r], WELL_OVER))
                         judge->stalled_usec[r] = 0;
                 else if (judge->stalled_usec[r] == 0)
                         judge->stalled_usec[r] = machine->now_usec;

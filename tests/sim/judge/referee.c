@@ -42,7 +42,8 @@ unsigned usable_types(const Referee *referee, const Rule *rule, const Trouble *t
         return trouble->place == PLACE_BATCH ? types & referee->scenario->allowed_types : types;
 }
 
-bool service_breaches(const Referee *referee, const Rule *rule, unsigned resources, double factor) {
+static bool service_stalls_over(const Referee *referee, const Rule *rule, unsigned resources, double factor,
+                                double least_share) {
         const Workload *service = scenario_service(referee->scenario);
         uint32_t watched_by = referee->machine->cgroups[referee->scenario->service].membership.watched_by;
 
@@ -52,10 +53,17 @@ bool service_breaches(const Referee *referee, const Rule *rule, unsigned resourc
                 if (!condition->is_headroom && (resources & BIT(condition->resource)) &&
                     service->stall_share[condition->resource] * condition->window_usec *
                                     (condition->kind == STALL_FULL ? KERNEL_FULL_PART : 1) >
-                            factor * max_u64(condition->threshold_usec,
-                                             rule->end_share * condition->window_usec))
+                            factor * max_u64(condition->threshold_usec, least_share * condition->window_usec))
                         return true;
         return false;
+}
+
+bool service_breaches(const Referee *referee, const Rule *rule, double factor) {
+        return service_stalls_over(referee, rule, UINT32_MAX, factor, 0);
+}
+
+bool service_is_worth_an_ending(const Referee *referee, const Rule *rule, unsigned resources, double factor) {
+        return service_stalls_over(referee, rule, resources, factor, rule->end_share);
 }
 
 unsigned count_troubles_with_culprits(const Scenario *scenario) {

@@ -34,8 +34,11 @@ const Rule *rule_of_name(const Config *config, const char *name);
 /* The types of step that the rule has and may use on the trouble's culprits. */
 unsigned usable_types(const Referee *referee, const Rule *rule, const Trouble *trouble);
 
-/* Whether the service is over `factor` times a threshold of the rule on one of these resources. */
-bool service_breaches(const Referee *referee, const Rule *rule, unsigned resources, double factor);
+/* Whether the service is over `factor` times a threshold of the rule. */
+bool service_breaches(const Referee *referee, const Rule *rule, double factor);
+
+/* The same on one of these resources, and with no threshold under the rule's end-above. */
+bool service_is_worth_an_ending(const Referee *referee, const Rule *rule, unsigned resources, double factor);
 
 unsigned count_troubles_with_culprits(const Scenario *scenario);
 

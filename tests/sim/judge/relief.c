@@ -96,7 +96,7 @@ static void judge_trouble(StallRecord *record, Referee *referee, const Trouble *
         for (unsigned r = 0; r < config->n_rules; r++) {
                 const Rule *rule = &config->rules[r];
 
-                if (!is_its_doing || !service_breaches(referee, rule, resources, WELL_OVER) ||
+                if (!is_its_doing || !service_is_worth_an_ending(referee, rule, resources, WELL_OVER) ||
                     !rule_has_cure(referee, rule, trouble)) {
                         record->unbroken_usec[r] = 0;
                         continue;

@@ -132,7 +132,7 @@ static bool stalls_severely(const Referee *referee) {
 
         for (const Rule *rule = config->rules; rule < config->rules + config->n_rules; rule++)
                 if (rule->n_steps > 0 && (rule->causes & BIT(RESOURCE_MEMORY)) &&
-                    service_breaches(referee, rule, UINT32_MAX, 2))
+                    service_is_worth_an_ending(referee, rule, UINT32_MAX, 2))
                         return true;
         return false;
 }
