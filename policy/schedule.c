@@ -52,8 +52,9 @@ static bool is_about_to_run_out(const View *view) {
 static void watch_leading_signs(const View *view, Schedule *schedule) {
         const Host *host = view->host;
         uint64_t move_bytes = (uint64_t)(MEMORY_MOVE_SHARE * host->ram_bytes);
-        bool is_taken = host->free_bytes + move_bytes < schedule->most_free_bytes ||
-                        host->headroom_bytes + move_bytes < schedule->most_headroom_bytes;
+        uint64_t taken_bytes = max_u64(less_by(schedule->most_free_bytes, host->free_bytes),
+                                       less_by(schedule->most_headroom_bytes, host->headroom_bytes));
+        bool is_taken = taken_bytes > move_bytes;
         bool is_dirtied = host->dirty_bytes > schedule->least_dirty_bytes + move_bytes;
 
         schedule->most_free_bytes = max_u64(host->free_bytes, is_taken ? 0 : schedule->most_free_bytes);
@@ -61,7 +62,9 @@ static void watch_leading_signs(const View *view, Schedule *schedule) {
                 max_u64(host->headroom_bytes, is_taken ? 0 : schedule->most_headroom_bytes);
         schedule->least_dirty_bytes =
                 is_dirtied ? host->dirty_bytes : min_u64(host->dirty_bytes, schedule->least_dirty_bytes);
-        if (is_dirtied || (is_taken && host->free_bytes < AMPLE_FREE_SHARE * host->ram_bytes))
+        /* This look may have caught only the start, so more than as much again may be gone by the next. */
+        if (is_dirtied ||
+            (is_taken && less_by(host->free_bytes, 2 * taken_bytes) < AMPLE_FREE_SHARE * host->ram_bytes))
                 schedule->fast_until_usec = view->now_usec + FAST_SAMPLING_USEC;
 }
 

@@ -209,6 +209,24 @@ static void test_evidence_is_ready_when_a_leak_starts_to_hurt(void **state UNUSE
         assert_true(expect("action freeze ok", SEC(30))->event.reaction_usec < MSEC(150));
 }
 
+static uint64_t reaction_to_scan_usec(uint64_t start_usec, double bytes_per_sec) {
+        boot("[rule explain]\nmode = off\n");
+        run(start_usec);
+        start(JOB, (Demand){ .file_bytes = GIB(100),
+                             .touch_bytes_per_sec = bytes_per_sec,
+                             .file_is_sparse = true });
+        return expect("action throttle ok", SEC(30))->event.reaction_usec;
+}
+
+/* It passes from ample free memory to a stall between two looks at the headroom. */
+static void test_evidence_is_ready_whenever_a_fast_scan_starts(void **state) {
+        for (uint64_t mib_per_sec = 300; mib_per_sec <= 1200; mib_per_sec += 300)
+                for (uint64_t usec = SEC(5); usec < SEC(6); usec += MSEC(50)) {
+                        assert_in_range(reaction_to_scan_usec(usec, MIB(mib_per_sec)), 1, MSEC(50));
+                        shut_down(state);
+                }
+}
+
 static void test_samples_are_no_longer_hurried_once_a_step_is_taken(void **state UNUSED) {
         boot("[rule explain]\nmode = off\n");
         start(JOB, leak);
@@ -394,6 +412,7 @@ int main(void) {
                 cmocka_unit_test(test_reclaim_that_outlasts_an_exit_is_no_shortage),
                 POLICY_TEST(test_evidence_is_ready_when_a_leak_starts_to_hurt),
                 POLICY_TEST(test_half_of_a_triggers_stall_confirms_it_between_sparse_samples),
+                cmocka_unit_test(test_evidence_is_ready_whenever_a_fast_scan_starts),
                 POLICY_TEST(test_samples_are_no_longer_hurried_once_a_step_is_taken),
                 POLICY_TEST(test_slow_recovery_will_do_beside_growth_that_is_not_to_blame),
                 POLICY_TEST(test_capped_thrasher_is_a_disk_hog),

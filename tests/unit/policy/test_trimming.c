@@ -18,11 +18,15 @@ static WorkingSetSize size_of_web(void) {
         return size;
 }
 
-static void boot_with_cold_cache(void) {
-        boot(TRIM);
+static void add_cold_cache(void) {
         web->demand.file_bytes = web->cache_bytes = MIB(200);
         web->demand.touch_bytes_per_sec = MIB(20);
         web->written_bytes = MIB(500);
+}
+
+static void boot_with_cold_cache(void) {
+        boot(TRIM);
+        add_cold_cache();
 }
 
 static void boot_with_cold_heap(double swap_bytes) {
@@ -122,10 +126,16 @@ static void test_few_samples_are_taken_while_it_rests(void **state UNUSED) {
 }
 
 static void test_nothing_is_taken_under_io_pressure(void **state UNUSED) {
-        boot_with_cold_cache();
+        boot("");
+        add_cold_cache();
         web->demand.direct_operations_per_sec = DISK_OPERATIONS_PER_SEC / 4;
+        reload(TRIM);
         run(MINUTES(2));
         assert_int_equal(sim->actuator.n_trims, 0);
+
+        web->demand.direct_operations_per_sec = 0;
+        run(SEC(30));
+        assert_true(sim->actuator.n_trims > 0);
 }
 
 static void test_nothing_is_taken_during_an_incident(void **state UNUSED) {
