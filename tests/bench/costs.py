@@ -55,7 +55,11 @@ def _probe_seconds(guest: Guest) -> Callable[[], float]:
     """Returns a reader of the kernel's own count of the time spent in reliefd's probes."""
     guest.write("/proc/sys/kernel/bpf_stats_enabled", "1")
     guest.reusable = False
-    programs = guest.run(f"grep -l run_time_ns /proc/{Reliefd(guest).pid()}/fdinfo/*").stdout.split()
+    # grep fails if reliefd closes some other file meanwhile.
+    reply = guest.run(f"grep -l run_time_ns /proc/{Reliefd(guest).pid()}/fdinfo/*", check=False)
+    programs = reply.stdout.split()
+    if not programs:
+        raise RuntimeError(f"reliefd has no probes loaded. {reply.stderr}")
     return lambda: sum(int(guest.read(path).split("run_time_ns:")[1].split()[0]) for path in programs) / 1e9
 
 
