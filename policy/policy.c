@@ -91,6 +91,8 @@ void policy_step(Policy *policy, const Frame *frame, Decisions *ret) {
                 frame->sampling == SAMPLE_FULL ? frame->now_usec - policy->schedule.counted_usec : 0;
 
         rates_update(&policy->rates, frame, policy->schedule.expects_full);
+        if (schedule_needs_fresh_rates(&context, &policy->schedule))
+                rates_restart(&policy->rates);
         growth_update(&policy->growth, frame);
         policy->space.disk_memo = (DiskMemo){ 0 };
         holds_follow_tree(&context);

@@ -218,6 +218,10 @@ void rates_update(Rates *rates, const Frame *frame, bool is_expected) {
         pass_throttling_up(rates, frame);
 }
 
+void rates_restart(Rates *rates) {
+        rates->is_stale = true;
+}
+
 bool rates_are_ready(const Rates *rates) {
         return !rates->is_stale && rates->span_usec >= EVIDENCE_USEC;
 }

@@ -81,6 +81,9 @@ typedef struct DiskLoad {
  * frame again changes nothing. */
 void rates_update(Rates *rates, const Frame *frame, bool is_expected);
 
+/* The next full frame starts them afresh, and they are not ready until then. */
+void rates_restart(Rates *rates);
+
 /* Whether enough time has been seen to judge a stall. */
 bool rates_are_ready(const Rates *rates);
 

@@ -162,6 +162,23 @@ static uint64_t full_tick_usec(const Context *context, const Schedule *schedule)
         return tick_usec;
 }
 
+bool schedule_needs_fresh_rates(const Context *context, const Schedule *schedule) {
+        const View *view = &context->view;
+
+        /* Samples that follow a leading sign or a hold are of the trouble itself. */
+        if (view->rates->span_usec <= RATE_FADE_USEC || view->now_usec < schedule->fast_until_usec ||
+            context->holds->n_used > 0)
+                return false;
+        for (unsigned r = 0; r < view->config->n_rules; r++) {
+                const Rule *rule = &view->config->rules[r];
+
+                if ((view->frame->fired_rules & BIT(r)) && !context->rules[r].is_awake && rule->n_steps > 0 &&
+                    !(rule->causes & BIT(RESOURCE_MEMORY)))
+                        return true;
+        }
+        return false;
+}
+
 static void note_full_frame(const View *view, Schedule *schedule) {
         uint64_t cost_usec = less_by(view->host->own_cpu_usec, schedule->own_cpu_usec);
 

@@ -20,5 +20,9 @@ typedef struct Schedule {
         uint64_t cpu_stall_seen_usec;
 } Schedule;
 
+/* Whether a rule for a disk or the CPUs is just waking, with rates that are mostly of the calm before. A
+ * budget from those would be too small. */
+bool schedule_needs_fresh_rates(const Context *context, const Schedule *schedule);
+
 /* `prevention_usec` is when prevention needs a full frame. */
 void schedule_next(const Context *context, Schedule *schedule, uint64_t prevention_usec);

@@ -227,6 +227,25 @@ static void test_evidence_is_ready_whenever_a_fast_scan_starts(void **state) {
                 }
 }
 
+static uint64_t first_limit_on_flood(uint64_t start_usec, double memory_stall_share) {
+        boot("");
+        web->demand.compaction_share = memory_stall_share;
+        run(start_usec);
+        start(JOB, flood);
+        return expect("action throttle ok", SEC(1))->event.limit.amount;
+}
+
+/* A stall that calls for no step keeps slow samples going, and those are mostly of the disk at rest. */
+static void test_first_budget_is_not_taken_from_the_calm_before_a_flood(void **state) {
+        uint64_t from_rest = first_limit_on_flood(SEC(5), 0);
+
+        shut_down(state);
+        for (uint64_t usec = SEC(5); usec < SEC(6); usec += MSEC(50)) {
+                assert_in_range(first_limit_on_flood(usec, 0.06), 0.9 * from_rest, 1.1 * from_rest);
+                shut_down(state);
+        }
+}
+
 static void test_samples_are_no_longer_hurried_once_a_step_is_taken(void **state UNUSED) {
         boot("[rule explain]\nmode = off\n");
         start(JOB, leak);
@@ -413,6 +432,7 @@ int main(void) {
                 POLICY_TEST(test_evidence_is_ready_when_a_leak_starts_to_hurt),
                 POLICY_TEST(test_half_of_a_triggers_stall_confirms_it_between_sparse_samples),
                 cmocka_unit_test(test_evidence_is_ready_whenever_a_fast_scan_starts),
+                cmocka_unit_test(test_first_budget_is_not_taken_from_the_calm_before_a_flood),
                 POLICY_TEST(test_samples_are_no_longer_hurried_once_a_step_is_taken),
                 POLICY_TEST(test_slow_recovery_will_do_beside_growth_that_is_not_to_blame),
                 POLICY_TEST(test_capped_thrasher_is_a_disk_hog),
