@@ -16,6 +16,7 @@ typedef struct RulePart {
         uint64_t past_slight_usec; /* for how much of this shortage the stall has been more than slight */
         uint64_t relapse_usec;     /* when the first severe stall began that followed one which passed */
         uint64_t exhausted_usec;   /* when it last had targets to blame, and no step for them */
+        uint64_t own_load_usec;    /* when the sufferer itself was last found to be the cause */
         uint64_t waits_until_usec; /* for the gateway or a queue, which hold up no other rule */
         bool has_observed;         /* it has told the step that it would take */
         Reason reason;             /* of its latest finding */

@@ -178,15 +178,22 @@ static bool needs_holds(const Context *context, const Incident *incident, const 
                !is_passing(context, incident, blame);
 }
 
+static bool lacks_queue(const Context *context, const Incident *incident) {
+        const ResourceType *type = type_of(incident);
+
+        return type->has_queue && !type->has_queue(&context->view, &incident->contention);
+}
+
 static void note_delivery(const Context *context, Incident *incident) {
         uint64_t elapsed_usec = context->view.now_usec - incident->last_short_usec;
-        const ResourceType *type = type_of(incident);
-        Vitals now = { .total = type->total(&context->view, &incident->contention) };
+        Vitals now = { .total = type_of(incident)->total(&context->view, &incident->contention) };
 
         /* A stall fades more slowly than a queue goes, and an idle disk says nothing of its capacity. */
-        if (incident->while_short.usec > 0 && type->has_queue &&
-            !type->has_queue(&context->view, &incident->contention))
+        if (lacks_queue(context, incident)) {
+                if (incident->while_short.usec == 0 && !incident->budget.is_set)
+                        incident->while_short.vitals = now;
                 return;
+        }
         /* The first rates are partly of the calm before, and another mix of requests has another capacity. */
         incident->while_short.usec *= fade(elapsed_usec, SETTLE_USEC);
         average_add(&incident->while_short, &now, min_u64(elapsed_usec, RATE_FADE_USEC));
@@ -208,7 +215,11 @@ static void note_shortage(const Context *context, Incident *incident, const Blam
         part->reason = blame->reason;
         freeze_trial_note_finding(incident, blame);
         describe(context, incident, blame);
-        note_delivery(context, incident);
+        /* What a disk does of the sufferer's own requests says nothing of the culprits' that come next. */
+        if (blame->reason == REASON_OWN_LOAD)
+                part->own_load_usec = now_usec;
+        else
+                note_delivery(context, incident);
         part->last_short_usec = incident->last_short_usec = context->rules[symptom->rule].last_short_usec =
                 now_usec;
         if (has_steps(context, symptom->rule) && blame->reason == REASON_OK) {
@@ -238,8 +249,13 @@ static bool has_lasted(const Context *context, const Incident *incident, const B
                         ? type->certain_usec(&context->view, &incident->contention, &blame->members)
                         : 0;
 
-        uint64_t lasted_usec = context->view.now_usec - incident->parts[rule].short_since_usec;
+        uint64_t lasted_usec = context->view.now_usec - incident->parts[rule].short_since_usec,
+                 own_load_usec = incident->parts[rule].own_load_usec;
 
+        /* What is left of a stall behind its own requests is nobody else's doing. */
+        if (blame->reason == REASON_OK && own_load_usec != 0 &&
+            context->view.now_usec - own_load_usec < SETTLE_USEC && lacks_queue(context, incident))
+                return false;
         /* A claim that let too much through corrects itself, and leaves the job more than a throttle does. */
         if (lasted_usec < 2 * SETTLE_USEC &&
             are_left_to_weights(&context->view, incident->contention.disk, &blame->members))

@@ -165,7 +165,7 @@ static uint64_t full_tick_usec(const Context *context, const Schedule *schedule)
 bool schedule_needs_fresh_rates(const Context *context, const Schedule *schedule) {
         const View *view = &context->view;
 
-        /* Samples that follow a leading sign or a hold are of the trouble itself. */
+        /* Samples that follow a leading sign are of the trouble itself, and a hold's checks need rates. */
         if (view->rates->span_usec <= RATE_FADE_USEC || view->now_usec < schedule->fast_until_usec ||
             context->holds->n_used > 0)
                 return false;

@@ -218,6 +218,14 @@ static void measure(const View *view, const Workloads *workloads, Shortage *shor
                 shortage->measure = BY_BACKLOG;
 }
 
+/* Then the queue is the sufferer's own, as in a database's checkpoint, whatever this one has yet to write. */
+static bool sufferer_fills_disk(const View *view, const Finding *finding, Slot slot) {
+        Slot sufferer = finding->symptom.sufferer;
+
+        return !slot_is_within(view->cgroups, slot, sufferer) &&
+               !is_crowded_out(view, sufferer, finding->contention.disk);
+}
+
 static double score(const View *view, const Shortage *shortage, Slot slot) {
         Device family = shortage->finding->contention.disk;
         DiskShares shares = disk_shares(view, slot, family);
@@ -231,7 +239,8 @@ static double score(const View *view, const Shortage *shortage, Slot slot) {
         if ((has_write_backlog(view, slot, family) ||
              (shortage->measure == BY_BACKLOG && has_used_lately(view, slot, family)) ||
              charged_in_its_place(view, slot, family) != SLOT_NONE) &&
-            !is_held_within(view->held, view->cgroups, slot, HELD_THROTTLED))
+            !is_held_within(view->held, view->cgroups, slot, HELD_THROTTLED) &&
+            !sufferer_fills_disk(view, shortage->finding, slot))
                 return larger(share, share_of(backlog_bytes(view, slot), (double)view->host->dirty_bytes));
         return share;
 }

@@ -110,6 +110,15 @@ static void test_service_that_floods_its_own_disk_blames_nobody(void **state UNU
         assert_untouched();
 }
 
+static void test_backlog_is_not_blamed_for_a_queue_of_the_services_own_requests(void **state UNUSED) {
+        boot("");
+        web->demand.direct_operations_per_sec = 2 * DISK_OPERATIONS_PER_SEC;
+        expect("incident own-load", SEC(3));
+        start(JOB, (Demand){ .heap_bytes = MIB(1) })->dirty_bytes = MIB(30);
+        run(SEC(10));
+        assert_untouched();
+}
+
 static void test_second_culprit_is_added_after_the_first_step_had_its_time(void **state UNUSED) {
         boot("");
         start("/batch.slice/ssh.service", (Demand){ 0 }); /* so the slice cannot take the budget */
@@ -361,6 +370,7 @@ int main(void) {
                 POLICY_TEST(test_job_on_other_cpus_is_not_blamed),
                 POLICY_TEST(test_culprit_outside_the_targets_is_named_and_left),
                 POLICY_TEST(test_service_that_floods_its_own_disk_blames_nobody),
+                POLICY_TEST(test_backlog_is_not_blamed_for_a_queue_of_the_services_own_requests),
                 POLICY_TEST(test_second_culprit_is_added_after_the_first_step_had_its_time),
                 POLICY_TEST(test_earlier_entry_of_targets_is_preferred),
                 POLICY_TEST(test_subtree_with_something_untouchable_is_split),

@@ -93,6 +93,26 @@ static void test_capacity_is_taken_only_from_the_time_of_the_queue(void **state 
         assert_in_range((written_bytes() - before) / 5, 0.8 * capacity, 0.9 * capacity);
 }
 
+static double limit_after_checkpoint_of(uint64_t usec) {
+        boot("");
+        Demand usual = web->demand;
+
+        web->demand.requests_are_small = true;
+        web->demand.direct_operations_per_sec = 2 * DISK_OPERATIONS_PER_SEC;
+        run(usec);
+        web->demand = usual;
+        set_up_write_flood();
+        expect("action throttle ok", SEC(5));
+        return (double)expect("action throttle eased", SEC(20))->event.limit.amount;
+}
+
+static void test_capacity_is_not_taken_from_the_services_own_small_requests(void **state) {
+        double alone = limit_after_checkpoint_of(0);
+
+        shut_down(state);
+        assert_in_range(limit_after_checkpoint_of(SEC(4)), 0.7 * alone, 1.3 * alone);
+}
+
 static void set_up_write_flood_with_working_set(void) {
         web->demand.syncs = true;
         start(JOB, (Demand){ .heap_bytes = MIB(150),
@@ -345,6 +365,7 @@ int main(void) {
                 STAGED_TEST(test_write_flood_is_held_as_well_as_by_a_fixed_limit),
                 POLICY_TEST(test_easing_that_is_told_is_the_one_after_the_queue_has_drained),
                 POLICY_TEST(test_capacity_is_taken_only_from_the_time_of_the_queue),
+                POLICY_TEST(test_capacity_is_not_taken_from_the_services_own_small_requests),
                 STAGED_TEST(test_throttled_writer_keeps_a_short_backlog_and_the_memory_that_it_uses),
                 STAGED_TEST(test_write_flood_that_io_max_misses_is_frozen),
                 STAGED_TEST(test_writer_whose_first_file_counts_for_its_slice_is_throttled),
