@@ -168,12 +168,15 @@ static void steer(DiskLimit *limit, const View *view, const DiskWork *totals, do
         DiskWork work = disk_work_since(&limit->mark, totals);
         DiskModel usable = usable_model(limit);
         bool has_drained = limit->share < DISK_LIMIT_SHARE;
+        /* Nothing holds back batch work that starts while the limit is lifted. */
+        uint64_t review_usec = limit->share == LIFTED_SHARE && limit->batch_is_busy ? TICK_HOLDING_USEC
+                                                                                    : MOST * TICK_IDLE_USEC;
 
         if (limit->saturation.n_windows > 0)
                 drain(limit, view, batch_share);
         else if (!is_needed(limit, view) || has_drained)
                 limit->share = is_needed(limit, view) ? DISK_LIMIT_SHARE : LIFTED_SHARE;
-        else if (work.usec >= MOST * TICK_IDLE_USEC)
+        else if (work.usec >= review_usec)
                 review_share(limit, view, limit->mark.usec == 0 ? 0 : disk_model_fill(&usable, &work),
                              batch_share);
         else

@@ -586,6 +586,24 @@ static void test_limit_is_not_rewritten_for_a_moment_of_protected_works_own_queu
         assert_true(claim_on("/", KNOB_IO_COST)->limit.write_amount > 10 * before);
 }
 
+static void test_lifted_limit_returns_as_soon_as_batch_work_starts(void **state) {
+        for (uint64_t usec = SEC(8); usec < SEC(10); usec += MSEC(250)) {
+                boot_and_saturate(writer);
+                Demand usual = web->demand;
+                uint64_t before = claim_on("/", KNOB_IO_COST)->limit.write_amount;
+
+                web->demand.direct_operations_per_sec = 3 * DISK_OPERATIONS_PER_SEC;
+                run(usec);
+                assert_true(claim_on("/", KNOB_IO_COST)->limit.write_amount > 10 * before);
+                web->demand = usual;
+                run(MSEC(300));
+                start(JOB, (Demand){ .write_bytes_per_sec = MIB(100) });
+                run(MSEC(900));
+                assert_in_range(claim_on("/", KNOB_IO_COST)->limit.write_amount, 1, 1.2 * before);
+                shut_down(state);
+        }
+}
+
 static void test_queue_of_a_slowed_disk_drains_at_its_present_speed(void **state UNUSED) {
         uint64_t least = UINT64_MAX;
 
@@ -818,6 +836,7 @@ int main(void) {
                 POLICY_TEST(test_limit_for_reads_outlasts_a_pause_but_not_a_backlog_of_writes),
                 POLICY_TEST(test_limit_that_protected_work_nearly_fills_is_not_lifted),
                 POLICY_TEST(test_limit_is_not_rewritten_for_a_moment_of_protected_works_own_queue),
+                cmocka_unit_test(test_lifted_limit_returns_as_soon_as_batch_work_starts),
                 POLICY_TEST(test_queue_of_a_slowed_disk_drains_at_its_present_speed),
                 cmocka_unit_test(test_moment_of_saturation_raises_the_model_only_by_a_clear_margin),
                 cmocka_unit_test(test_burst_that_the_disk_takes_faster_than_the_limit_cuts_nothing),
