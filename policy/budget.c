@@ -137,11 +137,11 @@ Easing budget_ease(const View *view, const ResourceType *type, Budget *budget, c
         double amount = budget->limit.amount,
                added = ADD_SHARE * (type->is_rate ? budget->capacity : budget->unheld).amount;
         bool is_at_work = basis->sufferer != SLOT_NONE && type->is_at_work(view, basis);
+        bool wants_more = basis->backlog_bytes > NEGLIGIBLE * amount || basis->is_held_by_weight;
 
-        /* Raised to what they had before, and still calm: the limit has nothing left to show. With a backlog
-         * it keeps that from the disk's queue. */
-        if (!is_used_up || amount <= 0 ||
-            (amount >= budget->unheld.amount && !(is_at_work && basis->backlog_bytes > NEGLIGIBLE * amount)))
+        /* Raised to what they had before, and still calm: the throttle has nothing left to show, unless it
+         * keeps a backlog from the disk's queue, or waiting tasks from the sufferer's CPUs. */
+        if (!is_used_up || amount <= 0 || (amount >= budget->unheld.amount && !(is_at_work && wants_more)))
                 return EASING_DONE;
         if (is_at_work) {
                 double least = NEGLIGIBLE * smaller(amount, added / HALF),

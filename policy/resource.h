@@ -120,8 +120,10 @@ typedef struct BudgetBasis {
         Load unheld; /* the culprits' use before the first step */
         Load limit;
         double backlog_bytes;
-        bool is_draining;    /* the queue from before the first step */
-        bool culprits_yield; /* by their weight, where they compete with the sufferer */
+        bool is_draining;       /* the queue from before the first step */
+        bool culprits_yield;    /* by their weight, where they compete with the sufferer */
+        bool is_held_by_weight; /* they yield, and one waits for the CPUs: their use understates their demand
+                                 */
 } BudgetBasis;
 
 typedef struct ResourceType {

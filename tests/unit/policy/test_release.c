@@ -205,6 +205,41 @@ static void test_job_whose_branch_yields_gets_most_of_the_cpus_that_are_left(voi
         assert_true(has_least_weight(JOB));
 }
 
+static void expect_hold_to_last_as_long_as_the_job(double web_cpus, double other_cpus) {
+        boot("");
+        Workload *job = start(JOB, spin);
+
+        web->demand.cpus = web_cpus;
+        expect("action throttle ok", SEC(5));
+        start("/system.slice/other.service", (Demand){ .cpus = other_cpus });
+        run(MINUTES(5));
+        assert_not_told("released");
+
+        job->demand = (Demand){ 0 };
+        expect("released throttle calm", SEC(30));
+}
+
+/* Its weight then keeps the job far under its quota. */
+static void test_job_stays_held_while_the_sufferer_fills_the_cpus(void **state UNUSED) {
+        expect_hold_to_last_as_long_as_the_job(2, 0);
+}
+
+static void test_job_stays_held_while_others_fill_the_cpus(void **state UNUSED) {
+        expect_hold_to_last_as_long_as_the_job(0.6, 1.3);
+}
+
+static void test_job_that_its_weight_held_back_goes_free_once_the_sufferer_rests(void **state UNUSED) {
+        boot("");
+        web->demand.cpus = 2;
+        start(JOB, spin);
+        expect("action throttle ok", SEC(5));
+        run(MINUTES(1));
+        assert_not_told("released");
+
+        web->demand = (Demand){ 0 };
+        expect("released throttle calm", MINUTES(1));
+}
+
 static void test_branch_with_other_busy_work_keeps_its_weight(void **state UNUSED) {
         boot("");
         start("/batch.slice/report.service", (Demand){ .cpus = 0.3, .outweighs_others = true });
@@ -447,6 +482,9 @@ int main(void) {
                 POLICY_TEST(test_cpu_throttle_leaves_the_sufferer_time_for_its_work),
                 POLICY_TEST(test_flood_that_comes_and_goes_stays_held),
                 POLICY_TEST(test_job_whose_branch_yields_gets_most_of_the_cpus_that_are_left),
+                POLICY_TEST(test_job_stays_held_while_the_sufferer_fills_the_cpus),
+                POLICY_TEST(test_job_stays_held_while_others_fill_the_cpus),
+                POLICY_TEST(test_job_that_its_weight_held_back_goes_free_once_the_sufferer_rests),
                 POLICY_TEST(test_branch_with_other_busy_work_keeps_its_weight),
                 POLICY_TEST(test_relapse_returns_to_the_last_calm_limit),
                 POLICY_TEST(test_each_relapse_lengthens_the_hold),
