@@ -50,6 +50,7 @@ typedef struct Shortage {
         Measure measure;
         double deficit; /* of memory, in bytes: what the culprits must give up */
         bool deficit_is_a_guess;
+        bool is_filled_by_sufferer; /* of a disk */
         double excess_margin_bytes; /* the part of the deficit that is not worth a further ending */
         double least_score;         /* less does not count as use at all */
         double unowned_score;       /* of no workload */
@@ -122,8 +123,7 @@ typedef struct BudgetBasis {
         double backlog_bytes;
         bool is_draining;       /* the queue from before the first step */
         bool culprits_yield;    /* by their weight, where they compete with the sufferer */
-        bool is_held_by_weight; /* they yield, and one waits for the CPUs: their use understates their demand
-                                 */
+        bool is_held_by_weight; /* they yield, and one waits for the CPUs, so it wants more than it uses */
 } BudgetBasis;
 
 typedef struct ResourceType {

@@ -249,12 +249,12 @@ static bool has_lasted(const Context *context, const Incident *incident, const B
                         ? type->certain_usec(&context->view, &incident->contention, &blame->members)
                         : 0;
 
-        uint64_t lasted_usec = context->view.now_usec - incident->parts[rule].short_since_usec,
-                 own_load_usec = incident->parts[rule].own_load_usec;
+        uint64_t lasted_usec = context->view.now_usec - incident->parts[rule].short_since_usec;
 
         /* What is left of a stall behind its own requests is nobody else's doing. */
-        if (blame->reason == REASON_OK && own_load_usec != 0 &&
-            context->view.now_usec - own_load_usec < SETTLE_USEC && lacks_queue(context, incident))
+        if (blame->reason == REASON_OK &&
+            is_lately(&context->view, incident->parts[rule].own_load_usec, SETTLE_USEC) &&
+            lacks_queue(context, incident))
                 return false;
         /* A claim that let too much through corrects itself, and leaves the job more than a throttle does. */
         if (lasted_usec < 2 * SETTLE_USEC &&

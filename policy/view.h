@@ -39,6 +39,11 @@ typedef struct View {
         FOREACH_IN_SET(slot, set, (view)->frame->n_slots)                                                    \
                 if (cgroup_is_live(&(view)->cgroups[slot]))
 
+/* A time of 0 means never. */
+static inline bool is_lately(const View *view, uint64_t usec, uint64_t span_usec) {
+        return usec != 0 && view->now_usec < usec + span_usec;
+}
+
 static inline bool is_same_cgroup(const View *view, Slot slot, uint64_t id) {
         return slot < view->frame->n_slots && view->cgroups[slot].id == id && !view->cgroups[slot].gone;
 }

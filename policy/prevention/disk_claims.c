@@ -34,10 +34,6 @@ void disk_claims_recall(DiskLimits *limits, const DiskCapacity *capacity) {
                 limit->model = disk_model_from_rates(capacity->rates);
 }
 
-static bool is_lately(const View *view, uint64_t usec, uint64_t span_usec) {
-        return usec != 0 && view->now_usec < usec + span_usec;
-}
-
 /* Returns batch work's part of the disk. */
 static double follow_users(DiskLimit *limit, const View *view, const Subtrees *subtrees, Device family) {
         double batch_share = 0, protected_share = 0, stall_share = 0;

@@ -149,9 +149,7 @@ static bool has_queue(const View *view, const Contention *contention) {
 }
 
 static bool has_used_lately(const View *view, Slot slot, Device family) {
-        uint64_t used_usec = load_of(view, slot, family).used_usec;
-
-        return used_usec != 0 && view->now_usec < used_usec + RECENT_USEC;
+        return is_lately(view, load_of(view, slot, family).used_usec, RECENT_USEC);
 }
 
 bool has_write_backlog(const View *view, Slot slot, Device family) {
@@ -216,14 +214,7 @@ static void measure(const View *view, const Workloads *workloads, Shortage *shor
                 backlog += larger(unowned_backlog, 0);
         if (backlog > seconds(HURRY_USEC) * bytes)
                 shortage->measure = BY_BACKLOG;
-}
-
-/* Then the queue is the sufferer's own, as in a database's checkpoint, whatever this one has yet to write. */
-static bool sufferer_fills_disk(const View *view, const Finding *finding, Slot slot) {
-        Slot sufferer = finding->symptom.sufferer;
-
-        return !slot_is_within(view->cgroups, slot, sufferer) &&
-               !is_crowded_out(view, sufferer, finding->contention.disk);
+        shortage->is_filled_by_sufferer = !is_crowded_out(view, shortage->finding->symptom.sufferer, family);
 }
 
 static double score(const View *view, const Shortage *shortage, Slot slot) {
@@ -234,13 +225,15 @@ static double score(const View *view, const Shortage *shortage, Slot slot) {
 
         if (backlog_bytes(view, slot) == 0 && (share == 0 || is_being_swapped_out(view, slot)))
                 return 0;
+        /* The queue is the sufferer's own, as in a checkpoint, whatever this one has yet to write. */
+        if (shortage->is_filled_by_sufferer && !is_sufferers_own(view, &shortage->finding->symptom, slot))
+                return share;
         /* Between its bursts, the disk works on what it has queued. In a crowd, each has a small part of
          * that. */
         if ((has_write_backlog(view, slot, family) ||
              (shortage->measure == BY_BACKLOG && has_used_lately(view, slot, family)) ||
              charged_in_its_place(view, slot, family) != SLOT_NONE) &&
-            !is_held_within(view->held, view->cgroups, slot, HELD_THROTTLED) &&
-            !sufferer_fills_disk(view, shortage->finding, slot))
+            !is_held_within(view->held, view->cgroups, slot, HELD_THROTTLED))
                 return larger(share, share_of(backlog_bytes(view, slot), (double)view->host->dirty_bytes));
         return share;
 }
