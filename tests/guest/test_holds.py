@@ -144,6 +144,20 @@ def test_throttle_survives_systemd_and_yields_to_an_operator(guest, reliefd, pro
     assert job.holds() == {"cpu.max": "77000 100000"}
 
 
+def test_throttle_stays_while_its_weight_holds_the_job_back(guest, reliefd):
+    """web fills its CPU, so the job gets nowhere near its quota."""
+    web, job = start_contest(guest)
+    reliefd.start(contest_config("throttle", "step-after = 300ms", release_after="1s"))
+    held = reliefd.wait_event(event="action", action="throttle", result="ok")
+
+    guest.sleep_until(held.time + 12)
+
+    assert not reliefd.events(event="released")
+    assert "cpu.weight" in job.holds()
+    web.stop()
+    wait_unheld(guest, job)
+
+
 @pytest.mark.slow
 def test_throttle_fits_a_burst(guest, reliefd):
     web = start_contestant(guest)
