@@ -44,6 +44,13 @@ def wait_for_quiet(guest):
     guest.wait_until(is_quiet, 60, "both CPUs to be idle")
 
 
+@pytest.fixture
+def new_boot(shared_guest):
+    """The kernel's log outlasts a test, and an earlier one's OOM kill is a finding."""
+    shared_guest.stop()
+
+
+@pytest.mark.usefixtures("new_boot")
 def test_quiet_host_bears_no_mark(guest, reliefctl):
     wait_for_quiet(guest)
 
@@ -51,6 +58,7 @@ def test_quiet_host_bears_no_mark(guest, reliefctl):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("new_boot")
 def test_its_own_work_on_a_large_host_is_no_finding(guest, reliefctl):
     guest.reusable = False
     guest.run(f"cd {guest.cgroup_root} && mkdir many && seq 2000 | (cd many && xargs mkdir)", timeout=120)
