@@ -110,7 +110,7 @@ SCRAPE = "import urllib.request; urllib.request.urlopen('http://127.0.0.1:9750/m
 
 def confuses_descriptor_tables(report):
     """A worker for the disk has a table of its own. TSan takes a number in both for one descriptor."""
-    return "Location is file descriptor" in report and report.count("worker_start_for_disk") == 1
+    return "Location is file descriptor" in report and "worker_start_for_disk" in report
 
 
 @pytest.mark.boot(product="build/threads")
