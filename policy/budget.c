@@ -137,7 +137,7 @@ Easing budget_ease(const View *view, const ResourceType *type, Budget *budget, c
         double amount = budget->limit.amount,
                added = ADD_SHARE * (type->is_rate ? budget->capacity : budget->unheld).amount;
         bool is_at_work = basis->sufferer != SLOT_NONE && type->is_at_work(view, basis);
-        bool wants_more = basis->backlog_bytes > NEGLIGIBLE * amount || basis->is_held_by_weight;
+        bool wants_more = basis->backlog_bytes > NEGLIGIBLE * amount || basis->culprits_wait;
 
         /* Raised to what they had before, and still calm: the throttle has nothing left to show, unless it
          * keeps a backlog from the disk's queue, or waiting tasks from the sufferer's CPUs. */

@@ -121,9 +121,9 @@ typedef struct BudgetBasis {
         Load unheld; /* the culprits' use before the first step */
         Load limit;
         double backlog_bytes;
-        bool is_draining;       /* the queue from before the first step */
-        bool culprits_yield;    /* by their weight, where they compete with the sufferer */
-        bool is_held_by_weight; /* they yield, and one waits for the CPUs, so it wants more than it uses */
+        bool is_draining;    /* the queue from before the first step */
+        bool culprits_yield; /* by their weight, where they compete with the sufferer */
+        bool culprits_wait;  /* they yield, and one is kept waiting, so it wants more than it uses */
 } BudgetBasis;
 
 typedef struct ResourceType {
@@ -165,7 +165,9 @@ typedef struct ResourceType {
         /* Optional. Whether it has work waiting right now, so that `total` shows its capacity. */
         bool (*has_queue)(const View *view, const Contention *contention);
         double (*backlog_bytes)(const View *view, Slot slot); /* optional */
-        Load (*first_budget)(const BudgetBasis *basis);       /* of a rate */
+        /* Optional. Whether a culprit that yields spends most of its time waiting, for whatever reason. */
+        bool (*is_kept_waiting)(const View *view, Slot slot);
+        Load (*first_budget)(const BudgetBasis *basis); /* of a rate */
         /* The least that is safe for one held cgroup, which has this share of the budget. */
         Load (*floor)(const View *view, const BudgetBasis *basis, const Action *action, Slot slot,
                       double share);

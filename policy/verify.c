@@ -214,7 +214,7 @@ static void observe(const Context *context, Incident *incident, const BudgetBasi
         if (basis->vitals.held.amount > HALF * budget->limit.amount ||
             (limit_of(budget->limit).operations > 0 &&
              basis->vitals.held.operations > HALF * budget->limit.operations) ||
-            basis->backlog_bytes > budget->limit.amount || basis->is_held_by_weight)
+            basis->backlog_bytes > budget->limit.amount || basis->culprits_wait)
                 budget->bound_usec = context->view.now_usec;
 }
 

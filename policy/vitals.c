@@ -47,9 +47,10 @@ BudgetBasis basis_with(const Context *context, const Incident *incident, const S
 }
 
 BudgetBasis basis_of(const Context *context, const Incident *incident) {
+        const ResourceType *type = type_of(incident);
         Slot held[HOLDS_MAX];
         unsigned n_held = 0;
-        bool all_yield = true, any_waits = false;
+        bool all_yield = true;
 
         FOREACH_HOLD_OF(hold, context, incident) {
                 if (!is_throttle(context, hold) || hold->slot == SLOT_NONE)
@@ -57,11 +58,11 @@ BudgetBasis basis_of(const Context *context, const Incident *incident) {
                 held[n_held++] = hold->slot;
                 all_yield &=
                         hold_yields_to(hold, context->view.cgroups, incident_sufferer(context, incident));
-                any_waits |= stall_share_of(&context->view, hold->slot, RESOURCE_CPU, STALL_SOME) >= HALF;
         }
         BudgetBasis basis = basis_with(context, incident, held, n_held);
 
         basis.culprits_yield = all_yield;
-        basis.is_held_by_weight = all_yield && any_waits;
+        for (unsigned i = 0; all_yield && type->is_kept_waiting && i < n_held && !basis.culprits_wait; i++)
+                basis.culprits_wait = type->is_kept_waiting(&context->view, held[i]);
         return basis;
 }

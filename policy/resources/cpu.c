@@ -2,6 +2,8 @@
 
 #include "policy/resources/cpu.h"
 
+#include "policy/stall.h"
+
 static bool quota_explains(const View *view, const Symptom *symptom, Slot slot) {
         return rate_share(view->rates, slot, COUNTER_CPU_THROTTLED_USEC) >= HALF * symptom->stall_share;
 }
@@ -80,6 +82,10 @@ static Reason why_futile(const View *view, const Shortage *shortage, const Membe
         return effects == EFFECT_FREES_CACHE ? REASON_FREES_NOTHING : REASON_OK;
 }
 
+static bool is_kept_waiting(const View *view, Slot slot) {
+        return stall_share_of(view, slot, RESOURCE_CPU, STALL_SOME) >= HALF;
+}
+
 /* The wait for a CPU grows in step with the culprits' use. */
 static double harmless_amount(const BudgetBasis *basis, double amount) {
         return amount * FILL_SHARE * basis->threshold_share /
@@ -138,6 +144,7 @@ const ResourceType resource_cpu = {
         .why_futile = why_futile,
         .use = use,
         .total = total,
+        .is_kept_waiting = is_kept_waiting,
         .first_budget = first_budget,
         .floor = floor_of,
         .room = room,
