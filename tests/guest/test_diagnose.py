@@ -65,6 +65,8 @@ def test_its_own_work_on_a_large_host_is_no_finding(guest, reliefctl):
     wait_for_quiet(guest)
 
     assert "bears no mark" in reliefctl.text("diagnose")
+    # Anything else that runs can add to one survey's pressure, but its own walk would add to all.
+    assert min(reliefctl.json("diagnose")["pressure"]["cpu"] for _ in range(5)) < 0.01
 
 
 @pytest.mark.slow

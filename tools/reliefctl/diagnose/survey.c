@@ -236,6 +236,8 @@ void survey_init_first(Survey *survey, Sensor *sensor) {
         *survey = (Survey){ .root_fd = sensor->root_fd, .cgroups_fd = sensor->tree.fs->fd };
         take_processes(survey);
         take_frame(survey, sensor);
+        /* The walk of a large tree causes pressure of its own, so the host's is counted from its end. */
+        survey->root = seen_cgroup(sensor_sample(sensor, SAMPLE_FULL, NULL), SLOT_ROOT);
         take_files(survey);
 }
 
